@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+# Every command of the project; see "make help". What kbuild compiles is in
+# Kbuild, which it reads in preference to this file.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+# The recipes take these from the environment, where they stay text.
+export KDIR INSTALL_MOD_PATH
+export WEIR_TESTS := $(value T)
+
+LAB := tools/testing/lab
+KBUILD := -C "$$KDIR" M="$$(pwd)"
+
+.PHONY: modules modules_install clean kernel-headers help
+.PHONY: demo test test-long lint kunit sim selftests check bench
+
+modules: kernel-headers
+	$(MAKE) $(KBUILD) modules
+
+# kbuild skips depmod when KDIR has no System.map, as with packaged headers.
+modules_install: kernel-headers
+	$(MAKE) $(KBUILD) DEPMOD=true modules_install
+	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$${INSTALL_MOD_PATH:-/}" \
+		"$$(cut -d'"' -f2 "$$KDIR/include/generated/utsrelease.h")"
+
+clean: kernel-headers
+	$(MAKE) $(KBUILD) clean
+
+kernel-headers:
+	@test -e "$$KDIR/include/generated/utsrelease.h" || { \
+		echo "No kernel headers in $$KDIR."; \
+		echo "Install them (Debian, Ubuntu: linux-headers-$$(uname -r)), or name a built"; \
+		echo "kernel with KDIR=dir. 'make demo' and 'make test' need neither."; \
+		exit 1; \
+	} >&2
+
+demo:
+	@$(LAB)/run $(LAB)/vm $(LAB)/demo
+
+test:
+	@$(LAB)/run $(LAB)/run-tests
+
+test-long:
+	@$(LAB)/run $(LAB)/run-tests --long
+
+lint kunit sim selftests:
+	@$(LAB)/run $(LAB)/run-tests $@
+
+check:
+	@$(LAB)/run $(LAB)/make-modules check
+
+bench:
+	@$(LAB)/run $(LAB)/vm --no-debug --timeout 3600 tools/testing/bench/nvme-fio
+
+help:
+	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
+	@echo '  modules          build the modules (the default)'
+	@echo '  modules_install  install them, under INSTALL_MOD_PATH if it is set'
+	@echo '  clean            remove what "modules" built'
+	@echo
+	@echo 'In the lab, which sets itself up and loads no module on this machine:'
+	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
+	@echo '  test             lint, kunit, sim and selftests'
+	@echo '  test-long        the same, with the long simulator runs'
+	@echo '  lint             checkpatch, shellcheck, sparse and W=1'
+	@echo '  kunit            the KUnit suites, on User-Mode Linux'
+	@echo '  sim              the engine on a simulated network, under sanitizers'
+	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
+	@echo '  check            only compile the modules, with W=1 and sparse'
+	@echo '  bench            fio over NVMe-oF, weir beside rxe'
+	@echo
+	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Paths and helpers for the lab's scripts, on the host and inside the lab.
+
+LAB=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+TOP=$(realpath "$LAB/../../..")
+WEIR_CACHE=$(realpath -m "${WEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weir}")
+export WEIR_CACHE
+
+say()
+{
+	printf 'lab: %s\n' "$*" >&2
+}
+
+die()
+{
+	say "$@"
+	exit 1
+}
+
+# A short name for whatever comes on standard input.
+digest()
+{
+	sha256sum | cut -c1-12
+}
+
+# The words of a file, one a line, without its comments.
+words_of()
+{
+	sed 's/#.*//' "$1" | xargs -n1
+}
+
+# The directory in the cache that holds this checkout's builds and logs.
+work_dir()
+{
+	echo "$WEIR_CACHE/work-$(digest <<<"$TOP")"
+}
+
+# lock PATH: be the only one at work on PATH until this shell exits.
+lock()
+{
+	local fd
+
+	mkdir -p "$(dirname "$1")"
+	exec {fd}>"$1.lock"
+	flock -n "$fd" && return
+	say "waiting for another run to finish with $1"
+	flock "$fd"
+}
+
+# with_progress WHAT LOG CMD...: run a long command with its output in LOG,
+# show a sign of life now and then, and show the end of LOG if it fails.
+with_progress()
+{
+	local what=$1 log=$2 start=$SECONDS shown=$SECONDS status=0 line
+
+	shift 2
+	say "$what (log: $log)"
+	(
+		set -o pipefail
+		"$@" 2>&1 | tee "$log" | while IFS= read -r line; do
+			((SECONDS - shown >= 20)) || continue
+			shown=$SECONDS
+			say "  $((SECONDS - start)) s: ${line:0:70}"
+		done
+	) || status=$?
+	if ((status)); then
+		tail -n 30 "$log" >&2
+		die "$what: failed"
+	fi
+	say "$what: done in $((SECONDS - start)) s"
+}
+
+# The release of the distribution's kernel in the lab.
+stock_release()
+{
+	dpkg-query -W -f '${Depends}' linux-image-amd64 |
+		sed -E 's/^linux-image-([^ ,]+).*/\1/'
+}
+
+# kernel_complaints LOG: print each warning, oops or checker's report in a
+# kernel log, with what follows it. Fails if there is none.
+kernel_complaints()
+{
+	local signs=(
+		'WARNING:' '\bBUG[: ]' 'Oops' 'Call Trace:' 'Kernel panic' 'UBSAN:'
+		'general protection fault' 'blocked for more than' 'detected stall'
+		'unregister_netdevice: waiting' 'nobody cared'
+		'INFO: trying to register non-static key'
+	)
+
+	grep -aE -m 3 -A 40 -f <(printf '%s\n' "${signs[@]}") "$1"
+}
