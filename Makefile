@@ -35,7 +35,7 @@ kernel-headers:
 	} >&2
 
 demo:
-	@$(LAB)/run $(LAB)/vm $(LAB)/demo
+	@$(LAB)/run tools/testing/selftests/demo
 
 test:
 	@$(LAB)/run $(LAB)/run-tests
@@ -50,7 +50,7 @@ check:
 	@$(LAB)/run $(LAB)/make-modules check
 
 bench:
-	@$(LAB)/run $(LAB)/vm --no-debug --timeout 3600 tools/testing/bench/nvme-fio
+	@$(LAB)/run tools/testing/bench/nvme-fio
 
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'

@@ -89,5 +89,10 @@ kernel_complaints()
 		'INFO: trying to register non-static key'
 	)
 
-	grep -aE -m 3 -A 40 -f <(printf '%s\n' "${signs[@]}") "$1"
+	grep -aE -m 3 -B 5 -A 40 -f <(printf '%s\n' "${signs[@]}") "$1"
+}
+
+is_guest()
+{
+	[[ ${WEIR_GUEST:-} ]]
 }

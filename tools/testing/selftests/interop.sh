@@ -1,0 +1,70 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# weir against the kernel's rxe in a second guest, and tshark on their link.
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "$0")/lib/selftest.sh"
+
+# transfer CLIENT SERVER PROTOCOL ADDRESS BYTES
+transfer()
+{
+	CLIENT=$1 SERVER=$2
+	attach "$3" "$4"
+	exchange "$5"
+}
+
+run_guest()
+{
+	local size=$((4 * MIB))
+
+	prepare add_guest_link "$PROVIDER" 10.77.0.1 fd77::1
+	prepare defer delete_link "$CLIENT_LINK"
+	prepare on peer add_guest_link rxe 10.77.0.2 fd77::2
+	check "NVMe from $PROVIDER to rxe" transfer here peer nvme 10.77.0.2 "$size"
+	check "NVMe from rxe to $PROVIDER" transfer peer here nvme 10.77.0.1 "$size"
+	check "NFS from $PROVIDER to rxe" transfer here peer nfs 10.77.0.2 "$size"
+	check "NFS from rxe to $PROVIDER" transfer peer here nfs 10.77.0.1 "$size"
+	check "NVMe over IPv6" transfer here peer nvme fd77::2 "$MIB"
+	check "no packet was damaged" undamaged "$CLIENT_LINK"
+	finish
+}
+
+# For each packet on the RoCEv2 port: sender, opcode, and whether it is malformed.
+decode()
+{
+	tshark -n -r "$capture" -Y 'udp.dstport == 4791 && !icmp && !icmpv6' \
+		-T fields -E occurrence=f -e eth.src -e infiniband.bth.opcode \
+		-e _ws.malformed -e frame.number >"$decoded"
+}
+
+well_formed()
+{
+	decode
+	expect "packets" "$(wc -l <"$decoded")" -ge 32768
+	expect "packets that are not RoCEv2, or malformed" \
+		"$(awk -F'\t' '$2 == "" || $3 != "" { print $4 }' "$decoded" |
+			sed -n 1,10p | xargs)" = ""
+}
+
+# SEND only, WRITE first to only, READ request and its responses, ACK, SEND with
+# invalidate, and the UD SEND of connection management.
+opcodes_seen()
+{
+	local opcode
+
+	for opcode in 4 6 7 8 10 12 13 14 15 16 17 23 100; do
+		grep -q "^02:00:00:00:00:01"$'\t'"$opcode"$'\t' "$decoded" ||
+			fail "$PROVIDER sent no packet with opcode $opcode"
+	done
+}
+
+! is_guest || run_guest
+
+WEIR_LOGS=${WEIR_LOGS:-$(work_dir)/logs/interop}
+capture=$WEIR_LOGS/wire.pcap
+decoded=$WEIR_LOGS/wire.txt
+boot_guest --peer "$SELFTESTS/lib/peer" --capture "$capture" || exit
+check "tshark decodes every packet as RoCEv2, and none as malformed" well_formed
+check "the capture holds each kind of packet from $PROVIDER" opcodes_seen
+# The capture is large, and of interest only after a failure.
+((tap_failures)) || rm "$capture"
+finish

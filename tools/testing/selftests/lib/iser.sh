@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# iSER with LIO and open-iscsi; see storage.sh.
+
+ISER_IQN=iqn.2003-01.org.linux-iscsi.weir:test
+LIO=/sys/kernel/config/target
+LIO_DISK=$LIO/core/fileio_0/disk
+LIO_GROUP=$LIO/iscsi/$ISER_IQN/tpgt_1
+
+iser_portal()
+{
+	if [[ $1 == *:* ]]; then
+		echo "[$1]:3260"
+	else
+		echo "$1:3260"
+	fi
+}
+
+iser_serve()
+{
+	local portal
+
+	portal=$LIO_GROUP/np/$(iser_portal "$1")
+	modprobe -a target_core_file iscsi_target_mod ib_isert
+	mount_configfs
+	mkdir -p "$LIO_DISK" "$LIO_GROUP/lun/lun_0"
+	put "$LIO_DISK/control" "fd_dev_name=$BACKING,fd_dev_size=$(stat -c %s "$BACKING")"
+	put "$LIO_DISK/enable" 1
+	ln -s "$LIO_DISK" "$LIO_GROUP/lun/lun_0/disk"
+	mkdir "$portal"
+	put "$portal/iser" 1
+	put "$LIO_GROUP/attrib/authentication" 0
+	put "$LIO_GROUP/attrib/generate_node_acls" 1
+	put "$LIO_GROUP/attrib/demo_mode_write_protect" 0
+	put "$LIO_GROUP/enable" 1
+}
+
+iser_stop()
+{
+	put "$LIO_GROUP/enable" 0
+	rm "$LIO_GROUP/lun/lun_0/disk"
+	rmdir "$LIO_GROUP"/np/* "$LIO_GROUP/lun/lun_0" "$LIO_GROUP" \
+		"${LIO_GROUP%/*}" "$LIO_DISK" "${LIO_DISK%/*}"
+}
+
+iser_connect()
+{
+	local node=(iscsiadm -m node -T "$ISER_IQN" -p "$(iser_portal "$1")" -I iser)
+
+	modprobe -a ib_iser sd_mod
+	echo "InitiatorName=$ISER_IQN-initiator" >/etc/iscsi/initiatorname.iscsi
+	daemon iscsid iscsid --foreground
+	eventually grep -q ISCSIADM /proc/net/unix
+	"${node[@]}" -o new >/dev/null
+	"${node[@]}" --login >/dev/null
+	grep -qx iscsi_iser /sys/class/scsi_host/*/proc_name
+	eventually use_disk '/sys/class/iscsi_session/*/device/target*/*/block/*'
+}
+
+iser_disconnect()
+{
+	rm "$REMOTE"
+	iscsiadm -m node -T "$ISER_IQN" --logout >/dev/null
+	iscsiadm -m node -T "$ISER_IQN" -o delete
+	stop_daemon iscsid
+}

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# NVMe over Fabrics with nvmet and nvme-cli; see storage.sh.
+
+NVME_NQN=nqn.2014-08.org.nvmexpress:weir-test
+NVMET_SUBSYSTEM=/sys/kernel/config/nvmet/subsystems/$NVME_NQN
+NVMET_PORT=/sys/kernel/config/nvmet/ports/1
+
+nvme_serve()
+{
+	local namespace=$NVMET_SUBSYSTEM/namespaces/1 family=ipv4
+
+	[[ $1 != *:* ]] || family=ipv6
+	modprobe nvmet_rdma
+	mount_configfs
+	mkdir "$NVMET_SUBSYSTEM" "$namespace" "$NVMET_PORT"
+	put "$NVMET_SUBSYSTEM/attr_allow_any_host" 1
+	put "$namespace/device_path" "$BACKING"
+	put "$namespace/buffered_io" 1
+	put "$namespace/enable" 1
+	put "$NVMET_PORT/addr_trtype" rdma
+	put "$NVMET_PORT/addr_adrfam" "$family"
+	put "$NVMET_PORT/addr_traddr" "$1"
+	put "$NVMET_PORT/addr_trsvcid" 4420
+	ln -s "$NVMET_SUBSYSTEM" "$NVMET_PORT/subsystems"
+}
+
+nvme_stop()
+{
+	rm "$NVMET_PORT/subsystems/$NVME_NQN"
+	rmdir "$NVMET_PORT" "$NVMET_SUBSYSTEM/namespaces/1" "$NVMET_SUBSYSTEM"
+}
+
+# nvme_connect ADDRESS [NVME-CONNECT-OPTION...]
+nvme_connect()
+{
+	modprobe nvme_rdma
+	nvme connect --transport=rdma --trsvcid=4420 --nqn="$NVME_NQN" \
+		--traddr="$1" "${@:2}" >/dev/null
+	eventually use_disk '/sys/class/nvme-subsystem/*/nvme*n1'
+}
+
+nvme_disconnect()
+{
+	rm "$REMOTE"
+	nvme disconnect --nqn="$NVME_NQN" >/dev/null
+}

@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# RDMA links and their counters. WEIR_PROVIDER=rxe runs a test on the kernel's
+# Soft-RoCE instead, which tells a fault in the test from a fault in weir.
+
+# use_provider TYPE: names the links CLIENT_LINK and SERVER_LINK.
+use_provider()
+{
+	PROVIDER=$1
+	CLIENT_LINK=${1}0
+	SERVER_LINK=${1}1
+}
+
+use_provider "${WEIR_PROVIDER:-weir}"
+
+needs_weir()
+{
+	[[ $PROVIDER == weir ]] || skip "only weir has this, not $PROVIDER"
+}
+
+unload_provider()
+{
+	case $PROVIDER in
+	weir) rmmod weir_soft weir_ib ;;
+	rxe) rmmod rdma_rxe ;;
+	esac
+}
+
+link_exists()
+{
+	[[ -e /sys/class/infiniband/$1 ]]
+}
+
+# port_is LINK STATE
+port_is()
+{
+	[[ $(<"/sys/class/infiniband/$1/ports/1/state") == *": $2" ]]
+}
+
+# add_link LINK NETDEV [HOST]
+add_link()
+{
+	on "${3:-here}" rdma link add "$1" type "$PROVIDER" netdev "$2"
+	defer delete_link "$1"
+	eventually port_is "$1" ACTIVE
+}
+
+delete_link()
+{
+	! link_exists "$1" || rdma link del "$1"
+}
+
+# add_link_pair [MTU]: a link on each end of a veth pair with no addresses.
+add_link_pair()
+{
+	add_veth "${1:-1500}"
+	add_link "$CLIENT_LINK" veth0
+	add_link "$SERVER_LINK" veth1
+}
+
+# add_wire MTU: the usual network, with CLIENT_IP and SERVER_IP.
+add_wire()
+{
+	add_link_pair "$1"
+	join veth0 "$CLIENT_IP" veth1 "$SERVER_IP"
+}
+
+# add_guest_link TYPE IPV4 IPV6: a link on the interface to the other guest.
+add_guest_link()
+{
+	modprobe virtio_net
+	configure eth0 "$2/24" "$3/64"
+	rdma link add "${1}0" type "$1" netdev eth0
+	eventually port_is "${1}0" ACTIVE
+}
+
+# counters LINK: lines of "name value", by weir's names.
+counters()
+{
+	# ib_core answers from a cache that is this old at most.
+	sleep 0.02
+	rdma statistic show link "$1/1" | awk '{
+		alias["sent_pkts"] = "tx_packets"
+		alias["rcvd_pkts"] = "rx_packets"
+		for (i = $1 == "link" ? 3 : 1; i < NF; i += 2)
+			print ($i in alias ? alias[$i] : $i), $(i + 1)
+	}'
+}
+
+# counter LINK NAME
+counter()
+{
+	counters "$1" | awk -v name="$2" '
+		$1 == name { print $2; found = 1 }
+		END { exit !found }' || fail "$1 has no counter $2"
+}
+
+# The interrupts taken so far on all of weir's lines.
+interrupts()
+{
+	awk 'NR == 1 { cpus = NF }
+		/weir/ { for (i = 2; i <= cpus + 1; i++) sum += $i }
+		END { print sum + 0 }' /proc/interrupts
+}
+
+# crossed_wire BYTES: at least so much went each way over the veth pair, and
+# through both links' packet paths, at no more than 4 KiB a packet.
+crossed_wire()
+{
+	local dev link name value
+
+	for dev in veth0 veth1; do
+		expect "$dev rx_bytes" "$(netdev_counter "$dev" rx_bytes)" -ge "$1"
+	done
+	for link in "$CLIENT_LINK" "$SERVER_LINK"; do
+		for name in tx_packets rx_packets; do
+			value=$(counter "$link" "$name")
+			expect "$link $name" "$value" -ge $(($1 / 4096))
+		done
+	done
+}
+
+# undamaged LINK...: no packet arrived that its sender had built wrongly.
+undamaged()
+{
+	local link damaged
+
+	needs_weir
+	for link; do
+		damaged=$(counters "$link" | grep -E '^rx_(truncated|bad_(icrc|header|pkey|opcode)) ')
+		expect "damaged packets on $link" "$(awk '$2' <<<"$damaged")" = ""
+	done
+}

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The one file that a selftest includes.
+
+SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
+# shellcheck source=tools/testing/lab/lib.sh
+. "$SELFTESTS/../lab/lib.sh"
+# shellcheck source=tools/testing/lab/tap.sh
+. "$LAB/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/hosts.sh
+. "$SELFTESTS/lib/hosts.sh"
+# shellcheck source=tools/testing/selftests/lib/net.sh
+. "$SELFTESTS/lib/net.sh"
+# shellcheck source=tools/testing/selftests/lib/rdma.sh
+. "$SELFTESTS/lib/rdma.sh"
+# shellcheck source=tools/testing/selftests/lib/storage.sh
+. "$SELFTESTS/lib/storage.sh"
+# shellcheck source=tools/testing/selftests/lib/nfs.sh
+. "$SELFTESTS/lib/nfs.sh"
+# shellcheck source=tools/testing/selftests/lib/iser.sh
+. "$SELFTESTS/lib/iser.sh"
+# shellcheck source=tools/testing/selftests/lib/nvme.sh
+. "$SELFTESTS/lib/nvme.sh"
+
+# Where a case that hangs leaves its output for the host.
+if is_guest; then
+	TAP_LOG=/run/logs/last-case
+fi
+
+# boot_guest [VM-OPTION...]: run this script again, in a guest.
+boot_guest()
+{
+	"$LAB/vm" ${WEIR_LOGS:+--logs "$WEIR_LOGS"} "$@" "$(realpath "$0")"
+}
+
+# in_guest [VM-OPTION...]: the rest of this script runs in a guest.
+in_guest()
+{
+	is_guest && return
+	boot_guest "$@"
+	exit
+}
+
+# build_tool NAME: compile NAME.c into TOOLS, before the guest boots.
+build_tool()
+{
+	TOOLS=$(work_dir)/tools
+	is_guest && return
+	mkdir -p "$TOOLS"
+	gcc -O2 -Wall -Wextra -Werror -o "$TOOLS/$1.$$" "$SELFTESTS/$1.c" -lz || exit
+	mv "$TOOLS/$1.$$" "$TOOLS/$1"
+}

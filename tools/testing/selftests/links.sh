@@ -1,0 +1,139 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Adding and deleting links, and their state.
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "$0")/lib/selftest.sh"
+in_guest --timeout 600
+
+loaded()
+{
+	[[ -d /sys/module/$1 ]]
+}
+
+autoload()
+{
+	needs_weir
+	not loaded weir_soft
+	not loaded weir_ib
+	add_veth
+	add_link weir0 veth0
+	loaded weir_soft
+	loaded weir_ib
+	rdma link show weir0/1 | grep -q 'netdev veth0'
+}
+
+port_state()
+{
+	add_link_pair
+	ip link set veth0 down
+	eventually port_is "$CLIENT_LINK" DOWN
+	# The other end is still up, but has no carrier.
+	eventually port_is "$SERVER_LINK" DOWN
+	ip link set veth0 up
+	eventually port_is "$CLIENT_LINK" ACTIVE
+	eventually port_is "$SERVER_LINK" ACTIVE
+}
+
+added_while_down()
+{
+	add_veth
+	ip link set veth0 down
+	rdma link add "$CLIENT_LINK" type "$PROVIDER" netdev veth0
+	defer delete_link "$CLIENT_LINK"
+	port_is "$CLIENT_LINK" DOWN
+	ip link set veth0 up
+	eventually port_is "$CLIENT_LINK" ACTIVE
+}
+
+has_gid()
+{
+	grep -qsx "$1" "/sys/class/infiniband/$CLIENT_LINK/ports/1/gids"/{0..7}
+}
+
+gids()
+{
+	local gid=0000:0000:0000:0000:0000:ffff:0a4d:0001
+
+	add_link_pair
+	not has_gid "$gid"
+	ip address add "$CLIENT_IP/24" dev veth0
+	eventually has_gid "$gid"
+	ip address del "$CLIENT_IP/24" dev veth0
+	eventually not has_gid "$gid"
+}
+
+port_shared()
+{
+	needs_weir
+	not roce_port_held
+	add_link_pair
+	grep -q ':12B7 ' /proc/net/udp
+	grep -q ':12B7 ' /proc/net/udp6
+	rdma link del weir0
+	roce_port_held
+	rdma link del weir1
+	not roce_port_held
+}
+
+# refused LINK NETDEV REASON: adding it fails, changes nothing, and logs a line
+# that matches the regular expression REASON.
+refused()
+{
+	local links lines
+
+	links=$(rdma link show)
+	lines=$(grep -c weir /proc/interrupts || true)
+	dmesg --clear
+	not rdma link add "$1" type weir netdev "$2"
+	dmesg --notime | grep weir | grep -Ei "$3" ||
+		fail "no line of the log matches '$3': $(dmesg)"
+	expect "links" "$(rdma link show)" = "$links"
+	expect "interrupt lines" "$(grep -c weir /proc/interrupts)" = "$lines"
+}
+
+rxe_holds_port()
+{
+	needs_weir
+	add_veth
+	modprobe rdma_rxe
+	refused weir0 veth0 4791
+	rmmod rdma_rxe
+	add_link weir0 veth0
+}
+
+netdev_taken()
+{
+	needs_weir
+	add_veth
+	add_link weir0 veth0
+	refused weir1 veth0 already
+}
+
+not_ethernet()
+{
+	needs_weir
+	ip tuntap add tun0 mode tun
+	defer delete_netdev tun0
+	refused weir0 tun0 ethernet
+	not roce_port_held
+}
+
+name_taken()
+{
+	needs_weir
+	add_veth
+	add_link weir0 veth0
+	refused weir0 veth1 name
+}
+
+prepare modprobe -a ib_core tun
+check "rdma link add loads the modules" autoload
+check "the port follows its interface" port_state
+check "a link added to an interface that is down comes up with it" added_while_down
+check "GIDs follow the interface's addresses" gids
+check "the UDP port is held from the first link to the last" port_shared
+check "refused: rxe holds the UDP port" rxe_holds_port
+check "refused: the interface has a link" netdev_taken
+check "refused: the interface is not Ethernet" not_ethernet
+check "refused: the name is taken" name_taken
+finish

@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Send a RoCEv2 datagram, well formed or spoilt in one chosen way, as a raw
+ * Ethernet frame. It shares no code with the engine and takes its CRC from zlib,
+ * so the two check each other's reading of the specification.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <net/ethernet.h>
+#include <net/if.h>
+#include <netinet/ether.h>
+#include <netpacket/packet.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <zlib.h>
+
+enum {
+	IPV4_LEN = 20,
+	IPV6_LEN = 40,
+	UDP_LEN = 8,
+	BTH_LEN = 12,
+	DETH_LEN = 8,
+	MAD_LEN = 256,
+	ICRC_LEN = 4,
+	ROCE_LEN = BTH_LEN + DETH_LEN + MAD_LEN + ICRC_LEN,
+	ROCE_PORT = 4791,
+	UD_SEND_ONLY = 0x64,
+};
+
+struct request {
+	unsigned long opcode, version, pkey, qpn, qkey;
+	unsigned long length;	/* of what follows the UDP header */
+	unsigned long count;
+	const char *alter;	/* what to change after the ICRC is computed */
+};
+
+struct packet {
+	bool ipv6;
+	size_t ip_len;
+	unsigned char bytes[IPV6_LEN + UDP_LEN + ROCE_LEN];
+};
+
+static const char usage[] =
+	"usage: roce_send [OPTION...] INTERFACE MAC SOURCE-IP DESTINATION-IP\n"
+	"  --opcode N, --version N, --pkey N, --qpn N, --qkey N\n"
+	"                a header field, in place of what QP1 expects\n"
+	"  --cut N       end the UDP payload after N bytes\n"
+	"  --alter WHAT  change icrc, payload, id, ttl or ecn in transit\n"
+	"  --count N     send N copies";
+
+static void put_be(unsigned char *to, size_t bytes, unsigned long value)
+{
+	while (bytes--) {
+		to[bytes] = value;
+		value >>= 8;
+	}
+}
+
+static void put_ip_header(struct packet *p, const char *source,
+			  const char *destination, size_t udp_len)
+{
+	unsigned char *ip = p->bytes;
+	int family;
+
+	p->ipv6 = strchr(source, ':');
+	if (p->ipv6) {
+		family = AF_INET6;
+		p->ip_len = IPV6_LEN;
+		ip[0] = 0x60;
+		put_be(ip + 4, 2, udp_len);
+		ip[6] = IPPROTO_UDP;
+		ip[7] = 64;
+	} else {
+		family = AF_INET;
+		p->ip_len = IPV4_LEN;
+		ip[0] = 0x45;
+		put_be(ip + 2, 2, IPV4_LEN + udp_len);
+		put_be(ip + 4, 2, 0x1234);	/* ID */
+		ip[6] = 0x40;			/* don't fragment */
+		ip[8] = 64;
+		ip[9] = IPPROTO_UDP;
+	}
+	if (inet_pton(family, source, ip + (p->ipv6 ? 8 : 12)) != 1 ||
+	    inet_pton(family, destination, ip + (p->ipv6 ? 24 : 16)) != 1)
+		errx(2, "%s and %s are not IP addresses of one family", source, destination);
+}
+
+/* The UDP checksum stays zero, on IPv6 too, as RoCE adapters leave it. */
+static void put_transport(struct packet *p, const struct request *r)
+{
+	unsigned char *udp = p->bytes + p->ip_len;
+	unsigned char *bth = udp + UDP_LEN;
+	unsigned char *deth = bth + BTH_LEN;
+
+	put_be(udp, 2, 0xc001);
+	put_be(udp + 2, 2, ROCE_PORT);
+	put_be(udp + 4, 2, UDP_LEN + r->length);
+	bth[0] = r->opcode;
+	bth[1] = r->version;
+	put_be(bth + 2, 2, r->pkey);
+	put_be(bth + 5, 3, r->qpn);
+	put_be(deth, 4, r->qkey);
+	put_be(deth + 5, 3, 1);
+
+	/* A MAD response of a class that no agent serves, so nothing answers. */
+	deth[DETH_LEN] = 1;
+	deth[DETH_LEN + 1] = 0x09;
+	deth[DETH_LEN + 2] = 1;
+	deth[DETH_LEN + 3] = 0x81;
+}
+
+/* The ICRC covers eight bytes of ones, then the packet with its variant fields set. */
+static void put_icrc(struct packet *p)
+{
+	size_t covered = p->ip_len + UDP_LEN + ROCE_LEN - ICRC_LEN;
+	unsigned char masked[8 + sizeof(p->bytes)];
+	unsigned char *ip = masked + 8;
+	unsigned char *udp = ip + p->ip_len;
+	unsigned long crc;
+
+	memset(masked, 0xff, 8);
+	memcpy(ip, p->bytes, covered);
+	if (p->ipv6) {
+		ip[0] |= 0x0f;			/* traffic class and flow label */
+		memset(ip + 1, 0xff, 3);
+		ip[7] = 0xff;			/* hop limit */
+	} else {
+		ip[1] = 0xff;			/* type of service */
+		ip[8] = 0xff;			/* time to live */
+		memset(ip + 10, 0xff, 2);	/* checksum */
+	}
+	memset(udp + 6, 0xff, 2);		/* checksum */
+	udp[UDP_LEN + 4] = 0xff;		/* FECN, BECN and reserved */
+
+	crc = crc32(0, masked, 8 + covered);
+	for (int i = 0; i < ICRC_LEN; i++)
+		p->bytes[covered + i] = crc >> (8 * i);
+}
+
+static void spoil(struct packet *p, const char *what)
+{
+	unsigned char *icrc = p->bytes + p->ip_len + UDP_LEN + ROCE_LEN - ICRC_LEN;
+
+	if (!strcmp(what, "icrc"))
+		icrc[0] ^= 1;
+	else if (!strcmp(what, "payload"))
+		icrc[-1] ^= 1;
+	else if (!strcmp(what, "id") && !p->ipv6)
+		p->bytes[5] ^= 1;
+	else if (!strcmp(what, "ttl"))
+		p->bytes[p->ipv6 ? 7 : 8]--;
+	else if (!strcmp(what, "ecn"))
+		p->bytes[1] |= p->ipv6 ? 0x30 : 0x03;
+	else
+		errx(2, "--alter: this packet has no '%s'", what);
+}
+
+static void put_ipv4_checksum(unsigned char *ip)
+{
+	unsigned long sum = 0;
+
+	for (int i = 0; i < IPV4_LEN; i += 2)
+		sum += ip[i] << 8 | ip[i + 1];
+	while (sum >> 16)
+		sum = (sum & 0xffff) + (sum >> 16);
+	put_be(ip + 10, 2, ~sum);
+}
+
+static void transmit(const struct packet *p, const struct request *r,
+		     const char *interface, const char *mac)
+{
+	const struct ether_addr *address = ether_aton(mac);
+	struct sockaddr_ll to = {
+		.sll_family = AF_PACKET,
+		.sll_protocol = htons(p->ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP),
+		.sll_ifindex = if_nametoindex(interface),
+		.sll_halen = ETH_ALEN,
+	};
+	int fd;
+
+	if (!to.sll_ifindex)
+		err(2, "%s", interface);
+	if (!address)
+		errx(2, "'%s' is not a MAC address", mac);
+	memcpy(to.sll_addr, address, ETH_ALEN);
+
+	fd = socket(AF_PACKET, SOCK_DGRAM, 0);
+	if (fd < 0)
+		err(1, "packet socket");
+	for (unsigned long i = 0; i < r->count; i++)
+		if (sendto(fd, p->bytes, p->ip_len + UDP_LEN + r->length, 0,
+			   (struct sockaddr *)&to, sizeof(to)) < 0)
+			err(1, "sending on %s", interface);
+}
+
+static unsigned long parse_value(const char *option, unsigned long max)
+{
+	unsigned long value;
+	char *end;
+
+	errno = 0;
+	value = strtoul(optarg, &end, 0);
+	if (errno || end == optarg || *end || value > max)
+		errx(2, "--%s takes a number up to %lu, not '%s'", option, max, optarg);
+	return value;
+}
+
+static void parse_options(struct request *r, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "opcode", required_argument, NULL, 'o' },
+		{ "version", required_argument, NULL, 'v' },
+		{ "pkey", required_argument, NULL, 'p' },
+		{ "qpn", required_argument, NULL, 'n' },
+		{ "qkey", required_argument, NULL, 'k' },
+		{ "cut", required_argument, NULL, 'l' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "alter", required_argument, NULL, 'a' },
+		{}
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		switch (option) {
+		case 'o':
+			r->opcode = parse_value("opcode", 0xff);
+			break;
+		case 'v':
+			r->version = parse_value("version", 0xf);
+			break;
+		case 'p':
+			r->pkey = parse_value("pkey", 0xffff);
+			break;
+		case 'n':
+			r->qpn = parse_value("qpn", 0xffffff);
+			break;
+		case 'k':
+			r->qkey = parse_value("qkey", 0xffffffff);
+			break;
+		case 'l':
+			r->length = parse_value("cut", ROCE_LEN);
+			break;
+		case 'c':
+			r->count = parse_value("count", 0xffffffff);
+			break;
+		case 'a':
+			r->alter = optarg;
+			break;
+		default:
+			errx(2, "%s", usage);
+		}
+	}
+	if (argc - optind != 4)
+		errx(2, "%s", usage);
+}
+
+int main(int argc, char **argv)
+{
+	struct request r = {
+		.opcode = UD_SEND_ONLY,
+		.pkey = 0xffff,
+		.qpn = 1,
+		.qkey = 0x80010000,
+		.length = ROCE_LEN,
+		.count = 1,
+	};
+	struct packet p = {};
+
+	parse_options(&r, argc, argv);
+	argv += optind;
+
+	put_ip_header(&p, argv[2], argv[3], UDP_LEN + r.length);
+	put_transport(&p, &r);
+	put_icrc(&p);
+	if (r.alter)
+		spoil(&p, r.alter);
+	if (!p.ipv6)
+		put_ipv4_checksum(p.bytes);
+	transmit(&p, &r, argv[0], argv[1]);
+	return 0;
+}

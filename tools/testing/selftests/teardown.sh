@@ -1,0 +1,125 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Disconnecting, deleting and unloading leave nothing behind.
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "$0")/lib/selftest.sh"
+in_guest --timeout 600
+
+# Without the CQs, which ib_core keeps in a pool until the device goes.
+resources()
+{
+	rdma resource show | sed -E 's/ cq [0-9]+//'
+}
+
+resources_are()
+{
+	[[ $(resources) == "$1" ]]
+}
+
+# reconnect PROTOCOL ROUNDS
+reconnect()
+{
+	local idle round cqs first_cqs
+
+	add_wire 1500
+	serve "$1" "$SERVER_IP"
+	idle=$(resources)
+	for ((round = 0; round < $2; round++)); do
+		"$1_connect" "$SERVER_IP"
+		not resources_are "$idle"
+		read_and_compare 131072 128k
+		"$1_disconnect"
+		eventually resources_are "$idle"
+		cqs=$(rdma resource show cq | wc -l)
+		expect "CQs" "$cqs" -le "${first_cqs:=$cqs}"
+	done
+}
+
+no_controllers()
+{
+	not compgen -G '/sys/class/nvme/nvme*' >/dev/null
+}
+
+# under_load CMD...: CMD takes a link away in the middle of NVMe traffic.
+under_load()
+{
+	add_wire 1500
+	attach nvme "$SERVER_IP"
+	start_load
+	defer stop_load
+	"$@"
+}
+
+delete_client_link()
+{
+	rdma link del "$CLIENT_LINK"
+	eventually no_controllers
+}
+
+# The client is left with a peer that never answers.
+delete_server_link()
+{
+	rdma link del "$SERVER_LINK"
+	eventually grep -qvx live /sys/class/nvme/nvme0/state
+}
+
+delete_interface()
+{
+	ip link del veth0
+	eventually not link_exists "$CLIENT_LINK"
+	eventually not link_exists "$SERVER_LINK"
+	eventually no_controllers
+}
+
+nothing_without_links()
+{
+	needs_weir
+	add_link_pair
+	grep -q weir /proc/interrupts
+	rdma link del weir0
+	rdma link del weir1
+	resources_are ""
+	not grep weir /proc/interrupts
+	not roce_port_held
+}
+
+# slub_debug lists each live object's caller, which has no name any more if its
+# module has gone.
+orphaned_objects()
+{
+	grep -E '^ *[0-9]+ 0x[0-9a-f]+ ' /sys/kernel/debug/slab/kmalloc-*/alloc_traces
+}
+
+unload()
+{
+	local orphans
+
+	grep -q . /sys/kernel/debug/slab/kmalloc-64/alloc_traces
+	unload_provider
+	not roce_port_held
+	not grep "$PROVIDER" /proc/slabinfo /proc/interrupts /proc/vmallocinfo
+	# What is freed after a grace period needs a moment.
+	for _ in 1 2 3 4 5; do
+		orphans=$(orphaned_objects) || return 0
+		sleep 3
+	done
+	fail "still allocated: $orphans"
+}
+
+reload()
+{
+	add_wire 1500
+	attach nvme "$SERVER_IP"
+	exchange "$MIB"
+}
+
+check "NVMe reconnects leave no resource" reconnect nvme 4
+check "iSER reconnects leave no resource" reconnect iser 2
+check "NFS remounts leave no resource" reconnect nfs 2
+check "the client's link is deleted under load" under_load delete_client_link
+check "the server's link is deleted under load" under_load delete_server_link
+check "the interface is deleted under load" under_load delete_interface
+check "the last link takes its interrupts and port with it" nothing_without_links
+check "rmmod leaves no memory" unload
+check "the modules load and work again" reload
+finish
