@@ -7,6 +7,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # The recipes take these from the environment, where they stay text.
 export KDIR INSTALL_MOD_PATH
 export WEIR_TESTS := $(value T)
+unexport T
 
 LAB := tools/testing/lab
 KBUILD := -C "$$KDIR" M="$$(pwd)"
@@ -19,7 +20,7 @@ modules: kernel-headers
 
 # kbuild skips depmod when KDIR has no System.map, as with packaged headers.
 modules_install: kernel-headers
-	$(MAKE) $(KBUILD) DEPMOD=true modules_install
+	$(MAKE) $(KBUILD) cmd_depmod= modules_install
 	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$${INSTALL_MOD_PATH:-/}" \
 		"$$(cut -d'"' -f2 "$$KDIR/include/generated/utsrelease.h")"
 

@@ -29,11 +29,18 @@ run_guest()
 }
 
 # For each packet on the RoCEv2 port: sender, opcode, and whether it is malformed.
+# tshark's guesses at the protocol above RDMA are off: they stumble over messages
+# of several packets, between two rxe devices too.
 decode()
 {
-	tshark -n -r "$capture" -Y 'udp.dstport == 4791 && !icmp && !icmpv6' \
+	local guesses
+
+	mapfile -t guesses < <(tshark -G heuristic-decodes 2>/dev/null |
+		awk '$1 ~ /^infiniband\./ { print "--disable-heuristic=" $5 }')
+	tshark -n -r "$capture" "${guesses[@]}" \
+		-Y 'udp.dstport == 4791 && !icmp && !icmpv6' \
 		-T fields -E occurrence=f -e eth.src -e infiniband.bth.opcode \
-		-e _ws.malformed -e frame.number >"$decoded"
+		-e _ws.malformed -e frame.number >"$decoded" 2>"$WEIR_LOGS/tshark"
 }
 
 well_formed()

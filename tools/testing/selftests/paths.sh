@@ -42,7 +42,7 @@ link_local()
 	configure veth0 fe80::1/64
 	configure veth1 fe80::2/64
 	serve nvme fe80::2%veth1
-	nvme_connect fe80::2%veth0 --host-traddr=fe80::1%veth0
+	nvme_connect fe80::2%veth0
 	defer nvme_disconnect
 	exchange "$MIB"
 	crossed_wire "$MIB"

@@ -52,16 +52,22 @@ join()
 	route add $4 dev $1 src $2 table 77
 	route add $2 dev $3 src $4 table 77
 	rule add priority 100 table local
-	rule add priority 10 iif lo table 77
+	rule add priority 5 iif $1 table local
+	rule add priority 6 iif $3 table local
+	rule add priority 10 table 77
 	rule del priority 0
 	EOF
 	defer unjoin "$family"
+	# A veth pair answers ARP before rdma_cm listens, which then waits for seconds.
+	ping -c 1 -w 30 "$4" >/dev/null
 }
 
 unjoin()
 {
 	ip "$1" -batch - <<-EOF
 	rule add priority 0 table local
+	rule del priority 5
+	rule del priority 6
 	rule del priority 10
 	rule del priority 100
 	EOF
