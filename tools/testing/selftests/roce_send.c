@@ -191,10 +191,13 @@ static void transmit(const struct packet *p, const struct request *r,
 	fd = socket(AF_PACKET, SOCK_DGRAM, 0);
 	if (fd < 0)
 		err(1, "packet socket");
-	for (unsigned long i = 0; i < r->count; i++)
+	for (unsigned long sent = 0; sent < r->count;) {
 		if (sendto(fd, p->bytes, p->ip_len + UDP_LEN + r->length, 0,
-			   (struct sockaddr *)&to, sizeof(to)) < 0)
+			   (struct sockaddr *)&to, sizeof(to)) >= 0)
+			sent++;
+		else if (errno != ENOBUFS)
 			err(1, "sending on %s", interface);
+	}
 }
 
 static unsigned long parse_value(const char *option, unsigned long max)

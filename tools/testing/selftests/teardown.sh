@@ -71,6 +71,13 @@ delete_interface()
 	eventually no_controllers
 }
 
+# rxe holds the interface until NVMe times out, and the kernel complains of that.
+interface_under_load()
+{
+	needs_weir
+	under_load delete_interface
+}
+
 nothing_without_links()
 {
 	needs_weir
@@ -118,7 +125,7 @@ check "iSER reconnects leave no resource" reconnect iser 2
 check "NFS remounts leave no resource" reconnect nfs 2
 check "the client's link is deleted under load" under_load delete_client_link
 check "the server's link is deleted under load" under_load delete_server_link
-check "the interface is deleted under load" under_load delete_interface
+check "the interface is deleted under load" interface_under_load
 check "the last link takes its interrupts and port with it" nothing_without_links
 check "rmmod leaves no memory" unload
 check "the modules load and work again" reload

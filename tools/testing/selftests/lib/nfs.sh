@@ -17,7 +17,8 @@ nfs_serve()
 	eventually rpc_answers mountd
 	rpc.nfsd --grace-time 10 --lease-time 10 4
 	put /proc/fs/nfsd/portlist "rdma 20049"
-	put /proc/fs/nfsd/v4_end_grace Y
+	# This only saves a wait, and is refused if there is none to save.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
 }
 
 rpc_answers()
