@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Starting and stopping the device, and its command queue. */
+#include <linux/iopoll.h>
+
+#include "weir_ib.h"
+
+#define WEIR_IB_CMD_TIMEOUT	(10 * HZ)
+#define WEIR_IB_READY_US	(5 * USEC_PER_SEC)
+/* How often to look for a reply while no interrupt comes, as during start-up. */
+#define WEIR_IB_CMD_POLL	DIV_ROUND_UP(HZ, 100)
+
+static int weir_ib_set_enabled(struct weir_bus *bus, bool enabled)
+{
+	u32 status;
+
+	bus->ops->write(bus, WEIR_REG_CONTROL, enabled ? WEIR_CONTROL_ENABLE : 0);
+	return read_poll_timeout(bus->ops->read, status,
+				 status == (enabled ? WEIR_STATUS_READY : 0),
+				 USEC_PER_MSEC, WEIR_IB_READY_US, false, bus,
+				 WEIR_REG_STATUS);
+}
+
+/* weir_ib_cmdq_stop() undoes this, also after a failure. */
+int weir_ib_cmdq_start(struct weir_ib_dev *dev)
+{
+	struct weir_ib_cmdq *cmdq = &dev->cmdq;
+	struct weir_bus *bus = dev->bus;
+	int err;
+
+	if (bus->ops->read(bus, WEIR_REG_MAGIC) != WEIR_MAGIC)
+		return -ENODEV;
+	if (FIELD_GET(WEIR_VERSION_MAJOR_MASK,
+		      bus->ops->read(bus, WEIR_REG_VERSION)) != WEIR_VERSION_MAJOR)
+		return -EPROTONOSUPPORT;
+	err = weir_ib_set_enabled(bus, false);
+	if (err)
+		return err;
+
+	mutex_init(&cmdq->lock);
+	init_waitqueue_head(&cmdq->wait);
+	err = weir_ib_buf_alloc(dev, &cmdq->slots, WEIR_PAGE_SIZE);
+	if (err)
+		return err;
+
+	bus->ops->write(bus, WEIR_REG_CMDQ_LO, lower_32_bits(cmdq->slots.dma));
+	bus->ops->write(bus, WEIR_REG_CMDQ_HI, upper_32_bits(cmdq->slots.dma));
+	return weir_ib_set_enabled(bus, true);
+}
+
+/* The reset destroys all that the device holds, and ends its DMA. */
+void weir_ib_cmdq_stop(struct weir_ib_dev *dev)
+{
+	if (!dev->cmdq.slots.mem)
+		return;
+	weir_ib_set_enabled(dev->bus, false);
+	weir_ib_buf_free(dev, &dev->cmdq.slots, WEIR_PAGE_SIZE);
+}
+
+bool weir_ib_failed(struct weir_ib_dev *dev)
+{
+	return dev->bus->ops->read(dev->bus, WEIR_REG_STATUS) != WEIR_STATUS_READY;
+}
+
+static int weir_ib_cmd_errno(u32 status)
+{
+	switch (status) {
+	case WEIR_CMD_OK:
+		return 0;
+	case WEIR_CMD_BAD_OPCODE:
+		return -EOPNOTSUPP;
+	case WEIR_CMD_BAD_PARAM:
+	case WEIR_CMD_BAD_STATE:
+		return -EINVAL;
+	case WEIR_CMD_BAD_ADDRESS:
+		return -EFAULT;
+	case WEIR_CMD_NO_OBJECT:
+		return -ENOENT;
+	case WEIR_CMD_NO_RESOURCES:
+		return -ENOMEM;
+	case WEIR_CMD_IN_USE:
+		return -EBUSY;
+	default:
+		return -EIO;
+	}
+}
+
+static bool weir_ib_cmd_answered(const struct weir_cmd_slot *slot, u32 phase)
+{
+	return (le32_to_cpu(READ_ONCE(slot->reply.ctrl)) & WEIR_PHASE) == phase;
+}
+
+static bool weir_ib_cmd_wait(struct weir_ib_dev *dev,
+			     const struct weir_cmd_slot *slot, u32 phase)
+{
+	unsigned long deadline = jiffies + WEIR_IB_CMD_TIMEOUT;
+
+	while (!wait_event_timeout(dev->cmdq.wait,
+				   weir_ib_cmd_answered(slot, phase),
+				   WEIR_IB_CMD_POLL))
+		if (weir_ib_failed(dev) || time_after(jiffies, deadline))
+			return false;
+	/* Pairs with the device's barrier before it writes the phase. */
+	dma_rmb();
+	return true;
+}
+
+/*
+ * Run one command; its control word is filled in here. @reply may be NULL. A
+ * device that does not answer is reset, so that after any result the memory
+ * that a command was to take away from it is safe to free.
+ */
+int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
+		const struct weir_cmd *cmd, struct weir_reply *reply)
+{
+	struct weir_ib_cmdq *cmdq = &dev->cmdq;
+	struct weir_cmd_slot *slot = cmdq->slots.mem;
+	u32 phase;
+
+	guard(mutex)(&cmdq->lock);
+
+	if (cmdq->dead)
+		return -EIO;
+
+	slot += cmdq->index % BIT(WEIR_CMDQ_LOG_DEPTH);
+	phase = weir_phase(cmdq->index++, WEIR_CMDQ_LOG_DEPTH);
+	slot->cmd.number = cmd->number;
+	memcpy(slot->cmd.raw, cmd->raw, sizeof(cmd->raw));
+	/* Pairs with the device's barrier after it has seen the phase. */
+	dma_wmb();
+	WRITE_ONCE(slot->cmd.ctrl,
+		   cpu_to_le32(FIELD_PREP(WEIR_CMD_OPCODE, opcode) | phase));
+	dev->bus->ops->write(dev->bus, WEIR_REG_CMDQ_KICK, 0);
+
+	if (!weir_ib_cmd_wait(dev, slot, phase)) {
+		ibdev_err(&dev->ibdev, "no answer to command %#x; stopping the device\n",
+			  opcode);
+		cmdq->dead = true;
+		weir_ib_set_enabled(dev->bus, false);
+		schedule_work(&dev->news_work);
+		return -ETIMEDOUT;
+	}
+
+	if (reply)
+		*reply = slot->reply;
+	return weir_ib_cmd_errno(le32_get_bits(slot->reply.ctrl, WEIR_REPLY_STATUS));
+}
+
+/* For the commands that take a number at most. */
+int weir_ib_cmd_number(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
+		       u32 number, struct weir_reply *reply)
+{
+	const struct weir_cmd cmd = { .number = cpu_to_le32(number), .raw = {} };
+
+	return weir_ib_cmd(dev, opcode, &cmd, reply);
+}

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A function's life as an RDMA device, and the module. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+#include <linux/weir/compat.h>
+
+#include "weir_ib.h"
+
+#define WEIR_IB_MAX_PD		(1 << 20)
+/* 4.096 us << 15. With more, the CM would lengthen its ACK time-out. */
+#define WEIR_IB_ACK_DELAY	15
+
+/* Each device, until its bus has been released. */
+static LIST_HEAD(weir_ib_devices);
+static DEFINE_MUTEX(weir_ib_devices_lock);
+
+static int weir_ib_query_device(struct ib_device *ibdev,
+				struct ib_device_attr *attr,
+				struct ib_udata *udata)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+	const struct weir_device_attr *hw = &dev->attr;
+
+	*attr = (struct ib_device_attr) {
+		.hw_ver = dev->bus->ops->read(dev->bus, WEIR_REG_VERSION),
+		.sys_image_guid = ibdev->node_guid,
+		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SYS_IMAGE_GUID,
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+		.max_mr_size = (u64)le32_to_cpu(hw->max_mr_pages) * WEIR_PAGE_SIZE,
+		.page_size_cap = GENMASK_ULL(31, WEIR_PAGE_SHIFT),
+		.max_qp = le32_to_cpu(hw->max_qp),
+		.max_qp_wr = le32_to_cpu(hw->max_wq_depth),
+		.max_send_sge = WEIR_MAX_SGE,
+		.max_recv_sge = WEIR_MAX_SGE,
+		.max_sge_rd = WEIR_MAX_SGE,
+		.max_cq = le32_to_cpu(hw->max_cq),
+		.max_cqe = le32_to_cpu(hw->max_cq_depth),
+		.max_mr = le32_to_cpu(hw->max_mr),
+		.max_pd = WEIR_IB_MAX_PD,
+		.max_ah = INT_MAX,
+		.max_qp_rd_atom = le32_to_cpu(hw->max_rd_atomic),
+		.max_qp_init_rd_atom = le32_to_cpu(hw->max_rd_atomic),
+		.max_res_rd_atom = le32_to_cpu(hw->max_rd_atomic) *
+				   le32_to_cpu(hw->max_qp),
+		.max_fast_reg_page_list_len = le32_to_cpu(hw->max_fast_pages),
+		.atomic_cap = IB_ATOMIC_NONE,
+		.masked_atomic_cap = IB_ATOMIC_NONE,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = WEIR_IB_ACK_DELAY,
+	};
+	if (dev->bus->removable)
+		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
+	return 0;
+}
+
+/* To the device a PD is only a number, which it compares. */
+static int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	int number = ida_alloc_max(&to_weir_dev(pd->device)->pds,
+				   WEIR_IB_MAX_PD - 1, GFP_KERNEL);
+
+	if (number < 0)
+		return number;
+	to_weir_pd(pd)->number = number;
+	return 0;
+}
+
+static int weir_ib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	ida_free(&to_weir_dev(pd->device)->pds, to_weir_pd(pd)->number);
+	return 0;
+}
+
+/* The port may have changed while there was no one to tell. */
+static int weir_ib_enable_driver(struct ib_device *ibdev)
+{
+	schedule_work(&to_weir_dev(ibdev)->news_work);
+	return 0;
+}
+
+/* ib_core calls this last, whether or not the device was ever registered. */
+static void weir_ib_dealloc_driver(struct ib_device *ibdev)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+
+	disable_work_sync(&dev->news_work);
+	weir_ib_cmdq_stop(dev);
+	weir_ib_eqs_destroy(dev);
+	xa_destroy(&dev->qps);
+	xa_destroy(&dev->cqs);
+	ida_destroy(&dev->pds);
+	dev->bus->ops->release(dev->bus);
+
+	guard(mutex)(&weir_ib_devices_lock);
+	list_del(&dev->node);
+}
+
+static const struct ib_device_ops weir_ib_device_ops = {
+	.owner			= THIS_MODULE,
+	.driver_id		= RDMA_DRIVER_WEIR,
+
+	.add_gid		= weir_ib_add_gid,
+	.alloc_hw_port_stats	= weir_ib_alloc_hw_port_stats,
+	.alloc_mr		= weir_ib_alloc_mr,
+	.alloc_pd		= weir_ib_alloc_pd,
+	.create_ah		= weir_ib_create_ah,
+	.create_cq		= weir_ib_create_cq,
+	.create_qp		= weir_ib_create_qp,
+	.dealloc_driver		= weir_ib_dealloc_driver,
+	.dealloc_pd		= weir_ib_dealloc_pd,
+	.del_gid		= weir_ib_del_gid,
+	.dereg_mr		= weir_ib_dereg_mr,
+	.destroy_ah		= weir_ib_destroy_ah,
+	.destroy_cq		= weir_ib_destroy_cq,
+	.destroy_qp		= weir_ib_destroy_qp,
+	.enable_driver		= weir_ib_enable_driver,
+	.get_dma_mr		= weir_ib_get_dma_mr,
+	.get_hw_stats		= weir_ib_get_hw_stats,
+	.get_link_layer		= weir_ib_get_link_layer,
+	.get_port_immutable	= weir_ib_get_port_immutable,
+	.map_mr_sg		= weir_ib_map_mr_sg,
+	.modify_qp		= weir_ib_modify_qp,
+	.poll_cq		= weir_ib_poll_cq,
+	.post_recv		= weir_ib_post_recv,
+	.post_send		= weir_ib_post_send,
+	.query_ah		= weir_ib_query_ah,
+	.query_device		= weir_ib_query_device,
+	.query_pkey		= weir_ib_query_pkey,
+	.query_port		= weir_ib_query_port,
+	.query_qp		= weir_ib_query_qp,
+	.reg_user_mr		= weir_ib_reg_user_mr,
+	.req_notify_cq		= weir_ib_req_notify_cq,
+	WEIR_TWO_STEP_DESTROY_CQ(weir_ib_pre_destroy_cq, weir_ib_post_destroy_cq)
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, weir_ib_ah, ibah),
+	INIT_RDMA_OBJ_SIZE(ib_cq, weir_ib_cq, ibcq),
+	INIT_RDMA_OBJ_SIZE(ib_pd, weir_ib_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_qp, weir_ib_qp, ibqp),
+};
+
+/* weir_ib_dealloc_driver() undoes as much of this as was done. */
+static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+	struct weir_reply reply;
+	int err;
+
+	err = weir_ib_cmdq_start(dev);
+	if (!err)
+		err = weir_ib_cmd_number(dev, WEIR_CMD_QUERY_DEVICE, 0, &reply);
+	if (err)
+		return err;
+
+	dev->attr = reply.device;
+	if (le32_to_cpu(dev->attr.nr_vectors) < 2)
+		return -ENOSPC;
+
+	strscpy(ibdev->node_desc, "Weir RoCEv2 HCA");
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->node_guid = cpu_to_be64(le64_to_cpu(dev->attr.guid));
+	ibdev->phys_port_cnt = 1;
+	ibdev->local_dma_lkey = WEIR_LOCAL_DMA_KEY;
+	ibdev->num_comp_vectors = min(le32_to_cpu(dev->attr.nr_vectors) - 1,
+				      num_online_cpus());
+
+	err = weir_ib_eqs_create(dev, name);
+	if (err)
+		return err;
+	return ib_device_set_netdev(ibdev, dev->bus->netdev, WEIR_IB_PORT);
+}
+
+/**
+ * weir_ib_add() - start a function, and register it as an RDMA device
+ * @bus: the function
+ * @name: the name for the device
+ *
+ * @bus belongs to the driver until it calls the release operation. It does so
+ * before it returns an error, and otherwise when the device is unregistered,
+ * which may happen at any moment. The caller must not hold RTNL.
+ *
+ * Return: 0, or a negative errno whose cause is in the log.
+ */
+int weir_ib_add(struct weir_bus *bus, const char *name)
+{
+	struct weir_ib_dev *dev = ib_alloc_device(weir_ib_dev, ibdev);
+	int err;
+
+	if (!dev) {
+		pr_err("%s: no memory for the device\n", name);
+		bus->ops->release(bus);
+		return -ENOMEM;
+	}
+
+	dev->bus = bus;
+	dev->bus_ops = bus->ops;
+	ida_init(&dev->pds);
+	xa_init_flags(&dev->cqs, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
+	INIT_WORK(&dev->news_work, weir_ib_news_work);
+	ib_set_device_ops(&dev->ibdev, &weir_ib_device_ops);
+	scoped_guard(mutex, &weir_ib_devices_lock)
+		list_add_tail(&dev->node, &weir_ib_devices);
+
+	err = weir_ib_start(dev, name);
+	if (err) {
+		pr_err("%s: cannot start the device: %pe\n", name, ERR_PTR(err));
+		goto err_dealloc;
+	}
+
+	err = ib_register_device(&dev->ibdev, name, bus->dma_device);
+	if (!err)
+		return 0;
+	if (err == -ENFILE) {
+		pr_err("%s: another RDMA device has that name\n", name);
+		err = -EEXIST;
+	} else {
+		pr_err("%s: cannot register the device: %pe\n", name, ERR_PTR(err));
+	}
+
+err_dealloc:
+	ib_dealloc_device(&dev->ibdev);
+	return err;
+}
+EXPORT_SYMBOL_GPL(weir_ib_add);
+
+static struct ib_device *weir_ib_get_any(const struct weir_bus_ops *ops)
+{
+	struct weir_ib_dev *dev;
+
+	guard(mutex)(&weir_ib_devices_lock);
+
+	list_for_each_entry(dev, &weir_ib_devices, node) {
+		if (dev->bus_ops == ops) {
+			get_device(&dev->ibdev.dev);
+			return &dev->ibdev;
+		}
+	}
+	return NULL;
+}
+
+/**
+ * weir_ib_remove_all() - unregister every function of one bus
+ * @ops: the operations of that bus
+ *
+ * This also waits for removals that others have begun, so that afterwards no
+ * operation of @ops is running. No weir_ib_add() may be under way for @ops.
+ */
+void weir_ib_remove_all(const struct weir_bus_ops *ops)
+{
+	struct ib_device *ibdev;
+
+	while ((ibdev = weir_ib_get_any(ops))) {
+		ib_unregister_device(ibdev);
+		put_device(&ibdev->dev);
+	}
+}
+EXPORT_SYMBOL_GPL(weir_ib_remove_all);
+
+static int __init weir_ib_init(void)
+{
+	return 0;
+}
+
+/* The buses have gone, but the last removal may still be leaving our code. */
+static void __exit weir_ib_exit(void)
+{
+	ib_unregister_driver(RDMA_DRIVER_WEIR);
+}
+
+module_init(weir_ib_init);
+module_exit(weir_ib_exit);
+
+MODULE_DESCRIPTION("Weir RoCEv2 HCA driver");
+MODULE_LICENSE("GPL");

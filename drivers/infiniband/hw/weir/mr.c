@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Memory regions. The local and the remote key of each are the same. */
+#include <linux/weir/compat.h>
+
+#include "weir_ib.h"
+
+static const struct {
+	int flag;
+	u32 access;
+} weir_ib_rights[] = {
+	{ IB_ACCESS_LOCAL_WRITE,	WEIR_ACCESS_LOCAL_WRITE },
+	{ IB_ACCESS_REMOTE_WRITE,	WEIR_ACCESS_REMOTE_WRITE },
+	{ IB_ACCESS_REMOTE_READ,	WEIR_ACCESS_REMOTE_READ },
+	{ IB_ACCESS_REMOTE_ATOMIC,	WEIR_ACCESS_REMOTE_ATOMIC },
+	{ IB_ACCESS_MW_BIND,		WEIR_ACCESS_MW_BIND },
+};
+
+u32 weir_ib_access_encode(int flags)
+{
+	u32 access = 0, i;
+
+	for (i = 0; i < ARRAY_SIZE(weir_ib_rights); i++)
+		if (flags & weir_ib_rights[i].flag)
+			access |= weir_ib_rights[i].access;
+	return access;
+}
+
+int weir_ib_access_decode(u32 access)
+{
+	int flags = 0, i;
+
+	for (i = 0; i < ARRAY_SIZE(weir_ib_rights); i++)
+		if (access & weir_ib_rights[i].access)
+			flags |= weir_ib_rights[i].flag;
+	return flags;
+}
+
+/* Whether every flag is a right that we know, or a hint that we may ignore. */
+bool weir_ib_access_supported(int flags)
+{
+	return !(flags & ~(weir_ib_access_decode(WEIR_ACCESS_ALL) |
+			   IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL));
+}
+
+static int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd,
+			       struct weir_cmd *cmd)
+{
+	struct weir_reply reply;
+	int err;
+
+	cmd->mr.pd = cpu_to_le32(to_weir_pd(pd)->number);
+	err = weir_ib_cmd(to_weir_dev(pd->device), WEIR_CMD_CREATE_MR, cmd, &reply);
+	if (err)
+		return err;
+
+	mr->ibmr.lkey = le32_to_cpu(reply.number);
+	mr->ibmr.rkey = mr->ibmr.lkey;
+	return 0;
+}
+
+static void weir_ib_mr_free(struct weir_ib_mr *mr)
+{
+	weir_ib_page_list_put(mr->list);
+	weir_ib_page_list_put(mr->spare);
+	ib_umem_release(mr->umem);
+	kfree(mr);
+}
+
+static struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err)
+{
+	if (!err)
+		return &mr->ibmr;
+	weir_ib_mr_free(mr);
+	return ERR_PTR(err);
+}
+
+struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access)
+{
+	struct weir_cmd cmd = {};
+	struct weir_ib_mr *mr;
+
+	if (access & ~(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_OPTIONAL))
+		return ERR_PTR(weir_ib_refuse(pd->device, -EOPNOTSUPP,
+					      "no key opens all memory to a peer"));
+
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+
+	cmd.mr.type = WEIR_MR_DMA;
+	cmd.mr.access = cpu_to_le32(weir_ib_access_encode(access));
+	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
+}
+
+static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_pd *pd,
+				    u64 iova, int access)
+{
+	struct weir_ib_dev *dev = to_weir_dev(pd->device);
+	struct weir_ib_chain chain;
+	struct ib_block_iter block;
+	struct weir_cmd cmd = {};
+	unsigned long page_size;
+	size_t nr_pages;
+	int err;
+
+	page_size = ib_umem_find_best_pgsz(mr->umem,
+					   pd->device->attrs.page_size_cap, iova);
+	if (!page_size)
+		return weir_ib_refuse(pd->device, -EINVAL,
+				      "an iova needs the page offset of its memory");
+	nr_pages = ib_umem_num_dma_blocks(mr->umem, page_size);
+	if (nr_pages > le32_to_cpu(dev->attr.max_mr_pages))
+		return weir_ib_refuse(pd->device, -EINVAL, "no MR has %zu pages",
+				      nr_pages);
+
+	err = weir_ib_chain_alloc(dev, &chain, nr_pages);
+	if (err)
+		return err;
+	rdma_umem_for_each_dma_block(mr->umem, &block, page_size)
+		weir_ib_chain_add(&chain, rdma_block_iter_dma_address(&block));
+
+	cmd.mr.type = WEIR_MR_USER;
+	cmd.mr.iova = cpu_to_le64(iova);
+	cmd.mr.length = cpu_to_le64(mr->umem->length);
+	cmd.mr.chain = cpu_to_le64(chain.links[0].dma);
+	cmd.mr.nr_pages = cpu_to_le32(chain.nr_pages);
+	cmd.mr.access = cpu_to_le32(weir_ib_access_encode(access));
+	cmd.mr.page_shift = ilog2(page_size);
+	mr->ibmr.page_size = page_size;
+	err = weir_ib_mr_announce(mr, pd, &cmd);
+
+	weir_ib_chain_free(dev, &chain);
+	return err;
+}
+
+struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
+				  u64 iova, int access, struct ib_udata *udata)
+{
+	struct weir_ib_mr *mr;
+	struct ib_umem *umem;
+
+	if (!weir_ib_access_supported(access))
+		return ERR_PTR(weir_ib_refuse(pd->device, -EOPNOTSUPP,
+					      "no MR has access %#x", access));
+	if (!length || length > pd->device->attrs.max_mr_size)
+		return ERR_PTR(weir_ib_refuse(pd->device, -EINVAL,
+					      "no MR has %llu bytes", length));
+
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+
+	umem = ib_umem_get(pd->device, start, length, access);
+	if (IS_ERR(umem))
+		return weir_ib_mr_result(mr, PTR_ERR(umem));
+	mr->umem = umem;
+	return weir_ib_mr_result(mr, weir_ib_mr_announce_umem(mr, pd, iova, access));
+}
+
+static size_t weir_ib_page_list_size(const struct weir_ib_page_list *list)
+{
+	return flex_array_size(list, pages, list->capacity);
+}
+
+static struct weir_ib_page_list *
+weir_ib_page_list_alloc(struct ib_device *ibdev, u32 capacity, gfp_t gfp)
+{
+	struct weir_ib_page_list *list;
+
+	list = kzalloc(struct_size(list, pages, capacity), gfp);
+	if (!list)
+		return NULL;
+
+	refcount_set(&list->refs, 1);
+	list->capacity = capacity;
+	list->ibdev = ibdev;
+	list->dma = ib_dma_map_single(ibdev, list->pages,
+				      weir_ib_page_list_size(list), DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(ibdev, list->dma)) {
+		kfree(list);
+		return NULL;
+	}
+	return list;
+}
+
+void weir_ib_page_list_put(struct weir_ib_page_list *list)
+{
+	if (!list || !refcount_dec_and_test(&list->refs))
+		return;
+	ib_dma_unmap_single(list->ibdev, list->dma, weir_ib_page_list_size(list),
+			    DMA_TO_DEVICE);
+	kfree(list);
+}
+
+struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
+			       u32 max_pages)
+{
+	struct ib_device *ibdev = pd->device;
+	struct weir_cmd cmd = {};
+	struct weir_ib_mr *mr;
+
+	if (type != IB_MR_TYPE_MEM_REG)
+		return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
+					      "no MR has type %d", type));
+	if (!max_pages || max_pages > ibdev->attrs.max_fast_reg_page_list_len)
+		return ERR_PTR(weir_ib_refuse(ibdev, -EINVAL,
+					      "no fast-registration MR has %u pages",
+					      max_pages));
+
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+
+	mr->list = weir_ib_page_list_alloc(ibdev, max_pages, GFP_KERNEL);
+	mr->spare = weir_ib_page_list_alloc(ibdev, max_pages, GFP_KERNEL);
+	if (!mr->list || !mr->spare)
+		return weir_ib_mr_result(mr, -ENOMEM);
+
+	cmd.mr.type = WEIR_MR_FAST;
+	cmd.mr.nr_pages = cpu_to_le32(max_pages);
+	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
+}
+
+/* Make @mr->list one that no posted REG_MR refers to. */
+static int weir_ib_mr_unshare(struct weir_ib_mr *mr)
+{
+	struct weir_ib_page_list *list;
+
+	if (refcount_read(&mr->list->refs) == 1)
+		return 0;
+
+	if (refcount_read(&mr->spare->refs) > 1) {
+		list = weir_ib_page_list_alloc(mr->ibmr.device, mr->list->capacity,
+					       GFP_ATOMIC | __GFP_NOWARN);
+		if (!list)
+			return -ENOMEM;
+		weir_ib_page_list_put(mr->spare);
+		mr->spare = list;
+	}
+	swap(mr->list, mr->spare);
+	return 0;
+}
+
+static int weir_ib_set_page(struct ib_mr *ibmr, u64 page)
+{
+	struct weir_ib_page_list *list = to_weir_mr(ibmr)->list;
+
+	if (list->count == list->capacity)
+		return -ENOMEM;
+	list->pages[list->count++] = cpu_to_le64(page);
+	return 0;
+}
+
+/* A failure leaves the MR with no mapping, so that a REG_MR is refused. */
+int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
+		      unsigned int *sg_offset)
+{
+	struct weir_ib_mr *mr = to_weir_mr(ibmr);
+	struct ib_device *ibdev = ibmr->device;
+	size_t size;
+	int ret;
+
+	mr->mapped = false;
+	if (!mr->list)
+		return weir_ib_refuse(ibdev, -EINVAL,
+				      "only a fast-registration MR can be mapped");
+	if (!is_power_of_2(ibmr->page_size) ||
+	    !(ibmr->page_size & ibdev->attrs.page_size_cap))
+		return weir_ib_refuse(ibdev, -EINVAL, "no MR has pages of %u bytes",
+				      ibmr->page_size);
+	ret = weir_ib_mr_unshare(mr);
+	if (ret)
+		return ret;
+
+	size = weir_ib_page_list_size(mr->list);
+	ib_dma_sync_single_for_cpu(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
+	mr->list->count = 0;
+	ret = ib_sg_to_pages(ibmr, sg, sg_nents, sg_offset, weir_ib_set_page);
+	ib_dma_sync_single_for_device(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
+	mr->mapped = ret >= 0;
+	return ret;
+}
+
+int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	weir_ib_cmd_number(to_weir_dev(ibmr->device), WEIR_CMD_DESTROY_MR,
+			   ibmr->lkey, NULL);
+	weir_ib_mr_free(to_weir_mr(ibmr));
+	return 0;
+}

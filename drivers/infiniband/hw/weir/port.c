@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The one port: its state, its GIDs and its P_Key. */
+#include <linux/if_ether.h>
+#include <rdma/ib_cache.h>
+#include <rdma/ib_mad.h>
+
+#include "weir_ib.h"
+
+static void weir_ib_tell(struct weir_ib_dev *dev, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = &dev->ibdev,
+		.event = type,
+		.element.port_num = WEIR_IB_PORT,
+	};
+
+	ib_dispatch_event(&event);
+}
+
+void weir_ib_news_work(struct work_struct *work)
+{
+	struct weir_ib_dev *dev = container_of(work, typeof(*dev), news_work);
+	struct weir_reply reply;
+	bool up;
+
+	/* Before and after its registration, there is no one to tell. */
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+
+	if (!dev->failure_told && weir_ib_failed(dev)) {
+		dev->failure_told = true;
+		ibdev_err(&dev->ibdev, "the device has failed\n");
+		weir_ib_tell(dev, IB_EVENT_DEVICE_FATAL);
+	}
+
+	up = !weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply) &&
+	     reply.port.up;
+	if (up != dev->port_up) {
+		dev->port_up = up;
+		weir_ib_tell(dev, up ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+	}
+	ib_device_put(&dev->ibdev);
+}
+
+int weir_ib_query_port(struct ib_device *ibdev, u32 port,
+		       struct ib_port_attr *attr)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+	struct weir_reply reply;
+
+	/* A device that has failed has a port that is down. */
+	if (weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply))
+		reply.port = (struct weir_port_attr) {};
+
+	attr->state = reply.port.up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	if (reply.port.up)
+		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	else if (netif_running(dev->bus->netdev))
+		attr->phys_state = IB_PORT_PHYS_STATE_POLLING;
+	else
+		attr->phys_state = IB_PORT_PHYS_STATE_DISABLED;
+
+	attr->max_mtu = weir_ib_mtu(WEIR_MAX_LOG_MTU);
+	attr->active_mtu = weir_ib_mtu(reply.port.log_mtu);
+	attr->phys_mtu = READ_ONCE(dev->bus->netdev->mtu);
+	attr->gid_tbl_len = le32_to_cpu(dev->attr.nr_gids);
+	attr->pkey_tbl_len = 1;
+	attr->ip_gids = true;
+	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->max_msg_sz = le32_to_cpu(dev->attr.max_message);
+	attr->max_vl_num = 1;
+	return ib_get_eth_speed(ibdev, port, &attr->active_speed,
+				&attr->active_width);
+}
+
+int weir_ib_get_port_immutable(struct ib_device *ibdev, u32 port,
+			       struct ib_port_immutable *immutable)
+{
+	immutable->gid_tbl_len = le32_to_cpu(to_weir_dev(ibdev)->attr.nr_gids);
+	immutable->pkey_tbl_len = 1;
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+enum rdma_link_layer weir_ib_get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+int weir_ib_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	if (index)
+		return -EINVAL;
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return 0;
+}
+
+int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(attr->index), .raw = {} };
+	struct weir_ib_dev *dev = to_weir_dev(attr->device);
+	struct weir_bus *bus = dev->bus;
+	u16 vlan;
+	int err;
+
+	err = rdma_read_gid_l2_fields(attr, &vlan, cmd.gid.mac);
+	if (err)
+		return err;
+	memcpy(cmd.gid.gid, attr->gid.raw, sizeof(cmd.gid.gid));
+	cmd.gid.vlan = cpu_to_le16(vlan);
+
+	err = weir_ib_cmd(dev, WEIR_CMD_SET_GID, &cmd, NULL);
+	if (err || !bus->ops->add_gid)
+		return err;
+
+	err = bus->ops->add_gid(bus, attr);
+	if (err)
+		weir_ib_cmd_number(dev, WEIR_CMD_CLEAR_GID, attr->index, NULL);
+	return err;
+}
+
+int weir_ib_del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct weir_ib_dev *dev = to_weir_dev(attr->device);
+
+	if (dev->bus->ops->del_gid)
+		dev->bus->ops->del_gid(dev->bus, attr->index);
+	return weir_ib_cmd_number(dev, WEIR_CMD_CLEAR_GID, attr->index, NULL);
+}

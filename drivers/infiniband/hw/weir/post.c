@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From work requests to descriptors. A request may be a bare struct on the
+ * caller's stack, so only the fields of its own opcode are read.
+ */
+#include "weir_ib.h"
+
+#define WEIR_IB_SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | \
+				 IB_SEND_SOLICITED | IB_SEND_INLINE)
+
+#define weir_ib_bad_wr(qp, fmt, ...) \
+	weir_ib_refuse((qp)->ibqp.device, -EINVAL, "QP %u: " fmt, \
+		       (qp)->ibqp.qp_num, ##__VA_ARGS__)
+
+static const struct weir_ib_op {
+	u8 device;		/* 0 if it has none */
+	u8 completion;
+	bool on_ud;
+} weir_ib_ops[] = {
+	[IB_WR_SEND]		    = { WEIR_OP_SEND, IB_WC_SEND, true },
+	[IB_WR_SEND_WITH_IMM]	    = { WEIR_OP_SEND_IMM, IB_WC_SEND, true },
+	[IB_WR_SEND_WITH_INV]	    = { WEIR_OP_SEND_INV, IB_WC_SEND },
+	[IB_WR_RDMA_WRITE]	    = { WEIR_OP_WRITE, IB_WC_RDMA_WRITE },
+	[IB_WR_RDMA_WRITE_WITH_IMM] = { WEIR_OP_WRITE_IMM, IB_WC_RDMA_WRITE },
+	[IB_WR_RDMA_READ]	    = { WEIR_OP_READ, IB_WC_RDMA_READ },
+	[IB_WR_REG_MR]		    = { WEIR_OP_REG_MR, IB_WC_REG_MR },
+	[IB_WR_LOCAL_INV]	    = { WEIR_OP_LOCAL_INV, IB_WC_LOCAL_INV },
+};
+
+/* Drop the page lists of slots that the device has finished. */
+void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to)
+{
+	for (; from != to; from++) {
+		struct weir_ib_slot *slot = weir_ib_wq_slot(wq, from);
+
+		/* Posting and polling both come here, under different locks. */
+		if (READ_ONCE(slot->list))
+			weir_ib_page_list_put(xchg(&slot->list, NULL));
+	}
+}
+
+/*
+ * Most REG_MRs are unsignalled, and some consumers poll seldom. The device's
+ * index lets their MRs have their lists back before they would need a third.
+ */
+static void weir_ib_sq_release_finished(struct weir_ib_wq *sq)
+{
+	u32 finished = le32_to_cpu(READ_ONCE(sq->ring.record->dev_index));
+
+	if (finished - sq->released > sq->head - sq->released)
+		return;
+	/* Pairs with the device's barrier before it moves its index. */
+	dma_rmb();
+	weir_ib_wq_release(sq, sq->released, finished);
+	sq->released = finished;
+}
+
+static bool weir_ib_wq_full(struct weir_ib_wq *wq, u32 head)
+{
+	/* Pairs with weir_ib_complete(), which has finished with older slots. */
+	return head - smp_load_acquire(&wq->tail) >= weir_ib_ring_depth(&wq->ring);
+}
+
+/* Show the device the descriptors before @head. Returns false if there are none. */
+static bool weir_ib_wq_publish(struct weir_ib_wq *wq, u32 head)
+{
+	lockdep_assert_held(&wq->lock);
+
+	if (head == wq->head)
+		return false;
+	WRITE_ONCE(wq->head, head);
+	/* Pairs with the device's barrier after it has read the index. */
+	dma_wmb();
+	WRITE_ONCE(wq->ring.record->host_index, cpu_to_le32(head));
+	return true;
+}
+
+static void weir_ib_wq_kick(struct weir_ib_qp *qp, struct weir_ib_wq *wq)
+{
+	weir_ib_ring_kick(to_weir_dev(qp->ibqp.device), &wq->ring, WEIR_DB_QP,
+			  qp->ibqp.qp_num);
+}
+
+static int weir_ib_check_sges(struct weir_ib_qp *qp, struct weir_ib_wq *wq,
+			      const struct ib_sge *list, int count)
+{
+	if (count < 0 || count > wq->max_sge)
+		return weir_ib_bad_wr(qp, "%d SGEs, where %u fit", count,
+				      wq->max_sge);
+	if (count && !list)
+		return weir_ib_bad_wr(qp, "%d SGEs, but no list", count);
+	return 0;
+}
+
+/* These two return the count for the control word, or an error. */
+static int weir_ib_put_sges(struct weir_sge *sge, const struct ib_sge *list,
+			    int count)
+{
+	int i;
+
+	for (i = 0; i < count; i++) {
+		sge[i].addr = cpu_to_le64(list[i].addr);
+		sge[i].length = cpu_to_le32(list[i].length);
+		sge[i].key = cpu_to_le32(list[i].lkey);
+	}
+	return count;
+}
+
+static int weir_ib_put_inline(struct weir_ib_qp *qp, u8 *data,
+			      const struct ib_send_wr *wr)
+{
+	u32 len = 0;
+	int i;
+
+	if (wr->opcode == IB_WR_RDMA_READ)
+		return weir_ib_bad_wr(qp, "a READ cannot be inline");
+
+	for (i = 0; i < wr->num_sge; i++) {
+		const struct ib_sge *sge = &wr->sg_list[i];
+
+		if (sge->length > qp->max_inline - len)
+			return weir_ib_bad_wr(qp, "more than %u bytes inline",
+					      qp->max_inline);
+		memcpy(data + len, (void *)(uintptr_t)sge->addr, sge->length);
+		len += sge->length;
+	}
+	return len;
+}
+
+static int weir_ib_put_ud(struct weir_ib_qp *qp, struct weir_desc_ud *ud,
+			  const struct ib_ud_wr *wr)
+{
+	if (!wr->ah || wr->ah->device != qp->ibqp.device)
+		return weir_ib_bad_wr(qp, "no address handle of this device");
+
+	ud->av = to_weir_ah(wr->ah)->av;
+	ud->dest_qp = cpu_to_le32(wr->remote_qpn);
+	ud->qkey = cpu_to_le32(wr->remote_qkey);
+	return 0;
+}
+
+/* All of the MR is taken as it is now: the consumer may remap it at once. */
+static int weir_ib_put_reg(struct weir_ib_qp *qp, struct weir_send_desc *desc,
+			   struct weir_ib_slot *slot, const struct ib_reg_wr *wr)
+{
+	struct weir_ib_mr *mr = to_weir_mr(wr->mr);
+
+	if (!wr->mr || wr->mr->device != qp->ibqp.device || !mr->mapped)
+		return weir_ib_bad_wr(qp, "REG_MR needs a mapped MR of this device");
+	if ((wr->key ^ wr->mr->lkey) & WEIR_KEY_INDEX)
+		return weir_ib_bad_wr(qp, "REG_MR with the key of another MR");
+	if (!weir_ib_access_supported(wr->access))
+		return weir_ib_bad_wr(qp, "no MR has access %#x", wr->access);
+
+	desc->key = cpu_to_le32(wr->key);
+	desc->reg.iova = cpu_to_le64(wr->mr->iova);
+	desc->reg.length = cpu_to_le64(wr->mr->length);
+	desc->reg.pages = cpu_to_le64(mr->list->dma);
+	desc->reg.nr_pages = cpu_to_le32(mr->list->count);
+	desc->reg.access = cpu_to_le32(weir_ib_access_encode(wr->access));
+	desc->reg.page_shift = ilog2(wr->mr->page_size);
+
+	refcount_inc(&mr->list->refs);
+	WRITE_ONCE(slot->list, mr->list);
+	return 0;
+}
+
+/* Fill in all but the control word, and add to that what the payload needs. */
+static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
+			    struct weir_ib_slot *slot,
+			    const struct ib_send_wr *wr, u32 *ctrl)
+{
+	int ret = 0;
+
+	switch (wr->opcode) {
+	case IB_WR_REG_MR:
+		return weir_ib_put_reg(qp, desc, slot, reg_wr(wr));
+	case IB_WR_LOCAL_INV:
+		desc->key = cpu_to_le32(wr->ex.invalidate_rkey);
+		return 0;
+	case IB_WR_SEND_WITH_INV:
+		desc->key = cpu_to_le32(wr->ex.invalidate_rkey);
+		break;
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		desc->imm = wr->ex.imm_data;
+		fallthrough;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_READ:
+		desc->rdma.addr = cpu_to_le64(rdma_wr(wr)->remote_addr);
+		desc->rdma.rkey = cpu_to_le32(rdma_wr(wr)->rkey);
+		break;
+	case IB_WR_SEND_WITH_IMM:
+		desc->imm = wr->ex.imm_data;
+		fallthrough;
+	default:
+		if (qp->ibqp.qp_type != IB_QPT_RC)
+			ret = weir_ib_put_ud(qp, &desc->ud, ud_wr(wr));
+	}
+
+	if (!ret)
+		ret = weir_ib_check_sges(qp, &qp->sq, wr->sg_list, wr->num_sge);
+	if (ret)
+		return ret;
+
+	if (wr->send_flags & IB_SEND_INLINE) {
+		*ctrl |= WEIR_DESC_INLINE;
+		ret = weir_ib_put_inline(qp, (u8 *)(desc + 1), wr);
+	} else {
+		ret = weir_ib_put_sges((void *)(desc + 1), wr->sg_list, wr->num_sge);
+	}
+	if (ret < 0)
+		return ret;
+	*ctrl |= FIELD_PREP(WEIR_DESC_COUNT, ret);
+	return 0;
+}
+
+static const struct weir_ib_op *weir_ib_op_find(const struct weir_ib_qp *qp,
+						unsigned int opcode)
+{
+	const struct weir_ib_op *op;
+
+	if (opcode >= ARRAY_SIZE(weir_ib_ops))
+		return NULL;
+	op = &weir_ib_ops[opcode];
+	/* ib_drain_sq() posts a WRITE to any type of QP, just to see it flushed. */
+	if (qp->ibqp.qp_type != IB_QPT_RC && !op->on_ud &&
+	    !(opcode == IB_WR_RDMA_WRITE && READ_ONCE(qp->state) == IB_QPS_ERR))
+		return NULL;
+	return op->device ? op : NULL;
+}
+
+static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
+			    u32 index)
+{
+	const struct weir_ib_op *op = weir_ib_op_find(qp, wr->opcode);
+	struct weir_send_desc *desc = weir_ib_ring_entry(&qp->sq.ring, index);
+	struct weir_ib_slot *slot = weir_ib_wq_slot(&qp->sq, index);
+	u32 ctrl = weir_phase(index, qp->sq.ring.log_depth);
+	int err;
+
+	if (READ_ONCE(qp->state) < IB_QPS_RTS)
+		return weir_ib_bad_wr(qp, "a send before RTS");
+	if (!op)
+		return weir_ib_bad_wr(qp, "no opcode %d on this type of QP",
+				      wr->opcode);
+	if (wr->send_flags & ~WEIR_IB_SEND_FLAGS)
+		return weir_ib_bad_wr(qp, "unknown send flags %#x", wr->send_flags);
+	if (weir_ib_wq_full(&qp->sq, index))
+		return -ENOMEM;
+
+	memset(desc, 0, sizeof(*desc));
+	err = weir_ib_put_body(qp, desc, slot, wr, &ctrl);
+	if (err)
+		return err;
+
+	if (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED)
+		ctrl |= WEIR_DESC_SIGNALED;
+	if (wr->send_flags & IB_SEND_SOLICITED)
+		ctrl |= WEIR_DESC_SOLICITED;
+	if (wr->send_flags & IB_SEND_FENCE)
+		ctrl |= WEIR_DESC_FENCE;
+	desc->ctrl = cpu_to_le32(ctrl | FIELD_PREP(WEIR_DESC_OPCODE, op->device));
+
+	slot->wr_id = wr->wr_id;
+	slot->opcode = op->completion;
+	return 0;
+}
+
+int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		      const struct ib_send_wr **bad_wr)
+{
+	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+	unsigned long flags;
+	bool posted;
+	int err = 0;
+	u32 head;
+
+	spin_lock_irqsave(&qp->sq.lock, flags);
+	weir_ib_sq_release_finished(&qp->sq);
+	for (head = qp->sq.head; wr; wr = wr->next, head++) {
+		err = weir_ib_put_send(qp, wr, head);
+		if (err) {
+			*bad_wr = wr;
+			break;
+		}
+	}
+	posted = weir_ib_wq_publish(&qp->sq, head);
+	spin_unlock_irqrestore(&qp->sq.lock, flags);
+
+	if (posted)
+		weir_ib_wq_kick(qp, &qp->sq);
+	return err;
+}
+
+static int weir_ib_put_recv(struct weir_ib_qp *qp, const struct ib_recv_wr *wr,
+			    u32 index)
+{
+	struct weir_recv_desc *desc = weir_ib_ring_entry(&qp->rq.ring, index);
+	struct weir_ib_slot *slot = weir_ib_wq_slot(&qp->rq, index);
+	int count, err;
+
+	if (READ_ONCE(qp->state) == IB_QPS_RESET)
+		return weir_ib_bad_wr(qp, "a receive before INIT");
+	if (weir_ib_wq_full(&qp->rq, index))
+		return -ENOMEM;
+
+	err = weir_ib_check_sges(qp, &qp->rq, wr->sg_list, wr->num_sge);
+	if (err)
+		return err;
+
+	count = weir_ib_put_sges((void *)(desc + 1), wr->sg_list, wr->num_sge);
+	desc->ctrl = cpu_to_le32(weir_phase(index, qp->rq.ring.log_depth) |
+				 FIELD_PREP(WEIR_DESC_COUNT, count));
+
+	slot->wr_id = wr->wr_id;
+	slot->opcode = IB_WC_RECV;
+	return 0;
+}
+
+int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		      const struct ib_recv_wr **bad_wr)
+{
+	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+	unsigned long flags;
+	bool posted;
+	int err = 0;
+	u32 head;
+
+	spin_lock_irqsave(&qp->rq.lock, flags);
+	for (head = qp->rq.head; wr; wr = wr->next, head++) {
+		err = weir_ib_put_recv(qp, wr, head);
+		if (err) {
+			*bad_wr = wr;
+			break;
+		}
+	}
+	posted = weir_ib_wq_publish(&qp->rq, head);
+	spin_unlock_irqrestore(&qp->rq.lock, flags);
+
+	/* The device asks for this only when it has receives to flush. */
+	if (posted)
+		weir_ib_wq_kick(qp, &qp->rq);
+	return err;
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Modifying and querying queue pairs. */
+#include "weir_ib.h"
+
+#define WEIR_IB_REMOTE_ACCESS	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
+				 IB_ACCESS_REMOTE_ATOMIC)
+#define WEIR_IB_PSN_MASK	0xffffff
+
+/* The device numbers its states as InfiniBand does. */
+static_assert((int)WEIR_QPS_RESET == IB_QPS_RESET &&
+	      (int)WEIR_QPS_RTS == IB_QPS_RTS && (int)WEIR_QPS_ERR == IB_QPS_ERR);
+
+static const struct {
+	int verbs;
+	u32 device;
+} weir_ib_qp_masks[] = {
+	{ IB_QP_STATE,			WEIR_QPA_STATE },
+	{ IB_QP_ACCESS_FLAGS,		WEIR_QPA_ACCESS },
+	{ IB_QP_QKEY,			WEIR_QPA_QKEY },
+	{ IB_QP_AV,			WEIR_QPA_AV },
+	{ IB_QP_PATH_MTU,		WEIR_QPA_MTU },
+	{ IB_QP_DEST_QPN,		WEIR_QPA_DEST_QP },
+	{ IB_QP_RQ_PSN,			WEIR_QPA_RQ_PSN },
+	{ IB_QP_MAX_DEST_RD_ATOMIC,	WEIR_QPA_MAX_DEST_RD_ATOMIC },
+	{ IB_QP_MIN_RNR_TIMER,		WEIR_QPA_MIN_RNR_TIMER },
+	{ IB_QP_SQ_PSN,			WEIR_QPA_SQ_PSN },
+	{ IB_QP_MAX_QP_RD_ATOMIC,	WEIR_QPA_MAX_RD_ATOMIC },
+	{ IB_QP_TIMEOUT,		WEIR_QPA_TIMEOUT },
+	{ IB_QP_RETRY_CNT,		WEIR_QPA_RETRY_COUNT },
+	{ IB_QP_RNR_RETRY,		WEIR_QPA_RNR_RETRY },
+};
+
+/* The move is legal, so the attributes of RTR and of RTS come in whole sets. */
+static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
+				  const struct ib_qp_attr *attr, int mask)
+{
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(weir_ib_qp_masks); i++)
+		if (mask & weir_ib_qp_masks[i].verbs)
+			out->mask |= cpu_to_le32(weir_ib_qp_masks[i].device);
+
+	if (mask & IB_QP_STATE)
+		out->state = attr->qp_state;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		out->access = cpu_to_le32(weir_ib_access_encode(attr->qp_access_flags &
+								WEIR_IB_REMOTE_ACCESS));
+	if (mask & IB_QP_QKEY)
+		out->qkey = cpu_to_le32(attr->qkey);
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		out->min_rnr_timer = attr->min_rnr_timer;
+	if (mask & IB_QP_SQ_PSN)
+		out->sq_psn = cpu_to_le32(attr->sq_psn & WEIR_IB_PSN_MASK);
+	if (mask & IB_QP_TIMEOUT) {
+		out->max_rd_atomic = attr->max_rd_atomic;
+		out->timeout = attr->timeout;
+		out->retry_count = attr->retry_cnt;
+		out->rnr_retry = attr->rnr_retry;
+	}
+	if (!(mask & IB_QP_AV))
+		return 0;
+
+	if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)
+		return weir_ib_refuse(ibqp->device, -EINVAL, "no path MTU has code %d",
+				      attr->path_mtu);
+	out->log_mtu = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
+	out->dest_qp = cpu_to_le32(attr->dest_qp_num);
+	out->rq_psn = cpu_to_le32(attr->rq_psn & WEIR_IB_PSN_MASK);
+	out->max_dest_rd_atomic = attr->max_dest_rd_atomic;
+	return weir_ib_av_encode(ibqp->device, &out->av, &attr->ah_attr,
+				 rdma_get_udp_sport(attr->ah_attr.grh.flow_label,
+						    ibqp->qp_num,
+						    attr->dest_qp_num));
+}
+
+static int weir_ib_qp_read(struct ib_qp *ibqp, struct weir_reply *reply)
+{
+	int err = weir_ib_cmd_number(to_weir_dev(ibqp->device), WEIR_CMD_QUERY_QP,
+				     ibqp->qp_num, reply);
+
+	return !err && reply->qp_attr.state > WEIR_QPS_ERR ? -EIO : err;
+}
+
+static int weir_ib_qp_check_move(struct ib_qp *ibqp,
+				 const struct ib_qp_attr *attr, int mask)
+{
+	struct ib_device *ibdev = ibqp->device;
+	enum ib_qp_state from, to;
+	struct weir_reply reply;
+	int err;
+
+	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH) ||
+	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED) ||
+	    (mask & IB_QP_STATE && attr->qp_state == IB_QPS_SQD))
+		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
+				      "no QP has alternate paths, rate limits or SQD");
+	if ((mask & IB_QP_PORT && attr->port_num != WEIR_IB_PORT) ||
+	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index))
+		return weir_ib_refuse(ibdev, -EINVAL,
+				      "there is one port, with one P_Key");
+
+	/* A drain does this even to a QP in RESET, which ib_core's table forbids. */
+	if (mask == IB_QP_STATE && attr->qp_state == IB_QPS_ERR)
+		return 0;
+
+	err = weir_ib_qp_read(ibqp, &reply);
+	if (err)
+		return err;
+	from = reply.qp_attr.state;
+	to = mask & IB_QP_STATE ? attr->qp_state : from;
+	if (to > IB_QPS_ERR || !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask))
+		return weir_ib_refuse(ibdev, -EINVAL,
+				      "QP %u cannot go from state %d to %d with attributes %#x",
+				      ibqp->qp_num, from, to, mask);
+	return 0;
+}
+
+int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		      struct ib_udata *udata)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(ibqp->qp_num), .raw = {} };
+	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+	int err;
+
+	guard(mutex)(&qp->mutex);
+
+	err = weir_ib_qp_check_move(ibqp, attr, mask);
+	if (!err)
+		err = weir_ib_qp_attr_encode(ibqp, &cmd.qp_attr, attr, mask);
+	if (err)
+		return err;
+
+	err = weir_ib_cmd(to_weir_dev(ibqp->device), WEIR_CMD_MODIFY_QP, &cmd, NULL);
+	if (err == -EINVAL)
+		return weir_ib_refuse(ibqp->device, err,
+				      "QP %u: one of attributes %#x is out of range",
+				      ibqp->qp_num, mask);
+	if (err || !(mask & IB_QP_STATE))
+		return err;
+
+	WRITE_ONCE(qp->state, attr->qp_state);
+	if (attr->qp_state == IB_QPS_RESET)
+		weir_ib_qp_forget_work(qp);
+	return 0;
+}
+
+int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_qp_init_attr *init)
+{
+	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+	const struct weir_qp_attr *in;
+	struct weir_reply reply;
+	int err;
+
+	err = weir_ib_qp_read(ibqp, &reply);
+	if (err)
+		return err;
+
+	in = &reply.qp_attr;
+	*attr = (struct ib_qp_attr) {
+		.qp_state = in->state,
+		.cur_qp_state = in->state,
+		.path_mtu = weir_ib_mtu(in->log_mtu),
+		.qkey = le32_to_cpu(in->qkey),
+		.rq_psn = le32_to_cpu(in->rq_psn),
+		.sq_psn = le32_to_cpu(in->sq_psn),
+		.dest_qp_num = le32_to_cpu(in->dest_qp),
+		.qp_access_flags = weir_ib_access_decode(le32_to_cpu(in->access)),
+		.max_rd_atomic = in->max_rd_atomic,
+		.max_dest_rd_atomic = in->max_dest_rd_atomic,
+		.min_rnr_timer = in->min_rnr_timer,
+		.port_num = WEIR_IB_PORT,
+		.timeout = in->timeout,
+		.retry_cnt = in->retry_count,
+		.rnr_retry = in->rnr_retry,
+	};
+	weir_ib_av_decode(&attr->ah_attr, &in->av);
+	weir_ib_qp_caps(qp, &attr->cap);
+
+	*init = (struct ib_qp_init_attr) {
+		.event_handler = ibqp->registered_event_handler,
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.cap = attr->cap,
+		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = WEIR_IB_PORT,
+	};
+	return 0;
+}

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * weir_ib: the driver of the Weir HCA, whichever bus it is on.
+ *
+ * Lock order: a QP's mutex, then the command queue's. The spinlocks of work
+ * queues and CQs never nest, and none is held while a doorbell is rung or a
+ * consumer's handler runs.
+ */
+#ifndef WEIR_IB_H
+#define WEIR_IB_H
+
+#include <linux/bitfield.h>
+#include <linux/idr.h>
+#include <linux/weir/bus.h>
+#include <linux/weir/hw.h>
+#include <linux/xarray.h>
+
+#define WEIR_IB_PORT		1
+
+/* Up to a page of coherent memory. */
+struct weir_ib_buf {
+	void *mem;
+	u64 dma;
+};
+
+struct weir_ib_ring {
+	struct weir_ib_buf *pages;
+	struct weir_record *record;
+	u64 record_dma;
+	u8 log_depth;
+	u8 log_stride;
+};
+
+/* A list of page addresses, for the length of one command. */
+struct weir_ib_chain {
+	struct weir_ib_buf *links;
+	u32 nr_links;
+	u32 nr_pages;
+};
+
+struct weir_ib_cmdq {
+	/* One command at a time. Protects @index and @dead. */
+	struct mutex lock;
+	struct weir_ib_buf slots;
+	u32 index;
+	bool dead;
+	wait_queue_head_t wait;
+};
+
+/* Only its interrupt handler touches @index. */
+struct weir_ib_eq {
+	struct weir_ib_dev *dev;
+	struct weir_ib_ring ring;
+	u32 index;
+	u32 vector;
+	unsigned int irq;
+	char irq_name[IB_DEVICE_NAME_MAX + 16];
+};
+
+struct weir_ib_dev {
+	struct ib_device ibdev;
+	struct weir_bus *bus;
+	/* Which bus it is on, even once @bus has been released. */
+	const struct weir_bus_ops *bus_ops;
+	struct list_head node;
+	struct weir_device_attr attr;
+	struct weir_ib_cmdq cmdq;
+	struct weir_ib_eq async_eq;
+	struct weir_ib_eq *comp_eqs;
+	struct ida pds;
+
+	/*
+	 * By handle. Interrupt handlers use what they find here without a
+	 * reference, so an object is freed only after synchronize_irq().
+	 */
+	struct xarray cqs;
+	struct xarray qps;
+
+	/* It tells consumers of the port and of failure, and owns the rest. */
+	struct work_struct news_work;
+	bool port_up;
+	bool failure_told;
+};
+
+struct weir_ib_pd {
+	struct ib_pd ibpd;
+	u32 number;
+};
+
+struct weir_ib_ah {
+	struct ib_ah ibah;
+	struct weir_av av;
+};
+
+struct weir_ib_cq {
+	struct ib_cq ibcq;
+	u32 handle;
+	u32 number;
+	struct weir_ib_eq *eq;
+
+	/* Protects @index, our half of the record, and the tails of its queues. */
+	spinlock_t lock;
+	struct weir_ib_ring ring;
+	u32 index;
+};
+
+/*
+ * The pages of a fast registration. A posted REG_MR holds a reference until the
+ * device has read them, and a list that has such a reference is never rewritten.
+ */
+struct weir_ib_page_list {
+	refcount_t refs;
+	u32 capacity;
+	u32 count;
+	u64 dma;
+	struct ib_device *ibdev;
+	__le64 pages[] __aligned(ARCH_DMA_MINALIGN);
+};
+
+struct weir_ib_mr {
+	struct ib_mr ibmr;
+	struct ib_umem *umem;
+	/* Fast registration only: the present mapping, and a spare. */
+	struct weir_ib_page_list *list;
+	struct weir_ib_page_list *spare;
+	bool mapped;
+};
+
+/* What we keep of a posted work request, which the device never sees. */
+struct weir_ib_slot {
+	u64 wr_id;
+	struct weir_ib_page_list *list;
+	enum ib_wc_opcode opcode;
+};
+
+struct weir_ib_wq {
+	/* Protects @head, @released, and the ring and slots from @head on. */
+	spinlock_t lock;
+	struct weir_ib_ring ring;
+	struct weir_ib_slot *slots;
+	u32 max_sge;
+	u32 head;
+	/* No slot before this has a page list. */
+	u32 released;
+	/* The oldest slot in use. Polling moves it, under the CQ's lock. */
+	u32 tail;
+};
+
+struct weir_ib_qp {
+	struct ib_qp ibqp;
+	u32 handle;
+	u32 max_inline;
+	bool signal_all;
+	struct weir_ib_wq sq;
+	struct weir_ib_wq rq;
+
+	/* Serializes changes of @state. */
+	struct mutex mutex;
+	/* As last set. The device may since have gone to SQE or ERR. */
+	enum ib_qp_state state;
+};
+
+#define to_weir_dev(p)	container_of(p, struct weir_ib_dev, ibdev)
+#define to_weir_pd(p)	container_of(p, struct weir_ib_pd, ibpd)
+#define to_weir_ah(p)	container_of(p, struct weir_ib_ah, ibah)
+#define to_weir_cq(p)	container_of(p, struct weir_ib_cq, ibcq)
+#define to_weir_mr(p)	container_of(p, struct weir_ib_mr, ibmr)
+#define to_weir_qp(p)	container_of(p, struct weir_ib_qp, ibqp)
+
+/* Say why a consumer's request is refused, and yield @err. */
+#define weir_ib_refuse(ibdev, err, fmt, ...) ({				\
+	ibdev_notice_ratelimited(ibdev, fmt "\n", ##__VA_ARGS__);	\
+	(err);								\
+})
+
+/* ring.c */
+int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
+		      size_t size);
+void weir_ib_buf_free(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
+		      size_t size);
+int weir_ib_chain_alloc(struct weir_ib_dev *dev, struct weir_ib_chain *chain,
+			u32 nr_pages);
+void weir_ib_chain_add(struct weir_ib_chain *chain, u64 page);
+void weir_ib_chain_free(struct weir_ib_dev *dev, struct weir_ib_chain *chain);
+int weir_ib_ring_alloc(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
+		       u32 entries, u32 entry_size);
+void weir_ib_ring_free(struct weir_ib_dev *dev, struct weir_ib_ring *ring);
+int weir_ib_ring_describe(struct weir_ib_dev *dev,
+			  const struct weir_ib_ring *ring,
+			  struct weir_ring_attr *attr,
+			  struct weir_ib_chain *chain);
+
+static inline u32 weir_ib_ring_depth(const struct weir_ib_ring *ring)
+{
+	return 1U << ring->log_depth;
+}
+
+static inline void *weir_ib_ring_entry(const struct weir_ib_ring *ring, u32 index)
+{
+	u32 offset = (index & (weir_ib_ring_depth(ring) - 1)) << ring->log_stride;
+
+	return ring->pages[offset / WEIR_PAGE_SIZE].mem + offset % WEIR_PAGE_SIZE;
+}
+
+/* The CQ or EQ entry at @index, if the device has written it. */
+static inline void *weir_ib_ring_peek(const struct weir_ib_ring *ring, u32 index)
+{
+	__le32 *ctrl = weir_ib_ring_entry(ring, index);
+
+	if ((le32_to_cpu(READ_ONCE(*ctrl)) & WEIR_PHASE) !=
+	    weir_phase(index, ring->log_depth))
+		return NULL;
+	/* Pairs with the device's barrier before it writes the phase. */
+	dma_rmb();
+	return ctrl;
+}
+
+/* Give the entries before @index back to the device. */
+static inline void weir_ib_ring_consume(struct weir_ib_ring *ring, u32 index)
+{
+	/* We have read them before the device may overwrite them. */
+	dma_rmb();
+	WRITE_ONCE(ring->record->host_index, cpu_to_le32(index));
+}
+
+/* After moving our index, ring if the device has asked for it. */
+static inline void weir_ib_ring_kick(struct weir_ib_dev *dev,
+				     const struct weir_ib_ring *ring,
+				     u32 doorbell, u32 value)
+{
+	/* Pairs with the device's barrier between the flag and our index. */
+	dma_mb();
+	if (READ_ONCE(ring->record->need_kick))
+		dev->bus->ops->ring(dev->bus,
+				    WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + doorbell,
+				    value);
+}
+
+/* cmdq.c */
+int weir_ib_cmdq_start(struct weir_ib_dev *dev);
+void weir_ib_cmdq_stop(struct weir_ib_dev *dev);
+bool weir_ib_failed(struct weir_ib_dev *dev);
+int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
+		const struct weir_cmd *cmd, struct weir_reply *reply);
+int weir_ib_cmd_number(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
+		       u32 number, struct weir_reply *reply);
+
+/* eq.c */
+int weir_ib_eqs_create(struct weir_ib_dev *dev, const char *name);
+void weir_ib_eqs_destroy(struct weir_ib_dev *dev);
+
+/* port.c */
+void weir_ib_news_work(struct work_struct *work);
+int weir_ib_query_port(struct ib_device *ibdev, u32 port,
+		       struct ib_port_attr *attr);
+int weir_ib_get_port_immutable(struct ib_device *ibdev, u32 port,
+			       struct ib_port_immutable *immutable);
+enum rdma_link_layer weir_ib_get_link_layer(struct ib_device *ibdev, u32 port);
+int weir_ib_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
+int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context);
+int weir_ib_del_gid(const struct ib_gid_attr *attr, void **context);
+
+static inline enum ib_mtu weir_ib_mtu(u8 log_mtu)
+{
+	return IB_MTU_256 - WEIR_MIN_LOG_MTU +
+	       clamp_t(u8, log_mtu, WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
+}
+
+/* stats.c */
+struct rdma_hw_stats *weir_ib_alloc_hw_port_stats(struct ib_device *ibdev,
+						  u32 port);
+int weir_ib_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
+			 u32 port, int index);
+
+/* ah.c */
+int weir_ib_av_encode(struct ib_device *ibdev, struct weir_av *av,
+		      const struct rdma_ah_attr *attr, u16 udp_sport);
+void weir_ib_av_decode(struct rdma_ah_attr *attr, const struct weir_av *av);
+int weir_ib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+		      struct ib_udata *udata);
+int weir_ib_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
+int weir_ib_destroy_ah(struct ib_ah *ibah, u32 flags);
+
+/* cq.c */
+int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		      struct uverbs_attr_bundle *attrs);
+int weir_ib_pre_destroy_cq(struct ib_cq *ibcq);
+void weir_ib_post_destroy_cq(struct ib_cq *ibcq);
+int weir_ib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int weir_ib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
+int weir_ib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+void weir_ib_cq_purge(struct weir_ib_cq *cq, u32 handle);
+
+/* mr.c */
+u32 weir_ib_access_encode(int flags);
+int weir_ib_access_decode(u32 access);
+bool weir_ib_access_supported(int flags);
+struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access);
+struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
+				  u64 iova, int access, struct ib_udata *udata);
+struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
+			       u32 max_pages);
+int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
+		      unsigned int *sg_offset);
+int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+void weir_ib_page_list_put(struct weir_ib_page_list *list);
+
+/* qp.c and qp_attr.c */
+int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
+		      struct ib_udata *udata);
+int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap);
+void weir_ib_qp_forget_work(struct weir_ib_qp *qp);
+int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		      struct ib_udata *udata);
+int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_qp_init_attr *init);
+
+/* post.c */
+int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		      const struct ib_send_wr **bad_wr);
+int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		      const struct ib_recv_wr **bad_wr);
+void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to);
+
+static inline struct weir_ib_slot *weir_ib_wq_slot(struct weir_ib_wq *wq,
+						   u32 index)
+{
+	return &wq->slots[index & (weir_ib_ring_depth(&wq->ring) - 1)];
+}
+
+#endif /* WEIR_IB_H */

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The command queue. */
+#include "mr.h"
+#include "qp.h"
+
+#define WEIR_CMDQ_DEPTH		(1U << WEIR_CMDQ_LOG_DEPTH)
+
+static void weir_cmd_query_device(struct weir_hca *hca,
+				  struct weir_device_attr *attr)
+{
+	attr->guid = cpu_to_le64(hca->guid);
+	attr->nr_vectors = cpu_to_le32(hca->nr_vectors);
+	attr->nr_owners = cpu_to_le32(WEIR_NR_OWNERS);
+	attr->nr_gids = cpu_to_le32(WEIR_NR_GIDS);
+	attr->max_qp = cpu_to_le32(hca->qps.limit);
+	attr->max_cq = cpu_to_le32(hca->cqs.limit);
+	attr->max_mr = cpu_to_le32(hca->mrs.limit);
+	attr->max_wq_depth = cpu_to_le32(WEIR_MAX_WQ_DEPTH);
+	attr->max_cq_depth = cpu_to_le32(WEIR_MAX_CQ_DEPTH);
+	attr->max_mr_pages = cpu_to_le32(WEIR_MAX_MR_PAGES);
+	attr->max_fast_pages = cpu_to_le32(WEIR_MAX_FAST_PAGES);
+	attr->max_rd_atomic = cpu_to_le32(WEIR_MAX_RD_ATOMIC);
+	attr->max_message = cpu_to_le32(WEIR_MAX_MESSAGE);
+}
+
+static enum weir_cmd_status
+weir_cmd_query_counters(struct weir_hca *hca,
+			const struct weir_counters_attr *attr)
+{
+	u32 count = le32_to_cpu(attr->count), i;
+	u8 *values;
+
+	if (!count || count > WEIR_PAGE_SIZE / sizeof(__le64))
+		return WEIR_CMD_BAD_PARAM;
+	values = weir_plat_map(hca->plat, le64_to_cpu(attr->addr),
+			       count * sizeof(__le64));
+	if (!values)
+		return WEIR_CMD_BAD_ADDRESS;
+
+	for (i = 0; i < count; i++)
+		put_unaligned_le64(i < WEIR_NR_COUNTERS ?
+				   weir_plat_counter(hca->plat, i) : 0,
+				   values + i * sizeof(__le64));
+	return WEIR_CMD_OK;
+}
+
+/* *@number is the command's on entry, and the reply's on return. */
+static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
+					     const struct weir_cmd *cmd,
+					     struct weir_reply *reply,
+					     u32 *number)
+{
+	switch (le32_get_bits(cmd->ctrl, WEIR_CMD_OPCODE)) {
+	case WEIR_CMD_QUERY_DEVICE:
+		weir_cmd_query_device(hca, &reply->device);
+		return WEIR_CMD_OK;
+	case WEIR_CMD_QUERY_PORT:
+		reply->port.up = READ_ONCE(hca->link_up);
+		reply->port.log_mtu = READ_ONCE(hca->log_mtu);
+		return WEIR_CMD_OK;
+	case WEIR_CMD_QUERY_COUNTERS:
+		return weir_cmd_query_counters(hca, &cmd->counters);
+	case WEIR_CMD_SET_GID:
+		return weir_gid_set(hca, *number, &cmd->gid);
+	case WEIR_CMD_CLEAR_GID:
+		return weir_gid_clear(hca, *number);
+	case WEIR_CMD_CREATE_EQ:
+		return weir_eq_create(hca, *number, &cmd->eq);
+	case WEIR_CMD_CREATE_CQ:
+		return weir_cq_create(hca, &cmd->cq, number);
+	case WEIR_CMD_DESTROY_CQ:
+		return weir_cq_destroy(hca, *number);
+	case WEIR_CMD_CREATE_QP:
+		return weir_qp_create(hca, &cmd->qp, number);
+	case WEIR_CMD_DESTROY_QP:
+		return weir_qp_destroy(hca, *number);
+	case WEIR_CMD_MODIFY_QP:
+		return weir_qp_modify(hca, *number, &cmd->qp_attr);
+	case WEIR_CMD_QUERY_QP:
+		return weir_qp_query(hca, *number, &reply->qp_attr);
+	case WEIR_CMD_CREATE_MR:
+		return weir_mr_create(hca, &cmd->mr, number);
+	case WEIR_CMD_DESTROY_MR:
+		return weir_mr_destroy(hca, *number);
+	default:
+		return WEIR_CMD_BAD_OPCODE;
+	}
+}
+
+static struct weir_cmd_slot *weir_cmdq_slot(struct weir_hca *hca)
+{
+	u32 size = sizeof(struct weir_cmd_slot);
+
+	return weir_dma_vital(hca, hca->cmdq +
+			      hca->cmd_index % WEIR_CMDQ_DEPTH * size, size);
+}
+
+static bool weir_cmdq_step(struct weir_hca *hca)
+{
+	u32 phase = weir_phase(hca->cmd_index, WEIR_CMDQ_LOG_DEPTH);
+	struct weir_cmd_slot *slot = weir_cmdq_slot(hca);
+	struct weir_reply reply = {};
+	enum weir_cmd_status status;
+	struct weir_cmd cmd;
+	u32 number;
+
+	if (READ_ONCE(hca->failed) ||
+	    (le32_to_cpu(READ_ONCE(slot->cmd.ctrl)) & WEIR_PHASE) != phase)
+		return false;
+
+	/* Pairs with the host's barrier before it writes the phase. */
+	virt_rmb();
+	cmd = slot->cmd;
+	/* From here on, only the copy is read. */
+	barrier();
+
+	number = le32_to_cpu(cmd.number);
+	status = weir_cmd_execute(hca, &cmd, &reply, &number);
+	reply.ctrl = le32_encode_bits(status, WEIR_REPLY_STATUS);
+	reply.number = cpu_to_le32(number);
+	weir_entry_publish(&slot->reply, &reply, sizeof(reply), phase);
+
+	hca->cmd_index++;
+	weir_plat_interrupt(hca->plat, WEIR_ASYNC_VECTOR);
+	return true;
+}
+
+/* One kick is good for one queue's worth, so that the host cannot hold us. */
+void weir_cmdq_run(struct weir_hca *hca)
+{
+	u32 budget = WEIR_CMDQ_DEPTH;
+
+	while (budget && !READ_ONCE(hca->failed) && weir_cmdq_step(hca))
+		budget--;
+}

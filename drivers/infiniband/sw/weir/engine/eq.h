@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Event queues. A full one loses nothing: the events wait in their sources. */
+#ifndef WEIR_ENGINE_EQ_H
+#define WEIR_ENGINE_EQ_H
+
+#include "dma.h"
+#include "table.h"
+
+struct weir_eq {
+	struct weir_hca *hca;
+	u32 vector;
+	struct weir_task kick_task;
+
+	/* Protects the rest, and @node and @pending of this queue's sources. */
+	struct weir_lock lock;
+	struct weir_ring ring;
+	bool live;
+	u32 index;
+	struct list_head backlog;
+};
+
+/* What one object has to tell one event queue. */
+struct weir_event_source {
+	struct list_head node;		/* in the backlog while @pending */
+	u32 pending;			/* a bit for each enum weir_event */
+	u32 vector;
+	u32 handle;
+	const struct weir_object *obj;	/* NULL for the port */
+};
+
+void weir_eq_init(struct weir_hca *hca, u32 vector);
+enum weir_cmd_status weir_eq_create(struct weir_hca *hca, u32 vector,
+				    const struct weir_ring_attr *attr);
+void weir_eq_destroy(struct weir_eq *eq);
+void weir_event_raise(struct weir_hca *hca, struct weir_event_source *source,
+		      enum weir_event type);
+void weir_event_cancel(struct weir_hca *hca, struct weir_event_source *source);
+
+#endif /* WEIR_ENGINE_EQ_H */

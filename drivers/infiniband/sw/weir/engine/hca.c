@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of an HCA, its registers and its doorbells. */
+#include "mr.h"
+#include "qp.h"
+
+/* Destroy every object, users before what they use. */
+static void weir_hca_reset(struct weir_hca *hca)
+{
+	struct weir_object *obj;
+	u32 i;
+
+	for (i = 0; (obj = weir_table_next(&hca->qps, &i));)
+		weir_qp_destroy(hca, obj->number);
+	for (i = 0; (obj = weir_table_next(&hca->cqs, &i));)
+		weir_cq_destroy(hca, obj->number);
+	for (i = 0; (obj = weir_table_next(&hca->mrs, &i));)
+		weir_mr_destroy(hca, FIELD_PREP(WEIR_KEY_INDEX, obj->number));
+	for (i = 0; i < hca->nr_vectors; i++)
+		weir_eq_destroy(&hca->eqs[i]);
+	for (i = 0; i < WEIR_NR_GIDS; i++)
+		weir_gid_clear(hca, i);
+
+	hca->cmd_index = 0;
+	WRITE_ONCE(hca->failed, false);
+	WRITE_ONCE(hca->enabled, false);
+}
+
+static void weir_hca_free(struct weir_hca *hca)
+{
+	weir_table_fini(&hca->mrs);
+	weir_table_fini(&hca->cqs);
+	weir_table_fini(&hca->qps);
+	weir_free(hca->eqs);
+	weir_free(hca);
+}
+
+/* A disabled HCA with its link down, and 1 to WEIR_MAX_VECTORS vectors. */
+struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
+				 u32 nr_vectors)
+{
+	struct weir_hca *hca = weir_alloc(sizeof(*hca));
+	u32 i;
+
+	if (!hca)
+		return NULL;
+
+	hca->plat = plat;
+	hca->guid = guid;
+	hca->nr_vectors = nr_vectors;
+	hca->log_mtu = WEIR_MIN_LOG_MTU;
+	hca->port_events.vector = WEIR_ASYNC_VECTOR;
+
+	hca->eqs = weir_alloc(nr_vectors * sizeof(*hca->eqs));
+	if (!hca->eqs || !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
+	    !weir_table_init(&hca->cqs, WEIR_LOG_MAX_CQ) ||
+	    !weir_table_init(&hca->mrs, WEIR_LOG_MAX_MR)) {
+		weir_hca_free(hca);
+		return NULL;
+	}
+	for (i = 0; i < nr_vectors; i++)
+		weir_eq_init(hca, i);
+	return hca;
+}
+
+/* The host must have stopped its own calls into the data path. */
+void weir_hca_destroy(struct weir_hca *hca)
+{
+	u32 i;
+
+	weir_hca_reset(hca);
+	for (i = 0; i < hca->nr_vectors; i++)
+		weir_task_stop(&hca->eqs[i].kick_task);
+	weir_hca_free(hca);
+}
+
+void weir_hca_fail(struct weir_hca *hca)
+{
+	if (READ_ONCE(hca->failed))
+		return;
+	WRITE_ONCE(hca->failed, true);
+	weir_plat_interrupt(hca->plat, WEIR_ASYNC_VECTOR);
+}
+
+u32 weir_hca_read(struct weir_hca *hca, u32 reg)
+{
+	switch (reg) {
+	case WEIR_REG_MAGIC:
+		return WEIR_MAGIC;
+	case WEIR_REG_VERSION:
+		return FIELD_PREP(WEIR_VERSION_MAJOR_MASK, WEIR_VERSION_MAJOR) |
+		       FIELD_PREP(WEIR_VERSION_MINOR_MASK, WEIR_VERSION_MINOR);
+	case WEIR_REG_CONTROL:
+		return READ_ONCE(hca->enabled) ? WEIR_CONTROL_ENABLE : 0;
+	case WEIR_REG_STATUS:
+		return (READ_ONCE(hca->enabled) ? WEIR_STATUS_READY : 0) |
+		       (READ_ONCE(hca->failed) ? WEIR_STATUS_FAILED : 0);
+	case WEIR_REG_CMDQ_LO:
+		return lower_32_bits(hca->cmdq);
+	case WEIR_REG_CMDQ_HI:
+		return upper_32_bits(hca->cmdq);
+	default:
+		return 0;
+	}
+}
+
+void weir_hca_write(struct weir_hca *hca, u32 reg, u32 value)
+{
+	switch (reg) {
+	case WEIR_REG_CONTROL:
+		if (!(value & WEIR_CONTROL_ENABLE)) {
+			weir_hca_reset(hca);
+			break;
+		}
+		if (hca->cmdq % WEIR_DMA_ALIGN)
+			weir_hca_fail(hca);
+		WRITE_ONCE(hca->enabled, true);
+		break;
+	case WEIR_REG_CMDQ_LO:
+		if (!hca->enabled)
+			hca->cmdq = (u64)upper_32_bits(hca->cmdq) << 32 | value;
+		break;
+	case WEIR_REG_CMDQ_HI:
+		if (!hca->enabled)
+			hca->cmdq = (u64)value << 32 | lower_32_bits(hca->cmdq);
+		break;
+	case WEIR_REG_CMDQ_KICK:
+		if (hca->enabled)
+			weir_cmdq_run(hca);
+		break;
+	}
+}
+
+/*
+ * With @run, which needs the data path, a QP's work starts at once. Otherwise it
+ * is left to a task.
+ */
+void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run)
+{
+	struct weir_qp *qp;
+
+	if (offset == WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_EQ &&
+	    value < hca->nr_vectors) {
+		weir_task_schedule(&hca->eqs[value].kick_task);
+		return;
+	}
+
+	qp = weir_qp_find(hca, value);
+	if (!qp || offset != WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP)
+		weir_count(hca, WEIR_CNT_BAD_DOORBELLS);
+	else if (run)
+		weir_qp_kick(qp);
+	else
+		weir_task_schedule(&qp->send_task);
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The Weir engine: one RoCEv2 HCA behind the interface of <linux/weir/hw.h>.
+ *
+ * A QP's lock owns all work for that QP. Inside it, the engine takes either the
+ * lock of one MR, or a CQ's lock and then an EQ's.
+ */
+#ifndef WEIR_ENGINE_HCA_H
+#define WEIR_ENGINE_HCA_H
+
+#include "eq.h"
+
+#define WEIR_MAX_VECTORS	257
+#define WEIR_NR_OWNERS		1024
+#define WEIR_NR_GIDS		256
+#define WEIR_LOG_MAX_QP		16
+#define WEIR_LOG_MAX_CQ		16
+#define WEIR_LOG_MAX_MR		18
+#define WEIR_MAX_WQ_DEPTH	32768
+#define WEIR_MAX_CQ_DEPTH	(1U << 20)
+#define WEIR_MAX_MR_PAGES	(1U << 26)
+#define WEIR_MAX_FAST_PAGES	1024
+#define WEIR_MAX_RD_ATOMIC	64
+#define WEIR_MAX_MESSAGE	(1U << 31)
+
+struct weir_gid {
+	struct weir_gid_attr attr;
+	struct weir_rcu rcu;
+};
+
+struct weir_hca {
+	struct weir_plat *plat;
+	u64 guid;
+	u32 nr_vectors;
+	struct weir_eq *eqs;
+
+	/* Single words that either path may read, and write, without a lock. */
+	bool failed;
+	bool link_up;
+	u8 log_mtu;
+
+	/* The control path writes the rest. */
+	bool enabled;
+	u64 cmdq;
+	u32 cmd_index;
+	struct weir_table qps;
+	struct weir_table cqs;
+	struct weir_table mrs;
+	struct weir_gid __rcu *gids[WEIR_NR_GIDS];
+
+	struct weir_event_source port_events;
+	/* See weir_dma_vital(). */
+	u64 sink[(1 << WEIR_MAX_LOG_STRIDE) / sizeof(u64)];
+};
+
+/* For the host: the control path */
+struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
+				 u32 nr_vectors);
+void weir_hca_destroy(struct weir_hca *hca);
+void weir_hca_write(struct weir_hca *hca, u32 reg, u32 value);
+
+/* For the host: the data path */
+void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
+		      struct weir_rx_buf *buf);
+void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu);
+
+/* For the host: any context that holds weir_free_rcu() off */
+u32 weir_hca_read(struct weir_hca *hca, u32 reg);
+void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run);
+
+/* Within the engine */
+void weir_hca_fail(struct weir_hca *hca);
+void weir_cmdq_run(struct weir_hca *hca);
+enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
+				  const struct weir_gid_attr *attr);
+enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index);
+const struct weir_gid_attr *weir_gid_find(struct weir_hca *hca, u32 index);
+
+static inline void weir_count(struct weir_hca *hca, enum weir_counter id)
+{
+	weir_plat_count(hca->plat, id, 1);
+}
+
+#endif /* WEIR_ENGINE_HCA_H */

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The IP and UDP headers, which the engine must know since the ICRC covers them. */
+#include "wire.h"
+
+#define WEIR_PROTO_UDP		17
+#define WEIR_IPV4_NO_OPTIONS	0x45
+#define WEIR_IPV4_DF		0x4000
+#define WEIR_IPV6_VERSION	0x60000000U
+#define WEIR_IPV6_VARIANT	0x0fffffffU	/* traffic class and flow label */
+#define WEIR_GID_IPV4_PREFIX	12
+
+struct weir_udp {
+	__be16 source;
+	__be16 dest;
+	__be16 length;
+	__be16 checksum;
+} __packed;
+
+struct weir_ipv4 {
+	u8 version;
+	u8 tos;
+	__be16 length;
+	__be16 id;
+	__be16 fragment;
+	u8 ttl;
+	u8 protocol;
+	__be16 checksum;
+	u8 source[4];
+	u8 dest[4];
+	struct weir_udp udp;
+} __packed;
+
+struct weir_ipv6 {
+	__be32 flow;
+	__be16 length;
+	u8 next;
+	u8 hop_limit;
+	u8 source[WEIR_GID_SIZE];
+	u8 dest[WEIR_GID_SIZE];
+	struct weir_udp udp;
+} __packed;
+
+static_assert(sizeof(struct weir_ipv4) == WEIR_IPV4_SIZE + WEIR_UDP_SIZE);
+static_assert(sizeof(struct weir_ipv6) == WEIR_MAX_NET_HEADER);
+
+bool weir_gid_is_ipv4(const u8 *gid)
+{
+	static const u8 prefix[WEIR_GID_IPV4_PREFIX] = { [10] = 0xff, 0xff };
+
+	return !memcmp(gid, prefix, sizeof(prefix));
+}
+
+/* Both addresses are of one family. Returns the size of the headers. */
+u32 weir_net_build(u8 *header, const u8 *sgid, const struct weir_av *av)
+{
+	const struct weir_udp udp = {
+		.source = cpu_to_be16(le16_to_cpu(av->udp_sport)),
+		.dest = cpu_to_be16(WEIR_UDP_PORT),
+	};
+	struct weir_ipv4 *v4 = (void *)header;
+	struct weir_ipv6 *v6 = (void *)header;
+
+	memset(header, 0, WEIR_MAX_NET_HEADER);
+	if (weir_gid_is_ipv4(sgid)) {
+		v4->version = WEIR_IPV4_NO_OPTIONS;
+		v4->tos = le32_get_bits(av->flow, WEIR_AV_TCLASS);
+		v4->fragment = cpu_to_be16(WEIR_IPV4_DF);
+		v4->ttl = av->hop_limit;
+		v4->protocol = WEIR_PROTO_UDP;
+		memcpy(v4->source, sgid + WEIR_GID_IPV4_PREFIX, sizeof(v4->source));
+		memcpy(v4->dest, av->dgid + WEIR_GID_IPV4_PREFIX, sizeof(v4->dest));
+		v4->udp = udp;
+		return sizeof(*v4);
+	}
+
+	v6->flow = cpu_to_be32(WEIR_IPV6_VERSION |
+			       (le32_to_cpu(av->flow) & WEIR_IPV6_VARIANT));
+	v6->next = WEIR_PROTO_UDP;
+	v6->hop_limit = av->hop_limit;
+	memcpy(v6->source, sgid, WEIR_GID_SIZE);
+	memcpy(v6->dest, av->dgid, WEIR_GID_SIZE);
+	v6->udp = udp;
+	return sizeof(*v6);
+}
+
+/* RoCEv2 has neither IPv4 options nor IPv6 extension headers. */
+bool weir_net_valid(const u8 *header, u32 header_len)
+{
+	if (weir_net_is_ipv4(header_len))
+		return header[0] == WEIR_IPV4_NO_OPTIONS;
+	return header_len == sizeof(struct weir_ipv6) && header[0] >> 4 == 6;
+}
+
+bool weir_net_is_from(const u8 *header, u32 header_len, const u8 *gid)
+{
+	const struct weir_ipv4 *v4 = (const void *)header;
+	const struct weir_ipv6 *v6 = (const void *)header;
+
+	if (weir_net_is_ipv4(header_len))
+		return !memcmp(v4->source, gid + WEIR_GID_IPV4_PREFIX,
+			       sizeof(v4->source));
+	return !memcmp(v6->source, gid, WEIR_GID_SIZE);
+}
+
+u16 weir_net_id(const u8 *header, u32 header_len)
+{
+	const struct weir_ipv4 *v4 = (const void *)header;
+
+	return weir_net_is_ipv4(header_len) ? be16_to_cpu(v4->id) : 0;
+}
+
+void weir_net_set_id(u8 *header, u32 header_len, u16 id)
+{
+	struct weir_ipv4 *v4 = (void *)header;
+
+	if (weir_net_is_ipv4(header_len))
+		v4->id = cpu_to_be16(id);
+}
+
+/*
+ * The first 40 bytes of a UD receive, for a packet with @size bytes of UDP
+ * payload. User space tells IPv4 from IPv6 by the header's checksum.
+ */
+void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size)
+{
+	u8 *ip = grh + WEIR_GRH_SIZE - WEIR_IPV4_SIZE;
+	u8 *checksum = ip + offsetof(struct weir_ipv4, checksum);
+	u32 sum = 0, i;
+
+	if (!weir_net_is_ipv4(header_len)) {
+		memcpy(grh, header, WEIR_IPV6_SIZE);
+		put_unaligned_be16(WEIR_UDP_SIZE + size,
+				   grh + offsetof(struct weir_ipv6, length));
+		return;
+	}
+
+	memset(grh, 0, ip - grh);
+	memcpy(ip, header, WEIR_IPV4_SIZE);
+	put_unaligned_be16(header_len + size,
+			   ip + offsetof(struct weir_ipv4, length));
+	put_unaligned_be16(0, checksum);
+	for (i = 0; i < WEIR_IPV4_SIZE; i += 2)
+		sum += get_unaligned_be16(ip + i);
+	put_unaligned_be16(~(1 + (sum - 1) % 0xffff), checksum);
+}
+
+/*
+ * The ICRC as far as the end of the BTH, for a packet with @size bytes of UDP
+ * payload and the IPv4 ID @id. What a router may change counts as all ones, and
+ * so does the local route header that RoCE does not have.
+ */
+u32 weir_icrc_begin(const u8 *header, u32 header_len, u16 id, const u8 *bth,
+		    u32 size)
+{
+	u8 masked[8 + WEIR_MAX_NET_HEADER + WEIR_BTH_SIZE];
+	struct weir_ipv4 *v4 = (void *)masked + 8;
+	struct weir_ipv6 *v6 = (void *)masked + 8;
+	u8 *end = masked + 8 + header_len;
+	struct weir_udp *udp = (void *)end - sizeof(*udp);
+
+	memset(masked, 0xff, 8);
+	if (weir_net_is_ipv4(header_len)) {
+		memcpy(v4, header, sizeof(*v4));
+		v4->length = cpu_to_be16(sizeof(*v4) + size);
+		v4->id = cpu_to_be16(id);
+		v4->tos = 0xff;
+		v4->ttl = 0xff;
+		v4->checksum = cpu_to_be16(0xffff);
+	} else {
+		memcpy(v6, header, sizeof(*v6));
+		v6->length = cpu_to_be16(sizeof(*udp) + size);
+		v6->flow |= cpu_to_be32(WEIR_IPV6_VARIANT);
+		v6->hop_limit = 0xff;
+	}
+	udp->length = cpu_to_be16(sizeof(*udp) + size);
+	udp->checksum = cpu_to_be16(0xffff);
+	memcpy(end, bth, WEIR_BTH_SIZE);
+	end[4] = 0xff;		/* the congestion bits */
+
+	return weir_crc(~0U, masked, end + WEIR_BTH_SIZE - masked);
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that the engine asks of its host. A host binds it at compile time, with a
+ * <weir_plat.h> on the include path that gives the following.
+ *
+ * The kernel's vocabulary, which needs no kernel: u8 to u64, bool, the byte
+ * order and unaligned helpers, FIELD_GET() and FIELD_PREP(), READ_ONCE() and
+ * WRITE_ONCE(), min() and its kin, container_of(), struct list_head, mem*(),
+ * rcu_assign_pointer(), and the barriers virt_mb(), virt_rmb() and virt_wmb(),
+ * which order accesses to host memory.
+ *
+ * struct weir_plat		the host's state for one HCA
+ * struct weir_lock		weir_lock_init(), weir_lock(), weir_unlock()
+ * struct weir_rwlock		weir_rwlock_init(), weir_{read,write}_{,un}lock()
+ * struct weir_rcu		weir_rcu_deref(ptr), weir_free_rcu(obj, member)
+ * struct weir_task		deferred work with a timer; see below
+ * struct weir_route		what the host caches about a destination
+ * struct weir_tx_buf		the packets of a burst on its way out
+ * struct weir_rx_buf		the packets of a burst that came in
+ *
+ * void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len)
+ *	The @len bytes at a DMA address, or NULL if there is no such memory. The
+ *	pointer is good until the engine returns to the host.
+ * void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
+ * u32 weir_crc(u32 crc, const void *data, u32 len)
+ *	The Ethernet CRC-32, with no inversion before or after.
+ * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
+ *	A copy, and the CRC of what was written even if @src changes meanwhile.
+ *
+ * The engine runs in two kinds of context. The control path is the registers
+ * and commands: one call at a time, which may sleep. The data path is doorbells,
+ * packets and tasks: on any number of CPUs, never sleeping or nested, and
+ * holding weir_free_rcu() off until it returns.
+ */
+#ifndef WEIR_ENGINE_PLATFORM_H
+#define WEIR_ENGINE_PLATFORM_H
+
+#include <weir_plat.h>
+#include <linux/weir/hw.h>
+
+/* Control path only. Memory comes zeroed, and NULL may be freed. */
+void *weir_alloc(size_t size);
+void weir_free(void *mem);
+u32 weir_random(void);
+u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id);
+
+/* Monotonic nanoseconds, never 0. */
+u64 weir_now(void);
+
+/* The handler must run later, not from within this call. */
+void weir_plat_interrupt(struct weir_plat *plat, u32 vector);
+
+/*
+ * A task runs @fn on the data path. It has a home CPU, which lets the engine
+ * keep a stream of packets in order where each CPU has its own queue to the wire.
+ */
+void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task));
+/* Run soon, at home. This one call may come from any context. */
+void weir_task_schedule(struct weir_task *task);
+/* Run at time @when, unless an earlier time is set already. */
+void weir_task_schedule_at(struct weir_task *task, u64 when);
+bool weir_task_at_home(const struct weir_task *task);
+void weir_task_move_here(struct weir_task *task);
+/* Control path. The task is not running, and cannot be scheduled again. */
+void weir_task_stop(struct weir_task *task);
+
+/**
+ * struct weir_burst - packets of one flow that travel together
+ * @header: IP and UDP headers. Their lengths and checksums mean nothing. Packet
+ *	i has the IPv4 ID of this header, plus i.
+ * @header_len: their size
+ * @gid_index: the GID entry with the local address
+ * @loopback: it goes from the HCA to itself
+ * @segment: the UDP payload of each packet, but for the last, which may be less
+ * @len: the UDP payload of all packets together
+ */
+struct weir_burst {
+	const u8 *header;
+	u16 header_len;
+	u16 gid_index;
+	bool loopback;
+	u32 segment;
+	u32 len;
+};
+
+#define WEIR_BURST_PACKETS	64
+#define WEIR_BURST_BYTES	65000
+
+/*
+ * A zeroed weir_tx_buf is empty. Reserving gives contiguous room for one more
+ * packet, or NULL, and committing makes it part of the burst. Sending and
+ * discarding empty the buffer. One CPU fills one buffer at a time.
+ */
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len);
+void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len);
+void weir_tx_buf_discard(struct weir_tx_buf *buf);
+
+/* These return false if they know the burst to be lost. */
+bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+		    const struct weir_burst *burst, const struct weir_av *av,
+		    struct weir_route *route);
+/* Hand the burst to weir_hca_receive() of the same HCA, later. */
+bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+		    const struct weir_burst *burst);
+
+/* A zeroed route is empty, and so is a released one. */
+void weir_route_release(struct weir_route *route);
+
+/* The largest UDP payload: 4096 bytes, transport headers and the ICRC. */
+#define WEIR_MAX_PACKET		(4096 + 64)
+
+/*
+ * Up to WEIR_MAX_PACKET contiguous bytes of a burst's payload, good until the
+ * next call, which has a higher offset.
+ */
+const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len);
+
+#endif /* WEIR_ENGINE_PLATFORM_H */

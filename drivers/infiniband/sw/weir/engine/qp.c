@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of a QP, and the ways into its data path. */
+#include "qp.h"
+
+#define WEIR_MIN_SEND_LOG_STRIDE	6
+#define WEIR_MIN_RECV_LOG_STRIDE	5
+
+/* Enter the error state, in which all work, old or new, is flushed. */
+void weir_qp_fail(struct weir_qp *qp)
+{
+	qp->state = WEIR_QPS_ERR;
+	weir_wq_flush(qp, &qp->sq);
+	weir_wq_flush(qp, &qp->rq);
+}
+
+void weir_qp_unlock(struct weir_qp *qp)
+{
+	if (unlikely(qp->broken) && qp->state != WEIR_QPS_ERR) {
+		weir_qp_fail(qp);
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_FATAL);
+	}
+	weir_unlock(&qp->lock);
+}
+
+static void weir_qp_send(struct weir_qp *qp)
+{
+	if (READ_ONCE(qp->hca->failed))
+		return;
+
+	switch (qp->state) {
+	case WEIR_QPS_RTS:
+		if (qp->type == WEIR_QPT_RC)
+			weir_req_run(qp);
+		else
+			weir_ud_run(qp);
+		break;
+	case WEIR_QPS_SQE:
+		weir_wq_flush(qp, &qp->sq);
+		break;
+	case WEIR_QPS_ERR:
+		weir_qp_fail(qp);
+		break;
+	default:
+		break;
+	}
+}
+
+void weir_qp_kick(struct weir_qp *qp)
+{
+	weir_lock(&qp->lock);
+	weir_qp_send(qp);
+	weir_qp_unlock(qp);
+}
+
+static void weir_qp_send_task(struct weir_task *task)
+{
+	struct weir_qp *qp = container_of(task, struct weir_qp, send_task);
+
+	weir_lock(&qp->lock);
+	/* A task that was not run at home must not chase it for ever. */
+	weir_task_move_here(task);
+	if (qp->state == WEIR_QPS_RTS)
+		weir_req_check_deadline(qp);
+	weir_qp_send(qp);
+	weir_qp_unlock(qp);
+}
+
+static void weir_qp_reply_task(struct weir_task *task)
+{
+	struct weir_qp *qp = container_of(task, struct weir_qp, reply_task);
+
+	weir_lock(&qp->lock);
+	weir_resp_run(qp);
+	weir_qp_unlock(qp);
+}
+
+/* Forget all that happened since creation. The caller frees resp.reads. */
+void weir_qp_reset(struct weir_qp *qp)
+{
+	struct weir_flight *flight = qp->req.flight;
+	u32 flight_mask = qp->req.flight_mask;
+
+	weir_route_release(&qp->path.route);
+	memset(&qp->attr, 0, sizeof(qp->attr));
+	memset(&qp->resp, 0, sizeof(qp->resp));
+	memset(&qp->req, 0, sizeof(qp->req));
+	qp->req.flight = flight;
+	qp->req.flight_mask = flight_mask;
+	qp->sq.tail = 0;
+	qp->rq.tail = 0;
+	qp->broken = false;
+	qp->state = WEIR_QPS_RESET;
+}
+
+static enum weir_cmd_status weir_wq_init(struct weir_qp *qp, struct weir_wq *wq,
+					 const struct weir_ring_attr *ring,
+					 __le32 cq, u8 min_log_stride)
+{
+	wq->cq = weir_cq_find(qp->hca, le32_to_cpu(cq));
+	if (!wq->cq || wq->cq->owner != qp->owner)
+		return WEIR_CMD_NO_OBJECT;
+	return weir_ring_init(qp->hca, &wq->ring, ring, WEIR_MAX_WQ_DEPTH,
+			      min_log_stride, WEIR_MAX_LOG_STRIDE);
+}
+
+static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
+						const struct weir_qp_init *init)
+{
+	enum weir_cmd_status status;
+	u32 slots;
+
+	status = weir_wq_init(qp, &qp->sq, &init->sq, init->send_cq,
+			      WEIR_MIN_SEND_LOG_STRIDE);
+	if (!status)
+		status = weir_wq_init(qp, &qp->rq, &init->rq, init->recv_cq,
+				      WEIR_MIN_RECV_LOG_STRIDE);
+	if (status || qp->type != WEIR_QPT_RC)
+		return status;
+
+	slots = min_t(u32, weir_ring_depth(&qp->sq.ring), WEIR_MAX_FLIGHT);
+	qp->req.flight_mask = slots - 1;
+	qp->req.flight = weir_alloc(slots * sizeof(*qp->req.flight));
+	return qp->req.flight ? WEIR_CMD_OK : WEIR_CMD_NO_RESOURCES;
+}
+
+static void weir_qp_free_queues(struct weir_qp *qp)
+{
+	weir_free(qp->req.flight);
+	weir_ring_fini(&qp->rq.ring);
+	weir_ring_fini(&qp->sq.ring);
+}
+
+static bool weir_qp_publish(struct weir_qp *qp)
+{
+	if (qp->type == WEIR_QPT_GSI)
+		return weir_table_add_fixed(&qp->hca->qps, &qp->obj, WEIR_GSI_QP);
+	return weir_table_add(&qp->hca->qps, &qp->obj);
+}
+
+enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
+				    const struct weir_qp_init *init,
+				    u32 *number)
+{
+	u32 owner = le32_to_cpu(init->owner);
+	u32 type = le32_to_cpu(init->type);
+	enum weir_cmd_status status;
+	struct weir_qp *qp;
+
+	if (init->flags || type > WEIR_QPT_GSI ||
+	    (type == WEIR_QPT_GSI && owner != WEIR_OWNER_KERNEL))
+		return WEIR_CMD_BAD_PARAM;
+	if (type == WEIR_QPT_GSI && weir_qp_find(hca, WEIR_GSI_QP))
+		return WEIR_CMD_IN_USE;
+
+	qp = weir_alloc(sizeof(*qp));
+	if (!qp)
+		return WEIR_CMD_NO_RESOURCES;
+
+	qp->hca = hca;
+	qp->type = type;
+	qp->owner = owner;
+	qp->domain.pd = le32_to_cpu(init->pd);
+	qp->domain.kernel = owner == WEIR_OWNER_KERNEL;
+	qp->events.obj = &qp->obj;
+	qp->events.handle = le32_to_cpu(init->handle);
+	qp->events.vector = WEIR_ASYNC_VECTOR;
+	weir_lock_init(&qp->lock);
+	weir_task_init(&qp->send_task, weir_qp_send_task);
+	weir_task_init(&qp->reply_task, weir_qp_reply_task);
+
+	status = weir_qp_init_queues(qp, init);
+	if (!status && !weir_qp_publish(qp))
+		status = WEIR_CMD_NO_RESOURCES;
+	if (status) {
+		weir_qp_free_queues(qp);
+		weir_free(qp);
+		return status;
+	}
+
+	qp->sq.cq->users++;
+	qp->rq.cq->users++;
+	*number = qp->obj.number;
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+	struct weir_read *reads;
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+
+	/* A packet or doorbell that found the QP before this finds it in RESET. */
+	weir_table_remove(&hca->qps, &qp->obj);
+	weir_lock(&qp->lock);
+	reads = qp->resp.reads;
+	weir_qp_reset(qp);
+	weir_unlock(&qp->lock);
+
+	weir_task_stop(&qp->send_task);
+	weir_task_stop(&qp->reply_task);
+	weir_event_cancel(hca, &qp->events);
+
+	qp->sq.cq->users--;
+	qp->rq.cq->users--;
+	weir_free(reads);
+	weir_qp_free_queues(qp);
+	weir_free_rcu(qp, rcu);
+	return WEIR_CMD_OK;
+}

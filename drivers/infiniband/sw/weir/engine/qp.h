@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Queue pairs, and the parts of the transport that work on them. */
+#ifndef WEIR_ENGINE_QP_H
+#define WEIR_ENGINE_QP_H
+
+#include "cq.h"
+#include "tx.h"
+
+#define WEIR_GSI_QP		1
+/* The PSNs that a requester may have unacknowledged, READ responses included. */
+#define WEIR_WINDOW		256
+/* The work requests that it may have begun and not completed. */
+#define WEIR_MAX_FLIGHT		128
+
+/* A send or receive queue. */
+struct weir_wq {
+	struct weir_ring ring;
+	struct weir_cq *cq;
+	u32 tail;		/* the oldest descriptor that is not finished */
+	bool need_kick;		/* as we last wrote it */
+};
+
+/* A send descriptor: our own copy, checked. */
+struct weir_send_wr {
+	struct weir_send_desc desc;
+	union {
+		struct weir_sge sge[WEIR_MAX_SGE];
+		u8 data[WEIR_MAX_INLINE];
+	};
+	u32 ctrl;
+	u32 len;
+	u8 opcode;
+	u8 nr_sge;
+};
+
+/* The receive descriptor at the tail of its queue, likewise. */
+struct weir_recv_wr {
+	struct weir_sge sge[WEIR_MAX_SGE];
+	u32 len;
+};
+
+/*
+ * What the requester keeps of a work request in flight. To send it again, or to
+ * place READ data, it fetches the descriptor anew and checks it against this.
+ */
+struct weir_flight {
+	u32 psn;		/* the first, or the next if it uses none */
+	u32 len;
+	u32 rkey;		/* READ */
+	u8 opcode;
+	u8 status;		/* a failure, to report when its turn comes */
+	u8 keyed_sge;		/* its SGE count, or 0 if none names an MR */
+	bool signaled;
+};
+
+/* In ring order: sq.tail <= cur <= head. In PSN order: una <= psn <= high. */
+struct weir_requester {
+	struct weir_flight *flight;
+	u32 flight_mask;
+	u32 head;		/* the next descriptor to take in */
+	u32 cur;		/* the one that @psn belongs to */
+
+	u32 una;		/* the oldest PSN that is not acknowledged */
+	u32 psn;		/* the next to send */
+	u32 high;		/* the first that was never sent */
+	u32 rewound;		/* where we last went back to */
+
+	u32 read_wrs;		/* READs in flight */
+	u32 read_requests;	/* and the unanswered requests for their parts */
+	u8 retries;		/* used since the last progress */
+	u8 rnr_retries;
+
+	/* When the pause ends or, without one, the ACK is overdue; or 0. */
+	u64 deadline;
+	bool paused;
+
+	/* The scatter list of the READ at sq.tail. */
+	bool read_sge_valid;
+	struct weir_sge read_sge[WEIR_MAX_SGE];
+};
+
+/* A READ that the responder took on. It stays, for replay, until overwritten. */
+struct weir_read {
+	struct weir_sge range;
+	u32 psn;
+	u32 msn;
+	u32 first;		/* the packet that this response began with */
+	u32 next;		/* the packet to send next */
+	bool used;
+	bool replay;
+};
+
+struct weir_responder {
+	u32 psn;		/* the one that we expect */
+	u32 msn;
+	bool established;
+
+	/* The message that is coming in. @kind is a WEIR_PKT_* bit, or 0. */
+	u32 kind;
+	u32 offset;
+	struct weir_sge write;
+	struct weir_recv_wr recv;
+
+	/* What to say once all READ responses have gone. */
+	bool reply_due;
+	u8 syndrome;
+	/* The peer has been told to go back to @psn; it needs telling only once. */
+	bool gap_reported;
+	/* The reply is our last. Then this fails the receive, unless it is 0. */
+	bool failing;
+	u8 recv_status;
+
+	/* The last max_dest_rd_atomic READs, oldest at @read_next. */
+	struct weir_read *reads;
+	u8 read_next;
+	/* No READ but the newest so many has responses to send. */
+	u8 read_backlog;
+};
+
+struct weir_qp {
+	struct weir_object obj;
+	struct weir_hca *hca;
+	enum weir_qp_type type;
+	u32 owner;
+	struct weir_domain domain;
+	struct weir_event_source events;
+	/* Requests and READ responses are two streams, each with its own CPU. */
+	struct weir_task send_task;
+	struct weir_task reply_task;
+
+	/* Protects the rest. In RESET, the data path touches nothing else. */
+	struct weir_lock lock;
+	enum weir_qp_state state;
+	/* A queue or CQ is unusable. weir_qp_unlock() acts on it. */
+	bool broken;
+	struct weir_qp_attr attr;
+	struct weir_path path;
+	struct weir_wq sq;
+	struct weir_wq rq;
+	struct weir_requester req;
+	struct weir_responder resp;
+
+	struct weir_rcu rcu;
+};
+
+static inline struct weir_qp *weir_qp_find(struct weir_hca *hca, u32 number)
+{
+	return weir_table_entry(&hca->qps, number, struct weir_qp);
+}
+
+static inline u32 weir_qp_mtu(const struct weir_qp *qp)
+{
+	return 1U << qp->attr.log_mtu;
+}
+
+/* The PSNs that a message takes. */
+static inline u32 weir_qp_packets(const struct weir_qp *qp, u32 len)
+{
+	return len ? ((len - 1) >> qp->attr.log_mtu) + 1 : 1;
+}
+
+/* The payload of packet @i of a message. */
+static inline u32 weir_qp_payload(const struct weir_qp *qp, u32 len, u32 i)
+{
+	return min(len - (i << qp->attr.log_mtu), weir_qp_mtu(qp));
+}
+
+static inline struct weir_cursor weir_qp_cursor(struct weir_qp *qp,
+						const struct weir_sge *sge,
+						u32 offset, u32 access)
+{
+	return (struct weir_cursor) {
+		.hca = qp->hca,
+		.domain = &qp->domain,
+		.access = access,
+		.sge = sge,
+		.offset = offset,
+	};
+}
+
+static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
+{
+	return (struct weir_tx) {
+		.hca = qp->hca,
+		.path = &qp->path,
+		.budget = WEIR_TX_BUDGET,
+	};
+}
+
+/* qp.c. Of what follows, all that takes a QP wants it locked, but for the kick. */
+enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
+				    const struct weir_qp_init *init,
+				    u32 *number);
+enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number);
+void weir_qp_kick(struct weir_qp *qp);
+void weir_qp_unlock(struct weir_qp *qp);
+void weir_qp_reset(struct weir_qp *qp);
+void weir_qp_fail(struct weir_qp *qp);
+
+/* qp_attr.c */
+enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
+				    const struct weir_qp_attr *attr);
+enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
+				   struct weir_qp_attr *attr);
+
+/* wq.c */
+bool weir_wq_poll(struct weir_qp *qp, struct weir_wq *wq, u32 index);
+void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq);
+enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
+				  struct weir_send_wr *wr);
+bool weir_sq_names_key(struct weir_qp *qp, u32 index, u32 nr_sge, u32 key);
+struct weir_cursor weir_sq_cursor(struct weir_qp *qp,
+				  const struct weir_send_wr *wr, u32 offset);
+void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
+		      bool signaled);
+bool weir_rq_ready(struct weir_qp *qp);
+enum weir_wc_status weir_rq_fetch(struct weir_qp *qp, struct weir_recv_wr *wr);
+void weir_rq_complete(struct weir_qp *qp, struct weir_cqe *cqe,
+		      const struct weir_packet *last, u32 len);
+void weir_rq_fail(struct weir_qp *qp, enum weir_wc_status status);
+bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
+		     u32 access, const u8 *data, u32 len);
+
+/* request.c and ack.c: the RC requester */
+#define WEIR_READ_PART		(WEIR_WINDOW / 2)
+
+static inline struct weir_flight *weir_flight(struct weir_qp *qp, u32 index)
+{
+	return &qp->req.flight[index & qp->req.flight_mask];
+}
+
+u32 weir_flight_end(const struct weir_qp *qp, const struct weir_flight *f);
+enum weir_wc_status weir_flight_fetch(struct weir_qp *qp, u32 index,
+				      struct weir_send_wr *wr);
+void weir_req_run(struct weir_qp *qp);
+void weir_req_retire(struct weir_qp *qp);
+void weir_req_pause(struct weir_qp *qp, u64 ns);
+void weir_req_check_deadline(struct weir_qp *qp);
+void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt);
+
+/* respond.c and reply.c: the RC responder */
+void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt);
+bool weir_resp_add_read(struct weir_qp *qp, const struct weir_packet *pkt);
+void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt,
+		      u32 psn);
+void weir_resp_run(struct weir_qp *qp);
+
+static inline struct weir_sge weir_packet_range(const struct weir_packet *pkt)
+{
+	return (struct weir_sge) {
+		.addr = cpu_to_le64(pkt->addr),
+		.length = cpu_to_le32(pkt->dma_len),
+		.key = cpu_to_le32(pkt->rkey),
+	};
+}
+
+/* ud.c */
+void weir_ud_run(struct weir_qp *qp);
+void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt,
+		     const struct weir_burst *burst, u32 size);
+
+#endif /* WEIR_ENGINE_QP_H */

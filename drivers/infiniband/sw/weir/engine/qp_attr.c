@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* MODIFY_QP and QUERY_QP. A refused command changes nothing. */
+#include "qp.h"
+
+#define WEIR_QPA_RTR	(WEIR_QPA_AV | WEIR_QPA_MTU | WEIR_QPA_DEST_QP | \
+			 WEIR_QPA_RQ_PSN | WEIR_QPA_MAX_DEST_RD_ATOMIC)
+#define WEIR_QPA_RTS	(WEIR_QPA_SQ_PSN | WEIR_QPA_MAX_RD_ATOMIC | \
+			 WEIR_QPA_TIMEOUT | WEIR_QPA_RETRY_COUNT | \
+			 WEIR_QPA_RNR_RETRY)
+/* The attributes that may change at any time. */
+#define WEIR_QPA_FREE	(WEIR_QPA_STATE | WEIR_QPA_ACCESS | WEIR_QPA_QKEY | \
+			 WEIR_QPA_MIN_RNR_TIMER)
+
+#define WEIR_QP_ACCESS	(WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ | \
+			 WEIR_ACCESS_REMOTE_ATOMIC)
+
+/* The legal moves. Each needs exactly the attributes that it returns in @need. */
+static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
+			       u32 *need)
+{
+	bool rc = qp->type == WEIR_QPT_RC;
+
+	*need = 0;
+	switch (to) {
+	case WEIR_QPS_RESET:
+	case WEIR_QPS_ERR:
+		return true;
+	case WEIR_QPS_INIT:
+		return qp->state == WEIR_QPS_RESET || qp->state == WEIR_QPS_INIT;
+	case WEIR_QPS_RTR:
+		*need = rc ? WEIR_QPA_RTR : 0;
+		return qp->state == WEIR_QPS_INIT;
+	case WEIR_QPS_RTS:
+		if (qp->state != WEIR_QPS_RTR)
+			return qp->state == WEIR_QPS_RTS ||
+			       qp->state == WEIR_QPS_SQE;
+		*need = rc ? WEIR_QPA_RTS : WEIR_QPA_SQ_PSN;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool weir_qp_attr_valid(const struct weir_qp_attr *attr)
+{
+	return !(le32_to_cpu(attr->access) & ~WEIR_QP_ACCESS) &&
+	       le32_to_cpu(attr->dest_qp) <= WEIR_NUMBER_MASK &&
+	       le32_to_cpu(attr->rq_psn) <= WEIR_PSN_MASK &&
+	       le32_to_cpu(attr->sq_psn) <= WEIR_PSN_MASK &&
+	       attr->log_mtu <= WEIR_MAX_LOG_MTU &&
+	       attr->max_rd_atomic <= WEIR_MAX_RD_ATOMIC &&
+	       attr->max_dest_rd_atomic <= WEIR_MAX_RD_ATOMIC &&
+	       attr->min_rnr_timer <= 31 && attr->timeout <= 31 &&
+	       attr->retry_count <= 7 && attr->rnr_retry <= 7;
+}
+
+static void weir_qp_attr_merge(struct weir_qp_attr *to,
+			       const struct weir_qp_attr *from, u32 mask)
+{
+	if (mask & WEIR_QPA_ACCESS)
+		to->access = from->access;
+	if (mask & WEIR_QPA_QKEY)
+		to->qkey = from->qkey;
+	if (mask & WEIR_QPA_MIN_RNR_TIMER)
+		to->min_rnr_timer = from->min_rnr_timer;
+	if (mask & WEIR_QPA_SQ_PSN)
+		to->sq_psn = from->sq_psn;
+
+	/* The others come in two sets, whole or not at all. */
+	if (mask & WEIR_QPA_AV) {
+		to->av = from->av;
+		to->log_mtu = from->log_mtu;
+		to->dest_qp = from->dest_qp;
+		to->rq_psn = from->rq_psn;
+		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
+	}
+	if (mask & WEIR_QPA_TIMEOUT) {
+		to->max_rd_atomic = from->max_rd_atomic;
+		to->timeout = from->timeout;
+		to->retry_count = from->retry_count;
+		to->rnr_retry = from->rnr_retry;
+	}
+}
+
+static void weir_wq_start(struct weir_qp *qp, struct weir_wq *wq,
+			  bool need_kick)
+{
+	WRITE_ONCE(weir_ring_record(qp->hca, &wq->ring)->dev_index, 0);
+	wq->need_kick = need_kick;
+	weir_ring_need_kick(qp->hca, &wq->ring, need_kick);
+}
+
+/* *@reads is memory for RTR to take, and then what RESET leaves to be freed. */
+static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
+			 struct weir_read **reads)
+{
+	struct weir_requester *req = &qp->req;
+
+	if (qp->state == WEIR_QPS_RESET && to != WEIR_QPS_RESET) {
+		weir_wq_start(qp, &qp->sq, true);
+		weir_wq_start(qp, &qp->rq, false);
+	}
+
+	switch (to) {
+	case WEIR_QPS_RESET:
+		swap(qp->resp.reads, *reads);
+		weir_qp_reset(qp);
+		break;
+	case WEIR_QPS_RTR:
+		qp->resp.psn = le32_to_cpu(qp->attr.rq_psn);
+		swap(qp->resp.reads, *reads);
+		break;
+	case WEIR_QPS_RTS:
+		if (qp->state == WEIR_QPS_RTR) {
+			req->psn = le32_to_cpu(qp->attr.sq_psn);
+			req->una = req->psn;
+			req->high = req->psn;
+			req->rewound = req->psn - 1;
+		}
+		weir_task_schedule(&qp->send_task);
+		break;
+	case WEIR_QPS_ERR:
+		weir_qp_fail(qp);
+		break;
+	default:
+		break;
+	}
+	qp->state = to;
+}
+
+static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
+					  const struct weir_qp_attr *attr,
+					  struct weir_read **reads)
+{
+	u32 mask = le32_to_cpu(attr->mask), need = 0;
+	struct weir_qp_attr next = qp->attr;
+
+	if (mask & WEIR_QPA_STATE && !weir_qp_move_legal(qp, attr->state, &need))
+		return WEIR_CMD_BAD_STATE;
+	if ((mask & ~WEIR_QPA_FREE) != need)
+		return WEIR_CMD_BAD_PARAM;
+
+	weir_qp_attr_merge(&next, attr, mask);
+	if (!weir_qp_attr_valid(&next))
+		return WEIR_CMD_BAD_PARAM;
+	if (mask & WEIR_QPA_AV &&
+	    (next.log_mtu < WEIR_MIN_LOG_MTU ||
+	     !weir_path_init(qp->hca, &qp->path, &next.av)))
+		return WEIR_CMD_BAD_PARAM;
+
+	qp->attr = next;
+	if (mask & WEIR_QPA_STATE)
+		weir_qp_move(qp, attr->state, reads);
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
+				    const struct weir_qp_attr *attr)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+	struct weir_read *reads = NULL;
+	enum weir_cmd_status status;
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+
+	if (le32_to_cpu(attr->mask) & WEIR_QPA_MAX_DEST_RD_ATOMIC &&
+	    attr->max_dest_rd_atomic) {
+		reads = weir_alloc(attr->max_dest_rd_atomic * sizeof(*reads));
+		if (!reads)
+			return WEIR_CMD_NO_RESOURCES;
+	}
+
+	weir_lock(&qp->lock);
+	status = weir_qp_apply(qp, attr, &reads);
+	weir_qp_unlock(qp);
+
+	weir_free(reads);
+	return status;
+}
+
+enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
+				   struct weir_qp_attr *attr)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+
+	weir_lock(&qp->lock);
+	*attr = qp->attr;
+	attr->state = qp->state;
+	attr->rq_psn = cpu_to_le32(qp->resp.psn & WEIR_PSN_MASK);
+	attr->sq_psn = cpu_to_le32(qp->req.high & WEIR_PSN_MASK);
+	weir_unlock(&qp->lock);
+	return WEIR_CMD_OK;
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The RC responder's way out. Responses must go in PSN order, so READ data goes
+ * first, and then one ACK or NAK stands for all that has come in since.
+ */
+#include "qp.h"
+
+/* The READ that came @age requests ago, where 1 is the newest. */
+static struct weir_read *weir_resp_past_read(struct weir_qp *qp, u32 age)
+{
+	u32 size = qp->attr.max_dest_rd_atomic;
+
+	return &qp->resp.reads[(qp->resp.read_next + size - age) % size];
+}
+
+/* The packets of a READ's response. An entry that was never used has none. */
+static u32 weir_read_packets(const struct weir_qp *qp,
+			     const struct weir_read *read)
+{
+	return read->used ? weir_qp_packets(qp, le32_to_cpu(read->range.length)) : 0;
+}
+
+/* Returns false if the peer has more READs outstanding than it may. */
+bool weir_resp_add_read(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_responder *resp = &qp->resp;
+	u32 size = qp->attr.max_dest_rd_atomic;
+	struct weir_read *read;
+
+	if (!size)
+		return false;
+	/* A replay can be cut short: the peer evidently has all of its data. */
+	read = &resp->reads[resp->read_next];
+	if (read->next < weir_read_packets(qp, read) && !read->replay)
+		return false;
+
+	*read = (struct weir_read) {
+		.range = weir_packet_range(pkt),
+		.psn = resp->psn,
+		.msn = resp->msn + 1,
+		.used = true,
+	};
+	resp->read_next = (resp->read_next + 1) % size;
+	if (resp->read_backlog < size)
+		resp->read_backlog++;
+	return true;
+}
+
+/* Answer a duplicate READ request, which asks for the rest of an earlier one. */
+void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn)
+{
+	u32 age;
+
+	for (age = 1; age <= qp->attr.max_dest_rd_atomic; age++) {
+		struct weir_read *read = weir_resp_past_read(qp, age);
+		u32 i = psn - read->psn, offset = i << qp->attr.log_mtu;
+
+		if (i >= weir_read_packets(qp, read))
+			continue;
+		if (pkt->rkey != le32_to_cpu(read->range.key) ||
+		    pkt->addr != le64_to_cpu(read->range.addr) + offset ||
+		    pkt->dma_len > le32_to_cpu(read->range.length) - offset)
+			break;
+
+		read->first = i;
+		read->next = i;
+		read->replay = true;
+		qp->resp.read_backlog = max_t(u32, qp->resp.read_backlog, age);
+		return;
+	}
+	weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
+}
+
+/* Send what is left of a response, as far as the budget goes. */
+static enum weir_tx_result weir_resp_send_read(struct weir_qp *qp,
+					       struct weir_tx *tx,
+					       struct weir_read *read)
+{
+	static const u8 ops[] = {
+		WEIR_WIRE_DATA_MIDDLE, WEIR_WIRE_DATA_FIRST,
+		WEIR_WIRE_DATA_LAST, WEIR_WIRE_DATA_ONLY,
+	};
+	struct weir_cursor cur = weir_qp_cursor(qp, &read->range,
+						read->next << qp->attr.log_mtu,
+						WEIR_ACCESS_REMOTE_READ);
+	enum weir_tx_result result = WEIR_TX_QUEUED;
+	u32 count = weir_read_packets(qp, read);
+	struct weir_packet pkt = {
+		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
+		.syndrome = WEIR_SYN_ACK,
+		.msn = read->msn,
+	};
+
+	for (; read->next < count && tx->budget > 0; read->next++) {
+		u32 i = read->next;
+
+		pkt.opcode = ops[(i == read->first) + 2 * (i == count - 1)];
+		pkt.psn = read->psn + i;
+		pkt.len = weir_qp_payload(qp, le32_to_cpu(read->range.length), i);
+		result = weir_tx_packet(tx, &pkt, &cur);
+		if (result)
+			break;
+	}
+	weir_cursor_end(&cur);
+	return result;
+}
+
+/* The key of a READ died before all of its data had gone. */
+static void weir_resp_read_failed(struct weir_qp *qp, struct weir_read *read)
+{
+	struct weir_responder *resp = &qp->resp;
+
+	/* A duplicate may be of any age, and must not end the connection. */
+	if (read->replay) {
+		weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
+		read->next = weir_read_packets(qp, read);
+		return;
+	}
+
+	resp->psn = read->psn + read->next;
+	resp->read_backlog = 0;
+	resp->syndrome = WEIR_SYN_ACCESS;
+	resp->reply_due = true;
+	resp->failing = true;
+	resp->recv_status = WEIR_WC_SUCCESS;
+}
+
+static enum weir_tx_result weir_resp_send_reads(struct weir_qp *qp,
+						struct weir_tx *tx)
+{
+	struct weir_responder *resp = &qp->resp;
+
+	while (resp->read_backlog && tx->budget > 0) {
+		struct weir_read *read = weir_resp_past_read(qp, resp->read_backlog);
+
+		switch (weir_resp_send_read(qp, tx, read)) {
+		case WEIR_TX_NO_BUFFER:
+			return WEIR_TX_NO_BUFFER;
+		case WEIR_TX_BAD_KEY:
+			weir_resp_read_failed(qp, read);
+			break;
+		case WEIR_TX_QUEUED:
+			if (read->next == weir_read_packets(qp, read))
+				resp->read_backlog--;
+			break;
+		}
+	}
+	return WEIR_TX_QUEUED;
+}
+
+/* The receive reports the error if there is one, and otherwise an event does. */
+static void weir_resp_end(struct weir_qp *qp)
+{
+	struct weir_responder *resp = &qp->resp;
+
+	if (resp->recv_status)
+		weir_rq_fail(qp, resp->recv_status);
+	weir_qp_fail(qp);
+	if (!resp->recv_status)
+		weir_event_raise(qp->hca, &qp->events,
+				 resp->syndrome == WEIR_SYN_ACCESS ?
+				 WEIR_EVENT_QP_ACCESS : WEIR_EVENT_QP_REQUEST);
+}
+
+static enum weir_tx_result weir_resp_send_reply(struct weir_qp *qp,
+						struct weir_tx *tx)
+{
+	struct weir_responder *resp = &qp->resp;
+	bool ack = resp->syndrome == WEIR_SYN_ACK;
+	const struct weir_packet pkt = {
+		.opcode = WEIR_WIRE_RC | WEIR_WIRE_ACK,
+		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
+		.psn = ack ? resp->psn - 1 : resp->psn,
+		.syndrome = resp->syndrome,
+		.msn = resp->msn,
+	};
+	enum weir_tx_result result = weir_tx_packet(tx, &pkt, NULL);
+
+	if (result)
+		return result;
+
+	resp->reply_due = false;
+	if (resp->failing) {
+		weir_count(qp->hca, WEIR_CNT_ERROR_NAKS_SENT);
+		weir_resp_end(qp);
+	} else if (!ack) {
+		weir_count(qp->hca, resp->syndrome == WEIR_SYN_SEQUENCE ?
+				    WEIR_CNT_SEQ_NAKS_SENT :
+				    WEIR_CNT_RNR_NAKS_SENT);
+	}
+	return WEIR_TX_QUEUED;
+}
+
+void weir_resp_run(struct weir_qp *qp)
+{
+	struct weir_responder *resp = &qp->resp;
+	enum weir_tx_result result;
+	struct weir_tx tx;
+
+	if ((!resp->read_backlog && !resp->reply_due) ||
+	    qp->state == WEIR_QPS_ERR || READ_ONCE(qp->hca->failed))
+		return;
+
+	tx = weir_qp_tx(qp);
+	result = weir_resp_send_reads(qp, &tx);
+	if (!result && !resp->read_backlog && resp->reply_due)
+		result = weir_resp_send_reply(qp, &tx);
+	weir_tx_flush(&tx);
+
+	weir_task_move_here(&qp->reply_task);
+	if (result)
+		weir_task_schedule_at(&qp->reply_task,
+				      weir_now() + WEIR_TX_BACKOFF_NS);
+	else if (resp->read_backlog)
+		weir_task_schedule(&qp->reply_task);
+}

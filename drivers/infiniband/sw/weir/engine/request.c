@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The RC requester's way out: from descriptors to packets. ack.c is its way in. */
+#include "qp.h"
+
+/* Within a message, ask for an ACK this often, so that the window slides. */
+#define WEIR_ACK_INTERVAL	64
+#define WEIR_TIMEOUT_UNIT_NS	4096ULL
+
+static bool weir_op_is_local(u8 opcode)
+{
+	return opcode == WEIR_OP_REG_MR || opcode == WEIR_OP_LOCAL_INV;
+}
+
+/* The PSN after the last of a work request. */
+u32 weir_flight_end(const struct weir_qp *qp, const struct weir_flight *f)
+{
+	return f->psn +
+	       (weir_op_is_local(f->opcode) ? 0 : weir_qp_packets(qp, f->len));
+}
+
+/* Fetch a descriptor again. It must still fit the PSNs that it was given. */
+enum weir_wc_status weir_flight_fetch(struct weir_qp *qp, u32 index,
+				      struct weir_send_wr *wr)
+{
+	const struct weir_flight *f = weir_flight(qp, index);
+
+	if (weir_sq_fetch(qp, index, wr) || wr->opcode != f->opcode ||
+	    wr->len != f->len)
+		return WEIR_WC_LOCAL_QP_OP;
+	return WEIR_WC_SUCCESS;
+}
+
+/* Whether a work request in flight still needs the key that @wr invalidates. */
+static bool weir_req_key_busy(struct weir_qp *qp, const struct weir_send_wr *wr)
+{
+	u32 key = le32_to_cpu(wr->desc.key), i;
+
+	for (i = qp->sq.tail; i != qp->req.head; i++) {
+		const struct weir_flight *f = weir_flight(qp, i);
+
+		if (wr->opcode == WEIR_OP_LOCAL_INV) {
+			if (f->keyed_sge &&
+			    weir_sq_names_key(qp, i, f->keyed_sge, key))
+				return true;
+		} else if (f->opcode == WEIR_OP_READ && f->rkey == key) {
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Whether @wr must wait for earlier work, whose completion brings us back. */
+static bool weir_req_held(struct weir_qp *qp, const struct weir_send_wr *wr)
+{
+	bool fence = wr->ctrl & WEIR_DESC_FENCE;
+
+	if (wr->opcode == WEIR_OP_LOCAL_INV)
+		return fence ? qp->sq.tail != qp->req.head :
+			       weir_req_key_busy(qp, wr);
+	if (!qp->req.read_wrs)
+		return false;
+	/* The peer could not replay a lost READ response from a dead key. */
+	return fence ||
+	       (wr->opcode == WEIR_OP_SEND_INV && weir_req_key_busy(qp, wr));
+}
+
+static enum weir_wc_status weir_req_local_op(struct weir_qp *qp,
+					     const struct weir_send_wr *wr)
+{
+	u32 key = le32_to_cpu(wr->desc.key);
+	bool done;
+
+	if (wr->opcode == WEIR_OP_REG_MR)
+		done = weir_mr_register(qp->hca, &qp->domain, key, &wr->desc.reg);
+	else
+		done = weir_mr_invalidate(qp->hca, &qp->domain, key, false);
+	return done ? WEIR_WC_SUCCESS : WEIR_WC_MEMORY_OP;
+}
+
+static u8 weir_wr_keyed_sge(const struct weir_send_wr *wr)
+{
+	u32 i;
+
+	for (i = 0; i < wr->nr_sge; i++)
+		if (wr->sge[i].key != cpu_to_le32(WEIR_LOCAL_DMA_KEY))
+			return wr->nr_sge;
+	return 0;
+}
+
+/*
+ * Take the next descriptor in. This happens once for each, with all before it
+ * sent, so here is where a local operation runs and never runs again.
+ */
+static bool weir_req_admit(struct weir_qp *qp, struct weir_send_wr *wr)
+{
+	struct weir_requester *req = &qp->req;
+	enum weir_wc_status status;
+
+	if (req->head - qp->sq.tail > req->flight_mask ||
+	    !weir_wq_poll(qp, &qp->sq, req->head))
+		return false;
+
+	status = weir_sq_fetch(qp, req->head, wr);
+	if (!status && weir_req_held(qp, wr))
+		return false;
+	if (!status && weir_op_is_local(wr->opcode))
+		status = weir_req_local_op(qp, wr);
+
+	*weir_flight(qp, req->head++) = (struct weir_flight) {
+		.psn = req->psn,
+		.len = wr->len,
+		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
+		.opcode = wr->opcode,
+		.status = status,
+		.keyed_sge = weir_wr_keyed_sge(wr),
+		.signaled = wr->ctrl & WEIR_DESC_SIGNALED,
+	};
+	if (wr->opcode == WEIR_OP_READ)
+		req->read_wrs++;
+	return true;
+}
+
+/* Send @pkt as the next PSN, of which it stands for @psns. */
+static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
+			  struct weir_packet *pkt, struct weir_cursor *payload,
+			  u32 psns)
+{
+	struct weir_requester *req = &qp->req;
+
+	if (tx->budget <= 0 || req->psn + psns - req->una > WEIR_WINDOW)
+		return false;
+
+	pkt->dest_qp = le32_to_cpu(qp->attr.dest_qp);
+	pkt->psn = req->psn;
+	switch (weir_tx_packet(tx, pkt, payload)) {
+	case WEIR_TX_NO_BUFFER:
+		weir_req_pause(qp, WEIR_TX_BACKOFF_NS);
+		return false;
+	case WEIR_TX_BAD_KEY:
+		weir_flight(qp, req->cur)->status = WEIR_WC_LOCAL_PROTECTION;
+		return false;
+	case WEIR_TX_QUEUED:
+		break;
+	}
+
+	if (weir_before(req->psn, req->high))
+		weir_count(qp->hca, WEIR_CNT_RETRANSMITS);
+	req->psn += psns;
+	if (weir_before(req->high, req->psn))
+		req->high = req->psn;
+	return true;
+}
+
+static u8 weir_req_wire_op(u8 opcode, bool first, bool last)
+{
+	/* By opcode, then: middle, first, last, only. */
+	static const u8 ops[][4] = {
+		[WEIR_OP_SEND] = {
+			WEIR_WIRE_SEND_MIDDLE, WEIR_WIRE_SEND_FIRST,
+			WEIR_WIRE_SEND_LAST, WEIR_WIRE_SEND_ONLY },
+		[WEIR_OP_SEND_IMM] = {
+			WEIR_WIRE_SEND_MIDDLE, WEIR_WIRE_SEND_FIRST,
+			WEIR_WIRE_SEND_LAST_IMM, WEIR_WIRE_SEND_ONLY_IMM },
+		[WEIR_OP_SEND_INV] = {
+			WEIR_WIRE_SEND_MIDDLE, WEIR_WIRE_SEND_FIRST,
+			WEIR_WIRE_SEND_LAST_INV, WEIR_WIRE_SEND_ONLY_INV },
+		[WEIR_OP_WRITE] = {
+			WEIR_WIRE_WRITE_MIDDLE, WEIR_WIRE_WRITE_FIRST,
+			WEIR_WIRE_WRITE_LAST, WEIR_WIRE_WRITE_ONLY },
+		[WEIR_OP_WRITE_IMM] = {
+			WEIR_WIRE_WRITE_MIDDLE, WEIR_WIRE_WRITE_FIRST,
+			WEIR_WIRE_WRITE_LAST_IMM, WEIR_WIRE_WRITE_ONLY_IMM },
+	};
+
+	return WEIR_WIRE_RC | ops[opcode][first + 2 * last];
+}
+
+/* Go on with a SEND or WRITE. Returns true once its last packet has gone. */
+static bool weir_req_send_message(struct weir_qp *qp, struct weir_tx *tx,
+				  const struct weir_send_wr *wr, u32 i)
+{
+	struct weir_cursor cur = weir_sq_cursor(qp, wr, i << qp->attr.log_mtu);
+	bool solicited = wr->ctrl & WEIR_DESC_SOLICITED &&
+			 wr->opcode != WEIR_OP_WRITE;
+	u32 count = weir_qp_packets(qp, wr->len);
+	struct weir_packet pkt = {
+		.addr = le64_to_cpu(wr->desc.rdma.addr),
+		.rkey = le32_to_cpu(wr->opcode == WEIR_OP_SEND_INV ?
+				    wr->desc.key : wr->desc.rdma.rkey),
+		.dma_len = wr->len,
+		.imm = wr->desc.imm,
+	};
+
+	for (; i < count; i++) {
+		bool last = i == count - 1;
+
+		pkt.opcode = weir_req_wire_op(wr->opcode, !i, last);
+		pkt.len = weir_qp_payload(qp, wr->len, i);
+		pkt.solicited = last && solicited;
+		pkt.ack_req = last || !((i + 1) % WEIR_ACK_INTERVAL);
+		if (!weir_req_emit(qp, tx, &pkt, &cur, 1))
+			break;
+	}
+	weir_cursor_end(&cur);
+	return i == count;
+}
+
+/*
+ * Nothing acknowledges READ responses, so we pace them by asking for a long READ
+ * in parts. The parts have fixed bounds: a responder replays a request only if
+ * it lies within one that it has seen.
+ */
+static bool weir_req_send_read(struct weir_qp *qp, struct weir_tx *tx,
+			       const struct weir_send_wr *wr, u32 i)
+{
+	u32 count = weir_qp_packets(qp, wr->len);
+	struct weir_packet pkt = {
+		.opcode = WEIR_WIRE_RC | WEIR_WIRE_READ,
+		.ack_req = true,
+		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
+	};
+
+	while (i < count) {
+		u32 psns = min_t(u32, count - i,
+				 WEIR_READ_PART - i % WEIR_READ_PART);
+		u32 offset = i << qp->attr.log_mtu;
+
+		pkt.addr = le64_to_cpu(wr->desc.rdma.addr) + offset;
+		pkt.dma_len = min(wr->len - offset, psns << qp->attr.log_mtu);
+		if (qp->req.read_requests >= qp->attr.max_rd_atomic ||
+		    !weir_req_emit(qp, tx, &pkt, NULL, psns))
+			return false;
+		qp->req.read_requests++;
+		i += psns;
+	}
+	return true;
+}
+
+/* Work on the request at req.cur. Returns true if all of it has gone. */
+static bool weir_req_step(struct weir_qp *qp, struct weir_tx *tx)
+{
+	struct weir_requester *req = &qp->req;
+	struct weir_flight *f = weir_flight(qp, req->cur);
+	bool fresh = req->cur == req->head;
+	struct weir_send_wr wr;
+
+	if (fresh && !weir_req_admit(qp, &wr))
+		return false;
+	if (f->status)
+		return false;
+	if (weir_op_is_local(f->opcode)) {
+		tx->budget--;
+		return true;
+	}
+
+	if (!fresh) {
+		f->status = weir_flight_fetch(qp, req->cur, &wr);
+		if (f->status)
+			return false;
+	}
+	if (f->opcode == WEIR_OP_READ)
+		return weir_req_send_read(qp, tx, &wr, req->psn - f->psn);
+	return weir_req_send_message(qp, tx, &wr, req->psn - f->psn);
+}
+
+static void weir_req_pump(struct weir_qp *qp)
+{
+	struct weir_tx tx = weir_qp_tx(qp);
+	bool more = true;
+
+	while (more && tx.budget > 0 && qp->state == WEIR_QPS_RTS) {
+		more = weir_req_step(qp, &tx);
+		if (more)
+			qp->req.cur++;
+		weir_req_retire(qp);
+	}
+	weir_tx_flush(&tx);
+	if (tx.budget <= 0)
+		weir_task_schedule(&qp->send_task);
+}
+
+/*
+ * Send what can be sent. While packets are in flight, more may follow only from
+ * the same CPU: from another they could overtake, which RC treats as loss.
+ */
+void weir_req_run(struct weir_qp *qp)
+{
+	struct weir_requester *req = &qp->req;
+
+	if (req->paused)
+		return;
+
+	if (req->una == req->high)
+		weir_task_move_here(&qp->send_task);
+	if (weir_task_at_home(&qp->send_task))
+		weir_req_pump(qp);
+	else if (req->cur != req->head || weir_wq_poll(qp, &qp->sq, req->head))
+		weir_task_schedule(&qp->send_task);
+
+	if (qp->state == WEIR_QPS_RTS && req->una != req->high &&
+	    !req->deadline && qp->attr.timeout) {
+		req->deadline = weir_now() +
+				(WEIR_TIMEOUT_UNIT_NS << qp->attr.timeout);
+		weir_task_schedule_at(&qp->send_task, req->deadline);
+	}
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The RC responder's way in: it executes requests. reply.c is its way out. */
+#include "qp.h"
+
+static void weir_resp_reply(struct weir_responder *resp, u8 syndrome)
+{
+	resp->syndrome = syndrome;
+	resp->reply_due = true;
+}
+
+/* A NAK that is due acknowledges just as much. */
+static void weir_resp_ack(struct weir_responder *resp)
+{
+	if (!resp->reply_due)
+		weir_resp_reply(resp, WEIR_SYN_ACK);
+}
+
+/* Have the peer send the expected packet again. Returns false, as all NAKs do. */
+static bool weir_resp_defer(struct weir_qp *qp, u8 syndrome)
+{
+	weir_resp_reply(&qp->resp, syndrome);
+	qp->resp.gap_reported = true;
+	return false;
+}
+
+/* End the connection. @status is for the receive, if the request has taken one. */
+static bool weir_resp_refuse(struct weir_qp *qp, u8 syndrome,
+			     enum weir_wc_status status)
+{
+	weir_resp_reply(&qp->resp, syndrome);
+	qp->resp.failing = true;
+	qp->resp.recv_status = status;
+	return false;
+}
+
+static bool weir_resp_invalid(struct weir_qp *qp)
+{
+	return weir_resp_refuse(qp, WEIR_SYN_INVALID,
+				qp->resp.kind == WEIR_PKT_SEND ?
+				WEIR_WC_REMOTE_INVALID : WEIR_WC_SUCCESS);
+}
+
+static bool weir_resp_denied(struct weir_qp *qp)
+{
+	return weir_resp_refuse(qp, WEIR_SYN_ACCESS, WEIR_WC_SUCCESS);
+}
+
+static bool weir_resp_take_receive(struct weir_qp *qp)
+{
+	enum weir_wc_status status;
+
+	if (!weir_rq_ready(qp))
+		return weir_resp_defer(qp, WEIR_SYN_KIND_RNR |
+					   qp->attr.min_rnr_timer);
+
+	status = weir_rq_fetch(qp, &qp->resp.recv);
+	return !status || weir_resp_refuse(qp, WEIR_SYN_OPERATION, status);
+}
+
+/* A key may die only after the READs before it have had their responses. */
+static bool weir_resp_finish_reads(struct weir_qp *qp)
+{
+	if (qp->resp.read_backlog)
+		weir_resp_run(qp);
+	if (qp->resp.failing)
+		return false;
+	return !qp->resp.read_backlog || weir_resp_defer(qp, WEIR_SYN_SEQUENCE);
+}
+
+static bool weir_resp_send(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_responder *resp = &qp->resp;
+	bool invalidate = pkt->flags & WEIR_PKT_IETH;
+	struct weir_cqe cqe = {};
+
+	if (invalidate && !weir_resp_finish_reads(qp))
+		return false;
+	if (pkt->flags & WEIR_PKT_FIRST && !weir_resp_take_receive(qp))
+		return false;
+
+	if (pkt->len > resp->recv.len - resp->offset)
+		return weir_resp_refuse(qp, WEIR_SYN_INVALID,
+					WEIR_WC_LOCAL_LENGTH);
+	if (!weir_qp_scatter(qp, resp->recv.sge, resp->offset,
+			     WEIR_ACCESS_LOCAL_WRITE, pkt->payload, pkt->len))
+		return weir_resp_refuse(qp, WEIR_SYN_OPERATION,
+					WEIR_WC_LOCAL_PROTECTION);
+	if (invalidate &&
+	    !weir_mr_invalidate(qp->hca, &qp->domain, pkt->rkey, true))
+		return weir_resp_refuse(qp, WEIR_SYN_ACCESS,
+					WEIR_WC_LOCAL_ACCESS);
+
+	if (pkt->flags & WEIR_PKT_LAST)
+		weir_rq_complete(qp, &cqe, pkt, resp->offset + pkt->len);
+	return true;
+}
+
+/* The QP must allow the operation, and the key its whole range if it has one. */
+static bool weir_resp_check_range(struct weir_qp *qp,
+				  const struct weir_packet *pkt, u32 access)
+{
+	struct weir_sge range = weir_packet_range(pkt);
+	struct weir_cursor cur = weir_qp_cursor(qp, &range, 0, access);
+	bool allowed;
+
+	if (!(le32_to_cpu(qp->attr.access) & access) ||
+	    pkt->dma_len > WEIR_MAX_MESSAGE)
+		return weir_resp_invalid(qp);
+
+	allowed = !pkt->dma_len || weir_cursor_check(&cur);
+	weir_cursor_end(&cur);
+	return allowed || weir_resp_denied(qp);
+}
+
+static bool weir_resp_write(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_responder *resp = &qp->resp;
+	bool imm = pkt->flags & WEIR_PKT_IMM;
+	struct weir_cqe cqe = {};
+	u32 left;
+
+	if (pkt->flags & WEIR_PKT_FIRST) {
+		if (!weir_resp_check_range(qp, pkt, WEIR_ACCESS_REMOTE_WRITE))
+			return false;
+		resp->write = weir_packet_range(pkt);
+	}
+
+	left = le32_to_cpu(resp->write.length) - resp->offset;
+	if (pkt->flags & WEIR_PKT_LAST ? pkt->len != left : pkt->len >= left)
+		return weir_resp_invalid(qp);
+	if (imm && !weir_resp_take_receive(qp))
+		return false;
+	if (!weir_qp_scatter(qp, &resp->write, resp->offset,
+			     WEIR_ACCESS_REMOTE_WRITE, pkt->payload, pkt->len))
+		return weir_resp_refuse(qp, WEIR_SYN_ACCESS,
+					imm ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_SUCCESS);
+
+	if (imm)
+		weir_rq_complete(qp, &cqe, pkt, resp->offset + pkt->len);
+	return true;
+}
+
+static bool weir_resp_read(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	if (pkt->len)
+		return weir_resp_invalid(qp);
+	if (!weir_resp_check_range(qp, pkt, WEIR_ACCESS_REMOTE_READ))
+		return false;
+	return weir_resp_add_read(qp, pkt) || weir_resp_invalid(qp);
+}
+
+/* Whether a packet can come at this point of a message, at its size. */
+static bool weir_resp_fits(const struct weir_qp *qp,
+			   const struct weir_packet *pkt, u32 kind)
+{
+	if (!kind || qp->resp.kind != (pkt->flags & WEIR_PKT_FIRST ? 0 : kind))
+		return false;
+	return pkt->flags & WEIR_PKT_LAST ? pkt->len <= weir_qp_mtu(qp) :
+					    pkt->len == weir_qp_mtu(qp);
+}
+
+static void weir_resp_execute(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	u32 kind = pkt->flags & (WEIR_PKT_SEND | WEIR_PKT_WRITE | WEIR_PKT_READ);
+	struct weir_responder *resp = &qp->resp;
+	bool done;
+
+	if (!weir_resp_fits(qp, pkt, kind))
+		done = weir_resp_invalid(qp);
+	else if (kind == WEIR_PKT_SEND)
+		done = weir_resp_send(qp, pkt);
+	else if (kind == WEIR_PKT_WRITE)
+		done = weir_resp_write(qp, pkt);
+	else
+		done = weir_resp_read(qp, pkt);
+	if (!done)
+		return;
+
+	if (pkt->flags & WEIR_PKT_LAST) {
+		resp->kind = 0;
+		resp->offset = 0;
+		resp->msn++;
+	} else {
+		resp->kind = kind;
+		resp->offset += pkt->len;
+	}
+	resp->psn += kind == WEIR_PKT_READ ? weir_qp_packets(qp, pkt->dma_len) : 1;
+	resp->gap_reported = false;
+
+	/* A NAK for a gap still holds for the packets that were thrown away. */
+	if (resp->reply_due && resp->syndrome == WEIR_SYN_SEQUENCE)
+		return;
+	if (kind == WEIR_PKT_READ)
+		resp->reply_due = false;
+	else if (resp->reply_due || pkt->ack_req || pkt->flags & WEIR_PKT_LAST)
+		weir_resp_reply(resp, WEIR_SYN_ACK);
+}
+
+void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_responder *resp = &qp->resp;
+	u32 psn = weir_psn_expand(pkt->psn, resp->psn);
+
+	if (resp->failing) {
+		weir_count(qp->hca, WEIR_CNT_RX_BAD_QP_STATE);
+		return;
+	}
+	if (qp->state == WEIR_QPS_RTR && !resp->established) {
+		resp->established = true;
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_ESTABLISHED);
+	}
+
+	if (psn == resp->psn) {
+		weir_resp_execute(qp, pkt);
+	} else if (weir_before(psn, resp->psn)) {
+		weir_count(qp->hca, WEIR_CNT_RX_DUPLICATE);
+		if (pkt->flags & WEIR_PKT_READ)
+			weir_resp_replay(qp, pkt, psn);
+		else
+			weir_resp_ack(resp);
+	} else {
+		weir_count(qp->hca, WEIR_CNT_RX_OUT_OF_SEQUENCE);
+		if (!resp->gap_reported)
+			weir_resp_defer(qp, WEIR_SYN_SEQUENCE);
+	}
+}

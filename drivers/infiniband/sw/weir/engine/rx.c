@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Packets on their way in: nothing is acted on before its ICRC has been checked. */
+#include "qp.h"
+
+#define WEIR_MIN_PACKET		(WEIR_BTH_SIZE + WEIR_ICRC_SIZE)
+
+struct weir_rx {
+	struct weir_hca *hca;
+	const struct weir_burst *burst;
+	/* The QP of the last packet, still locked, and whether it had responses. */
+	struct weir_qp *qp;
+	bool answered;
+};
+
+/* A run of packets for one QP has ended, so it says all that it has to, once. */
+static void weir_rx_leave(struct weir_rx *rx)
+{
+	struct weir_qp *qp = rx->qp;
+
+	if (!qp)
+		return;
+
+	weir_resp_run(qp);
+	if (rx->answered && qp->state == WEIR_QPS_RTS)
+		weir_req_run(qp);
+	weir_qp_unlock(qp);
+	rx->qp = NULL;
+	rx->answered = false;
+}
+
+static bool weir_rx_enter(struct weir_rx *rx, u32 number)
+{
+	if (rx->qp && rx->qp->obj.number == number)
+		return true;
+
+	weir_rx_leave(rx);
+	rx->qp = weir_qp_find(rx->hca, number);
+	if (rx->qp)
+		weir_lock(&rx->qp->lock);
+	return rx->qp;
+}
+
+static bool weir_rx_icrc_matches(const struct weir_burst *burst, u16 id,
+				 const u8 *data, u32 size)
+{
+	u32 crc = weir_icrc_begin(burst->header, burst->header_len, id, data, size);
+
+	crc = weir_crc(crc, data + WEIR_BTH_SIZE, size - WEIR_MIN_PACKET);
+	return ~crc == get_unaligned_le32(data + size - WEIR_ICRC_SIZE);
+}
+
+/* A host may also merge packets whose IPv4 ID stands still. */
+static bool weir_rx_icrc_valid(const struct weir_burst *burst, u32 i,
+			       const u8 *data, u32 size)
+{
+	u16 id = weir_net_id(burst->header, burst->header_len);
+
+	return weir_rx_icrc_matches(burst, id + i, data, size) ||
+	       (i && weir_rx_icrc_matches(burst, id, data, size));
+}
+
+static bool weir_rx_state_valid(const struct weir_qp *qp,
+				const struct weir_packet *pkt)
+{
+	if (pkt->flags & WEIR_PKT_RESPONSE)
+		return qp->state == WEIR_QPS_RTS;
+	return qp->state >= WEIR_QPS_RTR && qp->state != WEIR_QPS_ERR;
+}
+
+/* A connected QP hears only its peer, and only on its own address. */
+static bool weir_rx_from_peer(const struct weir_qp *qp,
+			      const struct weir_burst *burst)
+{
+	return burst->gid_index == le16_to_cpu(qp->path.av.gid_index) &&
+	       burst->header_len == qp->path.header_len &&
+	       weir_net_is_from(burst->header, burst->header_len,
+				qp->path.av.dgid);
+}
+
+static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
+			    u32 size)
+{
+	struct weir_qp *qp = rx->qp;
+	bool datagram = pkt->flags & WEIR_PKT_DETH;
+
+	if (datagram != (qp->type != WEIR_QPT_RC)) {
+		weir_count(rx->hca, WEIR_CNT_RX_BAD_OPCODE);
+	} else if (!weir_rx_state_valid(qp, pkt)) {
+		weir_count(rx->hca, WEIR_CNT_RX_BAD_QP_STATE);
+	} else if (datagram) {
+		weir_ud_receive(qp, pkt, rx->burst, size);
+	} else if (!weir_rx_from_peer(qp, rx->burst)) {
+		weir_count(rx->hca, WEIR_CNT_RX_BAD_SOURCE);
+	} else if (pkt->flags & WEIR_PKT_RESPONSE) {
+		weir_req_receive(qp, pkt);
+		rx->answered = true;
+	} else {
+		weir_resp_receive(qp, pkt);
+	}
+}
+
+static bool weir_rx_parse(struct weir_rx *rx, struct weir_packet *pkt, u32 i,
+			  const u8 *data, u32 size, enum weir_counter *fault)
+{
+	*fault = WEIR_CNT_RX_TRUNCATED;
+	if (size < WEIR_MIN_PACKET)
+		return false;
+	*fault = WEIR_CNT_RX_BAD_ICRC;
+	if (!weir_rx_icrc_valid(rx->burst, i, data, size))
+		return false;
+	if (!weir_wire_decode_base(pkt, data, size, fault))
+		return false;
+	*fault = WEIR_CNT_RX_UNKNOWN_QP;
+	return weir_rx_enter(rx, pkt->dest_qp) &&
+	       weir_wire_decode(pkt, data, size, fault);
+}
+
+static bool weir_rx_burst_valid(struct weir_hca *hca,
+				const struct weir_burst *burst, u32 packets)
+{
+	enum weir_counter fault;
+
+	if (!weir_net_valid(burst->header, burst->header_len))
+		fault = WEIR_CNT_RX_BAD_HEADER;
+	else if (burst->segment < WEIR_MIN_PACKET || !burst->len)
+		fault = WEIR_CNT_RX_TRUNCATED;
+	else if (burst->segment > WEIR_MAX_PACKET)
+		fault = WEIR_CNT_RX_BAD_LENGTH;
+	else
+		return true;
+
+	weir_plat_count(hca->plat, fault, packets);
+	return false;
+}
+
+void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
+		      struct weir_rx_buf *buf)
+{
+	struct weir_rx rx = { .hca = hca, .burst = burst };
+	u32 packets = 1, i;
+
+	if (READ_ONCE(hca->failed))
+		return;
+
+	if (burst->segment && burst->len > burst->segment)
+		packets = DIV_ROUND_UP(burst->len, burst->segment);
+	if (!burst->loopback) {
+		weir_plat_count(hca->plat, WEIR_CNT_RX_PACKETS, packets);
+		weir_plat_count(hca->plat, WEIR_CNT_RX_BYTES, burst->len);
+	}
+	if (!weir_rx_burst_valid(hca, burst, packets))
+		return;
+
+	for (i = 0; i < packets; i++) {
+		u32 offset = i * burst->segment;
+		u32 size = min(burst->len - offset, burst->segment);
+		const u8 *data = weir_rx_buf_data(buf, offset, size);
+		struct weir_packet pkt = {};
+		enum weir_counter fault;
+
+		if (weir_rx_parse(&rx, &pkt, i, data, size, &fault))
+			weir_rx_deliver(&rx, &pkt, size);
+		else
+			weir_count(hca, fault);
+	}
+	weir_rx_leave(&rx);
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* RoCEv2 as it is on the wire: IP, UDP, the transport headers and the ICRC. */
+#ifndef WEIR_ENGINE_WIRE_H
+#define WEIR_ENGINE_WIRE_H
+
+#include "platform.h"
+
+#define WEIR_UDP_PORT		4791
+#define WEIR_IPV4_SIZE		20
+#define WEIR_IPV6_SIZE		40
+#define WEIR_UDP_SIZE		8
+#define WEIR_BTH_SIZE		12
+#define WEIR_ICRC_SIZE		4
+#define WEIR_MAX_NET_HEADER	(WEIR_IPV6_SIZE + WEIR_UDP_SIZE)
+#define WEIR_PSN_MASK		0xffffffU
+
+/* The top three bits of an opcode. */
+#define WEIR_WIRE_TRANSPORT	0xe0
+#define WEIR_WIRE_RC		0x00
+#define WEIR_WIRE_UD		0x60
+
+/* The low five. */
+enum weir_wire_op {
+	WEIR_WIRE_SEND_FIRST,
+	WEIR_WIRE_SEND_MIDDLE,
+	WEIR_WIRE_SEND_LAST,
+	WEIR_WIRE_SEND_LAST_IMM,
+	WEIR_WIRE_SEND_ONLY,
+	WEIR_WIRE_SEND_ONLY_IMM,
+	WEIR_WIRE_WRITE_FIRST,
+	WEIR_WIRE_WRITE_MIDDLE,
+	WEIR_WIRE_WRITE_LAST,
+	WEIR_WIRE_WRITE_LAST_IMM,
+	WEIR_WIRE_WRITE_ONLY,
+	WEIR_WIRE_WRITE_ONLY_IMM,
+	WEIR_WIRE_READ,
+	WEIR_WIRE_DATA_FIRST,		/* READ responses */
+	WEIR_WIRE_DATA_MIDDLE,
+	WEIR_WIRE_DATA_LAST,
+	WEIR_WIRE_DATA_ONLY,
+	WEIR_WIRE_ACK,
+	WEIR_WIRE_ATOMIC_ACK,
+	WEIR_WIRE_CMP_SWAP,
+	WEIR_WIRE_FETCH_ADD,
+	WEIR_WIRE_SEND_LAST_INV = 0x16,
+	WEIR_WIRE_SEND_ONLY_INV,
+	WEIR_WIRE_FLUSH = 0x1c,
+	WEIR_WIRE_ATOMIC_WRITE,
+};
+
+/* What an opcode means */
+#define WEIR_PKT_SEND		BIT(0)
+#define WEIR_PKT_WRITE		BIT(1)
+#define WEIR_PKT_READ		BIT(2)
+#define WEIR_PKT_DATA		BIT(3)
+#define WEIR_PKT_ACK		BIT(4)
+#define WEIR_PKT_UNSUPPORTED	BIT(5)	/* standard, so it gets a NAK */
+#define WEIR_PKT_RESPONSE	BIT(6)
+#define WEIR_PKT_FIRST		BIT(7)
+#define WEIR_PKT_LAST		BIT(8)
+/* and which headers follow its BTH, in this order. */
+#define WEIR_PKT_DETH		BIT(9)
+#define WEIR_PKT_RETH		BIT(10)
+#define WEIR_PKT_AETH		BIT(11)
+#define WEIR_PKT_IMM		BIT(12)
+#define WEIR_PKT_IETH		BIT(13)
+
+/* AETH syndromes: a kind, and a credit count, RNR delay or NAK code. */
+#define WEIR_SYN_KIND		0xe0
+#define WEIR_SYN_VALUE		0x1f
+#define WEIR_SYN_KIND_ACK	0x00
+#define WEIR_SYN_KIND_RNR	0x20
+#define WEIR_SYN_KIND_NAK	0x60
+#define WEIR_SYN_ACK		0x1f	/* with no end-to-end credits */
+#define WEIR_SYN_SEQUENCE	0x60
+#define WEIR_SYN_INVALID	0x61
+#define WEIR_SYN_ACCESS		0x62
+#define WEIR_SYN_OPERATION	0x63
+
+/* A packet's transport headers. @opcode says which fields count. */
+struct weir_packet {
+	u8 opcode;
+	bool solicited;
+	bool ack_req;
+	u8 syndrome;
+	u32 dest_qp;
+	u32 psn;
+	u32 len;		/* of the payload, without padding */
+	u32 msn;
+	u32 qkey;
+	u32 src_qp;
+	u32 rkey;		/* RETH or IETH */
+	u32 dma_len;
+	__be32 imm;
+	u64 addr;
+	/* Of a packet that came in: */
+	u32 flags;		/* WEIR_PKT_* */
+	const u8 *payload;
+};
+
+/* The engine counts PSNs in 32 bits, of which the wire has the low 24. */
+static inline u32 weir_psn_expand(u32 wire, u32 near)
+{
+	return near + sign_extend32((wire - near) & WEIR_PSN_MASK, 23);
+}
+
+static inline bool weir_before(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0;
+}
+
+u32 weir_wire_flags(u8 opcode);
+u32 weir_wire_header_size(u32 flags);
+void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags);
+bool weir_wire_decode_base(struct weir_packet *pkt, const u8 *buf, u32 size,
+			   enum weir_counter *fault);
+bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
+		      enum weir_counter *fault);
+
+static inline u32 weir_wire_pad(u32 len)
+{
+	return -len & 3;
+}
+
+/* IP and UDP */
+
+static inline bool weir_net_is_ipv4(u32 header_len)
+{
+	return header_len == WEIR_IPV4_SIZE + WEIR_UDP_SIZE;
+}
+
+bool weir_gid_is_ipv4(const u8 *gid);
+u32 weir_net_build(u8 *header, const u8 *sgid, const struct weir_av *av);
+bool weir_net_valid(const u8 *header, u32 header_len);
+bool weir_net_is_from(const u8 *header, u32 header_len, const u8 *gid);
+u16 weir_net_id(const u8 *header, u32 header_len);
+void weir_net_set_id(u8 *header, u32 header_len, u16 id);
+void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size);
+
+u32 weir_icrc_begin(const u8 *header, u32 header_len, u16 id, const u8 *bth,
+		    u32 size);
+
+#endif /* WEIR_ENGINE_WIRE_H */

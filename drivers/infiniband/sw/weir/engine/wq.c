@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Work queues: the one way in for descriptors, and the one way out. The host may
+ * rewrite its rings at any moment, so nothing is used but a checked copy.
+ */
+#include "qp.h"
+
+#define WEIR_SEND_CTRL_BITS	(WEIR_PHASE | WEIR_DESC_SIGNALED | \
+				 WEIR_DESC_SOLICITED | WEIR_DESC_FENCE | \
+				 WEIR_DESC_INLINE | WEIR_DESC_OPCODE | \
+				 WEIR_DESC_COUNT)
+#define WEIR_RECV_CTRL_BITS	(WEIR_PHASE | WEIR_DESC_COUNT)
+
+/* Whether the host has posted the descriptor at @index, which is not finished. */
+static bool weir_wq_posted(struct weir_qp *qp, struct weir_wq *wq, u32 index)
+{
+	u32 posted = weir_ring_host_index(qp->hca, &wq->ring) - wq->tail;
+
+	if (posted > weir_ring_depth(&wq->ring) || posted < index - wq->tail) {
+		weir_count(qp->hca, WEIR_CNT_BAD_RING_INDEX);
+		qp->broken = true;
+		return false;
+	}
+	/* Pairs with the host's barrier before it moves its index. */
+	virt_rmb();
+	return posted > index - wq->tail;
+}
+
+static void weir_wq_need_kick(struct weir_qp *qp, struct weir_wq *wq, bool need)
+{
+	if (wq->need_kick == need)
+		return;
+	wq->need_kick = need;
+	weir_ring_need_kick(qp->hca, &wq->ring, need);
+}
+
+/* The same, and if it has not, it will ring when it does. */
+bool weir_wq_poll(struct weir_qp *qp, struct weir_wq *wq, u32 index)
+{
+	if (!weir_wq_posted(qp, wq, index)) {
+		if (wq->need_kick)
+			return false;
+		weir_wq_need_kick(qp, wq, true);
+		if (!weir_wq_posted(qp, wq, index))
+			return false;
+	}
+	weir_wq_need_kick(qp, wq, false);
+	return true;
+}
+
+/* Finish the descriptor at the tail, with the entry @cqe if there is one. */
+static void weir_wq_finish(struct weir_qp *qp, struct weir_wq *wq,
+			   struct weir_cqe *cqe, bool solicited)
+{
+	struct weir_record *record = weir_ring_record(qp->hca, &wq->ring);
+	u32 index = wq->tail++, status;
+
+	/* We have read all that the host may reuse once it sees the index. */
+	virt_rmb();
+	WRITE_ONCE(record->dev_index, cpu_to_le32(wq->tail));
+	if (!cqe)
+		return;
+
+	status = le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
+	if (status)
+		weir_count(qp->hca, status == WEIR_WC_FLUSHED ?
+				    WEIR_CNT_FLUSHED_COMPLETIONS :
+				    WEIR_CNT_ERROR_COMPLETIONS);
+
+	if (wq == &qp->rq)
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_RECV);
+	cqe->handle = cpu_to_le32(qp->events.handle);
+	cqe->index = cpu_to_le16(index);
+	if (!weir_cq_add(qp->hca, wq->cq, cqe, solicited || status))
+		qp->broken = true;
+}
+
+static void weir_wq_fail(struct weir_qp *qp, struct weir_wq *wq,
+			 enum weir_wc_status status)
+{
+	struct weir_cqe cqe = {
+		.ctrl = le32_encode_bits(status, WEIR_CQE_STATUS),
+	};
+
+	weir_wq_finish(qp, wq, &cqe, false);
+}
+
+/* A host that posts as fast as we flush has one queue's worth at a time. */
+void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq)
+{
+	u32 budget = weir_ring_depth(&wq->ring);
+
+	while (weir_wq_poll(qp, wq, wq->tail)) {
+		if (!budget--) {
+			weir_task_schedule(&qp->send_task);
+			break;
+		}
+		weir_wq_fail(qp, wq, WEIR_WC_FLUSHED);
+	}
+}
+
+/* Copy what follows a descriptor's @header bytes, if it is within the stride. */
+static bool weir_wq_copy_tail(const struct weir_wq *wq, void *dst,
+			      const u8 *desc, u32 header, u32 len)
+{
+	if (header + len > 1U << wq->ring.log_stride)
+		return false;
+	memcpy(dst, desc + header, len);
+	/* From here on, only the copy is read. */
+	barrier();
+	return true;
+}
+
+/* Copy a scatter list, and add its lengths up. */
+static bool weir_wq_copy_list(const struct weir_wq *wq, struct weir_sge *sge,
+			      const u8 *desc, u32 header, u32 count, u64 *total)
+{
+	if (count > WEIR_MAX_SGE ||
+	    !weir_wq_copy_tail(wq, sge, desc, header, count * sizeof(*sge)))
+		return false;
+
+	for (*total = 0; count; count--, sge++)
+		*total += le32_to_cpu(sge->length);
+	return true;
+}
+
+static bool weir_wq_ctrl_valid(const struct weir_wq *wq, u32 index, u32 ctrl,
+			       u32 known)
+{
+	return !(ctrl & ~known) &&
+	       (ctrl & WEIR_PHASE) == weir_phase(index, wq->ring.log_depth);
+}
+
+static bool weir_sq_opcode_valid(const struct weir_qp *qp,
+				 const struct weir_send_wr *wr)
+{
+	bool rc = qp->type == WEIR_QPT_RC;
+
+	switch (wr->opcode) {
+	case WEIR_OP_SEND:
+	case WEIR_OP_SEND_IMM:
+		return true;
+	case WEIR_OP_SEND_INV:
+	case WEIR_OP_WRITE:
+	case WEIR_OP_WRITE_IMM:
+		return rc;
+	case WEIR_OP_READ:
+		return rc && qp->attr.max_rd_atomic &&
+		       !(wr->ctrl & WEIR_DESC_INLINE);
+	case WEIR_OP_REG_MR:
+	case WEIR_OP_LOCAL_INV:
+		return rc && !(wr->ctrl & (WEIR_DESC_INLINE | WEIR_DESC_COUNT));
+	default:
+		return false;
+	}
+}
+
+enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
+				  struct weir_send_wr *wr)
+{
+	const u8 *desc = weir_ring_entry(qp->hca, &qp->sq.ring, index);
+	u32 header = sizeof(wr->desc), count;
+	u64 total;
+
+	weir_wq_copy_tail(&qp->sq, &wr->desc, desc, 0, header);
+	wr->ctrl = le32_to_cpu(wr->desc.ctrl);
+	wr->opcode = FIELD_GET(WEIR_DESC_OPCODE, wr->ctrl);
+	wr->nr_sge = 0;
+	wr->len = 0;
+	if (!weir_wq_ctrl_valid(&qp->sq, index, wr->ctrl, WEIR_SEND_CTRL_BITS) ||
+	    !weir_sq_opcode_valid(qp, wr))
+		return WEIR_WC_LOCAL_QP_OP;
+
+	count = FIELD_GET(WEIR_DESC_COUNT, wr->ctrl);
+	if (wr->ctrl & WEIR_DESC_INLINE) {
+		if (!weir_wq_copy_tail(&qp->sq, wr->data, desc, header, count))
+			return WEIR_WC_LOCAL_QP_OP;
+		wr->len = count;
+		return WEIR_WC_SUCCESS;
+	}
+
+	if (!weir_wq_copy_list(&qp->sq, wr->sge, desc, header, count, &total))
+		return WEIR_WC_LOCAL_QP_OP;
+	if (total > WEIR_MAX_MESSAGE)
+		return WEIR_WC_LOCAL_LENGTH;
+	wr->nr_sge = count;
+	wr->len = total;
+	return WEIR_WC_SUCCESS;
+}
+
+/*
+ * Whether a descriptor that was fetched with @nr_sge elements names the MR of
+ * @key. The answer only orders work, so the ring itself is good enough.
+ */
+bool weir_sq_names_key(struct weir_qp *qp, u32 index, u32 nr_sge, u32 key)
+{
+	const struct weir_send_desc *desc;
+	const struct weir_sge *sge;
+
+	desc = weir_ring_entry(qp->hca, &qp->sq.ring, index);
+	for (sge = (const void *)(desc + 1); nr_sge; nr_sge--, sge++)
+		if (weir_key_index(le32_to_cpu(READ_ONCE(sge->key))) ==
+		    weir_key_index(key))
+			return true;
+	return false;
+}
+
+/* For the payload of a SEND or WRITE. */
+struct weir_cursor weir_sq_cursor(struct weir_qp *qp,
+				  const struct weir_send_wr *wr, u32 offset)
+{
+	struct weir_cursor cur = weir_qp_cursor(qp, wr->sge, offset, 0);
+
+	if (wr->ctrl & WEIR_DESC_INLINE)
+		cur.data = wr->data;
+	return cur;
+}
+
+void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
+		      bool signaled)
+{
+	struct weir_cqe cqe = { .length = cpu_to_le32(len) };
+
+	if (status)
+		weir_wq_fail(qp, &qp->sq, status);
+	else
+		weir_wq_finish(qp, &qp->sq, signaled ? &cqe : NULL, false);
+}
+
+/* This reads the host's index every time, so no RNR NAK is ever stale. */
+bool weir_rq_ready(struct weir_qp *qp)
+{
+	return weir_wq_posted(qp, &qp->rq, qp->rq.tail);
+}
+
+enum weir_wc_status weir_rq_fetch(struct weir_qp *qp, struct weir_recv_wr *wr)
+{
+	const struct weir_recv_desc *desc;
+	u64 total;
+	u32 ctrl;
+
+	desc = weir_ring_entry(qp->hca, &qp->rq.ring, qp->rq.tail);
+	ctrl = le32_to_cpu(READ_ONCE(desc->ctrl));
+	if (!weir_wq_ctrl_valid(&qp->rq, qp->rq.tail, ctrl, WEIR_RECV_CTRL_BITS) ||
+	    !weir_wq_copy_list(&qp->rq, wr->sge, (const u8 *)desc, sizeof(*desc),
+			       FIELD_GET(WEIR_DESC_COUNT, ctrl), &total))
+		return WEIR_WC_LOCAL_QP_OP;
+
+	wr->len = min_t(u64, total, WEIR_MAX_MESSAGE);
+	return WEIR_WC_SUCCESS;
+}
+
+/* A message of @len bytes has ended with @last. @cqe has what is not in there. */
+void weir_rq_complete(struct weir_qp *qp, struct weir_cqe *cqe,
+		      const struct weir_packet *last, u32 len)
+{
+	cqe->length = cpu_to_le32(len);
+	if (last->flags & WEIR_PKT_WRITE)
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_WRITE);
+	if (last->flags & WEIR_PKT_IMM) {
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_IMM);
+		cqe->imm = last->imm;
+	}
+	if (last->flags & WEIR_PKT_IETH) {
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_INV);
+		cqe->key = cpu_to_le32(last->rkey);
+	}
+	weir_wq_finish(qp, &qp->rq, cqe, last->solicited);
+}
+
+void weir_rq_fail(struct weir_qp *qp, enum weir_wc_status status)
+{
+	weir_wq_fail(qp, &qp->rq, status);
+}
+
+/* Place @len bytes at @offset of a list that is long enough. */
+bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
+		     u32 access, const u8 *data, u32 len)
+{
+	struct weir_cursor cur = weir_qp_cursor(qp, sge, offset, access);
+	bool done = weir_cursor_write(&cur, data, len);
+
+	weir_cursor_end(&cur);
+	return done;
+}

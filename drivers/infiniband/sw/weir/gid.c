@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The interface behind each GID entry. It is the link's own, or one stacked on
+ * it, such as a VLAN, and may be in another namespace.
+ */
+#include <linux/hashtable.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+
+#include "soft.h"
+
+/* The addresses of all links. The lock is for writers. */
+static DEFINE_HASHTABLE(weir_addresses, 8);
+static DEFINE_SPINLOCK(weir_addresses_lock);
+
+/* ib_core makes one call at a time for a link's table. */
+int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr)
+{
+	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
+	struct weir_link *link = weir_bus_link(bus);
+	struct weir_socket *socket;
+	struct weir_address *addr;
+
+	socket = weir_socket_get(netdev);
+	if (IS_ERR(socket))
+		return PTR_ERR(socket);
+
+	addr = kzalloc(sizeof(*addr), GFP_KERNEL);
+	if (!addr) {
+		weir_socket_put(socket);
+		return -ENOMEM;
+	}
+
+	memcpy(&addr->gid, &attr->gid, sizeof(addr->gid));
+	addr->netdev = netdev;
+	addr->link = link;
+	addr->socket = socket;
+	addr->index = attr->index;
+	netdev_hold(netdev, &addr->tracker, GFP_KERNEL);
+
+	rcu_assign_pointer(link->addresses[addr->index], addr);
+	spin_lock(&weir_addresses_lock);
+	hash_add_rcu(weir_addresses, &addr->node, ipv6_addr_hash(&addr->gid));
+	spin_unlock(&weir_addresses_lock);
+	return 0;
+}
+
+static void weir_address_free(struct rcu_head *rcu)
+{
+	struct weir_address *addr = container_of(rcu, struct weir_address, rcu);
+
+	netdev_put(addr->netdev, &addr->tracker);
+	kfree(addr);
+}
+
+void weir_address_del(struct weir_bus *bus, u32 index)
+{
+	struct weir_address *addr;
+
+	addr = rcu_replace_pointer(weir_bus_link(bus)->addresses[index], NULL, true);
+	spin_lock(&weir_addresses_lock);
+	hash_del_rcu(&addr->node);
+	spin_unlock(&weir_addresses_lock);
+
+	weir_socket_put(addr->socket);
+	call_rcu(&addr->rcu, weir_address_free);
+}
+
+/*
+ * The entry that a packet is for. As with a real port, it must have come in on
+ * the entry's own interface, unless it never left the namespace.
+ */
+struct weir_address *weir_address_find(const struct sk_buff *skb)
+{
+	struct weir_address *addr;
+	struct in6_addr gid;
+
+	if (ip_hdr(skb)->version == 4)
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &gid);
+	else if (!ipv6_addr_v4mapped(&ipv6_hdr(skb)->daddr))
+		gid = ipv6_hdr(skb)->daddr;
+	else
+		return NULL;
+
+	hash_for_each_possible_rcu(weir_addresses, addr, node, ipv6_addr_hash(&gid)) {
+		if (!ipv6_addr_equal(&addr->gid, &gid))
+			continue;
+		if (addr->netdev == skb->dev ||
+		    (skb->dev->flags & IFF_LOOPBACK &&
+		     net_eq(dev_net(addr->netdev), dev_net(skb->dev))))
+			return addr;
+	}
+	return NULL;
+}

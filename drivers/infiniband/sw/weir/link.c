@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Links: "rdma link add", the bus that the driver sees, and the module. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/if_arp.h>
+#include <linux/if_vlan.h>
+#include <linux/module.h>
+#include <linux/sched/mm.h>
+#include <net/addrconf.h>
+#include <rdma/rdma_netlink.h>
+
+#include "soft.h"
+
+static LIST_HEAD(weir_links);
+static DEFINE_MUTEX(weir_links_lock);
+
+static u32 weir_bus_read(struct weir_bus *bus, u32 reg)
+{
+	return weir_hca_read(weir_bus_link(bus)->hca, reg);
+}
+
+/*
+ * Commands run in the writer's context. Write-back may be waiting for its turn
+ * on the command queue, so their allocations must not wait for write-back.
+ */
+static void weir_bus_write(struct weir_bus *bus, u32 reg, u32 value)
+{
+	unsigned int flags = memalloc_noio_save();
+
+	weir_hca_write(weir_bus_link(bus)->hca, reg, value);
+	memalloc_noio_restore(flags);
+}
+
+static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
+{
+	struct weir_hca *hca = weir_bus_link(bus)->hca;
+
+	if (weir_engine_may_enter()) {
+		weir_engine_enter();
+		weir_hca_doorbell(hca, offset, value, true);
+		weir_engine_leave();
+	} else {
+		guard(rcu)();
+		weir_hca_doorbell(hca, offset, value, false);
+	}
+}
+
+static unsigned int weir_bus_irq(struct weir_bus *bus, u32 vector)
+{
+	return weir_bus_link(bus)->lines[vector].irq;
+}
+
+static void *weir_bus_dma_alloc(struct weir_bus *bus, size_t size, u64 *dma)
+{
+	void *mem = kzalloc(size, GFP_KERNEL);
+
+	*dma = (uintptr_t)mem;
+	return mem;
+}
+
+static void weir_bus_dma_free(struct weir_bus *bus, size_t size, void *mem,
+			      u64 dma)
+{
+	kfree(mem);
+}
+
+static void weir_link_free(struct weir_link *link)
+{
+	weir_loops_destroy(link);
+	if (link->hca)
+		weir_hca_destroy(link->hca);
+	weir_lines_destroy(link);
+	free_percpu(link->plat.counters);
+	netdev_put(link->bus.netdev, &link->tracker);
+	kfree(link);
+}
+
+static void weir_bus_release(struct weir_bus *bus)
+{
+	struct weir_link *link = weir_bus_link(bus);
+
+	mutex_lock(&weir_links_lock);
+	list_del(&link->node);
+	mutex_unlock(&weir_links_lock);
+
+	/* Its GIDs have gone, so wait for the packets that had found one. */
+	synchronize_net();
+	if (link->socket)
+		weir_socket_put(link->socket);
+	weir_link_free(link);
+}
+
+static const struct weir_bus_ops weir_soft_ops = {
+	.read		= weir_bus_read,
+	.write		= weir_bus_write,
+	.ring		= weir_bus_ring,
+	.irq		= weir_bus_irq,
+	.dma_alloc	= weir_bus_dma_alloc,
+	.dma_free	= weir_bus_dma_free,
+	.add_gid	= weir_address_add,
+	.del_gid	= weir_address_del,
+	.release	= weir_bus_release,
+};
+
+static struct weir_link *weir_link_alloc(struct net_device *netdev)
+{
+	unsigned int vectors = min(1 + num_online_cpus(), WEIR_MAX_VECTORS);
+	struct weir_link *link;
+	int err = -ENOMEM;
+
+	link = kzalloc(sizeof(*link), GFP_KERNEL);
+	if (!link)
+		return ERR_PTR(-ENOMEM);
+
+	link->plat.counters = alloc_percpu(struct weir_counters);
+	if (!link->plat.counters)
+		goto err_link;
+	err = weir_lines_create(link, vectors);
+	if (err)
+		goto err_counters;
+	err = weir_loops_create(link);
+	if (err)
+		goto err_lines;
+
+	link->bus.ops = &weir_soft_ops;
+	link->bus.netdev = netdev;
+	link->bus.removable = true;
+	netdev_hold(netdev, &link->tracker, GFP_KERNEL);
+	return link;
+
+err_lines:
+	weir_lines_destroy(link);
+err_counters:
+	free_percpu(link->plat.counters);
+err_link:
+	kfree(link);
+	return ERR_PTR(err);
+}
+
+static struct weir_link *weir_link_find(const struct net_device *netdev)
+{
+	struct weir_link *link;
+
+	lockdep_assert_held(&weir_links_lock);
+
+	list_for_each_entry(link, &weir_links, node)
+		if (link->bus.netdev == netdev)
+			return link;
+	return NULL;
+}
+
+static void weir_link_update(struct weir_link *link)
+{
+	struct net_device *netdev = link->bus.netdev;
+
+	ASSERT_RTNL();
+
+	weir_engine_enter();
+	weir_hca_set_link(link->hca,
+			  netif_running(netdev) && netif_carrier_ok(netdev),
+			  netdev->mtu);
+	weir_engine_leave();
+}
+
+/* Storage consumers tell devices apart by GUID, and MAC addresses can repeat. */
+static u64 weir_link_guid(const struct net_device *netdev)
+{
+	struct weir_link *link;
+	__be64 guid;
+
+	addrconf_addr_eui48((u8 *)&guid, netdev->dev_addr);
+	list_for_each_entry(link, &weir_links, node)
+		if (link->hca->guid == be64_to_cpu(guid))
+			return get_random_u64();
+	return be64_to_cpu(guid);
+}
+
+/* ib_core gives a link the addresses of every interface that is stacked on it. */
+static int weir_link_check(struct net_device *netdev)
+{
+	struct weir_link *link;
+
+	if (netdev->reg_state != NETREG_REGISTERED) {
+		pr_err("%s is being removed\n", netdev->name);
+		return -ENODEV;
+	}
+	if (netdev->type != ARPHRD_ETHER) {
+		pr_err("%s is not an Ethernet interface\n", netdev->name);
+		return -EINVAL;
+	}
+	if (is_vlan_dev(netdev)) {
+		pr_err("%s is a VLAN; a link on %s will serve it\n", netdev->name,
+		       vlan_dev_real_dev(netdev)->name);
+		return -EINVAL;
+	}
+
+	list_for_each_entry(link, &weir_links, node) {
+		struct net_device *other = link->bus.netdev;
+
+		if (other == netdev) {
+			pr_err("%s already has a weir link\n", netdev->name);
+			return -EEXIST;
+		}
+		if (netdev_has_upper_dev(other, netdev) ||
+		    netdev_has_upper_dev(netdev, other)) {
+			pr_err("%s is stacked with %s, which already has a weir link\n",
+			       netdev->name, other->name);
+			return -EEXIST;
+		}
+	}
+	return 0;
+}
+
+/* Give the link its engine, and let it hear of its interface from now on. */
+static int weir_link_attach(struct weir_link *link)
+{
+	struct net_device *netdev = link->bus.netdev;
+	int err;
+
+	guard(mutex)(&weir_links_lock);
+
+	err = weir_link_check(netdev);
+	if (err)
+		return err;
+
+	link->hca = weir_hca_create(&link->plat, weir_link_guid(netdev),
+				    link->nr_lines);
+	if (!link->hca) {
+		pr_err("%s: no memory for the engine\n", netdev->name);
+		return -ENOMEM;
+	}
+
+	weir_link_update(link);
+	list_add_tail(&link->node, &weir_links);
+	return 0;
+}
+
+/* The device cannot be found until it is registered, so newlink looks again. */
+static void weir_link_remove_if_gone(struct weir_link *link)
+{
+	struct ib_device *ibdev;
+
+	if (!link || !link->netdev_gone)
+		return;
+
+	ibdev = ib_device_get_by_netdev(link->bus.netdev, RDMA_DRIVER_WEIR);
+	if (ibdev) {
+		ib_unregister_device_queued(ibdev);
+		ib_device_put(ibdev);
+	}
+}
+
+static int weir_newlink(const char *name, struct net_device *netdev)
+{
+	struct weir_socket *socket;
+	struct weir_link *link;
+	int err;
+
+	link = weir_link_alloc(netdev);
+	if (IS_ERR(link)) {
+		pr_err("%s: no memory or interrupt lines for a link: %pe\n",
+		       netdev->name, link);
+		return PTR_ERR(link);
+	}
+
+	rtnl_lock();
+	err = weir_link_attach(link);
+	rtnl_unlock();
+	if (err) {
+		weir_link_free(link);
+		return err;
+	}
+
+	socket = weir_socket_get(netdev);
+	if (IS_ERR(socket)) {
+		weir_bus_release(&link->bus);
+		return PTR_ERR(socket);
+	}
+	link->socket = socket;
+
+	/* The link is the driver's now, and may be deleted at any moment. */
+	err = weir_ib_add(&link->bus, name);
+	if (err)
+		return err;
+
+	guard(mutex)(&weir_links_lock);
+	weir_link_remove_if_gone(weir_link_find(netdev));
+	return 0;
+}
+
+static struct rdma_link_ops weir_link_ops = {
+	.type		= "weir",
+	.newlink	= weir_newlink,
+};
+
+static int weir_netdev_event(struct notifier_block *nb, unsigned long event,
+			     void *info)
+{
+	struct weir_link *link;
+
+	guard(mutex)(&weir_links_lock);
+
+	link = weir_link_find(netdev_notifier_info_to_dev(info));
+	if (!link)
+		return NOTIFY_DONE;
+
+	/* This also comes when the interface moves to another namespace. */
+	if (event == NETDEV_UNREGISTER) {
+		link->netdev_gone = true;
+		weir_link_remove_if_gone(link);
+	} else {
+		weir_link_update(link);
+	}
+	return NOTIFY_OK;
+}
+
+static struct notifier_block weir_netdev_notifier = {
+	.notifier_call = weir_netdev_event,
+};
+
+static int __init weir_soft_init(void)
+{
+	int err;
+
+	err = weir_platform_init();
+	if (err)
+		return err;
+	err = weir_sockets_init();
+	if (err)
+		goto err_platform;
+	err = register_netdevice_notifier(&weir_netdev_notifier);
+	if (err)
+		goto err_sockets;
+
+	rdma_link_register(&weir_link_ops);
+	return 0;
+
+err_sockets:
+	weir_sockets_exit();
+err_platform:
+	weir_platform_exit();
+	return err;
+}
+
+static void __exit weir_soft_exit(void)
+{
+	rdma_link_unregister(&weir_link_ops);
+	weir_ib_remove_all(&weir_soft_ops);
+	unregister_netdevice_notifier(&weir_netdev_notifier);
+	weir_sockets_exit();
+	/* For weir_address_free(). */
+	rcu_barrier();
+	weir_platform_exit();
+}
+
+module_init(weir_soft_init);
+module_exit(weir_soft_exit);
+
+MODULE_DESCRIPTION("Weir RoCEv2 HCA in software, on any Ethernet interface");
+MODULE_LICENSE("GPL");
+MODULE_ALIAS_RDMA_LINK("weir");

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Memory, time and deferred work for the engine. */
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "soft.h"
+
+struct weir_cpu __percpu *weir_cpus;
+
+int weir_platform_init(void)
+{
+	weir_cpus = alloc_percpu(struct weir_cpu);
+	return weir_cpus ? 0 : -ENOMEM;
+}
+
+void weir_platform_exit(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct page *page = per_cpu_ptr(weir_cpus, cpu)->frag.page;
+
+		if (page)
+			put_page(page);
+	}
+	free_percpu(weir_cpus);
+}
+
+void weir_engine_enter(void)
+{
+	local_bh_disable();
+	this_cpu_write(weir_cpus->in_engine, true);
+}
+
+void weir_engine_leave(void)
+{
+	this_cpu_write(weir_cpus->in_engine, false);
+	local_bh_enable();
+}
+
+/* Transmitting needs interrupts on, and the engine does not nest. */
+bool weir_engine_may_enter(void)
+{
+	return !irqs_disabled() && !in_hardirq() &&
+	       !this_cpu_read(weir_cpus->in_engine);
+}
+
+void *weir_alloc(size_t size)
+{
+	return kvzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+}
+
+void weir_free(void *mem)
+{
+	kvfree(mem);
+}
+
+u32 weir_random(void)
+{
+	return get_random_u32();
+}
+
+u64 weir_now(void)
+{
+	return ktime_get_ns();
+}
+
+u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)
+{
+	unsigned int cpu;
+	u64 sum = 0;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(plat->counters, cpu)->value[id]);
+	return sum;
+}
+
+/*
+ * Bottom-half work needs no thread and no memory, so it makes progress under
+ * reclaim. It runs on @cpu, or here if that is offline.
+ */
+void weir_queue_bh(unsigned int cpu, struct work_struct *work)
+{
+	unsigned int here = get_cpu();
+
+	queue_work_on(cpu_online(cpu) ? cpu : here, system_bh_wq, work);
+	put_cpu();
+}
+
+static void weir_task_work(struct work_struct *work)
+{
+	struct weir_task *task = container_of(work, struct weir_task, work);
+
+	weir_engine_enter();
+	task->fn(task);
+	weir_engine_leave();
+}
+
+static void weir_task_timer(struct timer_list *timer)
+{
+	weir_task_schedule(container_of(timer, struct weir_task, timer));
+}
+
+void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
+{
+	INIT_WORK(&task->work, weir_task_work);
+	timer_setup(&task->timer, weir_task_timer, 0);
+	task->fn = fn;
+	task->cpu = raw_smp_processor_id();
+}
+
+void weir_task_schedule(struct weir_task *task)
+{
+	weir_queue_bh(READ_ONCE(task->cpu), &task->work);
+}
+
+void weir_task_schedule_at(struct weir_task *task, u64 when)
+{
+	s64 delay = max_t(s64, when - weir_now(), 0);
+
+	timer_reduce(&task->timer, jiffies + nsecs_to_jiffies(delay) + 1);
+}
+
+bool weir_task_at_home(const struct weir_task *task)
+{
+	return task->cpu == smp_processor_id();
+}
+
+void weir_task_move_here(struct weir_task *task)
+{
+	WRITE_ONCE(task->cpu, smp_processor_id());
+}
+
+void weir_task_stop(struct weir_task *task)
+{
+	timer_shutdown_sync(&task->timer);
+	disable_work_sync(&task->work);
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From socket buffers to the engine, for the network and for loopback. */
+#include <linux/udp.h>
+
+#include "soft.h"
+
+/* The bursts that may wait on one CPU before loopback drops, as a link would. */
+#define WEIR_LOOP_LIMIT		4096
+
+static struct weir_burst *weir_loop_burst(struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct weir_burst) > sizeof(skb->cb));
+	return (struct weir_burst *)skb->cb;
+}
+
+/* Only a packet that lies across two pieces of its buffer is copied. */
+const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
+{
+	u8 *bounce = this_cpu_ptr(weir_cpus)->bounce;
+	const u8 *data;
+
+	if (buf->offset + offset + len <= skb_headlen(buf->skb))
+		return buf->skb->data + buf->offset + offset;
+	if (skb_seq_read(offset, &data, &buf->seq) >= len)
+		return data;
+
+	/* Device memory cannot be read. Whatever was here then fails the ICRC. */
+	if (skb_copy_bits(buf->skb, buf->offset + offset, bounce, len))
+		memset(bounce, 0, len);
+	return bounce;
+}
+
+static void weir_rx_burst(struct weir_link *link, struct sk_buff *skb,
+			  const struct weir_burst *burst)
+{
+	struct weir_rx_buf buf = {
+		.skb = skb,
+		.offset = skb->len - burst->len,
+	};
+
+	weir_engine_enter();
+	skb_prepare_seq_read(skb, buf.offset, skb->len, &buf.seq);
+	weir_hca_receive(link->hca, burst, &buf);
+	skb_abort_seq_read(&buf.seq);
+	weir_engine_leave();
+	consume_skb(skb);
+}
+
+/*
+ * Take a packet or burst for UDP port 4791, whose headers are in the head.
+ * Returns false, and leaves @skb to the caller, if it is for none of our GIDs.
+ */
+bool weir_rx_skb(struct sk_buff *skb)
+{
+	struct weir_address *addr = weir_address_find(skb);
+	struct weir_burst burst = {
+		.header = skb_network_header(skb),
+		.header_len = skb_network_header_len(skb) + sizeof(struct udphdr),
+		.len = skb->len - skb_transport_offset(skb) - sizeof(struct udphdr),
+	};
+
+	if (!addr)
+		return false;
+
+	burst.gid_index = addr->index;
+	burst.segment = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : burst.len;
+	weir_rx_burst(addr->link, skb, &burst);
+	return true;
+}
+
+/* Take only what is here now, since the answers join the same queue. */
+static void weir_loop_work(struct work_struct *work)
+{
+	struct weir_loop *loop = container_of(work, struct weir_loop, work);
+	u32 budget = skb_queue_len_lockless(&loop->queue);
+	struct sk_buff *skb;
+
+	while (budget-- && (skb = skb_dequeue(&loop->queue)))
+		weir_rx_burst(loop->link, skb, weir_loop_burst(skb));
+}
+
+/* Takes @skb, which starts with the headers of @burst. */
+bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
+		     const struct weir_burst *burst)
+{
+	struct weir_loop *loop = this_cpu_ptr(link->loops);
+
+	if (skb_queue_len_lockless(&loop->queue) >= WEIR_LOOP_LIMIT) {
+		kfree_skb_reason(skb, SKB_DROP_REASON_CPU_BACKLOG);
+		return false;
+	}
+
+	*weir_loop_burst(skb) = *burst;
+	weir_loop_burst(skb)->header = skb->data;
+	skb_queue_tail(&loop->queue, skb);
+	queue_work(system_bh_wq, &loop->work);
+	return true;
+}
+
+int weir_loops_create(struct weir_link *link)
+{
+	unsigned int cpu;
+
+	link->loops = alloc_percpu(struct weir_loop);
+	if (!link->loops)
+		return -ENOMEM;
+
+	for_each_possible_cpu(cpu) {
+		struct weir_loop *loop = per_cpu_ptr(link->loops, cpu);
+
+		loop->link = link;
+		skb_queue_head_init(&loop->queue);
+		INIT_WORK(&loop->work, weir_loop_work);
+	}
+	return 0;
+}
+
+/* The engine must have no QP left that could send. */
+void weir_loops_destroy(struct weir_link *link)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct weir_loop *loop = per_cpu_ptr(link->loops, cpu);
+
+		cancel_work_sync(&loop->work);
+		skb_queue_purge(&loop->queue);
+	}
+	free_percpu(link->loops);
+}

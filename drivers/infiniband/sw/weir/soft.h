@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * weir_soft: the engine as a function on a bus of its own, with its port on an
+ * Ethernet interface.
+ *
+ * Lock order: RTNL, weir_links_lock, weir_sockets_lock, then the engine's.
+ */
+#ifndef WEIR_SOFT_H
+#define WEIR_SOFT_H
+
+#include <linux/weir/bus.h>
+
+#include "engine/hca.h"
+#include "engine/wire.h"
+
+struct weir_socket;
+
+/* One interrupt line. Its work delivers the interrupt on the line's CPU. */
+struct weir_line {
+	struct work_struct work;
+	unsigned int irq;
+	unsigned int cpu;
+};
+
+/* Bursts from a link to itself. One for each CPU, as with the network backlog. */
+struct weir_loop {
+	struct weir_link *link;
+	struct sk_buff_head queue;
+	struct work_struct work;
+};
+
+/* A GID entry as the network knows it. Readers use RCU. */
+struct weir_address {
+	struct hlist_node node;
+	struct in6_addr gid;
+	struct net_device *netdev;
+	netdevice_tracker tracker;
+	struct weir_link *link;
+	struct weir_socket *socket;
+	u16 index;
+	struct rcu_head rcu;
+};
+
+struct weir_link {
+	struct weir_bus bus;
+	struct weir_plat plat;
+	struct weir_hca *hca;
+	netdevice_tracker tracker;
+	struct weir_socket *socket;
+	struct weir_loop __percpu *loops;
+	struct weir_line *lines;
+	unsigned int nr_lines;
+	struct weir_address __rcu *addresses[WEIR_NR_GIDS];
+
+	/* Under weir_links_lock */
+	struct list_head node;
+	bool netdev_gone;
+};
+
+static inline struct weir_link *weir_plat_link(struct weir_plat *plat)
+{
+	return container_of(plat, struct weir_link, plat);
+}
+
+static inline struct weir_link *weir_bus_link(struct weir_bus *bus)
+{
+	return container_of(bus, struct weir_link, bus);
+}
+
+/* What a CPU needs while it runs the engine, for whichever link. */
+struct weir_cpu {
+	bool in_engine;
+	struct page_frag frag;
+	u8 bounce[WEIR_MAX_PACKET];
+};
+
+extern struct weir_cpu __percpu *weir_cpus;
+
+/* platform.c */
+int weir_platform_init(void);
+void weir_platform_exit(void);
+void weir_engine_enter(void);
+void weir_engine_leave(void);
+bool weir_engine_may_enter(void);
+void weir_queue_bh(unsigned int cpu, struct work_struct *work);
+
+/* irq.c */
+int weir_lines_create(struct weir_link *link, unsigned int count);
+void weir_lines_destroy(struct weir_link *link);
+
+/* socket.c */
+int weir_sockets_init(void);
+void weir_sockets_exit(void);
+struct weir_socket *weir_socket_get(struct net_device *netdev);
+void weir_socket_put(struct weir_socket *socket);
+
+/* gid.c */
+int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr);
+void weir_address_del(struct weir_bus *bus, u32 index);
+struct weir_address *weir_address_find(const struct sk_buff *skb);
+
+/* rx.c */
+bool weir_rx_skb(struct sk_buff *skb);
+int weir_loops_create(struct weir_link *link);
+void weir_loops_destroy(struct weir_link *link);
+bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
+		     const struct weir_burst *burst);
+
+#endif /* WEIR_SOFT_H */

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From the engine to the IP stack. A burst is one UDP GSO buffer, whose payload
+ * is a copy: no queued packet points at a memory region.
+ */
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/ip6_route.h>
+#include <net/udp.h>
+
+#include "soft.h"
+
+#define WEIR_HEADROOM		(LL_MAX_HEADER + WEIR_MAX_NET_HEADER)
+/* A first packet up to this size goes in the buffer's head. */
+#define WEIR_LINEAR_PACKET	256
+
+static bool weir_frag_has_room(struct page_frag *frag, u32 len)
+{
+	/* Under pressure the refill is one page, which may be too little. */
+	return skb_page_frag_refill(len, frag, GFP_ATOMIC | __GFP_NOWARN) &&
+	       frag->offset + len <= frag->size;
+}
+
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
+{
+	struct page_frag *frag = &this_cpu_ptr(weir_cpus)->frag;
+
+	if (buf->skb) {
+		if (skb_shinfo(buf->skb)->nr_frags == MAX_SKB_FRAGS ||
+		    !weir_frag_has_room(frag, len))
+			return NULL;
+		buf->linear = false;
+	} else {
+		buf->linear = len <= WEIR_LINEAR_PACKET ||
+			      !weir_frag_has_room(frag, len);
+		buf->skb = alloc_skb(WEIR_HEADROOM + (buf->linear ? len : 0),
+				     GFP_ATOMIC | __GFP_NOWARN);
+		if (!buf->skb)
+			return NULL;
+		skb_reserve(buf->skb, WEIR_HEADROOM);
+	}
+
+	if (buf->linear)
+		return skb_tail_pointer(buf->skb);
+	return page_address(frag->page) + frag->offset;
+}
+
+void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len)
+{
+	struct page_frag *frag = &this_cpu_ptr(weir_cpus)->frag;
+	struct sk_buff *skb = buf->skb;
+	int i = skb_shinfo(skb)->nr_frags;
+
+	if (buf->linear) {
+		skb_put(skb, len);
+		return;
+	}
+
+	if (skb_can_coalesce(skb, i, frag->page, frag->offset)) {
+		skb_coalesce_rx_frag(skb, i - 1, len, len);
+	} else {
+		get_page(frag->page);
+		skb_add_rx_frag(skb, i, frag->page, frag->offset, len, len);
+	}
+	frag->offset += len;
+}
+
+void weir_tx_buf_discard(struct weir_tx_buf *buf)
+{
+	consume_skb(buf->skb);
+	buf->skb = NULL;
+}
+
+static struct sk_buff *weir_tx_buf_take(struct weir_tx_buf *buf,
+					const struct weir_burst *burst)
+{
+	struct sk_buff *skb = buf->skb;
+
+	buf->skb = NULL;
+	memcpy(skb_push(skb, burst->header_len), burst->header, burst->header_len);
+	skb_reset_network_header(skb);
+	skb_set_transport_header(skb, burst->header_len - sizeof(struct udphdr));
+	return skb;
+}
+
+bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+		    const struct weir_burst *burst)
+{
+	return weir_loop_queue(weir_plat_link(plat), weir_tx_buf_take(buf, burst),
+			       burst);
+}
+
+void weir_route_release(struct weir_route *route)
+{
+	dst_release(route->dst);
+	route->dst = NULL;
+}
+
+static struct dst_entry *weir_route_ipv4(struct net *net, struct sk_buff *skb,
+					 int oif)
+{
+	struct flowi4 flow = {};
+	struct rtable *rt;
+
+	flowi4_init_output(&flow, oif, 0, ip_hdr(skb)->tos & INET_DSCP_MASK,
+			   RT_SCOPE_UNIVERSE, IPPROTO_UDP, 0, ip_hdr(skb)->daddr,
+			   ip_hdr(skb)->saddr, udp_hdr(skb)->dest,
+			   udp_hdr(skb)->source, GLOBAL_ROOT_UID);
+	rt = ip_route_output_key(net, &flow);
+	return IS_ERR(rt) ? NULL : &rt->dst;
+}
+
+static struct dst_entry *weir_route_ipv6(struct net *net, struct sk_buff *skb,
+					 int oif, u32 *cookie)
+{
+	struct flowi6 flow = {
+		.flowi6_oif = oif,
+		.flowi6_proto = IPPROTO_UDP,
+		.flowlabel = ip6_flowinfo(ipv6_hdr(skb)),
+		.saddr = ipv6_hdr(skb)->saddr,
+		.daddr = ipv6_hdr(skb)->daddr,
+		.fl6_sport = udp_hdr(skb)->source,
+		.fl6_dport = udp_hdr(skb)->dest,
+	};
+	struct dst_entry *dst;
+
+	if (!IS_ENABLED(CONFIG_IPV6))
+		return NULL;
+	dst = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
+	if (IS_ERR(dst))
+		return NULL;
+	*cookie = rt6_get_cookie(dst_rt6_info(dst));
+	return dst;
+}
+
+static void weir_route_lookup(struct weir_route *route, struct net *net,
+			      struct sk_buff *skb, int oif)
+{
+	weir_route_release(route);
+	if (skb->protocol == htons(ETH_P_IP))
+		route->dst = weir_route_ipv4(net, skb, oif);
+	else
+		route->dst = weir_route_ipv6(net, skb, oif, &route->cookie);
+}
+
+/* A packet leaves by the interface of its GID, unless it is for this host. */
+static struct dst_entry *weir_route_get(struct weir_route *route,
+					struct net_device *netdev,
+					struct sk_buff *skb)
+{
+	bool scoped = skb->protocol == htons(ETH_P_IPV6) &&
+		      ipv6_addr_type(&ipv6_hdr(skb)->daddr) & IPV6_ADDR_LINKLOCAL;
+	struct net_device *out;
+
+	if (route->dst && dst_check(route->dst, route->cookie))
+		return route->dst;
+
+	if (!scoped) {
+		weir_route_lookup(route, dev_net(netdev), skb, 0);
+		out = route->dst ? READ_ONCE(route->dst->dev) : NULL;
+		if (out && (out == netdev || out->flags & IFF_LOOPBACK))
+			return route->dst;
+	}
+	weir_route_lookup(route, dev_net(netdev), skb, netdev->ifindex);
+	return route->dst;
+}
+
+/*
+ * GSO needs a UDP checksum, which RoCE receivers ignore. Single packets have one
+ * too: GRO would let one without it overtake the bursts that it holds.
+ */
+static void weir_tx_offload(struct sk_buff *skb, const struct weir_burst *burst)
+{
+	u32 len = sizeof(struct udphdr) + burst->len;
+	struct udphdr *udp = udp_hdr(skb);
+
+	udp->len = htons(len);
+	if (skb->protocol == htons(ETH_P_IP))
+		udp->check = ~udp_v4_check(len, ip_hdr(skb)->saddr,
+					   ip_hdr(skb)->daddr, 0);
+	else
+		udp->check = ~udp_v6_check(len, &ipv6_hdr(skb)->saddr,
+					   &ipv6_hdr(skb)->daddr, 0);
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_transport_header(skb) - skb->head;
+	skb->csum_offset = offsetof(struct udphdr, check);
+
+	if (burst->len > burst->segment) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = burst->segment;
+		skb_shinfo(skb)->gso_segs = DIV_ROUND_UP(burst->len, burst->segment);
+	}
+}
+
+static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
+			   const struct weir_burst *burst,
+			   struct weir_route *route)
+{
+	struct dst_entry *dst = NULL;
+	struct net *net;
+
+	if (source)
+		dst = weir_route_get(route, source->netdev, skb);
+	if (!dst) {
+		kfree_skb_reason(skb, SKB_DROP_REASON_IP_OUTNOROUTES);
+		return false;
+	}
+	/* Fragments would break the ICRC. */
+	if (burst->header_len + burst->segment > dst_mtu(dst)) {
+		kfree_skb_reason(skb, SKB_DROP_REASON_PKT_TOO_BIG);
+		return false;
+	}
+
+	weir_tx_offload(skb, burst);
+	skb_dst_set(skb, dst_clone(dst));
+	net = dev_net(source->netdev);
+	if (skb->protocol == htons(ETH_P_IP))
+		return !net_xmit_eval(ip_local_out(net, NULL, skb));
+	return !net_xmit_eval(ip6_local_out(net, NULL, skb));
+}
+
+/* The IP stack finds the next hop itself, and follows it if it changes. */
+bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+		    const struct weir_burst *burst, const struct weir_av *av,
+		    struct weir_route *route)
+{
+	struct weir_link *link = weir_plat_link(plat);
+	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
+
+	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP :
+								    ETH_P_IPV6);
+	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
+
+	guard(rcu)();
+	return weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
+			      skb, burst, route);
+}

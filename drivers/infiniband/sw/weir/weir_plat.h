@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel as the engine's host; see engine/platform.h. The data path is any
+ * code with bottom halves disabled, which also makes it an RCU reader.
+ */
+#ifndef WEIR_PLAT_H
+#define WEIR_PLAT_H
+
+#include <linux/bitfield.h>
+#include <linux/crc32.h>
+#include <linux/percpu.h>
+#include <linux/rcupdate.h>
+#include <linux/skbuff.h>
+#include <linux/spinlock.h>
+#include <linux/timer.h>
+#include <linux/unaligned.h>
+#include <linux/weir/hw.h>
+#include <linux/workqueue.h>
+
+struct weir_counters {
+	u64 value[WEIR_NR_COUNTERS];
+};
+
+/* Part of a struct weir_link. */
+struct weir_plat {
+	struct weir_counters __percpu *counters;
+};
+
+static inline void weir_plat_count(struct weir_plat *plat, enum weir_counter id,
+				   u32 n)
+{
+	this_cpu_add(plat->counters->value[id], n);
+}
+
+/*
+ * With virtual DMA, an address is a pointer that a kernel consumer has vouched
+ * for. This only catches the likely mistakes: NULL, user and physical addresses.
+ */
+static inline void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len)
+{
+	if (addr < PAGE_OFFSET || addr > ULONG_MAX - len)
+		return NULL;
+	return (void *)(uintptr_t)addr;
+}
+
+static inline u32 weir_crc(u32 crc, const void *data, u32 len)
+{
+	return crc32_le(crc, data, len);
+}
+
+static inline u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
+{
+	return weir_crc(crc, memcpy(dst, src, len), len);
+}
+
+struct weir_lock {
+	spinlock_t spin;	/* its user says what it protects */
+};
+
+struct weir_rwlock {
+	rwlock_t rw;
+};
+
+/* Macros, so that each use has its own lockdep class. */
+#define weir_lock_init(l)	spin_lock_init(&(l)->spin)
+#define weir_rwlock_init(l)	rwlock_init(&(l)->rw)
+
+/*
+ * The engine keeps a lock from one packet of a burst to the next, which sparse
+ * cannot follow. So these balance its count, and leave the checking to lockdep.
+ */
+static inline void weir_lock(struct weir_lock *lock)
+{
+	spin_lock_bh(&lock->spin);
+	__release(&lock->spin);
+}
+
+static inline void weir_unlock(struct weir_lock *lock)
+{
+	__acquire(&lock->spin);
+	spin_unlock_bh(&lock->spin);
+}
+
+static inline void weir_read_lock(struct weir_rwlock *lock)
+{
+	read_lock_bh(&lock->rw);
+	__release(&lock->rw);
+}
+
+static inline void weir_read_unlock(struct weir_rwlock *lock)
+{
+	__acquire(&lock->rw);
+	read_unlock_bh(&lock->rw);
+}
+
+static inline void weir_write_lock(struct weir_rwlock *lock)
+{
+	write_lock_bh(&lock->rw);
+	__release(&lock->rw);
+}
+
+static inline void weir_write_unlock(struct weir_rwlock *lock)
+{
+	__acquire(&lock->rw);
+	write_unlock_bh(&lock->rw);
+}
+
+struct weir_rcu {
+	struct rcu_head head;
+};
+
+/* Unchecked, since the control path, which is the only writer, uses it too. */
+#define weir_rcu_deref(ptr)		rcu_dereference_check(ptr, true)
+#define weir_free_rcu(obj, member)	kvfree_rcu(obj, member.head)
+
+struct weir_task {
+	struct work_struct work;
+	struct timer_list timer;
+	void (*fn)(struct weir_task *task);
+	unsigned int cpu;
+};
+
+struct weir_route {
+	struct dst_entry *dst;
+	u32 cookie;
+};
+
+struct weir_tx_buf {
+	struct sk_buff *skb;
+	bool linear;		/* the reserved room is in the head, not a page */
+};
+
+struct weir_rx_buf {
+	struct sk_buff *skb;
+	u32 offset;		/* of the UDP payload */
+	struct skb_seq_state seq;
+};
+
+#endif /* WEIR_PLAT_H */

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How a bus hands a Weir function to the HCA driver. */
+#ifndef _LINUX_WEIR_BUS_H
+#define _LINUX_WEIR_BUS_H
+
+#include <rdma/ib_verbs.h>
+
+/* Private, and far above the IDs that upstream hands out. */
+#define RDMA_DRIVER_WEIR	((enum rdma_driver_id)0x57454952)
+
+struct weir_bus;
+
+/**
+ * struct weir_bus_ops - the way to one kind of function
+ * @read: Read a register. Any context.
+ * @write: Write a register, ordered after all earlier stores. May sleep.
+ * @ring: Write a doorbell, likewise ordered. Any context.
+ * @irq: The Linux interrupt of a vector.
+ * @dma_alloc: Get up to a page of zeroed, coherent memory, aligned to its size,
+ *	which is a power of two. May sleep.
+ * @dma_free: Give it back. May sleep.
+ * @add_gid: Optional. GID entry @attr->index belongs to @attr->ndev.
+ * @del_gid: Optional, with @add_gid. The entry has gone.
+ * @release: The driver has reset the function and is finished with @bus.
+ */
+struct weir_bus_ops {
+	u32 (*read)(struct weir_bus *bus, u32 reg);
+	void (*write)(struct weir_bus *bus, u32 reg, u32 value);
+	void (*ring)(struct weir_bus *bus, u32 offset, u32 value);
+	unsigned int (*irq)(struct weir_bus *bus, u32 vector);
+	void *(*dma_alloc)(struct weir_bus *bus, size_t size, u64 *dma);
+	void (*dma_free)(struct weir_bus *bus, size_t size, void *mem, u64 dma);
+	int (*add_gid)(struct weir_bus *bus, const struct ib_gid_attr *attr);
+	void (*del_gid)(struct weir_bus *bus, u32 index);
+	void (*release)(struct weir_bus *bus);
+};
+
+/**
+ * struct weir_bus - one function on its bus
+ * @ops: how to reach it
+ * @dma_device: what it does DMA as, or NULL if it takes kernel virtual addresses
+ * @netdev: the Ethernet interface that holds its addresses
+ * @removable: whether "rdma link delete" may remove it
+ */
+struct weir_bus {
+	const struct weir_bus_ops *ops;
+	struct device *dma_device;
+	struct net_device *netdev;
+	bool removable;
+};
+
+int weir_ib_add(struct weir_bus *bus, const char *name);
+void weir_ib_remove_all(const struct weir_bus_ops *ops);
+
+#endif /* _LINUX_WEIR_BUS_H */

@@ -1,0 +1,586 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The Weir device interface: all that a driver and the HCA share.
+ * Documentation/device-interface.rst is the programmer's manual.
+ *
+ * Fields are little-endian unless their type says otherwise, addresses are DMA
+ * addresses, and reserved fields and bits are written as zero.
+ */
+#ifndef _LINUX_WEIR_HW_H
+#define _LINUX_WEIR_HW_H
+
+#include <linux/bits.h>
+#include <linux/build_bug.h>
+#include <linux/types.h>
+
+/* A driver works with any minor version of the major that it knows. */
+#define WEIR_VERSION_MAJOR		1
+#define WEIR_VERSION_MINOR		0
+
+/* The unit of rings, page chains and doorbell pages, whatever the host's is. */
+#define WEIR_PAGE_SHIFT			12
+#define WEIR_PAGE_SIZE			(1U << WEIR_PAGE_SHIFT)
+
+/* Registers, 32 bits each */
+
+enum weir_reg {
+	WEIR_REG_MAGIC		= 0x00,	/* RO: WEIR_MAGIC */
+	WEIR_REG_VERSION	= 0x04,	/* RO: WEIR_VERSION_*_MASK */
+	WEIR_REG_CONTROL	= 0x08,	/* RW: WEIR_CONTROL_* */
+	WEIR_REG_STATUS		= 0x0c,	/* RO: WEIR_STATUS_* */
+	WEIR_REG_CMDQ_LO	= 0x10,	/* RW while disabled: command queue */
+	WEIR_REG_CMDQ_HI	= 0x14,
+	WEIR_REG_CMDQ_KICK	= 0x18,	/* WO: any value; commands wait */
+};
+
+#define WEIR_MAGIC			0x52494557	/* "WEIR" */
+#define WEIR_VERSION_MINOR_MASK		GENMASK(15, 0)
+#define WEIR_VERSION_MAJOR_MASK		GENMASK(31, 16)
+#define WEIR_CONTROL_ENABLE		BIT(0)	/* clearing it resets */
+#define WEIR_STATUS_READY		BIT(0)	/* follows ENABLE */
+#define WEIR_STATUS_FAILED		BIT(1)	/* stopped until reset */
+
+/* Doorbells: a page for each owner, after the page of registers */
+
+#define WEIR_OWNER_KERNEL		0
+#define WEIR_DB_PAGE(owner)		(((owner) + 1) * WEIR_PAGE_SIZE)
+#define WEIR_DB_QP			0x00	/* write a QP number */
+#define WEIR_DB_EQ			0x04	/* write a vector; kernel only */
+
+/* Rings */
+
+#define WEIR_CHAIN_ENTRIES		511
+
+/* One link of a list of page addresses that is handed over in a command. */
+struct weir_page_chain {
+	__le64 pages[WEIR_CHAIN_ENTRIES];
+	__le64 next;		/* read only if more pages are due */
+};
+
+static_assert(sizeof(struct weir_page_chain) == WEIR_PAGE_SIZE);
+
+/* The alignment of ring pages, records, page chains and the command queue. */
+#define WEIR_DMA_ALIGN			64
+
+/*
+ * The indices of a ring, in one cache line for each writer. An index counts
+ * entries from 0 and wraps at 2^32.
+ */
+struct weir_record {
+	__le32 host_index;	/* SQ, RQ: produced. CQ, EQ: consumed */
+	__le32 arm_next;	/* CQ: step it for an event at the next entry */
+	__le32 arm_solicited;	/* CQ: at the next solicited or failed one */
+	__le32 rsvd0[13];
+
+	__le32 dev_index;	/* SQ, RQ: descriptors that are finished */
+	__le32 need_kick;	/* SQ, RQ, EQ: ring after moving host_index */
+	__le32 rsvd1[14];
+};
+
+static_assert(sizeof(struct weir_record) == 128);
+
+struct weir_ring_attr {
+	__le64 chain;		/* struct weir_page_chain with the ring's pages */
+	__le64 record;		/* struct weir_record, zeroed */
+	__u8 log_depth;		/* log2 of the number of entries */
+	__u8 log_stride;	/* log2 of the size of an entry */
+	__u8 rsvd[6];
+};
+
+static_assert(sizeof(struct weir_ring_attr) == 24);
+
+/*
+ * Every entry of every ring begins with a control word whose bit 0 is its
+ * phase: 1 on the first pass through the ring, 0 on the second, and so on.
+ */
+#define WEIR_PHASE			BIT(0)
+
+static inline __u32 weir_phase(__u32 index, unsigned int log_depth)
+{
+	return ~(index >> log_depth) & WEIR_PHASE;
+}
+
+/* Keys and access rights */
+
+#define WEIR_KEY_BYTE			GENMASK(7, 0)	/* the consumer's */
+#define WEIR_KEY_INDEX			GENMASK(31, 8)	/* the device's */
+
+/* As a local key on a kernel QP, it makes the address a DMA address. */
+#define WEIR_LOCAL_DMA_KEY		0x100
+
+#define WEIR_ACCESS_LOCAL_WRITE		BIT(0)
+#define WEIR_ACCESS_REMOTE_WRITE	BIT(1)
+#define WEIR_ACCESS_REMOTE_READ		BIT(2)
+#define WEIR_ACCESS_REMOTE_ATOMIC	BIT(3)
+#define WEIR_ACCESS_MW_BIND		BIT(4)
+#define WEIR_ACCESS_ALL			GENMASK(4, 0)
+
+/* Address vectors */
+
+#define WEIR_GID_SIZE			16
+#define WEIR_AV_FLOW_LABEL		GENMASK(19, 0)
+#define WEIR_AV_TCLASS			GENMASK(27, 20)
+
+struct weir_av {
+	__u8 dgid[WEIR_GID_SIZE];	/* IPv6, or IPv4-mapped, address */
+	__le32 flow;			/* WEIR_AV_* */
+	__le16 gid_index;		/* of the source address */
+	__le16 udp_sport;
+	__u8 dmac[6];			/* of the next hop */
+	__u8 hop_limit;
+	__u8 priority;			/* in a VLAN tag, 0 to 7 */
+};
+
+static_assert(sizeof(struct weir_av) == 32);
+
+/* Work descriptors */
+
+#define WEIR_MAX_SGE			16
+#define WEIR_MAX_LOG_STRIDE		9
+#define WEIR_MAX_INLINE			448
+
+struct weir_sge {
+	__le64 addr;
+	__le32 length;		/* an element of length 0 is skipped */
+	__le32 key;
+};
+
+static_assert(sizeof(struct weir_sge) == 16);
+
+enum weir_opcode {
+	WEIR_OP_SEND		= 0x01,
+	WEIR_OP_SEND_IMM	= 0x02,
+	WEIR_OP_SEND_INV	= 0x03,
+	WEIR_OP_WRITE		= 0x04,
+	WEIR_OP_WRITE_IMM	= 0x05,
+	WEIR_OP_READ		= 0x06,
+	WEIR_OP_REG_MR		= 0x10,
+	WEIR_OP_LOCAL_INV	= 0x11,
+
+	/* With WEIR_FEATURE_ATOMICS */
+	WEIR_OP_CMP_SWAP	= 0x08,
+	WEIR_OP_FETCH_ADD	= 0x09,
+	WEIR_OP_MASKED_CMP_SWAP	= 0x0a,
+	WEIR_OP_MASKED_FETCH_ADD = 0x0b,
+	/* With WEIR_FEATURE_WINDOWS */
+	WEIR_OP_BIND_MW		= 0x12,
+	/* With WEIR_FEATURE_CROSS_CHANNEL */
+	WEIR_OP_CQE_WAIT	= 0x18,
+	WEIR_OP_SEND_ENABLE	= 0x19,
+	WEIR_OP_RECV_ENABLE	= 0x1a,
+};
+
+/* The control word of a descriptor. A receive has only a phase and a count. */
+#define WEIR_DESC_SIGNALED		BIT(1)
+#define WEIR_DESC_SOLICITED		BIT(2)
+#define WEIR_DESC_FENCE			BIT(3)
+#define WEIR_DESC_INLINE		BIT(4)
+#define WEIR_DESC_OPCODE		GENMASK(15, 8)
+#define WEIR_DESC_COUNT			GENMASK(31, 16)	/* SGEs, or inline bytes */
+
+/* WRITE, WRITE_IMM and READ */
+struct weir_desc_rdma {
+	__le64 addr;
+	__le32 rkey;
+	__le32 rsvd;
+};
+
+/* SEND and SEND_IMM on a UD QP */
+struct weir_desc_ud {
+	struct weir_av av;
+	__le32 dest_qp;
+	__le32 qkey;		/* with bit 31 set, the QP's own is sent */
+};
+
+/* REG_MR. The region begins at offset iova % page size of the first page. */
+struct weir_desc_reg {
+	__le64 iova;
+	__le64 length;
+	__le64 pages;		/* a contiguous array of __le64 page addresses */
+	__le32 nr_pages;
+	__le32 access;		/* WEIR_ACCESS_* */
+	__u8 page_shift;
+	__u8 rsvd[7];
+};
+
+struct weir_desc_atomic {
+	struct weir_desc_rdma remote;
+	__le64 swap_add;
+	__le64 compare;
+	__le64 swap_add_mask;
+	__le64 compare_mask;
+};
+
+struct weir_desc_bind {
+	__le64 addr;
+	__le64 length;
+	__le32 mr_key;
+	__le32 access;
+};
+
+/* CQE_WAIT, SEND_ENABLE and RECV_ENABLE */
+struct weir_desc_cross {
+	__le64 threshold;	/* completions or descriptors since creation */
+	__le32 target;		/* a CQ or QP number */
+	__le32 rsvd;
+};
+
+/* SGEs or inline data follow it, within the ring's stride. */
+struct weir_send_desc {
+	__le32 ctrl;
+	union {
+		__be32 imm;	/* *_IMM: sent as it stands */
+		__le32 key;	/* to invalidate, register or bind */
+	};
+	__le64 rsvd;
+	union {
+		struct weir_desc_rdma rdma;
+		struct weir_desc_ud ud;
+		struct weir_desc_reg reg;
+		struct weir_desc_atomic atomic;
+		struct weir_desc_bind bind;
+		struct weir_desc_cross cross;
+	};
+};
+
+static_assert(sizeof(struct weir_send_desc) == 64);
+static_assert(sizeof(struct weir_send_desc) + WEIR_MAX_INLINE ==
+	      1 << WEIR_MAX_LOG_STRIDE);
+
+/* SGEs follow it, within the ring's stride. */
+struct weir_recv_desc {
+	__le32 ctrl;
+	__le32 rsvd[3];
+};
+
+static_assert(sizeof(struct weir_recv_desc) == 16);
+
+/* Completion entries */
+
+enum weir_wc_status {
+	WEIR_WC_SUCCESS,
+	WEIR_WC_FLUSHED,
+	WEIR_WC_LOCAL_LENGTH,
+	WEIR_WC_LOCAL_QP_OP,
+	WEIR_WC_LOCAL_PROTECTION,
+	WEIR_WC_LOCAL_ACCESS,
+	WEIR_WC_MEMORY_OP,
+	WEIR_WC_BAD_RESPONSE,
+	WEIR_WC_REMOTE_INVALID,
+	WEIR_WC_REMOTE_ACCESS,
+	WEIR_WC_REMOTE_OP,
+	WEIR_WC_RETRY_EXCEEDED,
+	WEIR_WC_RNR_EXCEEDED,
+};
+
+/* The control word of a completion */
+#define WEIR_CQE_RECV			BIT(1)	/* else of the send queue */
+#define WEIR_CQE_WRITE			BIT(2)	/* a WRITE_IMM took the receive */
+#define WEIR_CQE_IMM			BIT(3)	/* imm is valid */
+#define WEIR_CQE_INV			BIT(4)	/* key is valid, and is dead */
+#define WEIR_CQE_IPV4			BIT(5)	/* UD: the header that came */
+#define WEIR_CQE_IPV6			BIT(6)
+#define WEIR_CQE_VLAN			BIT(7)	/* UD: vlan is valid */
+#define WEIR_CQE_STATUS			GENMASK(15, 8)
+
+/* The room for the IP header at the start of every UD receive buffer. */
+#define WEIR_GRH_SIZE			40
+
+struct weir_cqe {
+	__le32 ctrl;
+	__le32 handle;		/* of the QP */
+	__le16 index;		/* low bits of the descriptor's ring index */
+	__le16 vlan;
+	__le32 length;
+	union {
+		__be32 imm;
+		__le32 key;
+	};
+	__le32 src_qp;		/* UD */
+	__le64 rsvd;
+};
+
+#define WEIR_CQE_LOG_SIZE		5
+static_assert(sizeof(struct weir_cqe) == 1 << WEIR_CQE_LOG_SIZE);
+
+/* Event entries */
+
+/* It signals commands and failure, and takes all events but completions. */
+#define WEIR_ASYNC_VECTOR		0
+
+enum weir_event {
+	WEIR_EVENT_COMPLETION,		/* an armed CQ got an entry */
+	WEIR_EVENT_CQ_OVERRUN,
+	WEIR_EVENT_PORT,		/* WEIR_CMD_QUERY_PORT has news */
+	WEIR_EVENT_QP_ESTABLISHED,	/* the first request came in RTR */
+	WEIR_EVENT_QP_FATAL,
+	WEIR_EVENT_QP_REQUEST,		/* the peer sent an invalid request */
+	WEIR_EVENT_QP_ACCESS,		/* the peer broke an access rule */
+};
+
+#define WEIR_EQE_TYPE			GENMASK(15, 8)
+
+struct weir_eqe {
+	__le32 ctrl;
+	__le32 handle;		/* the driver's name for the CQ or QP */
+	__le32 number;		/* the device's */
+	__le32 rsvd;
+};
+
+#define WEIR_EQE_LOG_SIZE		4
+static_assert(sizeof(struct weir_eqe) == 1 << WEIR_EQE_LOG_SIZE);
+
+/* Commands */
+
+enum weir_cmd_opcode {				/* takes; returns */
+	WEIR_CMD_QUERY_DEVICE	= 0x01,		/* ; device */
+	WEIR_CMD_QUERY_PORT	= 0x02,		/* ; port */
+	WEIR_CMD_QUERY_COUNTERS	= 0x03,		/* counters; */
+	WEIR_CMD_SET_GID	= 0x04,		/* number, gid; */
+	WEIR_CMD_CLEAR_GID	= 0x05,		/* number; */
+	WEIR_CMD_CREATE_EQ	= 0x10,		/* number, eq; */
+	WEIR_CMD_CREATE_CQ	= 0x20,		/* cq; number */
+	WEIR_CMD_DESTROY_CQ	= 0x21,		/* number; */
+	WEIR_CMD_CREATE_QP	= 0x30,		/* qp; number */
+	WEIR_CMD_DESTROY_QP	= 0x31,		/* number; */
+	WEIR_CMD_MODIFY_QP	= 0x32,		/* number, qp_attr; */
+	WEIR_CMD_QUERY_QP	= 0x33,		/* number; qp_attr */
+	WEIR_CMD_CREATE_MR	= 0x40,		/* mr; number (the key) */
+	WEIR_CMD_DESTROY_MR	= 0x41,		/* number (any key byte); */
+};
+
+enum weir_cmd_status {
+	WEIR_CMD_OK,
+	WEIR_CMD_BAD_OPCODE,
+	WEIR_CMD_BAD_PARAM,
+	WEIR_CMD_BAD_ADDRESS,	/* the device cannot reach the memory */
+	WEIR_CMD_BAD_STATE,
+	WEIR_CMD_NO_OBJECT,
+	WEIR_CMD_NO_RESOURCES,
+	WEIR_CMD_IN_USE,
+};
+
+/* Assigned, with their descriptors. No device of version 1.0 sets them. */
+#define WEIR_FEATURE_ATOMICS		BIT(0)
+#define WEIR_FEATURE_WINDOWS		BIT(1)
+#define WEIR_FEATURE_CROSS_CHANNEL	BIT(2)
+
+struct weir_device_attr {
+	__le64 guid;
+	__le32 features;	/* WEIR_FEATURE_* */
+	__le32 nr_vectors;
+	__le32 nr_owners;
+	__le32 nr_gids;
+	__le32 max_qp;
+	__le32 max_cq;
+	__le32 max_mr;
+	__le32 max_wq_depth;
+	__le32 max_cq_depth;	/* for event queues too */
+	__le32 max_mr_pages;
+	__le32 max_fast_pages;
+	__le32 max_rd_atomic;
+	__le32 max_message;
+	__le32 rsvd;
+};
+
+#define WEIR_MIN_LOG_MTU		8
+#define WEIR_MAX_LOG_MTU		12
+
+struct weir_port_attr {
+	__u8 up;
+	__u8 log_mtu;		/* of the largest payload that the link carries */
+};
+
+/* The device writes @count __le64 values, with zero for those that it lacks. */
+struct weir_counters_attr {
+	__le64 addr;
+	__le32 count;		/* a page's worth at most */
+	__le32 rsvd;
+};
+
+enum weir_counter {
+	WEIR_CNT_TX_PACKETS,
+	WEIR_CNT_TX_BYTES,
+	WEIR_CNT_RX_PACKETS,
+	WEIR_CNT_RX_BYTES,
+	WEIR_CNT_LOOPBACK_PACKETS,
+	WEIR_CNT_TX_ERRORS,
+	WEIR_CNT_TX_NO_BUFFER,
+	WEIR_CNT_RX_TRUNCATED,
+	WEIR_CNT_RX_BAD_LENGTH,
+	WEIR_CNT_RX_BAD_ICRC,
+	WEIR_CNT_RX_BAD_HEADER,
+	WEIR_CNT_RX_BAD_PKEY,
+	WEIR_CNT_RX_BAD_OPCODE,
+	WEIR_CNT_RX_UNKNOWN_QP,
+	WEIR_CNT_RX_BAD_QP_STATE,
+	WEIR_CNT_RX_BAD_SOURCE,
+	WEIR_CNT_RX_BAD_QKEY,
+	WEIR_CNT_RX_NO_RECEIVE,
+	WEIR_CNT_RX_DUPLICATE,
+	WEIR_CNT_RX_OUT_OF_SEQUENCE,
+	WEIR_CNT_RX_STALE_RESPONSE,
+	WEIR_CNT_RETRANSMITS,
+	WEIR_CNT_ACK_TIMEOUTS,
+	WEIR_CNT_RNR_NAKS_SENT,
+	WEIR_CNT_RNR_NAKS_RECEIVED,
+	WEIR_CNT_SEQ_NAKS_SENT,
+	WEIR_CNT_SEQ_NAKS_RECEIVED,
+	WEIR_CNT_ERROR_NAKS_SENT,
+	WEIR_CNT_ERROR_NAKS_RECEIVED,
+	WEIR_CNT_REPLAYS_REFUSED,
+	WEIR_CNT_FAST_REGISTRATIONS,
+	WEIR_CNT_LOCAL_INVALIDATIONS,
+	WEIR_CNT_REMOTE_INVALIDATIONS,
+	WEIR_CNT_ERROR_COMPLETIONS,
+	WEIR_CNT_FLUSHED_COMPLETIONS,
+	WEIR_CNT_CQ_OVERRUNS,
+	WEIR_CNT_BAD_RING_INDEX,
+	WEIR_CNT_BAD_DOORBELLS,
+	WEIR_NR_COUNTERS
+};
+
+#define WEIR_NO_VLAN			0xffff
+
+struct weir_gid_attr {
+	__u8 gid[WEIR_GID_SIZE];
+	__u8 mac[6];
+	__le16 vlan;		/* or WEIR_NO_VLAN */
+};
+
+struct weir_cq_init {
+	struct weir_ring_attr ring;
+	__le32 handle;
+	__le32 owner;
+	__le32 vector;
+	__le32 flags;		/* none yet */
+};
+
+enum weir_qp_type {
+	WEIR_QPT_RC,
+	WEIR_QPT_UD,
+	WEIR_QPT_GSI,		/* the UD QP with number 1; kernel only */
+};
+
+struct weir_qp_init {
+	struct weir_ring_attr sq;
+	struct weir_ring_attr rq;
+	__le32 handle;
+	__le32 owner;
+	__le32 pd;		/* any number; the device only compares it */
+	__le32 send_cq;
+	__le32 recv_cq;
+	__le32 type;		/* enum weir_qp_type */
+	__le32 flags;		/* none yet */
+	__le32 rsvd;
+};
+
+enum weir_qp_state {
+	WEIR_QPS_RESET,
+	WEIR_QPS_INIT,
+	WEIR_QPS_RTR,
+	WEIR_QPS_RTS,
+	WEIR_QPS_SQD,		/* assigned; version 1.0 refuses it */
+	WEIR_QPS_SQE,
+	WEIR_QPS_ERR,
+};
+
+/* The fields of struct weir_qp_attr that MODIFY_QP applies */
+#define WEIR_QPA_STATE			BIT(0)
+#define WEIR_QPA_ACCESS			BIT(1)
+#define WEIR_QPA_QKEY			BIT(2)
+#define WEIR_QPA_AV			BIT(3)
+#define WEIR_QPA_MTU			BIT(4)
+#define WEIR_QPA_DEST_QP		BIT(5)
+#define WEIR_QPA_RQ_PSN			BIT(6)
+#define WEIR_QPA_MAX_DEST_RD_ATOMIC	BIT(7)
+#define WEIR_QPA_MIN_RNR_TIMER		BIT(8)
+#define WEIR_QPA_SQ_PSN			BIT(9)
+#define WEIR_QPA_MAX_RD_ATOMIC		BIT(10)
+#define WEIR_QPA_TIMEOUT		BIT(11)
+#define WEIR_QPA_RETRY_COUNT		BIT(12)
+#define WEIR_QPA_RNR_RETRY		BIT(13)
+
+struct weir_qp_attr {
+	struct weir_av av;
+	__le32 mask;		/* WEIR_QPA_* */
+	__le32 access;		/* WEIR_ACCESS_REMOTE_* that the peer may use */
+	__le32 qkey;
+	__le32 dest_qp;
+	__le32 rq_psn;
+	__le32 sq_psn;
+	__u8 state;		/* enum weir_qp_state */
+	__u8 log_mtu;
+	__u8 max_rd_atomic;	/* READs outstanding towards the peer */
+	__u8 max_dest_rd_atomic; /* and from it */
+	__u8 min_rnr_timer;	/* these four in InfiniBand's encodings */
+	__u8 timeout;
+	__u8 retry_count;
+	__u8 rnr_retry;
+};
+
+enum weir_mr_type {
+	WEIR_MR_DMA,		/* all memory, by DMA address; local and kernel only */
+	WEIR_MR_USER,		/* fixed pages, valid until destroyed */
+	WEIR_MR_FAST,		/* free until a REG_MR maps up to nr_pages */
+};
+
+struct weir_mr_init {
+	__le64 iova;		/* USER, as in struct weir_desc_reg */
+	__le64 length;		/* USER */
+	__le64 chain;		/* USER: struct weir_page_chain */
+	__le32 nr_pages;	/* USER and FAST */
+	__le32 access;		/* USER and DMA */
+	__le32 pd;
+	__u8 type;		/* enum weir_mr_type */
+	__u8 page_shift;	/* USER */
+	__u8 rsvd[2];
+};
+
+#define WEIR_CMD_OPCODE			GENMASK(15, 8)
+
+struct weir_cmd {
+	__le32 ctrl;		/* phase and WEIR_CMD_OPCODE */
+	__le32 number;		/* of the object, vector or GID entry */
+	union {
+		struct weir_counters_attr counters;
+		struct weir_gid_attr gid;
+		struct weir_ring_attr eq;
+		struct weir_cq_init cq;
+		struct weir_qp_init qp;
+		struct weir_qp_attr qp_attr;
+		struct weir_mr_init mr;
+		__u8 raw[120];
+	};
+};
+
+#define WEIR_REPLY_STATUS		GENMASK(15, 8)
+
+struct weir_reply {
+	__le32 ctrl;		/* phase and WEIR_REPLY_STATUS */
+	__le32 number;		/* of the new object */
+	union {
+		struct weir_device_attr device;
+		struct weir_port_attr port;
+		struct weir_qp_attr qp_attr;
+		__u8 raw[120];
+	};
+};
+
+/* The command queue is one zeroed page of these. */
+struct weir_cmd_slot {
+	struct weir_cmd cmd;
+	struct weir_reply reply;
+};
+
+#define WEIR_CMDQ_LOG_DEPTH		4
+static_assert(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
+	      WEIR_PAGE_SIZE);
+static_assert(sizeof(struct weir_device_attr) == 64);
+static_assert(sizeof(struct weir_gid_attr) == 24);
+static_assert(sizeof(struct weir_cq_init) == 40);
+static_assert(sizeof(struct weir_qp_init) == 80);
+static_assert(sizeof(struct weir_qp_attr) == 64);
+static_assert(sizeof(struct weir_mr_init) == 40);
+
+#endif /* _LINUX_WEIR_HW_H */
