@@ -21,10 +21,11 @@
 
 /* Initializers for struct ib_device_ops. */
 #ifdef WEIR_HAVE_PRE_DESTROY_CQ
-#define WEIR_TWO_STEP_DESTROY_CQ(pre, post) \
-	.pre_destroy_cq = (pre), .post_destroy_cq = (post),
+#define WEIR_TWO_STEP_DESTROY_CQ				\
+	.pre_destroy_cq		= weir_ib_pre_destroy_cq,	\
+	.post_destroy_cq	= weir_ib_post_destroy_cq,
 #else
-#define WEIR_TWO_STEP_DESTROY_CQ(pre, post)
+#define WEIR_TWO_STEP_DESTROY_CQ
 #endif
 
 #endif /* _LINUX_WEIR_COMPAT_H */

@@ -19,7 +19,7 @@
 
 /* The unit of rings, page chains and doorbell pages, whatever the host's is. */
 #define WEIR_PAGE_SHIFT			12
-#define WEIR_PAGE_SIZE			(1U << WEIR_PAGE_SHIFT)
+#define WEIR_PAGE_SIZE			4096U
 
 /* Registers, 32 bits each */
 

@@ -7,7 +7,7 @@
 
 #include "weir_ib.h"
 
-#define WEIR_IB_MAX_PD		(1 << 20)
+#define WEIR_IB_MAX_PD		SZ_1M
 /* 4.096 us << 15. With more, the CM would lengthen its ACK time-out. */
 #define WEIR_IB_ACK_DELAY	15
 
@@ -134,7 +134,7 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.query_qp		= weir_ib_query_qp,
 	.reg_user_mr		= weir_ib_reg_user_mr,
 	.req_notify_cq		= weir_ib_req_notify_cq,
-	WEIR_TWO_STEP_DESTROY_CQ(weir_ib_pre_destroy_cq, weir_ib_post_destroy_cq)
+	WEIR_TWO_STEP_DESTROY_CQ
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, weir_ib_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, weir_ib_cq, ibcq),

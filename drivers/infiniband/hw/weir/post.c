@@ -8,9 +8,12 @@
 #define WEIR_IB_SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | \
 				 IB_SEND_SOLICITED | IB_SEND_INLINE)
 
-#define weir_ib_bad_wr(qp, fmt, ...) \
-	weir_ib_refuse((qp)->ibqp.device, -EINVAL, "QP %u: " fmt, \
-		       (qp)->ibqp.qp_num, ##__VA_ARGS__)
+#define weir_ib_bad_wr(qp, fmt, ...) ({					\
+	const struct ib_qp *__qp = &(qp)->ibqp;				\
+									\
+	weir_ib_refuse(__qp->device, -EINVAL, "QP %u: " fmt,		\
+		       __qp->qp_num, ##__VA_ARGS__);			\
+})
 
 static const struct weir_ib_op {
 	u8 device;		/* 0 if it has none */

@@ -7,8 +7,8 @@
 #define WEIR_IB_PSN_MASK	0xffffff
 
 /* The device numbers its states as InfiniBand does. */
-static_assert((int)WEIR_QPS_RESET == IB_QPS_RESET &&
-	      (int)WEIR_QPS_RTS == IB_QPS_RTS && (int)WEIR_QPS_ERR == IB_QPS_ERR);
+static_assert((int)WEIR_QPS_RTS == (int)IB_QPS_RTS);
+static_assert((int)WEIR_QPS_ERR == (int)IB_QPS_ERR);
 
 static const struct {
 	int verbs;

@@ -198,6 +198,7 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 {
 	struct dst_entry *dst = NULL;
 	struct net *net;
+	int ret;
 
 	if (source)
 		dst = weir_route_get(route, source->netdev, skb);
@@ -215,8 +216,10 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 	skb_dst_set(skb, dst_clone(dst));
 	net = dev_net(source->netdev);
 	if (skb->protocol == htons(ETH_P_IP))
-		return !net_xmit_eval(ip_local_out(net, NULL, skb));
-	return !net_xmit_eval(ip6_local_out(net, NULL, skb));
+		ret = ip_local_out(net, NULL, skb);
+	else
+		ret = ip6_local_out(net, NULL, skb);
+	return !net_xmit_eval(ret);
 }
 
 /* The IP stack finds the next hop itself, and follows it if it changes. */
