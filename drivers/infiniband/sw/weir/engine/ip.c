@@ -91,15 +91,17 @@ bool weir_net_valid(const u8 *header, u32 header_len)
 	return header_len == sizeof(struct weir_ipv6) && header[0] >> 4 == 6;
 }
 
-bool weir_net_is_from(const u8 *header, u32 header_len, const u8 *gid)
+/* Whether two headers of one size have each other's addresses. */
+bool weir_net_is_reverse(const u8 *a, const u8 *b, u32 header_len)
 {
-	const struct weir_ipv4 *v4 = (const void *)header;
-	const struct weir_ipv6 *v6 = (const void *)header;
+	const struct weir_ipv4 *a4 = (const void *)a, *b4 = (const void *)b;
+	const struct weir_ipv6 *a6 = (const void *)a, *b6 = (const void *)b;
 
 	if (weir_net_is_ipv4(header_len))
-		return !memcmp(v4->source, gid + WEIR_GID_IPV4_PREFIX,
-			       sizeof(v4->source));
-	return !memcmp(v6->source, gid, WEIR_GID_SIZE);
+		return !memcmp(a4->source, b4->dest, sizeof(a4->source)) &&
+		       !memcmp(a4->dest, b4->source, sizeof(a4->dest));
+	return !memcmp(a6->source, b6->dest, WEIR_GID_SIZE) &&
+	       !memcmp(a6->dest, b6->source, WEIR_GID_SIZE);
 }
 
 u16 weir_net_id(const u8 *header, u32 header_len)

@@ -73,8 +73,8 @@ static bool weir_rx_from_peer(const struct weir_qp *qp,
 {
 	return burst->gid_index == le16_to_cpu(qp->path.av.gid_index) &&
 	       burst->header_len == qp->path.header_len &&
-	       weir_net_is_from(burst->header, burst->header_len,
-				qp->path.av.dgid);
+	       weir_net_is_reverse(burst->header, qp->path.header,
+				   burst->header_len);
 }
 
 static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,

@@ -132,7 +132,7 @@ static inline bool weir_net_is_ipv4(u32 header_len)
 bool weir_gid_is_ipv4(const u8 *gid);
 u32 weir_net_build(u8 *header, const u8 *sgid, const struct weir_av *av);
 bool weir_net_valid(const u8 *header, u32 header_len);
-bool weir_net_is_from(const u8 *header, u32 header_len, const u8 *gid);
+bool weir_net_is_reverse(const u8 *a, const u8 *b, u32 header_len);
 u16 weir_net_id(const u8 *header, u32 header_len);
 void weir_net_set_id(u8 *header, u32 header_len, u16 id);
 void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size);
