@@ -86,8 +86,9 @@ struct weir_read {
 	u32 msn;
 	u32 first;		/* the packet that this response began with */
 	u32 next;		/* the packet to send next */
+	u32 end;		/* the packet after this response's last */
+	u32 unsent;		/* the first packet that has never gone */
 	bool used;
-	bool replay;
 };
 
 struct weir_responder {

@@ -31,13 +31,14 @@ bool weir_resp_add_read(struct weir_qp *qp, const struct weir_packet *pkt)
 		return false;
 	/* A replay can be cut short: the peer evidently has all of its data. */
 	read = &resp->reads[resp->read_next];
-	if (read->next < weir_read_packets(qp, read) && !read->replay)
+	if (read->unsent < weir_read_packets(qp, read))
 		return false;
 
 	*read = (struct weir_read) {
 		.range = weir_packet_range(pkt),
 		.psn = resp->psn,
 		.msn = resp->msn + 1,
+		.end = weir_qp_packets(qp, pkt->dma_len),
 		.used = true,
 	};
 	resp->read_next = (resp->read_next + 1) % size;
@@ -46,25 +47,41 @@ bool weir_resp_add_read(struct weir_qp *qp, const struct weir_packet *pkt)
 	return true;
 }
 
-/* Answer a duplicate READ request, which asks for the rest of an earlier one. */
+/* Whether @pkt asks for whole packets of @read's response, from packet @i on. */
+static bool weir_read_covers(const struct weir_qp *qp,
+			     const struct weir_read *read,
+			     const struct weir_packet *pkt, u32 i)
+{
+	u32 offset = i << qp->attr.log_mtu;
+	u32 rest = le32_to_cpu(read->range.length) - offset;
+
+	if (i > read->unsent || pkt->rkey != le32_to_cpu(read->range.key) ||
+	    pkt->addr != le64_to_cpu(read->range.addr) + offset)
+		return false;
+	return pkt->dma_len == rest ||
+	       (pkt->dma_len && pkt->dma_len < rest &&
+		!(pkt->dma_len % weir_qp_mtu(qp)));
+}
+
+/* Answer a duplicate READ request, which asks for a part of an earlier one. */
 void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn)
 {
 	u32 age;
 
 	for (age = 1; age <= qp->attr.max_dest_rd_atomic; age++) {
 		struct weir_read *read = weir_resp_past_read(qp, age);
-		u32 i = psn - read->psn, offset = i << qp->attr.log_mtu;
+		u32 count = weir_read_packets(qp, read), i = psn - read->psn;
 
-		if (i >= weir_read_packets(qp, read))
+		if (i >= count)
 			continue;
-		if (pkt->rkey != le32_to_cpu(read->range.key) ||
-		    pkt->addr != le64_to_cpu(read->range.addr) + offset ||
-		    pkt->dma_len > le32_to_cpu(read->range.length) - offset)
+		if (!weir_read_covers(qp, read, pkt, i))
 			break;
 
 		read->first = i;
 		read->next = i;
-		read->replay = true;
+		/* What has never gone is owed whatever the duplicate asks for. */
+		if (read->unsent == count)
+			read->end = i + weir_qp_packets(qp, pkt->dma_len);
 		qp->resp.read_backlog = max_t(u32, qp->resp.read_backlog, age);
 		return;
 	}
@@ -84,17 +101,16 @@ static enum weir_tx_result weir_resp_send_read(struct weir_qp *qp,
 						read->next << qp->attr.log_mtu,
 						WEIR_ACCESS_REMOTE_READ);
 	enum weir_tx_result result = WEIR_TX_QUEUED;
-	u32 count = weir_read_packets(qp, read);
 	struct weir_packet pkt = {
 		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
 		.syndrome = WEIR_SYN_ACK,
 		.msn = read->msn,
 	};
 
-	for (; read->next < count && tx->budget > 0; read->next++) {
+	for (; read->next < read->end && tx->budget > 0; read->next++) {
 		u32 i = read->next;
 
-		pkt.opcode = ops[(i == read->first) + 2 * (i == count - 1)];
+		pkt.opcode = ops[(i == read->first) + 2 * (i == read->end - 1)];
 		pkt.psn = read->psn + i;
 		pkt.len = weir_qp_payload(qp, le32_to_cpu(read->range.length), i);
 		result = weir_tx_packet(tx, &pkt, &cur);
@@ -102,6 +118,7 @@ static enum weir_tx_result weir_resp_send_read(struct weir_qp *qp,
 			break;
 	}
 	weir_cursor_end(&cur);
+	read->unsent = max(read->unsent, read->next);
 	return result;
 }
 
@@ -111,9 +128,9 @@ static void weir_resp_read_failed(struct weir_qp *qp, struct weir_read *read)
 	struct weir_responder *resp = &qp->resp;
 
 	/* A duplicate may be of any age, and must not end the connection. */
-	if (read->replay) {
+	if (read->next < read->unsent) {
 		weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
-		read->next = weir_read_packets(qp, read);
+		read->next = min(read->unsent, read->end);
 		return;
 	}
 
@@ -140,7 +157,7 @@ static enum weir_tx_result weir_resp_send_reads(struct weir_qp *qp,
 			weir_resp_read_failed(qp, read);
 			break;
 		case WEIR_TX_QUEUED:
-			if (read->next == weir_read_packets(qp, read))
+			if (read->next == read->end)
 				resp->read_backlog--;
 			break;
 		}
