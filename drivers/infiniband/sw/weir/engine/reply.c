@@ -214,7 +214,8 @@ void weir_resp_run(struct weir_qp *qp)
 	enum weir_tx_result result;
 	struct weir_tx tx;
 
-	if ((!resp->read_backlog && !resp->reply_due) ||
+	/* A broken QP may have lost a completion, which an ACK would cover. */
+	if ((!resp->read_backlog && !resp->reply_due) || qp->broken ||
 	    qp->state == WEIR_QPS_ERR || READ_ONCE(qp->hca->failed))
 		return;
 

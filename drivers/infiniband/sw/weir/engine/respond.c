@@ -201,7 +201,7 @@ void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 	struct weir_responder *resp = &qp->resp;
 	u32 psn = weir_psn_expand(pkt->psn, resp->psn);
 
-	if (resp->failing) {
+	if (resp->failing || qp->broken) {
 		weir_count(qp->hca, WEIR_CNT_RX_BAD_QP_STATE);
 		return;
 	}
