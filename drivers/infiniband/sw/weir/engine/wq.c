@@ -56,8 +56,7 @@ static void weir_wq_finish(struct weir_qp *qp, struct weir_wq *wq,
 	u32 index = wq->tail++, status;
 
 	/* We have read all that the host may reuse once it sees the index. */
-	virt_rmb();
-	WRITE_ONCE(record->dev_index, cpu_to_le32(wq->tail));
+	virt_store_release(&record->dev_index, cpu_to_le32(wq->tail));
 	if (!cqe)
 		return;
 
