@@ -125,8 +125,13 @@ struct weir_object *weir_table_find(const struct weir_table *table, u32 number)
 struct weir_object *weir_table_next(const struct weir_table *table, u32 *slot)
 {
 	while (table->count && *slot <= table->slot_mask) {
-		struct weir_object *obj = weir_table_load(table, (*slot)++);
+		struct weir_object *obj;
 
+		if (!weir_rcu_deref(*weir_table_leaf(table, *slot))) {
+			*slot += WEIR_TABLE_LEAF;
+			continue;
+		}
+		obj = weir_table_load(table, (*slot)++);
 		if (obj && obj != &table->tombstone)
 			return obj;
 	}
