@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+# The engine in user space; see Documentation/simulator.rst.
+#
+#   make O=dir [check | check-long | coverage]
+
+ifeq ($(O),)
+$(error Name a directory to build in, with O=dir)
+endif
+
+TOP := ../../..
+ENGINE := $(TOP)/drivers/infiniband/sw/weir/engine
+
+CC := gcc
+CFLAGS ?= -O1 -g
+SIM_CFLAGS := -std=gnu11 -fno-strict-aliasing -fno-omit-frame-pointer \
+	-fsanitize=address,undefined -fno-sanitize-recover=all \
+	-Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter \
+	-I. -I$(TOP)/tools/include -I$(TOP)/include -iquote $(ENGINE)/..
+
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c)) \
+	$(patsubst $(ENGINE)/%.c,$(O)/engine/%.o,$(wildcard $(ENGINE)/*.c))
+
+.PHONY: check check-long coverage
+
+$(O)/weir-sim: $(OBJECTS)
+	$(CC) $(SIM_CFLAGS) $(CFLAGS) -o $@ $^ -lz
+
+$(O)/engine/%.o: $(ENGINE)/%.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(SIM_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(SIM_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+check: $(O)/weir-sim
+	$<
+
+check-long: $(O)/weir-sim
+	$< -x 50
+
+# Lists the engine's lines that no test reaches.
+coverage:
+	rm -f $(O)/coverage/engine/*.gcda
+	$(MAKE) O=$(O)/coverage CFLAGS='-O0 -g --coverage' check
+	gcov -t $(O)/coverage/engine/*.o | awk -F: ' \
+		$$3 == "Source" { file = $$4; sub(".*/", "", file) } \
+		file !~ /\.c$$/ || $$1 ~ /-/ { next } \
+		{ lines++ } \
+		$$1 ~ /#/ { missed++; print file ":" $$2 + 0 } \
+		END { print lines - missed " of " lines " lines ran" }'
+
+-include $(OBJECTS:.o=.d)

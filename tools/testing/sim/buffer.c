@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Buffers, their keys, and the work requests that use them. */
+#include "test.h"
+
+#define GUARD_BYTE	0xa5
+/* A page size that any buffer fits in. */
+#define CONTIGUOUS	30
+
+/* Where byte @pos of the pages lies, and how much of *@len follows it there. */
+static u8 *buffer_at(const struct buffer *buf, u32 pos, u32 *len)
+{
+	u32 size = 1U << buf->page_shift;
+
+	*len = min(*len, size - pos % size);
+	return buf->mem->cpu + (buf->nr_pages - 1 - pos / size) * size + pos % size;
+}
+
+/* Without @data, it writes random bytes. */
+void buffer_write(struct buffer *buf, const u8 *data)
+{
+	u32 done, part;
+
+	for (done = 0; done < buf->len; done += part) {
+		u8 *to;
+
+		part = buf->len - done;
+		to = buffer_at(buf, buf->offset + done, &part);
+		if (data)
+			memcpy(to, data + done, part);
+		else
+			sim_random_fill(to, part);
+	}
+}
+
+static struct buffer *buffer_alloc(struct drv_dev *dev, u32 len, u8 page_shift,
+				   u32 offset)
+{
+	struct buffer *buf = sim_zalloc(sizeof(*buf));
+
+	buf->dev = dev;
+	buf->len = len;
+	buf->offset = offset;
+	buf->page_shift = page_shift;
+	buf->nr_pages = DIV_ROUND_UP(offset + len, BIT(page_shift)) ?: 1;
+	buf->mem = sim_mem_alloc(dev->host, page_shift == CONTIGUOUS ?
+				 offset + len : buf->nr_pages << page_shift);
+	memset(buf->mem->cpu, GUARD_BYTE, buf->mem->size);
+	buffer_write(buf, NULL);
+	return buf;
+}
+
+/* For the local DMA key. Its DMA mapping ends where it does. */
+struct buffer *buffer_dma(struct drv_dev *dev, u32 len)
+{
+	struct buffer *buf = buffer_alloc(dev, len, CONTIGUOUS, sim_range(0, 63));
+
+	buf->addr = buf->mem->dma + buf->offset;
+	buf->key = WEIR_LOCAL_DMA_KEY;
+	return buf;
+}
+
+/* It has no key yet. */
+struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
+			    u32 offset)
+{
+	struct buffer *buf = buffer_alloc(dev, len, page_shift, offset);
+
+	buf->addr = (sim_random() << page_shift) + offset;
+	return buf;
+}
+
+static u64 buffer_page(const struct buffer *buf, u32 i)
+{
+	return buf->mem->dma + ((u64)(buf->nr_pages - 1 - i) << buf->page_shift);
+}
+
+/* As a user MR. */
+void buffer_register(struct buffer *buf, u32 access)
+{
+	const struct weir_cmd cmd = {
+		.mr.iova = cpu_to_le64(buf->addr),
+		.mr.length = cpu_to_le64(buf->len),
+		.mr.chain = cpu_to_le64(drv_chain(buf->dev, buffer_page(buf, 0),
+						  -BIT_ULL(buf->page_shift),
+						  buf->nr_pages)),
+		.mr.nr_pages = cpu_to_le32(buf->nr_pages),
+		.mr.access = cpu_to_le32(access),
+		.mr.pd = cpu_to_le32(config.pd),
+		.mr.type = WEIR_MR_USER,
+		.mr.page_shift = buf->page_shift,
+	};
+
+	buf->key = drv_created(buf->dev, WEIR_CMD_CREATE_MR, &cmd);
+}
+
+struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access)
+{
+	struct buffer *buf = buffer_paged(dev, len, 12, sim_range(0, 4095));
+
+	buffer_register(buf, access);
+	return buf;
+}
+
+u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages)
+{
+	const struct weir_cmd cmd = {
+		.mr.nr_pages = cpu_to_le32(nr_pages),
+		.mr.pd = cpu_to_le32(config.pd),
+		.mr.type = WEIR_MR_FAST,
+	};
+
+	return drv_created(dev, WEIR_CMD_CREATE_MR, &cmd);
+}
+
+/* With a fast MR of its own, registered through @qp with full access. */
+struct buffer *buffer_fast(struct drv_qp *qp, u32 len)
+{
+	struct buffer *buf = buffer_paged(qp->dev, len, 12, sim_range(0, 4095));
+	u32 key = fast_mr_create(qp->dev, buf->nr_pages);
+
+	run_wr(qp, wr_reg(buf, next_key(key), FULL_ACCESS), WEIR_WC_SUCCESS);
+	return buf;
+}
+
+u32 next_key(u32 key)
+{
+	return (key & WEIR_KEY_INDEX) | ((key + 1) & WEIR_KEY_BYTE);
+}
+
+/* A copy of what it holds now. */
+u8 *buffer_bytes(const struct buffer *buf)
+{
+	u8 *copy = sim_zalloc(buf->len);
+	u32 done, part;
+
+	for (done = 0; done < buf->len; done += part) {
+		const u8 *from;
+
+		part = buf->len - done;
+		from = buffer_at(buf, buf->offset + done, &part);
+		memcpy(copy + done, from, part);
+	}
+	return copy;
+}
+
+static void buffer_check_guard(const struct buffer *buf, u32 pos, u32 len)
+{
+	const u8 *guard;
+
+	if (!len)
+		return;
+	guard = buffer_at(buf, pos, &len);
+	CHECK(*guard == GUARD_BYTE && !memcmp(guard, guard + 1, len - 1));
+}
+
+/* It fails the test if a byte around the buffer has changed. */
+bool buffer_holds(const struct buffer *buf, const u8 *data)
+{
+	u32 end = buf->offset + buf->len, done, part;
+
+	buffer_check_guard(buf, 0, buf->offset);
+	buffer_check_guard(buf, end, buf->mem->size - end);
+	for (done = 0; done < buf->len; done += part) {
+		const u8 *from;
+
+		part = buf->len - done;
+		from = buffer_at(buf, buf->offset + done, &part);
+		if (memcmp(from, data + done, part))
+			return false;
+	}
+	return true;
+}
+
+struct weir_sge buffer_sge(const struct buffer *buf)
+{
+	return (struct weir_sge) {
+		.addr = cpu_to_le64(buf->addr),
+		.length = cpu_to_le32(buf->len),
+		.key = cpu_to_le32(buf->key),
+	};
+}
+
+struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
+		      const struct buffer *remote)
+{
+	struct drv_wr wr = { .opcode = opcode, .flags = WEIR_DESC_SIGNALED };
+
+	if (local)
+		wr.sge[wr.count++] = buffer_sge(local);
+	if (remote) {
+		wr.desc.rdma.addr = cpu_to_le64(remote->addr);
+		wr.desc.rdma.rkey = cpu_to_le32(remote->key);
+	}
+	return wr;
+}
+
+struct drv_wr wr_send(const struct buffer *local)
+{
+	return wr_rdma(WEIR_OP_SEND, local, NULL);
+}
+
+struct drv_wr wr_send_inv(const struct buffer *local, u32 key)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_SEND_INV, local, NULL);
+
+	wr.desc.key = cpu_to_le32(key);
+	return wr;
+}
+
+struct drv_wr wr_inv(u32 key)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_LOCAL_INV, NULL, NULL);
+
+	wr.desc.key = cpu_to_le32(key);
+	return wr;
+}
+
+/* @key becomes the buffer's. */
+struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_REG_MR, NULL, NULL);
+	struct sim_mem *list;
+	u32 i;
+
+	list = sim_mem_alloc(buf->dev->host, buf->nr_pages * sizeof(__le64));
+	for (i = 0; i < buf->nr_pages; i++)
+		put_unaligned_le64(buffer_page(buf, i), list->cpu + i * sizeof(__le64));
+
+	buf->key = key;
+	wr.desc.key = cpu_to_le32(key);
+	wr.desc.reg = (struct weir_desc_reg) {
+		.iova = cpu_to_le64(buf->addr),
+		.length = cpu_to_le64(buf->len),
+		.pages = cpu_to_le64(list->dma),
+		.nr_pages = cpu_to_le32(buf->nr_pages),
+		.access = cpu_to_le32(access),
+		.page_shift = buf->page_shift,
+	};
+	return wr;
+}
+
+void post(struct drv_qp *qp, struct drv_wr wr)
+{
+	drv_post_send(qp, &wr);
+}
+
+void post_recv(struct drv_qp *qp, const struct buffer *buf)
+{
+	struct weir_sge sge = buf ? buffer_sge(buf) : (struct weir_sge) {};
+
+	drv_post_recv(qp, &sge, !!buf);
+}
+
+/* Post @wr, and wait for it to be the next to complete. */
+struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
+		       enum weir_wc_status status)
+{
+	u16 index = qp->sq.index;
+	struct weir_cqe cqe;
+
+	post(qp, wr);
+	cqe = expect_send(qp, status);
+	CHECK_EQ(le16_to_cpu(cqe.index), index);
+	return cqe;
+}

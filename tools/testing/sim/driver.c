@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device never runs at the same time as this driver, so it has no barriers. */
+#include "driver.h"
+
+void drv_enable(struct drv_dev *dev)
+{
+	CHECK_EQ(sim_reg_read(dev->host, WEIR_REG_MAGIC), WEIR_MAGIC);
+	CHECK_EQ(FIELD_GET(WEIR_VERSION_MAJOR_MASK,
+			   sim_reg_read(dev->host, WEIR_REG_VERSION)),
+		 WEIR_VERSION_MAJOR);
+	sim_reg_write(dev->host, WEIR_REG_CONTROL, 0);
+	CHECK_EQ(sim_reg_read(dev->host, WEIR_REG_STATUS), 0);
+
+	dev->cmdq = sim_mem_alloc(dev->host, WEIR_PAGE_SIZE);
+	dev->counters = sim_mem_alloc(dev->host, WEIR_PAGE_SIZE);
+	dev->cmd_index = 0;
+	sim_reg_write(dev->host, WEIR_REG_CMDQ_LO, lower_32_bits(dev->cmdq->dma));
+	sim_reg_write(dev->host, WEIR_REG_CMDQ_HI, upper_32_bits(dev->cmdq->dma));
+	sim_reg_write(dev->host, WEIR_REG_CONTROL, WEIR_CONTROL_ENABLE);
+	CHECK_EQ(sim_reg_read(dev->host, WEIR_REG_STATUS), WEIR_STATUS_READY);
+}
+
+/* Returns the status, and leaves the reply in dev->reply. */
+u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
+{
+	u32 phase = weir_phase(dev->cmd_index, WEIR_CMDQ_LOG_DEPTH);
+	struct weir_cmd_slot *slot = (void *)dev->cmdq->cpu;
+
+	slot += dev->cmd_index++ % BIT(WEIR_CMDQ_LOG_DEPTH);
+	slot->cmd = *cmd;
+	slot->cmd.ctrl = cpu_to_le32(FIELD_PREP(WEIR_CMD_OPCODE, opcode) | phase);
+	sim_take_interrupts(dev->host, WEIR_ASYNC_VECTOR);
+	sim_reg_write(dev->host, WEIR_REG_CMDQ_KICK, 0);
+
+	CHECK(sim_take_interrupts(dev->host, WEIR_ASYNC_VECTOR));
+	dev->reply = slot->reply;
+	CHECK_EQ(le32_get_bits(dev->reply.ctrl, WEIR_PHASE), phase);
+	return le32_get_bits(dev->reply.ctrl, WEIR_REPLY_STATUS);
+}
+
+u32 drv_cmd_on(struct drv_dev *dev, u8 opcode, u32 number)
+{
+	const struct weir_cmd cmd = { .number = cpu_to_le32(number) };
+
+	return drv_cmd(dev, opcode, &cmd);
+}
+
+/* A command that must succeed. Returns the reply's number. */
+u32 drv_created(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
+{
+	CHECK_EQ(drv_cmd(dev, opcode, cmd), WEIR_CMD_OK);
+	return le32_to_cpu(dev->reply.number);
+}
+
+u64 drv_counter(struct drv_dev *dev, enum weir_counter id)
+{
+	const struct weir_cmd cmd = {
+		.counters.addr = cpu_to_le64(dev->counters->dma),
+		.counters.count = cpu_to_le32(id + 1),
+	};
+
+	CHECK_EQ(drv_cmd(dev, WEIR_CMD_QUERY_COUNTERS, &cmd), WEIR_CMD_OK);
+	return get_unaligned_le64(dev->counters->cpu + id * sizeof(__le64));
+}
+
+/* A page chain, for pages that lie @step bytes apart. */
+u64 drv_chain(struct drv_dev *dev, u64 first, s64 step, u32 nr_pages)
+{
+	struct weir_page_chain *link = NULL;
+	u64 head = 0;
+	u32 i;
+
+	for (i = 0; i < nr_pages; i++) {
+		if (!(i % WEIR_CHAIN_ENTRIES)) {
+			struct sim_mem *mem = sim_mem_alloc(dev->host, sizeof(*link));
+
+			if (link)
+				link->next = cpu_to_le64(mem->dma);
+			else
+				head = mem->dma;
+			link = (void *)mem->cpu;
+		}
+		link->pages[i % WEIR_CHAIN_ENTRIES] = cpu_to_le64(first + i * step);
+	}
+	return head;
+}
+
+/* The pages of a ring lie in reverse, so that none follows its neighbour. */
+void drv_ring_init(struct drv_dev *dev, struct drv_ring *ring, u8 log_depth,
+		   u8 log_stride)
+{
+	size_t size = BIT(log_depth + log_stride);
+	u32 nr_pages = DIV_ROUND_UP(size, WEIR_PAGE_SIZE);
+	u64 last;
+
+	ring->mem = sim_mem_alloc(dev->host, size);
+	ring->record_mem = sim_mem_alloc(dev->host, sizeof(*ring->record));
+	ring->record = (void *)ring->record_mem->cpu;
+	ring->index = 0;
+	last = ring->mem->dma + (nr_pages - 1) * WEIR_PAGE_SIZE;
+	ring->attr = (struct weir_ring_attr) {
+		.chain = cpu_to_le64(drv_chain(dev, last, -(s64)WEIR_PAGE_SIZE,
+					       nr_pages)),
+		.record = cpu_to_le64(ring->record_mem->dma),
+		.log_depth = log_depth,
+		.log_stride = log_stride,
+	};
+}
+
+void *drv_ring_entry(const struct drv_ring *ring, u32 index)
+{
+	size_t mask = ring->mem->size - 1;
+	size_t offset = (size_t)index << ring->attr.log_stride & mask;
+
+	return ring->mem->cpu + (offset ^ (mask & ~(size_t)(WEIR_PAGE_SIZE - 1)));
+}
+
+static u32 drv_ring_phase(const struct drv_ring *ring)
+{
+	return weir_phase(ring->index, ring->attr.log_depth);
+}
+
+static bool drv_ring_consume(struct drv_ring *ring, void *entry)
+{
+	const __le32 *ctrl = drv_ring_entry(ring, ring->index);
+
+	if (le32_get_bits(*ctrl, WEIR_PHASE) != drv_ring_phase(ring))
+		return false;
+	memcpy(entry, ctrl, BIT(ring->attr.log_stride));
+	ring->record->host_index = cpu_to_le32(++ring->index);
+	return true;
+}
+
+void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(vector) };
+
+	drv_ring_init(dev, &dev->eqs[vector], log_depth, WEIR_EQE_LOG_SIZE);
+	cmd.eq = dev->eqs[vector].attr;
+	CHECK_EQ(drv_cmd(dev, WEIR_CMD_CREATE_EQ, &cmd), WEIR_CMD_OK);
+}
+
+bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe)
+{
+	if (!drv_ring_consume(&dev->eqs[vector], eqe))
+		return false;
+	if (dev->eqs[vector].record->need_kick)
+		sim_doorbell(dev->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_EQ,
+			     vector);
+	return true;
+}
+
+struct drv_cq *drv_cq_create(struct drv_dev *dev, u8 log_depth, u32 owner,
+			     u32 vector)
+{
+	struct drv_cq *cq = sim_zalloc(sizeof(*cq));
+	struct weir_cmd cmd = {};
+
+	drv_ring_init(dev, &cq->ring, log_depth, WEIR_CQE_LOG_SIZE);
+	cq->handle = ++dev->handles;
+	cmd.cq.ring = cq->ring.attr;
+	cmd.cq.handle = cpu_to_le32(cq->handle);
+	cmd.cq.owner = cpu_to_le32(owner);
+	cmd.cq.vector = cpu_to_le32(vector);
+	cq->number = drv_created(dev, WEIR_CMD_CREATE_CQ, &cmd);
+	return cq;
+}
+
+bool drv_cq_poll(struct drv_cq *cq, struct weir_cqe *cqe)
+{
+	return drv_ring_consume(&cq->ring, cqe);
+}
+
+void drv_cq_arm(struct drv_cq *cq, bool solicited_only)
+{
+	struct weir_record *record = cq->ring.record;
+	__le32 *word = solicited_only ? &record->arm_solicited : &record->arm_next;
+
+	*word = cpu_to_le32(le32_to_cpu(*word) + 1);
+}
+
+/* Give @qp, which has its owner and CQs, its rings. Returns most of CREATE_QP. */
+struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
+				   u8 log_depth)
+{
+	qp->dev = dev;
+	qp->handle = ++dev->handles;
+	drv_ring_init(dev, &qp->sq, log_depth, WEIR_MAX_LOG_STRIDE);
+	drv_ring_init(dev, &qp->rq, log_depth, WEIR_MAX_LOG_STRIDE);
+	return (struct weir_qp_init) {
+		.sq = qp->sq.attr,
+		.rq = qp->rq.attr,
+		.handle = cpu_to_le32(qp->handle),
+		.owner = cpu_to_le32(qp->owner),
+		.send_cq = cpu_to_le32(qp->send_cq->number),
+		.recv_cq = cpu_to_le32(qp->recv_cq->number),
+	};
+}
+
+u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
+
+	cmd.qp_attr = *attr;
+	cmd.qp_attr.mask = cpu_to_le32(mask);
+	return drv_cmd(qp->dev, WEIR_CMD_MODIFY_QP, &cmd);
+}
+
+static void drv_wq_reset(struct drv_ring *wq)
+{
+	memset(wq->record, 0, sizeof(*wq->record));
+	wq->index = 0;
+}
+
+u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state)
+{
+	const struct weir_qp_attr attr = { .state = state };
+	u32 status = drv_qp_modify(qp, WEIR_QPA_STATE, &attr);
+
+	if (!status && state == WEIR_QPS_RESET) {
+		drv_wq_reset(&qp->sq);
+		drv_wq_reset(&qp->rq);
+	}
+	return status;
+}
+
+enum weir_qp_state drv_qp_state(struct drv_qp *qp)
+{
+	CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_QUERY_QP, qp->number), WEIR_CMD_OK);
+	return qp->dev->reply.qp_attr.state;
+}
+
+bool drv_wq_full(const struct drv_ring *wq)
+{
+	return (wq->index - le32_to_cpu(wq->record->dev_index)) >>
+	       wq->attr.log_depth;
+}
+
+void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq)
+{
+	wq->record->host_index = cpu_to_le32(wq->index);
+	if (wq->record->need_kick)
+		sim_doorbell(qp->dev->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP,
+			     qp->number);
+}
+
+/* The device does not see the descriptor before drv_wq_publish(). */
+struct weir_send_desc *drv_write_send(struct drv_qp *qp, const struct drv_wr *wr)
+{
+	struct weir_send_desc *desc = drv_ring_entry(&qp->sq, qp->sq.index);
+
+	CHECK(!drv_wq_full(&qp->sq));
+	*desc = wr->desc;
+	desc->ctrl = cpu_to_le32(drv_ring_phase(&qp->sq) | wr->flags |
+				 FIELD_PREP(WEIR_DESC_OPCODE, wr->opcode) |
+				 FIELD_PREP(WEIR_DESC_COUNT, wr->count));
+	memcpy(desc + 1, wr->data, sizeof(wr->data));
+	qp->sq.index++;
+	return desc;
+}
+
+void drv_post_send(struct drv_qp *qp, const struct drv_wr *wr)
+{
+	drv_write_send(qp, wr);
+	drv_wq_publish(qp, &qp->sq);
+}
+
+void drv_post_recv(struct drv_qp *qp, const struct weir_sge *sge, u32 count)
+{
+	struct weir_recv_desc *desc = drv_ring_entry(&qp->rq, qp->rq.index);
+
+	CHECK(!drv_wq_full(&qp->rq));
+	desc->ctrl = cpu_to_le32(drv_ring_phase(&qp->rq) |
+				 FIELD_PREP(WEIR_DESC_COUNT, count));
+	if (count)
+		memcpy(desc + 1, sge, count * sizeof(*sge));
+	qp->rq.index++;
+	drv_wq_publish(qp, &qp->rq);
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A small driver, which knows the device only through <linux/weir/hw.h>. */
+#ifndef SIM_DRIVER_H
+#define SIM_DRIVER_H
+
+#include "sim.h"
+
+#define DRV_COMPLETION_VECTOR	1
+
+struct drv_ring {
+	struct sim_mem *mem;
+	struct sim_mem *record_mem;
+	struct weir_record *record;
+	struct weir_ring_attr attr;
+	u32 index;		/* what we have produced, or consumed */
+};
+
+struct drv_dev {
+	struct weir_plat *host;
+	struct sim_mem *cmdq;
+	struct sim_mem *counters;
+	u32 cmd_index;
+	u32 handles;
+	struct drv_ring eqs[SIM_VECTORS];
+	struct weir_reply reply;	/* to the last command */
+};
+
+struct drv_cq {
+	struct drv_ring ring;
+	u32 number;
+	u32 handle;
+};
+
+struct drv_qp {
+	struct drv_dev *dev;
+	struct drv_ring sq, rq;
+	struct drv_cq *send_cq, *recv_cq;
+	u32 number;
+	u32 handle;
+	u32 owner;
+};
+
+/* A send descriptor, but for its phase. */
+struct drv_wr {
+	u8 opcode;
+	u32 flags;		/* WEIR_DESC_* */
+	u32 count;
+	struct weir_send_desc desc;
+	union {
+		struct weir_sge sge[WEIR_MAX_SGE];
+		u8 data[WEIR_MAX_INLINE];
+	};
+};
+
+void drv_enable(struct drv_dev *dev);
+u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd);
+u32 drv_cmd_on(struct drv_dev *dev, u8 opcode, u32 number);
+u32 drv_created(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd);
+u64 drv_counter(struct drv_dev *dev, enum weir_counter id);
+
+u64 drv_chain(struct drv_dev *dev, u64 first, s64 step, u32 nr_pages);
+void drv_ring_init(struct drv_dev *dev, struct drv_ring *ring, u8 log_depth,
+		   u8 log_stride);
+void *drv_ring_entry(const struct drv_ring *ring, u32 index);
+
+void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth);
+bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe);
+
+struct drv_cq *drv_cq_create(struct drv_dev *dev, u8 log_depth, u32 owner,
+			     u32 vector);
+bool drv_cq_poll(struct drv_cq *cq, struct weir_cqe *cqe);
+void drv_cq_arm(struct drv_cq *cq, bool solicited_only);
+
+struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
+				   u8 log_depth);
+u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr);
+u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state);
+enum weir_qp_state drv_qp_state(struct drv_qp *qp);
+bool drv_wq_full(const struct drv_ring *wq);
+void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq);
+struct weir_send_desc *drv_write_send(struct drv_qp *qp, const struct drv_wr *wr);
+void drv_post_send(struct drv_qp *qp, const struct drv_wr *wr);
+void drv_post_recv(struct drv_qp *qp, const struct weir_sge *sge, u32 count);
+
+#endif /* SIM_DRIVER_H */

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Devices, connections, and what to expect of them. */
+#include "test.h"
+
+struct drv_dev *dev_a, *dev_b;
+struct qp_config config;
+
+/* 10.0.0.host and fd00::host */
+void make_gid(u8 *gid, u32 host, u32 gid_index)
+{
+	static const u8 prefixes[][WEIR_GID_SIZE] = {
+		[GID_IPV4] = { [10] = 0xff, 0xff, 10 },
+		[GID_IPV6] = { 0xfd },
+	};
+
+	memcpy(gid, prefixes[gid_index], WEIR_GID_SIZE);
+	gid[WEIR_GID_SIZE - 1] = host;
+}
+
+struct weir_av make_av(u32 host)
+{
+	struct weir_av av = {
+		.gid_index = cpu_to_le16(config.gid_index),
+		.udp_sport = cpu_to_le16(sim_range(0xc000, 0xffff)),
+		.hop_limit = 64,
+	};
+
+	make_gid(av.dgid, host, config.gid_index);
+	return av;
+}
+
+static struct drv_dev *dev_create(u32 host)
+{
+	struct drv_dev *dev = sim_zalloc(sizeof(*dev));
+	u32 i;
+
+	dev->host = sim_host_create();
+	sim_set_link(dev->host, true, 9000);
+	drv_enable(dev);
+	drv_eq_create(dev, WEIR_ASYNC_VECTOR, 6);
+	drv_eq_create(dev, DRV_COMPLETION_VECTOR, 2);
+
+	for (i = GID_IPV4; i <= GID_IPV6; i++) {
+		struct weir_cmd cmd = {
+			.number = cpu_to_le32(i),
+			.gid.vlan = cpu_to_le16(WEIR_NO_VLAN),
+		};
+
+		make_gid(cmd.gid.gid, host, i);
+		CHECK_EQ(drv_cmd(dev, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
+	}
+	return dev;
+}
+
+void fixture_begin(void)
+{
+	dev_a = dev_create(HOST_A);
+	dev_b = dev_create(HOST_B);
+	config = (struct qp_config) {
+		.pd = TEST_PD,
+		.access = WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ,
+		.psn = 0xfffffe,
+		.log_depth = 5,
+		.log_cq_depth = 8,
+		.gid_index = sim_range(GID_IPV4, GID_IPV6),
+		.log_mtu = 10,
+		.rd_atomic = 4,
+		.timeout = 14,
+		.retry_count = 7,
+		.rnr_retry = 7,
+		.min_rnr_timer = 14,
+	};
+}
+
+/* In RESET, with a CQ for each of its queues. */
+struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type)
+{
+	struct drv_qp *qp = sim_zalloc(sizeof(*qp));
+	struct weir_cmd cmd = {};
+
+	qp->owner = config.owner;
+	qp->send_cq = drv_cq_create(dev, config.log_cq_depth, qp->owner,
+				    DRV_COMPLETION_VECTOR);
+	qp->recv_cq = drv_cq_create(dev, config.log_cq_depth, qp->owner,
+				    DRV_COMPLETION_VECTOR);
+	cmd.qp = drv_qp_prepare(dev, qp, config.log_depth);
+	cmd.qp.pd = cpu_to_le32(config.pd);
+	cmd.qp.type = cpu_to_le32(type);
+	qp->number = drv_created(dev, WEIR_CMD_CREATE_QP, &cmd);
+	return qp;
+}
+
+struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp)
+{
+	return (struct weir_qp_attr) {
+		.av = make_av(host),
+		.access = cpu_to_le32(config.access),
+		.qkey = cpu_to_le32(TEST_QKEY),
+		.dest_qp = cpu_to_le32(dest_qp),
+		.rq_psn = cpu_to_le32(config.psn),
+		.sq_psn = cpu_to_le32(config.psn),
+		.state = state,
+		.log_mtu = config.log_mtu,
+		.max_rd_atomic = config.rd_atomic,
+		.max_dest_rd_atomic = config.rd_atomic,
+		.min_rnr_timer = config.min_rnr_timer,
+		.timeout = config.timeout,
+		.retry_count = config.retry_count,
+		.rnr_retry = config.rnr_retry,
+	};
+}
+
+static void qp_step(struct drv_qp *qp, enum weir_qp_state state, u32 mask,
+		    u32 host, u32 dest_qp)
+{
+	const struct weir_qp_attr attr = qp_attr(state, host, dest_qp);
+
+	CHECK_EQ(drv_qp_modify(qp, WEIR_QPA_STATE | mask, &attr), WEIR_CMD_OK);
+}
+
+void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp)
+{
+	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_ACCESS, host, dest_qp);
+	qp_step(qp, WEIR_QPS_RTR, RTR_MASK, host, dest_qp);
+}
+
+void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp)
+{
+	qp_to_rtr(qp, host, dest_qp);
+	qp_step(qp, WEIR_QPS_RTS, RTS_MASK, host, dest_qp);
+}
+
+/* In RTS, with TEST_QKEY. */
+struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
+{
+	struct drv_qp *qp = qp_create(dev, type);
+
+	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_QKEY, 0, 0);
+	qp_step(qp, WEIR_QPS_RTR, 0, 0, 0);
+	qp_step(qp, WEIR_QPS_RTS, WEIR_QPA_SQ_PSN, 0, 0);
+	return qp;
+}
+
+struct pair pair_between(struct drv_dev *a, struct drv_dev *b)
+{
+	struct pair p;
+
+	p.a = qp_create(a, WEIR_QPT_RC);
+	p.b = qp_create(b, WEIR_QPT_RC);
+	qp_connect(p.a, b == dev_a ? HOST_A : HOST_B, p.b->number);
+	qp_connect(p.b, a == dev_a ? HOST_A : HOST_B, p.a->number);
+	return p;
+}
+
+struct pair pair_create(void)
+{
+	return pair_between(dev_a, dev_b);
+}
+
+/* Long enough for many round trips, and too short for any usual timer. */
+void settle(void)
+{
+	sim_run(400 * USEC);
+}
+
+static struct weir_cqe expect_cqe(struct drv_qp *qp, bool recv,
+				  enum weir_wc_status status)
+{
+	struct weir_cqe cqe;
+
+	while (!drv_cq_poll(recv ? qp->recv_cq : qp->send_cq, &cqe))
+		if (!sim_step())
+			FAIL("no completion will ever come");
+
+	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), status);
+	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_RECV), recv);
+	CHECK_EQ(le32_to_cpu(cqe.handle), qp->handle);
+	return cqe;
+}
+
+/* These two let time pass until the next completion. */
+struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status)
+{
+	return expect_cqe(qp, false, status);
+}
+
+struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status)
+{
+	return expect_cqe(qp, true, status);
+}
+
+void expect_no_completion(struct drv_qp *qp)
+{
+	struct weir_cqe cqe;
+
+	settle();
+	CHECK(!drv_cq_poll(qp->send_cq, &cqe));
+	CHECK(!drv_cq_poll(qp->recv_cq, &cqe));
+}
+
+void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
+		  u32 handle, u32 number)
+{
+	struct weir_eqe eqe;
+
+	settle();
+	CHECK(drv_eq_poll(dev, vector, &eqe));
+	CHECK_EQ(le32_get_bits(eqe.ctrl, WEIR_EQE_TYPE), type);
+	CHECK_EQ(le32_to_cpu(eqe.handle), handle);
+	CHECK_EQ(le32_to_cpu(eqe.number), number);
+}
+
+void expect_qp_event(struct drv_qp *qp, enum weir_event type)
+{
+	expect_event(qp->dev, WEIR_ASYNC_VECTOR, type, qp->handle, qp->number);
+}
+
+void expect_no_event(struct drv_dev *dev, u32 vector)
+{
+	struct weir_eqe eqe;
+
+	settle();
+	CHECK(!drv_eq_poll(dev, vector, &eqe));
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A scripted peer of dev_a, which makes and reads raw packets. It shares no code
+ * and no constant with the engine, not even the CRC.
+ */
+#ifndef SIM_PEER_H
+#define SIM_PEER_H
+
+#include "test.h"
+
+#define PEER_QP		0x123456
+
+enum {
+	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_LAST_IMM, SEND_ONLY,
+	SEND_ONLY_IMM, WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_LAST_IMM,
+	WRITE_ONLY, WRITE_ONLY_IMM, READ_REQUEST, READ_FIRST, READ_MIDDLE,
+	READ_LAST, READ_ONLY, ACKNOWLEDGE, ATOMIC_ACKNOWLEDGE, COMPARE_SWAP,
+	SEND_LAST_INV = 0x16, SEND_ONLY_INV,
+	UD_SEND = 0x64, UD_SEND_IMM,
+};
+
+enum {
+	ACK = 0x1f, NAK_RNR = 0x20,
+	NAK_SEQUENCE = 0x60, NAK_INVALID, NAK_ACCESS, NAK_OPERATION,
+};
+
+struct frame {
+	u8 opcode;
+	u32 psn;		/* counted from config.psn */
+	u32 len;
+	const u8 *payload;	/* or NULL for random bytes */
+	bool ack_req;
+	bool solicited;
+	u8 syndrome;
+	u32 msn;
+	u64 addr;
+	u32 rkey;
+	u32 dma_len;
+	u32 imm;
+	u32 qkey;
+	u32 src_qp;
+	u32 dest_qp;
+};
+
+#define FRAME(op, ...)	((struct frame) { .opcode = op, __VA_ARGS__ })
+
+struct drv_qp *peer_connect(void);
+struct frame frame_rdma(u8 opcode, u32 psn, const struct buffer *buf, u32 len);
+struct sim_packet *peer_raw(u32 len);
+struct sim_packet *peer_build(struct drv_qp *qp, struct frame frame);
+void peer_seal(struct sim_packet *pkt);
+void peer_send(struct drv_qp *qp, struct frame frame);
+void peer_reply(struct drv_qp *qp, u8 syndrome, u32 psn);
+struct frame peer_expect(u8 opcode, u32 psn);
+struct frame peer_expect_reply(u8 syndrome, u32 psn);
+void peer_expect_silence(void);
+u32 peer_discard(void);
+
+#endif /* SIM_PEER_H */

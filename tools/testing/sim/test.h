@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What tests are made of. Each begins in a new world, with two devices. */
+#ifndef SIM_TEST_H
+#define SIM_TEST_H
+
+#include "driver.h"
+
+/* main.c */
+
+struct test {
+	const char *name;
+	void (*fn)(void);
+	u32 seeds;
+	struct test *next;
+};
+
+void test_register(struct test *test);
+
+#define SEEDED_TEST(id, count)						\
+	static void test_##id(void);					\
+	static __with(constructor) void register_##id(void)		\
+	{								\
+		static struct test test = {				\
+			.name = #id, .fn = test_##id, .seeds = count,	\
+		};							\
+									\
+		test_register(&test);					\
+	}								\
+	static void test_##id(void)
+
+/* Chance picks CPUs and numbers in any test, so each has a few seeds. */
+#define TEST(id)	SEEDED_TEST(id, 4)
+
+/* fixture.c */
+
+/* The last byte of an address. The peer has no device; see peer.h. */
+enum { HOST_A = 1, HOST_B, HOST_PEER };
+enum { GID_IPV4, GID_IPV6 };
+
+#define TEST_PD		7
+#define TEST_QKEY	0x11223344
+#define USER_OWNER	5
+#define FULL_ACCESS	(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_WRITE | \
+			 WEIR_ACCESS_REMOTE_READ)
+
+extern struct drv_dev *dev_a, *dev_b;
+
+/* How the next QPs are made and connected. A test changes what it needs. */
+struct qp_config {
+	u32 owner;
+	u32 pd;
+	u32 access;
+	u32 psn;		/* the first, in both directions */
+	u8 log_depth;
+	u8 log_cq_depth;
+	u8 gid_index;
+	u8 log_mtu;
+	u8 rd_atomic;
+	u8 timeout;
+	u8 retry_count;
+	u8 rnr_retry;
+	u8 min_rnr_timer;
+};
+
+extern struct qp_config config;
+
+struct pair {
+	struct drv_qp *a, *b;
+};
+
+void fixture_begin(void);
+void make_gid(u8 *gid, u32 host, u32 gid_index);
+struct weir_av make_av(u32 host);
+struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type);
+struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp);
+void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp);
+void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp);
+struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
+struct pair pair_between(struct drv_dev *a, struct drv_dev *b);
+struct pair pair_create(void);
+
+#define RTR_MASK	(WEIR_QPA_STATE | WEIR_QPA_AV | WEIR_QPA_MTU | \
+			 WEIR_QPA_DEST_QP | WEIR_QPA_RQ_PSN | \
+			 WEIR_QPA_MAX_DEST_RD_ATOMIC | WEIR_QPA_MIN_RNR_TIMER)
+#define RTS_MASK	(WEIR_QPA_STATE | WEIR_QPA_SQ_PSN | WEIR_QPA_TIMEOUT | \
+			 WEIR_QPA_MAX_RD_ATOMIC | WEIR_QPA_RETRY_COUNT | \
+			 WEIR_QPA_RNR_RETRY)
+
+void settle(void);
+struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status);
+struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status);
+void expect_no_completion(struct drv_qp *qp);
+void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
+		  u32 handle, u32 number);
+void expect_qp_event(struct drv_qp *qp, enum weir_event type);
+void expect_no_event(struct drv_dev *dev, u32 vector);
+
+/* buffer.c */
+
+/* Random bytes between guards. With pages, those lie in reverse order. */
+struct buffer {
+	struct drv_dev *dev;
+	struct sim_mem *mem;
+	u64 addr;
+	u32 len;
+	u32 key;
+	u32 offset;		/* in the first page */
+	u32 nr_pages;
+	u8 page_shift;
+};
+
+struct buffer *buffer_dma(struct drv_dev *dev, u32 len);
+struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
+			    u32 offset);
+struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access);
+void buffer_register(struct buffer *buf, u32 access);
+void buffer_write(struct buffer *buf, const u8 *data);
+u8 *buffer_bytes(const struct buffer *buf);
+bool buffer_holds(const struct buffer *buf, const u8 *data);
+struct weir_sge buffer_sge(const struct buffer *buf);
+u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages);
+struct buffer *buffer_fast(struct drv_qp *qp, u32 len);
+u32 next_key(u32 key);
+
+/* Work requests, all signalled. A NULL buffer is an empty one. */
+struct drv_wr wr_send(const struct buffer *local);
+struct drv_wr wr_send_inv(const struct buffer *local, u32 key);
+struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
+		      const struct buffer *remote);
+struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access);
+struct drv_wr wr_inv(u32 key);
+void post(struct drv_qp *qp, struct drv_wr wr);
+void post_recv(struct drv_qp *qp, const struct buffer *buf);
+struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
+		       enum weir_wc_status status);
+
+#endif /* SIM_TEST_H */

@@ -1,0 +1,538 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The property test. Random work runs over a random network, against a model
+ * that knows nothing of packets: a list of operations for each send queue, each
+ * with the bytes that it must move.
+ */
+#include "engine/qp.h"
+#include "test.h"
+
+#define MAX_PAIRS	3
+#define MAX_STEPS	24
+#define MAX_OPS		(4 * MAX_STEPS + 1)
+#define MAX_PIECES	4
+/* See spare_the_unlucky(). */
+#define UNLUCKY_RETRIES	5
+
+struct list {
+	struct buffer *pieces[MAX_PIECES];
+	u32 count;
+};
+
+struct op {
+	struct drv_wr wr;
+	u32 len;
+	const u8 *data;		/* what must arrive */
+	struct list target;	/* where; a receive may have room to spare */
+	const u8 *after;	/* what all of @target must hold at the end */
+	struct list source;	/* to spoil on completion, if nothing else uses it */
+	bool shared;		/* a later operation reads @target */
+	struct buffer *doomed;	/* SEND_INV: the peer's buffer */
+};
+
+/* One send queue, and the receive queue that it sends to. */
+struct stream {
+	struct drv_qp *qp, *peer;
+	struct op ops[MAX_OPS];
+	u32 count;
+	u32 base;		/* the ring index of ops[0] */
+	u32 mtu;
+	u32 fast_key;
+	u32 late;		/* permille of turns at which no receive is posted */
+
+	/* Each is an index into @ops. */
+	u32 posted, completed, recv_posted, arrived;
+	u32 recvs_done;
+};
+
+static struct stream *streams;
+static u32 nr_streams;
+static u32 loss;
+/* For each of the two devices */
+static u64 expected[2][WEIR_NR_COUNTERS];
+
+static void expect_count(struct drv_qp *qp, enum weir_counter id)
+{
+	expected[qp->dev == dev_b][id]++;
+}
+
+static bool takes_receive(const struct op *op)
+{
+	return op->wr.opcode <= WEIR_OP_SEND_INV ||
+	       op->wr.opcode == WEIR_OP_WRITE_IMM;
+}
+
+static u32 random_length(const struct stream *s)
+{
+	switch (sim_range(0, 15)) {
+	case 0:
+		return 0;
+	case 1 ... 3:
+		return sim_range(1, 3) * s->mtu + sim_range(0, 2) - 1;
+	case 4 ... 8:
+		return sim_range(1, WEIR_MAX_INLINE);
+	case 9:
+		/* Several READ parts, and more than the window. */
+		if (sim_chance(1000 * 256 / s->mtu))
+			return sim_range(120 * s->mtu, 300 * s->mtu);
+		return sim_range(1, 32 * s->mtu);
+	default:
+		return sim_range(1, 8 * s->mtu);
+	}
+}
+
+static struct list list_of(struct buffer *buf)
+{
+	return (struct list) { .pieces = { buf }, .count = 1 };
+}
+
+static struct list random_list(struct drv_dev *dev, u32 len)
+{
+	struct list list = { .count = sim_range(!!len, MAX_PIECES) };
+	u32 i;
+
+	for (i = 0; i < list.count; i++) {
+		u32 part = i == list.count - 1 ? len :
+			   sim_chance(100) ? 0 : sim_range(0, len);
+
+		list.pieces[i] = sim_chance(600) ? buffer_dma(dev, part) :
+				 buffer_mr(dev, part, WEIR_ACCESS_LOCAL_WRITE);
+		len -= part;
+	}
+	return list;
+}
+
+static u8 *list_bytes(const struct list *list)
+{
+	u32 len = 0, i;
+	u8 *bytes;
+
+	if (list->count == 1)
+		return buffer_bytes(list->pieces[0]);
+	for (i = 0; i < list->count; i++)
+		len += list->pieces[i]->len;
+	bytes = sim_zalloc(len);
+	for (len = 0, i = 0; i < list->count; len += list->pieces[i++]->len)
+		memcpy(bytes + len, buffer_bytes(list->pieces[i]),
+		       list->pieces[i]->len);
+	return bytes;
+}
+
+static void list_check(const struct list *list, const u8 *bytes)
+{
+	u32 i;
+
+	for (i = 0; i < list->count; bytes += list->pieces[i++]->len)
+		CHECK(buffer_holds(list->pieces[i], bytes));
+}
+
+static void list_spoil(const struct list *list)
+{
+	u32 i;
+
+	for (i = 0; i < list->count; i++)
+		buffer_write(list->pieces[i], NULL);
+}
+
+static u32 list_sges(const struct list *list, struct weir_sge *sge)
+{
+	u32 i;
+
+	for (i = 0; i < list->count; i++)
+		sge[i] = buffer_sge(list->pieces[i]);
+	return list->count;
+}
+
+static struct op *add_op(struct stream *s, struct drv_wr wr)
+{
+	struct op *op = &s->ops[s->count++];
+
+	CHECK(s->count <= MAX_OPS);
+	op->wr = wr;
+	if (sim_chance(400))
+		op->wr.flags &= ~WEIR_DESC_SIGNALED;
+	if (sim_chance(100))
+		op->wr.flags |= WEIR_DESC_FENCE;
+	return op;
+}
+
+/* Move @len bytes between @local and @remote, which a SEND does not have. */
+static struct op *add_transfer(struct stream *s, u8 opcode, u32 len,
+			       struct list local, struct buffer *remote)
+{
+	struct op *op = add_op(s, wr_rdma(opcode, NULL, remote));
+
+	op->len = len;
+	op->wr.count = list_sges(&local, op->wr.sge);
+	op->wr.desc.imm = sim_random();
+	if (opcode == WEIR_OP_READ) {
+		op->source = list_of(remote);
+		op->target = local;
+	} else {
+		op->source = local;
+		op->target = remote ? list_of(remote) :
+			     random_list(s->peer->dev, len + sim_range(0, 1) * 99);
+	}
+	op->data = list_bytes(&op->source);
+	return op;
+}
+
+static struct op *add_random(struct stream *s, u8 opcode, u32 len,
+			     struct list local)
+{
+	return add_transfer(s, opcode, len, local, opcode < WEIR_OP_WRITE ? NULL :
+			    buffer_mr(s->peer->dev, len, FULL_ACCESS));
+}
+
+static u8 random_opcode(void)
+{
+	static const u8 opcodes[] = {
+		WEIR_OP_SEND, WEIR_OP_SEND_IMM, WEIR_OP_WRITE,
+		WEIR_OP_WRITE_IMM, WEIR_OP_READ, WEIR_OP_READ,
+	};
+
+	return opcodes[sim_range(0, ARRAY_SIZE(opcodes) - 1)];
+}
+
+static void plan_plain(struct stream *s, u32 len)
+{
+	struct op *op = add_random(s, random_opcode(), len,
+				   random_list(s->qp->dev, len));
+
+	if (op->wr.opcode != WEIR_OP_READ && len <= WEIR_MAX_INLINE &&
+	    sim_chance(500)) {
+		op->wr.flags |= WEIR_DESC_INLINE;
+		op->wr.count = len;
+		memcpy(op->wr.data, op->data, len);
+		list_spoil(&op->source);
+	}
+}
+
+/* REG_MR, a transfer and LOCAL_INV, always with the stream's one MR. */
+static void plan_pipeline(struct stream *s, u32 len)
+{
+	struct buffer *buf = buffer_paged(s->qp->dev, len, sim_range(12, 14),
+					  sim_range(0, 4095));
+
+	s->fast_key = next_key(s->fast_key);
+	add_op(s, wr_reg(buf, s->fast_key, WEIR_ACCESS_LOCAL_WRITE));
+	add_random(s, random_opcode(), len, list_of(buf));
+	add_op(s, wr_inv(s->fast_key));
+	expect_count(s->qp, WEIR_CNT_FAST_REGISTRATIONS);
+	expect_count(s->qp, WEIR_CNT_LOCAL_INVALIDATIONS);
+}
+
+/* As a storage target does: use the peer's key, and invalidate it. */
+static void plan_remote_invalidation(struct stream *s, u32 len)
+{
+	struct buffer *remote = buffer_fast(s->peer, len);
+	struct op *op;
+
+	add_transfer(s, sim_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, len,
+		     random_list(s->qp->dev, len), remote);
+	len = sim_range(0, 2 * s->mtu);
+	op = add_random(s, WEIR_OP_SEND_INV, len, random_list(s->qp->dev, len));
+	op->wr.desc.key = cpu_to_le32(remote->key);
+	op->doomed = remote;
+	expect_count(s->peer, WEIR_CNT_FAST_REGISTRATIONS);
+	expect_count(s->peer, WEIR_CNT_REMOTE_INVALIDATIONS);
+}
+
+/* A READ sees the WRITE before it, and a fenced SEND sees that READ. */
+static void plan_relay(struct stream *s, u32 len)
+{
+	struct op *write, *read, *send;
+
+	write = add_random(s, WEIR_OP_WRITE, len, random_list(s->qp->dev, len));
+	read = add_transfer(s, WEIR_OP_READ, len, random_list(s->qp->dev, len),
+			    write->target.pieces[0]);
+	send = add_random(s, WEIR_OP_SEND, len, read->target);
+	send->wr.flags |= WEIR_DESC_FENCE;
+
+	write->shared = true;
+	read->shared = true;
+	read->data = write->data;
+	send->data = write->data;
+	read->source.count = 0;
+	send->source.count = 0;
+}
+
+static void plan(struct stream *s)
+{
+	u32 steps = sim_range(1, MAX_STEPS), i;
+
+	s->fast_key = fast_mr_create(s->qp->dev, 512);
+	s->late = sim_chance(500) ? 0 : sim_range(0, 950);
+	while (steps--) {
+		u32 len = random_length(s), kind = sim_range(0, 9);
+
+		if (kind < 2)
+			plan_pipeline(s, len);
+		else if (kind == 2)
+			plan_remote_invalidation(s, len);
+		else if (kind == 3)
+			plan_relay(s, len);
+		else
+			plan_plain(s, len);
+	}
+
+	/* The last one tells both ends that all is done. */
+	add_random(s, WEIR_OP_SEND, 0, (struct list) {})->wr.flags |=
+		WEIR_DESC_SIGNALED;
+	for (i = 0; i < s->count; i++) {
+		struct op *op = &s->ops[i];
+
+		op->after = list_bytes(&op->target);
+		if (op->len)
+			memcpy((u8 *)op->after, op->data, op->len);
+	}
+}
+
+/* The data must be there now. Spoiling it shows if it is ever placed again. */
+static void op_landed(struct op *op)
+{
+	list_check(&op->target, op->after);
+	if (!op->shared) {
+		list_spoil(&op->target);
+		op->after = list_bytes(&op->target);
+	}
+}
+
+static void check_receive(struct stream *s, const struct weir_cqe *cqe)
+{
+	static const u32 flags[] = {
+		[WEIR_OP_SEND_IMM] = WEIR_CQE_IMM,
+		[WEIR_OP_SEND_INV] = WEIR_CQE_INV,
+		[WEIR_OP_WRITE_IMM] = WEIR_CQE_IMM | WEIR_CQE_WRITE,
+	};
+	struct op *op;
+
+	/* A receive shows that every WRITE before it has landed. */
+	do {
+		CHECK(s->arrived < s->posted);
+		op = &s->ops[s->arrived++];
+		if (op->wr.opcode < WEIR_OP_READ)
+			op_landed(op);
+	} while (!takes_receive(op));
+
+	CHECK_EQ(le32_to_cpu(cqe->ctrl) & ~WEIR_PHASE,
+		 WEIR_CQE_RECV | flags[op->wr.opcode]);
+	CHECK_EQ(le16_to_cpu(cqe->index), s->recvs_done++);
+	CHECK_EQ(le32_to_cpu(cqe->handle), s->peer->handle);
+	CHECK_EQ(le32_to_cpu(cqe->length), op->len);
+	if (flags[op->wr.opcode])
+		CHECK_EQ(cqe->imm, op->wr.desc.imm);
+}
+
+static void check_send(struct stream *s, const struct weir_cqe *cqe)
+{
+	struct op *op;
+
+	CHECK_EQ(le32_to_cpu(cqe->ctrl) & ~WEIR_PHASE, 0);
+	do {
+		CHECK(s->completed < s->posted);
+		op = &s->ops[s->completed++];
+		if (op->wr.opcode == WEIR_OP_READ)
+			op_landed(op);
+		else if (takes_receive(op))
+			CHECK(s->arrived >= s->completed);
+		else if (s->arrived < s->completed)
+			list_check(&op->target, op->after);
+		list_spoil(&op->source);
+	} while (!(op->wr.flags & WEIR_DESC_SIGNALED));
+
+	CHECK_EQ(le16_to_cpu(cqe->index), s->base + s->completed - 1);
+	CHECK_EQ(le32_to_cpu(cqe->handle), s->qp->handle);
+	CHECK_EQ(le32_to_cpu(cqe->length), op->len);
+}
+
+static void post_receives(struct stream *s, u32 budget)
+{
+	for (; budget && s->recv_posted < s->count; s->recv_posted++) {
+		const struct op *op = &s->ops[s->recv_posted];
+		struct weir_sge sge[MAX_PIECES];
+
+		if (!takes_receive(op))
+			continue;
+		if (drv_wq_full(&s->peer->rq))
+			break;
+		drv_post_recv(s->peer, sge, op->wr.opcode == WEIR_OP_WRITE_IMM ?
+			      0 : list_sges(&op->target, sge));
+		budget--;
+	}
+}
+
+/* What the consumers at both ends do in one turn. Returns true at the end. */
+static bool take_turn(struct stream *s)
+{
+	u32 budget = sim_range(0, 12);
+	struct weir_cqe cqe;
+
+	while (drv_cq_poll(s->peer->recv_cq, &cqe))
+		check_receive(s, &cqe);
+	while (drv_cq_poll(s->qp->send_cq, &cqe))
+		check_send(s, &cqe);
+
+	if (!sim_chance(s->late))
+		post_receives(s, s->late ? sim_range(1, 3) : MAX_OPS);
+	while (budget-- && s->posted < s->count && !drv_wq_full(&s->qp->sq))
+		post(s->qp, s->ops[s->posted++].wr);
+	return s->completed == s->count;
+}
+
+/*
+ * Over thousands of seeds, chance alone would now and then spoil all 8 attempts
+ * at one packet, and RC must then give up. So nothing is lost while a requester
+ * is on its last three, and then any failed completion is a fault. This is the
+ * only look inside the engine.
+ */
+static bool spare_the_unlucky(struct sim_packet *pkt)
+{
+	u32 i;
+
+	if (!sim_chance(loss))
+		return true;
+	for (i = 0; i < nr_streams; i++) {
+		struct drv_qp *qp = streams[i].qp;
+
+		if (weir_qp_find(qp->dev->host->hca, qp->number)->req.retries >=
+		    UNLUCKY_RETRIES)
+			return true;
+	}
+	return false;
+}
+
+static void create_streams(u8 log_depth)
+{
+	u32 i;
+
+	memset(expected, 0, sizeof(expected));
+	nr_streams = 2 * sim_range(1, MAX_PAIRS);
+	streams = sim_zalloc(nr_streams * sizeof(*streams));
+
+	for (i = 0; i < nr_streams; i += 2) {
+		struct pair p;
+
+		config.psn = sim_chance(500) ? 0xffffff - sim_range(0, 200) :
+					       sim_range(0, 0xffffff);
+		config.log_depth = log_depth ?: sim_range(0, 7);
+		config.gid_index = sim_range(GID_IPV4, GID_IPV6);
+		config.log_mtu = sim_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
+		config.rd_atomic = sim_chance(800) ? sim_range(1, 4) : 64;
+		config.timeout = sim_range(9, 10);
+		config.min_rnr_timer = sim_range(6, 14);
+		p = pair_between(dev_a, sim_chance(200) ? dev_a : dev_b);
+
+		streams[i].qp = p.a;
+		streams[i].peer = p.b;
+		streams[i].mtu = 1U << config.log_mtu;
+		streams[i + 1].qp = p.b;
+		streams[i + 1].peer = p.a;
+		streams[i + 1].mtu = streams[i].mtu;
+	}
+	for (i = 0; i < nr_streams; i++)
+		plan(&streams[i]);
+	for (i = 0; i < nr_streams; i++)
+		streams[i].base = streams[i].qp->sq.index;
+}
+
+static void check_device(struct drv_dev *dev)
+{
+	static const enum weir_counter exact[] = {
+		WEIR_CNT_FAST_REGISTRATIONS, WEIR_CNT_LOCAL_INVALIDATIONS,
+		WEIR_CNT_REMOTE_INVALIDATIONS, WEIR_CNT_RX_BAD_ICRC,
+		WEIR_CNT_RX_BAD_SOURCE, WEIR_CNT_ERROR_NAKS_SENT,
+		WEIR_CNT_BAD_RING_INDEX, WEIR_CNT_BAD_DOORBELLS,
+	};
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(exact); i++)
+		CHECK_EQ(drv_counter(dev, exact[i]), expected[dev == dev_b][exact[i]]);
+	expect_no_event(dev, WEIR_ASYNC_VECTOR);
+}
+
+static void check_stream(struct stream *s)
+{
+	u32 i;
+
+	expect_no_completion(s->qp);
+	CHECK_EQ(s->arrived, s->count);
+	CHECK_EQ(le32_to_cpu(s->qp->sq.record->dev_index), s->qp->sq.index);
+	CHECK_EQ(le32_to_cpu(s->peer->rq.record->dev_index), s->recvs_done);
+	CHECK(s->qp->sq.record->need_kick);
+	CHECK_EQ(drv_qp_state(s->qp), WEIR_QPS_RTS);
+	for (i = 0; i < s->count; i++)
+		list_check(&s->ops[i].target, s->ops[i].after);
+}
+
+/* Only a free MR can be registered. */
+static void check_keys_dead(struct stream *s)
+{
+	u32 i;
+
+	for (i = 0; i < s->count; i++) {
+		struct buffer *buf = s->ops[i].doomed;
+
+		if (buf)
+			run_wr(s->peer, wr_reg(buf, buf->key, 0), WEIR_WC_SUCCESS);
+	}
+}
+
+static void run_streams(void)
+{
+	u64 deadline = sim_now() + 30 * SEC;
+	u32 done, i;
+
+	do {
+		CHECK(sim_now() < deadline);
+		for (done = 0, i = 0; i < nr_streams; i++)
+			done += take_turn(&streams[i]);
+		sim_run(sim_range(0, sim_chance(700) ? 20 * USEC : MSEC));
+	} while (done < nr_streams);
+
+	/* The timers that are left run out, and set no others. */
+	sim_run(100 * MSEC);
+	CHECK(!sim_timer_next());
+
+	check_device(dev_a);
+	check_device(dev_b);
+	for (i = 0; i < nr_streams; i++)
+		check_stream(&streams[i]);
+	for (i = 0; i < nr_streams; i++)
+		check_keys_dead(&streams[i]);
+}
+
+SEEDED_TEST(mixed_traffic, 1000)
+{
+	create_streams(0);
+	loss = sim_chance(300) ? 100 : sim_range(0, 100);
+	sim_net.filter = spare_the_unlucky;
+	sim_net.duplicate = sim_range(0, 50);
+	sim_net.reorder = sim_range(0, 50);
+	sim_net.split = sim_chance(500) ? sim_range(0, 1000) : 0;
+	sim_net.delay = sim_range(0, 100 * USEC);
+	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
+	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
+	run_streams();
+}
+
+/* The CPUs' queues to the wire differ, so this holds only if streams stay home. */
+SEEDED_TEST(perfect_network_needs_no_retry, 100)
+{
+	static const enum weir_counter none[] = {
+		WEIR_CNT_RETRANSMITS, WEIR_CNT_RNR_NAKS_SENT,
+		WEIR_CNT_RX_OUT_OF_SEQUENCE, WEIR_CNT_ACK_TIMEOUTS,
+	};
+	u32 i;
+
+	create_streams(7);
+	for (i = 0; i < nr_streams; i++)
+		post_receives(&streams[i], MAX_OPS);
+	sim_net.split = sim_range(0, 1000);
+	run_streams();
+
+	for (i = 0; i < ARRAY_SIZE(none); i++) {
+		CHECK_EQ(drv_counter(dev_a, none[i]), 0);
+		CHECK_EQ(drv_counter(dev_b, none[i]), 0);
+	}
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The simulator as the engine's host; see engine/platform.h. */
+#ifndef WEIR_PLAT_H
+#define WEIR_PLAT_H
+
+#include "sim.h"
+
+struct weir_plat {
+	struct weir_hca *hca;
+	u64 counters[WEIR_NR_COUNTERS];
+	u32 interrupts[SIM_VECTORS];
+};
+
+void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n);
+void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len);
+u32 weir_crc(u32 crc, const void *data, u32 len);
+u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
+
+/* There is one thread, so a lock only checks how it is used. */
+struct weir_lock {
+	const char *class;
+	bool held;
+};
+
+void weir_lock(struct weir_lock *lock);
+void weir_unlock(struct weir_lock *lock);
+
+#define weir_lock_init(l)	(*(l) = (struct weir_lock) { .class = __FILE__ })
+
+struct weir_rwlock {
+	struct weir_lock lock;
+};
+
+#define weir_rwlock_init(l)	weir_lock_init(&(l)->lock)
+#define weir_read_lock(l)	weir_lock(&(l)->lock)
+#define weir_read_unlock(l)	weir_unlock(&(l)->lock)
+#define weir_write_lock(l)	weir_lock(&(l)->lock)
+#define weir_write_unlock(l)	weir_unlock(&(l)->lock)
+
+struct weir_rcu {
+	struct weir_rcu *next;
+	void *object;
+};
+
+void sim_free_rcu(void *object, size_t offset);
+
+#define weir_rcu_deref(ptr)	READ_ONCE(ptr)
+#define weir_free_rcu(obj, member) ({				\
+	typeof(obj) __obj = (obj);				\
+								\
+	sim_free_rcu(__obj, offsetof(typeof(*__obj), member));	\
+})
+
+struct weir_task {
+	void (*fn)(struct weir_task *task);
+	struct sim_timer soon;
+	struct sim_timer timer;
+	unsigned int cpu;
+	bool stopped;
+};
+
+/* Counted, so that a route which is never released shows as a leak. */
+struct weir_route {
+	bool cached;
+};
+
+struct weir_tx_buf {
+	struct sim_packet *packets[SIM_BURST];
+	struct sim_packet *reserved;
+	u32 count;
+};
+
+struct weir_rx_buf {
+	struct sim_packet *packets[SIM_BURST];
+	u32 next;
+	u32 segment;
+};
+
+/* Between the parts of the host */
+
+enum sim_context {
+	SIM_OUTSIDE,
+	SIM_CONTROL,
+	SIM_DATA,
+	SIM_ATOMIC,	/* neither path, as in a hard interrupt */
+};
+
+void sim_enter(enum sim_context context, unsigned int cpu);
+void sim_leave(void);
+enum sim_context sim_context(void);
+unsigned int sim_cpu(void);
+struct weir_plat *sim_host_find(const u8 *gid, u16 *gid_index);
+
+#endif /* WEIR_PLAT_H */
