@@ -39,7 +39,8 @@ struct weir_bus_ops {
  * struct weir_bus - one function on its bus
  * @ops: how to reach it
  * @dma_device: what it does DMA as, or NULL if it takes kernel virtual addresses
- * @netdev: the Ethernet interface that holds its addresses
+ * @netdev: the Ethernet interface that holds its addresses; only weir_ib_add()
+ *	reads it
  * @removable: whether "rdma link delete" may remove it
  */
 struct weir_bus {

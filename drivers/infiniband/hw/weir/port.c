@@ -46,6 +46,7 @@ int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 		       struct ib_port_attr *attr)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+	struct net_device *netdev = ib_device_get_netdev(ibdev, port);
 	struct weir_reply reply;
 
 	/* A device that has failed has a port that is down. */
@@ -55,22 +56,30 @@ int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 	attr->state = reply.port.up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
 	if (reply.port.up)
 		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
-	else if (netif_running(dev->bus->netdev))
+	else if (netdev && netif_running(netdev))
 		attr->phys_state = IB_PORT_PHYS_STATE_POLLING;
 	else
 		attr->phys_state = IB_PORT_PHYS_STATE_DISABLED;
 
 	attr->max_mtu = weir_ib_mtu(WEIR_MAX_LOG_MTU);
 	attr->active_mtu = weir_ib_mtu(reply.port.log_mtu);
-	attr->phys_mtu = READ_ONCE(dev->bus->netdev->mtu);
 	attr->gid_tbl_len = le32_to_cpu(dev->attr.nr_gids);
 	attr->pkey_tbl_len = 1;
 	attr->ip_gids = true;
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->max_msg_sz = le32_to_cpu(dev->attr.max_message);
 	attr->max_vl_num = 1;
-	return ib_get_eth_speed(ibdev, port, &attr->active_speed,
-				&attr->active_width);
+	attr->active_speed = IB_SPEED_SDR;
+	attr->active_width = IB_WIDTH_1X;
+
+	/* The interface goes before the device does, and takes its speed along. */
+	if (netdev) {
+		attr->phys_mtu = READ_ONCE(netdev->mtu);
+		dev_put(netdev);
+		ib_get_eth_speed(ibdev, port, &attr->active_speed,
+				 &attr->active_width);
+	}
+	return 0;
 }
 
 int weir_ib_get_port_immutable(struct ib_device *ibdev, u32 port,

@@ -38,6 +38,7 @@ int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr)
 	addr->index = attr->index;
 	netdev_hold(netdev, &addr->tracker, GFP_KERNEL);
 
+	atomic_inc(&link->nr_addresses);
 	rcu_assign_pointer(link->addresses[addr->index], addr);
 	spin_lock(&weir_addresses_lock);
 	hash_add_rcu(weir_addresses, &addr->node, ipv6_addr_hash(&addr->gid));
@@ -55,15 +56,18 @@ static void weir_address_free(struct rcu_head *rcu)
 
 void weir_address_del(struct weir_bus *bus, u32 index)
 {
+	struct weir_link *link = weir_bus_link(bus);
 	struct weir_address *addr;
 
-	addr = rcu_replace_pointer(weir_bus_link(bus)->addresses[index], NULL, true);
+	addr = rcu_replace_pointer(link->addresses[index], NULL, true);
 	spin_lock(&weir_addresses_lock);
 	hash_del_rcu(&addr->node);
 	spin_unlock(&weir_addresses_lock);
 
 	weir_socket_put(addr->socket);
 	call_rcu(&addr->rcu, weir_address_free);
+	if (atomic_dec_and_test(&link->nr_addresses))
+		wake_up_var(&link->nr_addresses);
 }
 
 /*

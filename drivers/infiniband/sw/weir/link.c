@@ -11,6 +11,10 @@
 
 #include "soft.h"
 
+#define WEIR_GID_WAIT	(2 * HZ)
+
+/* While it is held, no link is between the list and its registration. */
+static DEFINE_MUTEX(weir_newlink_lock);
 static LIST_HEAD(weir_links);
 static DEFINE_MUTEX(weir_links_lock);
 
@@ -71,7 +75,7 @@ static void weir_link_free(struct weir_link *link)
 		weir_hca_destroy(link->hca);
 	weir_lines_destroy(link);
 	free_percpu(link->plat.counters);
-	netdev_put(link->bus.netdev, &link->tracker);
+	dev_put(link->bus.netdev);
 	kfree(link);
 }
 
@@ -125,7 +129,7 @@ static struct weir_link *weir_link_alloc(struct net_device *netdev)
 	link->bus.ops = &weir_soft_ops;
 	link->bus.netdev = netdev;
 	link->bus.removable = true;
-	netdev_hold(netdev, &link->tracker, GFP_KERNEL);
+	dev_hold(netdev);
 	return link;
 
 err_lines:
@@ -197,6 +201,8 @@ static int weir_link_check(struct net_device *netdev)
 	list_for_each_entry(link, &weir_links, node) {
 		struct net_device *other = link->bus.netdev;
 
+		if (!other)
+			continue;
 		if (other == netdev) {
 			pr_err("%s already has a weir link\n", netdev->name);
 			return -EEXIST;
@@ -235,26 +241,64 @@ static int weir_link_attach(struct weir_link *link)
 	return 0;
 }
 
-/* The device cannot be found until it is registered, so newlink looks again. */
-static void weir_link_remove_if_gone(struct weir_link *link)
+/* Find a link whose interface has gone, and take its reference to that. */
+static struct weir_link *weir_link_take_orphan(struct net_device **netdev)
 {
+	struct weir_link *link;
+
+	guard(mutex)(&weir_links_lock);
+
+	list_for_each_entry(link, &weir_links, node) {
+		if (link->netdev_gone && link->bus.netdev) {
+			*netdev = link->bus.netdev;
+			link->bus.netdev = NULL;
+			return link;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * Unregistering a device takes as long as its consumers' time-outs, and the
+ * interface must not wait for those. So the device lets go of it first, once
+ * ib_core has deleted the GIDs, which it does only for a registered device that
+ * still has its interface.
+ */
+static void weir_reap(struct work_struct *work)
+{
+	struct net_device *netdev;
 	struct ib_device *ibdev;
+	struct weir_link *link;
 
-	if (!link || !link->netdev_gone)
-		return;
+	guard(mutex)(&weir_newlink_lock);
 
-	ibdev = ib_device_get_by_netdev(link->bus.netdev, RDMA_DRIVER_WEIR);
-	if (ibdev) {
+	while ((link = weir_link_take_orphan(&netdev))) {
+		/* It keeps @link alive. Without it, someone is removing that. */
+		ibdev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_WEIR);
+		dev_put(netdev);
+		if (!ibdev)
+			continue;
+
+		wait_var_event_timeout(&link->nr_addresses,
+				       !atomic_read(&link->nr_addresses),
+				       WEIR_GID_WAIT);
+		ib_device_set_netdev(ibdev, NULL, 1);
 		ib_unregister_device_queued(ibdev);
 		ib_device_put(ibdev);
 	}
 }
+
+static DECLARE_WORK(weir_reap_work, weir_reap);
 
 static int weir_newlink(const char *name, struct net_device *netdev)
 {
 	struct weir_socket *socket;
 	struct weir_link *link;
 	int err;
+
+	/* An interface that has just changed namespace may still have its link. */
+	flush_work(&weir_reap_work);
+	guard(mutex)(&weir_newlink_lock);
 
 	link = weir_link_alloc(netdev);
 	if (IS_ERR(link)) {
@@ -279,13 +323,7 @@ static int weir_newlink(const char *name, struct net_device *netdev)
 	link->socket = socket;
 
 	/* The link is the driver's now, and may be deleted at any moment. */
-	err = weir_ib_add(&link->bus, name);
-	if (err)
-		return err;
-
-	guard(mutex)(&weir_links_lock);
-	weir_link_remove_if_gone(weir_link_find(netdev));
-	return 0;
+	return weir_ib_add(&link->bus, name);
 }
 
 static struct rdma_link_ops weir_link_ops = {
@@ -307,7 +345,7 @@ static int weir_netdev_event(struct notifier_block *nb, unsigned long event,
 	/* This also comes when the interface moves to another namespace. */
 	if (event == NETDEV_UNREGISTER) {
 		link->netdev_gone = true;
-		weir_link_remove_if_gone(link);
+		queue_work(system_long_wq, &weir_reap_work);
 	} else {
 		weir_link_update(link);
 	}
@@ -347,6 +385,7 @@ static void __exit weir_soft_exit(void)
 	rdma_link_unregister(&weir_link_ops);
 	weir_ib_remove_all(&weir_soft_ops);
 	unregister_netdevice_notifier(&weir_netdev_notifier);
+	flush_work(&weir_reap_work);
 	weir_sockets_exit();
 	/* For weir_address_free(). */
 	rcu_barrier();

@@ -3,7 +3,8 @@
  * weir_soft: the engine as a function on a bus of its own, with its port on an
  * Ethernet interface.
  *
- * Lock order: RTNL, weir_links_lock, weir_sockets_lock, then the engine's.
+ * Lock order: weir_newlink_lock, RTNL, weir_links_lock, weir_sockets_lock, and
+ * then the engine's.
  */
 #ifndef WEIR_SOFT_H
 #define WEIR_SOFT_H
@@ -45,14 +46,14 @@ struct weir_link {
 	struct weir_bus bus;
 	struct weir_plat plat;
 	struct weir_hca *hca;
-	netdevice_tracker tracker;
 	struct weir_socket *socket;
 	struct weir_loop __percpu *loops;
 	struct weir_line *lines;
 	unsigned int nr_lines;
 	struct weir_address __rcu *addresses[WEIR_NR_GIDS];
+	atomic_t nr_addresses;
 
-	/* Under weir_links_lock */
+	/* Under weir_links_lock, as is @bus.netdev, which is held or NULL. */
 	struct list_head node;
 	bool netdev_gone;
 };
