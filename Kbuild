@@ -3,6 +3,7 @@
 # The external-module build. The kernel's configuration knows nothing of Kconfig
 # here, so this sets its symbols.
 
+export CONFIG_INFINIBAND_CORE_EXT := m
 export CONFIG_INFINIBAND_WEIR := m
 export CONFIG_RDMA_WEIR_SOFT := m
 export CONFIG_WEIR_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
@@ -15,5 +16,6 @@ subdir-ccflags-y += $(call weir-probe,PRE_DESTROY_CQ,rdma/ib_verbs.h,pre_destroy
 subdir-ccflags-y += $(call weir-probe,RDMA_ITER_H,rdma/iter.h,ib_block_iter)
 subdir-ccflags-y += $(call weir-probe,IRQ_MOVE_PCNTXT,linux/irq.h,IRQ_MOVE_PCNTXT)
 
+obj-$(CONFIG_INFINIBAND_CORE_EXT) += drivers/infiniband/core/
 obj-$(CONFIG_INFINIBAND_WEIR) += drivers/infiniband/hw/weir/
 obj-$(CONFIG_RDMA_WEIR_SOFT) += drivers/infiniband/sw/weir/

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The devices whose drivers offer the extended verbs. */
+#include <linux/xarray.h>
+
+#include "ext_priv.h"
+
+static DEFINE_XARRAY(ib_ext_devices);
+
+/* A device has no index until it is registered, and clients ask before that. */
+static unsigned long ib_ext_key(const struct ib_device *device)
+{
+	return (unsigned long)device / sizeof(*device);
+}
+
+/**
+ * ib_ext_register_device() - offer the extended verbs on a device
+ * @device: a device that is not yet registered with ib_core
+ * @ops: the verbs, which must last as long as the device
+ *
+ * Return: 0, -EBUSY if @device has them already, or -ENOMEM.
+ */
+int ib_ext_register_device(struct ib_device *device,
+			   const struct ib_ext_ops *ops)
+{
+	return xa_insert(&ib_ext_devices, ib_ext_key(device), (void *)ops,
+			 GFP_KERNEL);
+}
+EXPORT_SYMBOL_GPL(ib_ext_register_device);
+
+/**
+ * ib_ext_unregister_device() - withdraw the extended verbs
+ * @device: a device that has no clients left. It need not have had the verbs.
+ *
+ * The driver must call this before @device is freed.
+ */
+void ib_ext_unregister_device(struct ib_device *device)
+{
+	xa_erase(&ib_ext_devices, ib_ext_key(device));
+}
+EXPORT_SYMBOL_GPL(ib_ext_unregister_device);
+
+/* Never NULL. Any context. */
+const struct ib_ext_ops *ib_ext_device_ops(const struct ib_device *device)
+{
+	static const struct ib_ext_ops none;
+
+	return xa_load(&ib_ext_devices, ib_ext_key(device)) ?: &none;
+}
