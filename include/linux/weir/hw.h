@@ -113,7 +113,9 @@ static inline __u32 weir_phase(__u32 index, unsigned int log_depth)
 #define WEIR_ACCESS_REMOTE_READ		BIT(2)
 #define WEIR_ACCESS_REMOTE_ATOMIC	BIT(3)
 #define WEIR_ACCESS_MW_BIND		BIT(4)
-#define WEIR_ACCESS_ALL			GENMASK(4, 0)
+#define WEIR_ACCESS_ZERO_BASED		BIT(5)	/* addressed by offset */
+#define WEIR_ACCESS_ALL			GENMASK(5, 0)
+#define WEIR_ACCESS_REMOTE		GENMASK(3, 1)
 
 /* Address vectors */
 
@@ -192,7 +194,17 @@ struct weir_desc_ud {
 	__le32 qkey;		/* with bit 31 set, the QP's own is sent */
 };
 
-/* REG_MR. The region begins at offset iova % page size of the first page. */
+struct weir_extent {
+	__le64 addr;
+	__le64 length;
+};
+
+static_assert(sizeof(struct weir_extent) == 16);
+
+/*
+ * REG_MR. The region begins at offset iova % page size of the first page. For a
+ * WEIR_MR_GAPS, the array is of struct weir_extent, and page_shift is 0.
+ */
 struct weir_desc_reg {
 	__le64 iova;
 	__le64 length;
@@ -203,19 +215,21 @@ struct weir_desc_reg {
 	__u8 rsvd[7];
 };
 
+/* The masks count for the masked opcodes only. */
 struct weir_desc_atomic {
 	struct weir_desc_rdma remote;
 	__le64 swap_add;
 	__le64 compare;
-	__le64 swap_add_mask;
+	__le64 swap_add_mask;	/* bits to swap, or bits that end a field */
 	__le64 compare_mask;
 };
 
+/* BIND_MW. The descriptor's key is the window's, with its new low byte. */
 struct weir_desc_bind {
 	__le64 addr;
 	__le64 length;
 	__le32 mr_key;
-	__le32 access;
+	__le32 access;		/* WEIR_ACCESS_REMOTE and _ZERO_BASED */
 };
 
 /* CQE_WAIT, SEND_ENABLE and RECV_ENABLE */
@@ -360,10 +374,9 @@ enum weir_cmd_status {
 	WEIR_CMD_IN_USE,
 };
 
-/* Assigned, with their descriptors. No device of version 1.0 sets them. */
 #define WEIR_FEATURE_ATOMICS		BIT(0)
 #define WEIR_FEATURE_WINDOWS		BIT(1)
-#define WEIR_FEATURE_CROSS_CHANNEL	BIT(2)
+#define WEIR_FEATURE_CROSS_CHANNEL	BIT(2)	/* assigned; no device has it */
 
 struct weir_device_attr {
 	__le64 guid;
@@ -437,6 +450,9 @@ enum weir_counter {
 	WEIR_CNT_CQ_OVERRUNS,
 	WEIR_CNT_BAD_RING_INDEX,
 	WEIR_CNT_BAD_DOORBELLS,
+	WEIR_CNT_WINDOW_BINDS,
+	WEIR_CNT_ATOMICS,
+	WEIR_CNT_RX_UC_REFUSED,
 	WEIR_NR_COUNTERS
 };
 
@@ -460,6 +476,7 @@ enum weir_qp_type {
 	WEIR_QPT_RC,
 	WEIR_QPT_UD,
 	WEIR_QPT_GSI,		/* the UD QP with number 1; kernel only */
+	WEIR_QPT_UC,
 };
 
 struct weir_qp_init {
@@ -511,7 +528,7 @@ struct weir_qp_attr {
 	__le32 sq_psn;
 	__u8 state;		/* enum weir_qp_state */
 	__u8 log_mtu;
-	__u8 max_rd_atomic;	/* READs outstanding towards the peer */
+	__u8 max_rd_atomic;	/* READs and atomics outstanding to the peer */
 	__u8 max_dest_rd_atomic; /* and from it */
 	__u8 min_rnr_timer;	/* these four in InfiniBand's encodings */
 	__u8 timeout;
@@ -523,13 +540,16 @@ enum weir_mr_type {
 	WEIR_MR_DMA,		/* all memory, by DMA address; local and kernel only */
 	WEIR_MR_USER,		/* fixed pages, valid until destroyed */
 	WEIR_MR_FAST,		/* free until a REG_MR maps up to nr_pages */
+	WEIR_MR_GAPS,		/* likewise, with extents in place of pages */
+	WEIR_MR_WINDOW_1,	/* these two with WEIR_FEATURE_WINDOWS */
+	WEIR_MR_WINDOW_2,
 };
 
 struct weir_mr_init {
 	__le64 iova;		/* USER, as in struct weir_desc_reg */
 	__le64 length;		/* USER */
 	__le64 chain;		/* USER: struct weir_page_chain */
-	__le32 nr_pages;	/* USER and FAST */
+	__le32 nr_pages;	/* USER, FAST and GAPS */
 	__le32 access;		/* USER and DMA */
 	__le32 pd;
 	__u8 type;		/* enum weir_mr_type */

@@ -12,6 +12,12 @@ struct weir_plat {
 };
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n);
+static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
+{
+	return __atomic_compare_exchange_n(word, old, new, false,
+					   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
 void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len);
 u32 weir_crc(u32 crc, const void *data, u32 len);
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);

@@ -4,6 +4,7 @@
 
 #include <linux/module.h>
 #include <linux/weir/compat.h>
+#include <rdma/ib_ext.h>
 
 #include "weir_ib.h"
 
@@ -29,7 +30,7 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 				    IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SYS_IMAGE_GUID,
-		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
 		.max_mr_size = (u64)le32_to_cpu(hw->max_mr_pages) * WEIR_PAGE_SIZE,
 		.page_size_cap = GENMASK_ULL(31, WEIR_PAGE_SHIFT),
 		.max_qp = le32_to_cpu(hw->max_qp),
@@ -47,11 +48,18 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 		.max_res_rd_atom = le32_to_cpu(hw->max_rd_atomic) *
 				   le32_to_cpu(hw->max_qp),
 		.max_fast_reg_page_list_len = le32_to_cpu(hw->max_fast_pages),
-		.atomic_cap = IB_ATOMIC_NONE,
-		.masked_atomic_cap = IB_ATOMIC_NONE,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = WEIR_IB_ACK_DELAY,
 	};
+	if (weir_ib_has(dev, WEIR_FEATURE_ATOMICS)) {
+		attr->atomic_cap = IB_ATOMIC_HCA;
+		attr->masked_atomic_cap = IB_ATOMIC_HCA;
+	}
+	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
+		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW |
+					  IB_DEVICE_MEM_WINDOW_TYPE_2B;
+		attr->max_mw = attr->max_mr;
+	}
 	if (dev->bus->removable)
 		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
 	return 0;
@@ -87,6 +95,7 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibdev);
 
+	ib_ext_unregister_device(ibdev);
 	disable_work_sync(&dev->news_work);
 	weir_ib_cmdq_stop(dev);
 	weir_ib_eqs_destroy(dev);
@@ -142,6 +151,17 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_qp, weir_ib_qp, ibqp),
 };
 
+static const struct ib_device_ops weir_ib_window_ops = {
+	.alloc_mw		= weir_ib_alloc_mw,
+	.dealloc_mw		= weir_ib_dealloc_mw,
+
+	INIT_RDMA_OBJ_SIZE(ib_mw, weir_ib_mw, ibmw),
+};
+
+static const struct ib_ext_ops weir_ib_ext_ops = {
+	.bind_mw		= weir_ib_bind_mw,
+};
+
 /* weir_ib_dealloc_driver() undoes as much of this as was done. */
 static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 {
@@ -166,6 +186,13 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->local_dma_lkey = WEIR_LOCAL_DMA_KEY;
 	ibdev->num_comp_vectors = min(le32_to_cpu(dev->attr.nr_vectors) - 1,
 				      num_online_cpus());
+
+	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
+		ib_set_device_ops(ibdev, &weir_ib_window_ops);
+		err = ib_ext_register_device(ibdev, &weir_ib_ext_ops);
+		if (err)
+			return err;
+	}
 
 	err = weir_ib_eqs_create(dev, name);
 	if (err)

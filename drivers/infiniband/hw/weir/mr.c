@@ -13,6 +13,7 @@ static const struct {
 	{ IB_ACCESS_REMOTE_READ,	WEIR_ACCESS_REMOTE_READ },
 	{ IB_ACCESS_REMOTE_ATOMIC,	WEIR_ACCESS_REMOTE_ATOMIC },
 	{ IB_ACCESS_MW_BIND,		WEIR_ACCESS_MW_BIND },
+	{ IB_ZERO_BASED,		WEIR_ACCESS_ZERO_BASED },
 };
 
 u32 weir_ib_access_encode(int flags)
@@ -42,20 +43,25 @@ bool weir_ib_access_supported(int flags)
 			   IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL));
 }
 
-static int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd,
-			       struct weir_cmd *cmd)
+int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key)
 {
 	struct weir_reply reply;
 	int err;
 
 	cmd->mr.pd = cpu_to_le32(to_weir_pd(pd)->number);
 	err = weir_ib_cmd(to_weir_dev(pd->device), WEIR_CMD_CREATE_MR, cmd, &reply);
-	if (err)
-		return err;
+	if (!err)
+		*key = le32_to_cpu(reply.number);
+	return err;
+}
 
-	mr->ibmr.lkey = le32_to_cpu(reply.number);
+static int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd,
+			       struct weir_cmd *cmd)
+{
+	int err = weir_ib_key_create(pd, cmd, &mr->ibmr.lkey);
+
 	mr->ibmr.rkey = mr->ibmr.lkey;
-	return 0;
+	return err;
 }
 
 static void weir_ib_mr_free(struct weir_ib_mr *mr)
@@ -154,6 +160,9 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	if (IS_ERR(umem))
 		return weir_ib_mr_result(mr, PTR_ERR(umem));
 	mr->umem = umem;
+	/* For a zero-based region, the iova gives only its offset in a page. */
+	if (access & IB_ZERO_BASED)
+		iova = start;
 	return weir_ib_mr_result(mr, weir_ib_mr_announce_umem(mr, pd, iova, access));
 }
 
@@ -196,10 +205,12 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages)
 {
 	struct ib_device *ibdev = pd->device;
+	bool gaps = type == IB_MR_TYPE_SG_GAPS;
+	u32 words = gaps ? 2 * max_pages : max_pages;
 	struct weir_cmd cmd = {};
 	struct weir_ib_mr *mr;
 
-	if (type != IB_MR_TYPE_MEM_REG)
+	if (type != IB_MR_TYPE_MEM_REG && !gaps)
 		return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
 					      "no MR has type %d", type));
 	if (!max_pages || max_pages > ibdev->attrs.max_fast_reg_page_list_len)
@@ -211,12 +222,12 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	mr->list = weir_ib_page_list_alloc(ibdev, max_pages, GFP_KERNEL);
-	mr->spare = weir_ib_page_list_alloc(ibdev, max_pages, GFP_KERNEL);
+	mr->list = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
+	mr->spare = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
 	if (!mr->list || !mr->spare)
 		return weir_ib_mr_result(mr, -ENOMEM);
 
-	cmd.mr.type = WEIR_MR_FAST;
+	cmd.mr.type = gaps ? WEIR_MR_GAPS : WEIR_MR_FAST;
 	cmd.mr.nr_pages = cpu_to_le32(max_pages);
 	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
 }
@@ -251,6 +262,34 @@ static int weir_ib_set_page(struct ib_mr *ibmr, u64 page)
 	return 0;
 }
 
+/* As ib_sg_to_pages(), for an MR that takes the entries as they are. */
+static int weir_ib_sg_to_extents(struct ib_mr *ibmr, struct scatterlist *sgl,
+				 int sg_nents, unsigned int *sg_offset)
+{
+	struct weir_ib_page_list *list = to_weir_mr(ibmr)->list;
+	struct weir_extent *extents = (void *)list->pages;
+	unsigned int offset = sg_offset ? *sg_offset : 0;
+	struct scatterlist *sg;
+	int i;
+
+	if (sg_nents <= 0 || offset > sg_dma_len(sgl))
+		return -EINVAL;
+
+	list->count = min_t(u32, sg_nents, list->capacity / 2);
+	ibmr->iova = sg_dma_address(sgl) + offset;
+	ibmr->length = 0;
+	for_each_sg(sgl, sg, list->count, i) {
+		extents[i].addr = cpu_to_le64(sg_dma_address(sg) + offset);
+		extents[i].length = cpu_to_le64(sg_dma_len(sg) - offset);
+		ibmr->length += sg_dma_len(sg) - offset;
+		offset = 0;
+	}
+
+	if (sg_offset)
+		*sg_offset = 0;
+	return list->count;
+}
+
 /* A failure leaves the MR with no mapping, so that a REG_MR is refused. */
 int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 		      unsigned int *sg_offset)
@@ -275,7 +314,10 @@ int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 	size = weir_ib_page_list_size(mr->list);
 	ib_dma_sync_single_for_cpu(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
 	mr->list->count = 0;
-	ret = ib_sg_to_pages(ibmr, sg, sg_nents, sg_offset, weir_ib_set_page);
+	if (ibmr->type == IB_MR_TYPE_SG_GAPS)
+		ret = weir_ib_sg_to_extents(ibmr, sg, sg_nents, sg_offset);
+	else
+		ret = ib_sg_to_pages(ibmr, sg, sg_nents, sg_offset, weir_ib_set_page);
 	ib_dma_sync_single_for_device(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
 	mr->mapped = ret >= 0;
 	return ret;
@@ -283,8 +325,10 @@ int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 
 int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
-	weir_ib_cmd_number(to_weir_dev(ibmr->device), WEIR_CMD_DESTROY_MR,
-			   ibmr->lkey, NULL);
+	if (weir_ib_cmd_number(to_weir_dev(ibmr->device), WEIR_CMD_DESTROY_MR,
+			       ibmr->lkey, NULL) == -EBUSY)
+		return weir_ib_refuse(ibmr->device, -EBUSY,
+				      "an MR with a window bound to it must stay");
 	weir_ib_mr_free(to_weir_mr(ibmr));
 	return 0;
 }

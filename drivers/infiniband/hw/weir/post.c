@@ -15,20 +15,47 @@
 		       __qp->qp_num, ##__VA_ARGS__);			\
 })
 
+/* Each type of QP can do all that the one before it can. */
+enum weir_ib_service {
+	WEIR_IB_UD,
+	WEIR_IB_UC,
+	WEIR_IB_RC,
+};
+
 static const struct weir_ib_op {
 	u8 device;		/* 0 if it has none */
 	u8 completion;
-	bool on_ud;
+	u8 service;		/* the least that has it */
+	u8 feature;
 } weir_ib_ops[] = {
-	[IB_WR_SEND]		    = { WEIR_OP_SEND, IB_WC_SEND, true },
-	[IB_WR_SEND_WITH_IMM]	    = { WEIR_OP_SEND_IMM, IB_WC_SEND, true },
-	[IB_WR_SEND_WITH_INV]	    = { WEIR_OP_SEND_INV, IB_WC_SEND },
-	[IB_WR_RDMA_WRITE]	    = { WEIR_OP_WRITE, IB_WC_RDMA_WRITE },
-	[IB_WR_RDMA_WRITE_WITH_IMM] = { WEIR_OP_WRITE_IMM, IB_WC_RDMA_WRITE },
-	[IB_WR_RDMA_READ]	    = { WEIR_OP_READ, IB_WC_RDMA_READ },
-	[IB_WR_REG_MR]		    = { WEIR_OP_REG_MR, IB_WC_REG_MR },
-	[IB_WR_LOCAL_INV]	    = { WEIR_OP_LOCAL_INV, IB_WC_LOCAL_INV },
+	[IB_WR_SEND]		    = { WEIR_OP_SEND, IB_WC_SEND, WEIR_IB_UD },
+	[IB_WR_SEND_WITH_IMM]	    = { WEIR_OP_SEND_IMM, IB_WC_SEND, WEIR_IB_UD },
+	[IB_WR_SEND_WITH_INV]	    = { WEIR_OP_SEND_INV, IB_WC_SEND, WEIR_IB_UC },
+	[IB_WR_RDMA_WRITE]	    = { WEIR_OP_WRITE, IB_WC_RDMA_WRITE, WEIR_IB_UC },
+	[IB_WR_RDMA_WRITE_WITH_IMM] = { WEIR_OP_WRITE_IMM, IB_WC_RDMA_WRITE, WEIR_IB_UC },
+	[IB_WR_RDMA_READ]	    = { WEIR_OP_READ, IB_WC_RDMA_READ, WEIR_IB_RC },
+	[IB_WR_REG_MR]		    = { WEIR_OP_REG_MR, IB_WC_REG_MR, WEIR_IB_UC },
+	[IB_WR_LOCAL_INV]	    = { WEIR_OP_LOCAL_INV, IB_WC_LOCAL_INV, WEIR_IB_UC },
+	[IB_WR_BIND_MW] = {
+		WEIR_OP_BIND_MW, IB_WC_BIND_MW, WEIR_IB_UC, WEIR_FEATURE_WINDOWS },
+	[IB_WR_ATOMIC_CMP_AND_SWP] = {
+		WEIR_OP_CMP_SWAP, IB_WC_COMP_SWAP, WEIR_IB_RC, WEIR_FEATURE_ATOMICS },
+	[IB_WR_ATOMIC_FETCH_AND_ADD] = {
+		WEIR_OP_FETCH_ADD, IB_WC_FETCH_ADD, WEIR_IB_RC, WEIR_FEATURE_ATOMICS },
+	[IB_WR_MASKED_ATOMIC_CMP_AND_SWP] = {
+		WEIR_OP_MASKED_CMP_SWAP, IB_WC_MASKED_COMP_SWAP, WEIR_IB_RC,
+		WEIR_FEATURE_ATOMICS },
+	[IB_WR_MASKED_ATOMIC_FETCH_AND_ADD] = {
+		WEIR_OP_MASKED_FETCH_ADD, IB_WC_MASKED_FETCH_ADD, WEIR_IB_RC,
+		WEIR_FEATURE_ATOMICS },
 };
+
+static enum weir_ib_service weir_ib_qp_service(const struct weir_ib_qp *qp)
+{
+	if (qp->ibqp.qp_type == IB_QPT_RC)
+		return WEIR_IB_RC;
+	return qp->ibqp.qp_type == IB_QPT_UC ? WEIR_IB_UC : WEIR_IB_UD;
+}
 
 /* Drop the page lists of slots that the device has finished. */
 void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to)
@@ -115,8 +142,8 @@ static int weir_ib_put_inline(struct weir_ib_qp *qp, u8 *data,
 	u32 len = 0;
 	int i;
 
-	if (wr->opcode == IB_WR_RDMA_READ)
-		return weir_ib_bad_wr(qp, "a READ cannot be inline");
+	if (weir_ib_ops[wr->opcode].service == WEIR_IB_RC)
+		return weir_ib_bad_wr(qp, "a READ or atomic cannot be inline");
 
 	for (i = 0; i < wr->num_sge; i++) {
 		const struct ib_sge *sge = &wr->sg_list[i];
@@ -161,23 +188,74 @@ static int weir_ib_put_reg(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	desc->reg.pages = cpu_to_le64(mr->list->dma);
 	desc->reg.nr_pages = cpu_to_le32(mr->list->count);
 	desc->reg.access = cpu_to_le32(weir_ib_access_encode(wr->access));
-	desc->reg.page_shift = ilog2(wr->mr->page_size);
+	if (wr->mr->type != IB_MR_TYPE_SG_GAPS)
+		desc->reg.page_shift = ilog2(wr->mr->page_size);
 
 	refcount_inc(&mr->list->refs);
 	WRITE_ONCE(slot->list, mr->list);
 	return 0;
 }
 
+static int weir_ib_put_bind(struct weir_ib_qp *qp, struct weir_send_desc *desc,
+			    const struct ib_bind_mw_wr *wr, enum ib_mw_type type)
+{
+	const struct ib_mw_bind_info *info = &wr->bind_info;
+	struct ib_device *ibdev = qp->ibqp.device;
+
+	if (!wr->mw || wr->mw->device != ibdev || wr->mw->type != type)
+		return weir_ib_bad_wr(qp, "this bind needs a type %d window of this device",
+				      type);
+	if (info->length && (!info->mr || info->mr->device != ibdev))
+		return weir_ib_bad_wr(qp, "a bind needs an MR of this device");
+	if (!weir_ib_access_supported(info->mw_access_flags))
+		return weir_ib_bad_wr(qp, "no window has access %#x",
+				      info->mw_access_flags);
+
+	desc->key = cpu_to_le32((wr->mw->rkey & WEIR_KEY_INDEX) |
+				(wr->rkey & WEIR_KEY_BYTE));
+	desc->bind.addr = cpu_to_le64(info->addr);
+	desc->bind.length = cpu_to_le64(info->length);
+	desc->bind.mr_key = cpu_to_le32(info->length ? info->mr->lkey : 0);
+	desc->bind.access = cpu_to_le32(weir_ib_access_encode(info->mw_access_flags));
+	return 0;
+}
+
+static void weir_ib_put_atomic(struct weir_desc_atomic *atomic,
+			       const struct ib_atomic_wr *wr)
+{
+	atomic->remote.addr = cpu_to_le64(wr->remote_addr);
+	atomic->remote.rkey = cpu_to_le32(wr->rkey);
+
+	switch (wr->wr.opcode) {
+	case IB_WR_MASKED_ATOMIC_CMP_AND_SWP:
+		atomic->compare_mask = cpu_to_le64(wr->compare_add_mask);
+		atomic->swap_add_mask = cpu_to_le64(wr->swap_mask);
+		fallthrough;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+		atomic->compare = cpu_to_le64(wr->compare_add);
+		atomic->swap_add = cpu_to_le64(wr->swap);
+		break;
+	case IB_WR_MASKED_ATOMIC_FETCH_AND_ADD:
+		atomic->swap_add_mask = cpu_to_le64(wr->compare_add_mask);
+		fallthrough;
+	default:
+		atomic->swap_add = cpu_to_le64(wr->compare_add);
+	}
+}
+
 /* Fill in all but the control word, and add to that what the payload needs. */
 static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 			    struct weir_ib_slot *slot,
-			    const struct ib_send_wr *wr, u32 *ctrl)
+			    const struct ib_send_wr *wr, enum ib_mw_type mw_type,
+			    u32 *ctrl)
 {
 	int ret = 0;
 
 	switch (wr->opcode) {
 	case IB_WR_REG_MR:
 		return weir_ib_put_reg(qp, desc, slot, reg_wr(wr));
+	case IB_WR_BIND_MW:
+		return weir_ib_put_bind(qp, desc, bind_mw_wr(wr), mw_type);
 	case IB_WR_LOCAL_INV:
 		desc->key = cpu_to_le32(wr->ex.invalidate_rkey);
 		return 0;
@@ -192,11 +270,17 @@ static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 		desc->rdma.addr = cpu_to_le64(rdma_wr(wr)->remote_addr);
 		desc->rdma.rkey = cpu_to_le32(rdma_wr(wr)->rkey);
 		break;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+	case IB_WR_MASKED_ATOMIC_CMP_AND_SWP:
+	case IB_WR_MASKED_ATOMIC_FETCH_AND_ADD:
+		weir_ib_put_atomic(&desc->atomic, atomic_wr(wr));
+		break;
 	case IB_WR_SEND_WITH_IMM:
 		desc->imm = wr->ex.imm_data;
 		fallthrough;
 	default:
-		if (qp->ibqp.qp_type != IB_QPT_RC)
+		if (weir_ib_qp_service(qp) == WEIR_IB_UD)
 			ret = weir_ib_put_ud(qp, &desc->ud, ud_wr(wr));
 	}
 
@@ -226,14 +310,16 @@ static const struct weir_ib_op *weir_ib_op_find(const struct weir_ib_qp *qp,
 		return NULL;
 	op = &weir_ib_ops[opcode];
 	/* ib_drain_sq() posts a WRITE to any type of QP, just to see it flushed. */
-	if (qp->ibqp.qp_type != IB_QPT_RC && !op->on_ud &&
+	if (weir_ib_qp_service(qp) < op->service &&
 	    !(opcode == IB_WR_RDMA_WRITE && READ_ONCE(qp->state) == IB_QPS_ERR))
 		return NULL;
-	return op->device ? op : NULL;
+	if (!op->device || !weir_ib_has(to_weir_dev(qp->ibqp.device), op->feature))
+		return NULL;
+	return op;
 }
 
 static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
-			    u32 index)
+			    enum ib_mw_type mw_type, u32 index)
 {
 	const struct weir_ib_op *op = weir_ib_op_find(qp, wr->opcode);
 	struct weir_send_desc *desc = weir_ib_ring_entry(&qp->sq.ring, index);
@@ -252,7 +338,7 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 		return -ENOMEM;
 
 	memset(desc, 0, sizeof(*desc));
-	err = weir_ib_put_body(qp, desc, slot, wr, &ctrl);
+	err = weir_ib_put_body(qp, desc, slot, wr, mw_type, &ctrl);
 	if (err)
 		return err;
 
@@ -269,10 +355,10 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	return 0;
 }
 
-int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		      const struct ib_send_wr **bad_wr)
+/* @mw_type is the type of window that the first request may bind. */
+static int weir_ib_post(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
+			const struct ib_send_wr **bad_wr, enum ib_mw_type mw_type)
 {
-	struct weir_ib_qp *qp = to_weir_qp(ibqp);
 	unsigned long flags;
 	bool posted;
 	int err = 0;
@@ -281,7 +367,8 @@ int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	spin_lock_irqsave(&qp->sq.lock, flags);
 	weir_ib_sq_release_finished(&qp->sq);
 	for (head = qp->sq.head; wr; wr = wr->next, head++) {
-		err = weir_ib_put_send(qp, wr, head);
+		err = weir_ib_put_send(qp, wr, mw_type, head);
+		mw_type = IB_MW_TYPE_2;
 		if (err) {
 			*bad_wr = wr;
 			break;
@@ -293,6 +380,18 @@ int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	if (posted)
 		weir_ib_wq_kick(qp, &qp->sq);
 	return err;
+}
+
+int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		      const struct ib_send_wr **bad_wr)
+{
+	return weir_ib_post(to_weir_qp(ibqp), wr, bad_wr, IB_MW_TYPE_2);
+}
+
+int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
+		    const struct ib_send_wr **bad_wr)
+{
+	return weir_ib_post(to_weir_qp(ibqp), &wr->wr, bad_wr, IB_MW_TYPE_1);
 }
 
 static int weir_ib_put_recv(struct weir_ib_qp *qp, const struct ib_recv_wr *wr,

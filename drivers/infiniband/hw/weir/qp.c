@@ -87,6 +87,8 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	switch (init->qp_type) {
 	case IB_QPT_RC:
 		return WEIR_QPT_RC;
+	case IB_QPT_UC:
+		return WEIR_QPT_UC;
 	case IB_QPT_UD:
 		return WEIR_QPT_UD;
 	case IB_QPT_GSI:

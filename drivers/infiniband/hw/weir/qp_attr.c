@@ -51,6 +51,8 @@ static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 		out->min_rnr_timer = attr->min_rnr_timer;
 	if (mask & IB_QP_SQ_PSN)
 		out->sq_psn = cpu_to_le32(attr->sq_psn & WEIR_IB_PSN_MASK);
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		out->max_dest_rd_atomic = attr->max_dest_rd_atomic;
 	if (mask & IB_QP_TIMEOUT) {
 		out->max_rd_atomic = attr->max_rd_atomic;
 		out->timeout = attr->timeout;
@@ -66,7 +68,6 @@ static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 	out->log_mtu = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
 	out->dest_qp = cpu_to_le32(attr->dest_qp_num);
 	out->rq_psn = cpu_to_le32(attr->rq_psn & WEIR_IB_PSN_MASK);
-	out->max_dest_rd_atomic = attr->max_dest_rd_atomic;
 	return weir_ib_av_encode(ibqp->device, &out->av, &attr->ah_attr,
 				 rdma_get_udp_sport(attr->ah_attr.grh.flow_label,
 						    ibqp->qp_num,

@@ -41,6 +41,9 @@ static const struct rdma_stat_desc weir_ib_counters[] = {
 	[WEIR_CNT_CQ_OVERRUNS].name = "cq_overruns",
 	[WEIR_CNT_BAD_RING_INDEX].name = "bad_ring_index",
 	[WEIR_CNT_BAD_DOORBELLS].name = "bad_doorbells",
+	[WEIR_CNT_WINDOW_BINDS].name = "window_binds",
+	[WEIR_CNT_ATOMICS].name = "atomics",
+	[WEIR_CNT_RX_UC_REFUSED].name = "rx_uc_refused",
 };
 
 static_assert(ARRAY_SIZE(weir_ib_counters) == WEIR_NR_COUNTERS);

@@ -14,6 +14,7 @@
 #include <linux/weir/bus.h>
 #include <linux/weir/hw.h>
 #include <linux/xarray.h>
+#include <rdma/ib_mw.h>
 
 #define WEIR_IB_PORT		1
 
@@ -110,8 +111,8 @@ struct weir_ib_cq {
  */
 struct weir_ib_page_list {
 	refcount_t refs;
-	u32 capacity;
-	u32 count;
+	u32 capacity;		/* in words of @pages; an extent takes two */
+	u32 count;		/* of pages or extents */
 	u64 dma;
 	struct ib_device *ibdev;
 	__le64 pages[] __aligned(ARCH_DMA_MINALIGN);
@@ -124,6 +125,10 @@ struct weir_ib_mr {
 	struct weir_ib_page_list *list;
 	struct weir_ib_page_list *spare;
 	bool mapped;
+};
+
+struct weir_ib_mw {
+	struct ib_mw ibmw;
 };
 
 /* What we keep of a posted work request, which the device never sees. */
@@ -166,6 +171,11 @@ struct weir_ib_qp {
 #define to_weir_cq(p)	container_of(p, struct weir_ib_cq, ibcq)
 #define to_weir_mr(p)	container_of(p, struct weir_ib_mr, ibmr)
 #define to_weir_qp(p)	container_of(p, struct weir_ib_qp, ibqp)
+
+static inline bool weir_ib_has(const struct weir_ib_dev *dev, u32 features)
+{
+	return (le32_to_cpu(dev->attr.features) & features) == features;
+}
 
 /* Say why a consumer's request is refused, and yield @err. */
 #define weir_ib_refuse(ibdev, err, fmt, ...) ({				\
@@ -292,6 +302,7 @@ int weir_ib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 void weir_ib_cq_purge(struct weir_ib_cq *cq, u32 handle);
 
 /* mr.c */
+int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key);
 u32 weir_ib_access_encode(int flags);
 int weir_ib_access_decode(u32 access);
 bool weir_ib_access_supported(int flags);
@@ -304,6 +315,10 @@ int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 		      unsigned int *sg_offset);
 int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 void weir_ib_page_list_put(struct weir_ib_page_list *list);
+
+/* mw.c */
+int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata);
+int weir_ib_dealloc_mw(struct ib_mw *mw);
 
 /* qp.c and qp_attr.c */
 int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
@@ -319,6 +334,8 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 /* post.c */
 int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		      const struct ib_send_wr **bad_wr);
+int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
+		    const struct ib_send_wr **bad_wr);
 int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		      const struct ib_recv_wr **bad_wr);
 void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to);

@@ -43,6 +43,11 @@ static inline void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len)
 	return (void *)(uintptr_t)addr;
 }
 
+static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
+{
+	return try_cmpxchg64(word, old, new);
+}
+
 static inline u32 weir_crc(u32 crc, const void *data, u32 len)
 {
 	return crc32_le(crc, data, len);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RC requester's way in: responses, time-outs, going back, and completion. */
+/* The requester's way in: responses, time-outs, going back, and completion. */
 #include "qp.h"
 
 #define WEIR_RNR_RETRY_FOREVER	7
@@ -15,7 +15,7 @@ void weir_req_retire(struct weir_qp *qp)
 		if (!f->status && weir_before(req->una, weir_flight_end(qp, f)))
 			break;
 
-		if (f->opcode == WEIR_OP_READ) {
+		if (weir_op_fetches(f->opcode)) {
 			req->read_wrs--;
 			req->read_sge_valid = false;
 		}
@@ -23,7 +23,7 @@ void weir_req_retire(struct weir_qp *qp)
 			req->cur++;
 		weir_sq_complete(qp, f->status, f->len, f->signaled);
 		if (f->status)
-			weir_qp_fail(qp);
+			weir_qp_fail_send(qp);
 	}
 }
 
@@ -108,7 +108,7 @@ static void weir_req_progress(struct weir_qp *qp, u32 psn)
 }
 
 /*
- * Any response acknowledges all PSNs before its own, but only data ends a READ.
+ * Any response acknowledges all PSNs before its own, but only data ends a fetch.
  * Returns true if @psn is now the oldest that is unacknowledged.
  */
 static bool weir_req_ack_before(struct weir_qp *qp, u32 psn)
@@ -117,7 +117,7 @@ static bool weir_req_ack_before(struct weir_qp *qp, u32 psn)
 		const struct weir_flight *f = weir_flight(qp, qp->sq.tail);
 		u32 end = weir_flight_end(qp, f);
 
-		if (f->opcode == WEIR_OP_READ) {
+		if (weir_op_fetches(f->opcode)) {
 			weir_req_lost(qp, qp->req.una);
 			return false;
 		}
@@ -126,15 +126,10 @@ static bool weir_req_ack_before(struct weir_qp *qp, u32 psn)
 	return qp->state == WEIR_QPS_RTS;
 }
 
-static enum weir_wc_status weir_req_place(struct weir_qp *qp,
-					  const struct weir_packet *pkt, u32 i)
+static enum weir_wc_status weir_req_place(struct weir_qp *qp, u32 offset,
+					  const void *data, u32 len)
 {
-	const struct weir_flight *f = weir_flight(qp, qp->sq.tail);
 	struct weir_requester *req = &qp->req;
-
-	if (f->opcode != WEIR_OP_READ ||
-	    pkt->len != weir_qp_payload(qp, f->len, i))
-		return WEIR_WC_BAD_RESPONSE;
 
 	if (!req->read_sge_valid) {
 		struct weir_send_wr wr;
@@ -145,8 +140,8 @@ static enum weir_wc_status weir_req_place(struct weir_qp *qp,
 		req->read_sge_valid = true;
 	}
 
-	if (!weir_qp_scatter(qp, req->read_sge, i << qp->attr.log_mtu,
-			     WEIR_ACCESS_LOCAL_WRITE, pkt->payload, pkt->len))
+	if (!weir_qp_scatter(qp, req->read_sge, offset, WEIR_ACCESS_LOCAL_WRITE,
+			     data, len))
 		return WEIR_WC_LOCAL_PROTECTION;
 	return WEIR_WC_SUCCESS;
 }
@@ -161,8 +156,16 @@ static void weir_req_read_data(struct weir_qp *qp, const struct weir_packet *pkt
 		    !((i + 1) % WEIR_READ_PART);
 	enum weir_wc_status status = WEIR_WC_BAD_RESPONSE;
 
-	if (last == !!(pkt->flags & WEIR_PKT_LAST))
-		status = weir_req_place(qp, pkt, i);
+	if (pkt->flags & WEIR_PKT_RESULT) {
+		if (weir_op_is_atomic(f->opcode) && !pkt->len)
+			status = weir_req_place(qp, 0, &pkt->result,
+						sizeof(pkt->result));
+	} else if (f->opcode == WEIR_OP_READ &&
+		   last == !!(pkt->flags & WEIR_PKT_LAST) &&
+		   pkt->len == weir_qp_payload(qp, f->len, i)) {
+		status = weir_req_place(qp, i << qp->attr.log_mtu, pkt->payload,
+					pkt->len);
+	}
 	if (status) {
 		weir_req_abort(qp, status);
 		return;
@@ -261,8 +264,6 @@ void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 		weir_count(qp->hca, WEIR_CNT_RX_OUT_OF_SEQUENCE);
 	else if (ack)
 		weir_req_nak(qp, pkt->syndrome);
-	else if (pkt->flags & WEIR_PKT_DATA)
-		weir_req_read_data(qp, pkt);
 	else
-		weir_req_abort(qp, WEIR_WC_BAD_RESPONSE);
+		weir_req_read_data(qp, pkt);
 }

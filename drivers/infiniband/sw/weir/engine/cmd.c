@@ -9,6 +9,7 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 				  struct weir_device_attr *attr)
 {
 	attr->guid = cpu_to_le64(hca->guid);
+	attr->features = cpu_to_le32(WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS);
 	attr->nr_vectors = cpu_to_le32(hca->nr_vectors);
 	attr->nr_owners = cpu_to_le32(WEIR_NR_OWNERS);
 	attr->nr_gids = cpu_to_le32(WEIR_NR_GIDS);

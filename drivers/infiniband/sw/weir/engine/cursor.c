@@ -5,16 +5,26 @@
 static bool weir_mr_allows(const struct weir_mr *mr,
 			   const struct weir_cursor *cur)
 {
-	u64 start = le64_to_cpu(cur->sge->addr) - mr->map.iova;
+	const struct weir_sge *sge = cur->sge;
 
-	if (!mr->valid || mr->pd != cur->domain->pd ||
-	    mr->key_byte != le32_get_bits(cur->sge->key, WEIR_KEY_BYTE) ||
-	    cur->access & ~mr->map.access)
+	if (mr->pd != cur->domain->pd || cur->access & ~mr->map.access ||
+	    !weir_mr_covers(mr, le32_to_cpu(sge->key), le64_to_cpu(sge->addr),
+			    le32_to_cpu(sge->length)))
 		return false;
-	if (mr->type == WEIR_MR_DMA)
+
+	switch (mr->type) {
+	case WEIR_MR_DMA:
 		return cur->domain->kernel;
-	return start <= mr->map.length &&
-	       le32_to_cpu(cur->sge->length) <= mr->map.length - start;
+	case WEIR_MR_WINDOW_2:
+		if (mr->qp != cur->domain->qp)
+			return false;
+		fallthrough;
+	case WEIR_MR_WINDOW_1:
+		/* A window has no local key. */
+		return cur->access & WEIR_ACCESS_REMOTE;
+	default:
+		return true;
+	}
 }
 
 /* Whether the key of the present element opens all of that element. */
@@ -45,17 +55,45 @@ void weir_cursor_end(struct weir_cursor *cur)
 	cur->mr = NULL;
 }
 
-static u64 weir_mr_translate(const struct weir_mr *mr, u64 addr)
+static u64 weir_extents_translate(const struct weir_mr *mr, u64 offset, u32 *len)
 {
-	u64 mask = BIT_ULL(mr->map.page_shift) - 1;
-	u64 offset = addr - (mr->map.iova & ~mask);
+	const struct weir_extent *extents = (const void *)mr->pages;
+	u32 low = 0, high = mr->nr_pages - 1;
 
+	while (low < high) {
+		u32 middle = (low + high) / 2;
+
+		if (offset < le64_to_cpu(extents[middle].length))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+
+	*len = min_t(u64, *len, le64_to_cpu(extents[low].length) - offset);
+	if (low)
+		offset -= le64_to_cpu(extents[low - 1].length);
+	return le64_to_cpu(extents[low].addr) + offset;
+}
+
+/* The DMA address for @addr. This cuts *@len down to what is contiguous there. */
+static u64 weir_mr_translate(const struct weir_mr *mr, u64 addr, u32 *len)
+{
+	u64 offset = addr - mr->map.iova + mr->map.offset;
+
+	if (weir_mr_is_window(mr)) {
+		mr = mr->region;
+		offset += mr->map.offset;
+	}
+	if (mr->type == WEIR_MR_GAPS)
+		return weir_extents_translate(mr, offset, len);
+
+	*len = weir_page_part(offset, *len);
 	return le64_to_cpu(mr->pages[offset >> mr->map.page_shift]) +
-	       (offset & mask);
+	       (offset & (BIT_ULL(mr->map.page_shift) - 1));
 }
 
 /* Step over the next contiguous piece, and cut *@len down to its size. */
-static u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len)
+u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len)
 {
 	u64 addr;
 
@@ -68,10 +106,10 @@ static u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len)
 		return NULL;
 
 	addr = le64_to_cpu(cur->sge->addr) + cur->offset;
-	*len = weir_page_part(addr, min(*len, le32_to_cpu(cur->sge->length) -
-					      cur->offset));
+	*len = min(*len, le32_to_cpu(cur->sge->length) - cur->offset);
 	if (cur->mr && cur->mr->type != WEIR_MR_DMA)
-		addr = weir_mr_translate(cur->mr, addr);
+		addr = weir_mr_translate(cur->mr, addr, len);
+	*len = weir_page_part(addr, *len);
 	cur->offset += *len;
 	return weir_plat_map(cur->hca->plat, addr, *len);
 }

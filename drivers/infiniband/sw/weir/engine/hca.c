@@ -13,8 +13,10 @@ static void weir_hca_reset(struct weir_hca *hca)
 		weir_qp_destroy(hca, obj->number);
 	for (i = 0; (obj = weir_table_next(&hca->cqs, &i));)
 		weir_cq_destroy(hca, obj->number);
-	for (i = 0; (obj = weir_table_next(&hca->mrs, &i));)
-		weir_mr_destroy(hca, FIELD_PREP(WEIR_KEY_INDEX, obj->number));
+	/* A region with a window bound to it goes on the second pass. */
+	while (hca->mrs.count)
+		for (i = 0; (obj = weir_table_next(&hca->mrs, &i));)
+			weir_mr_destroy(hca, FIELD_PREP(WEIR_KEY_INDEX, obj->number));
 	for (i = 0; i < hca->nr_vectors; i++)
 		weir_eq_destroy(&hca->eqs[i]);
 	for (i = 0; i < WEIR_NR_GIDS; i++)

@@ -43,6 +43,7 @@ struct weir_hca {
 	bool enabled;
 	u64 cmdq;
 	u32 cmd_index;
+	u64 qp_serial;
 	struct weir_table qps;
 	struct weir_table cqs;
 	struct weir_table mrs;

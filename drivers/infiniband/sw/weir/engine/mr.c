@@ -4,18 +4,34 @@
 #define WEIR_MAX_PAGE_SHIFT	31
 
 /* The iova may wrap: NFS puts a request ID in its upper half. */
-static bool weir_mapping_fits(const struct weir_mapping *map, u32 nr_pages)
+static bool weir_mapping_init(struct weir_mapping *map, __le64 iova,
+			      __le64 length, __le32 access)
 {
-	u64 offset, size;
+	*map = (struct weir_mapping) {
+		.length = le64_to_cpu(length),
+		.access = le32_to_cpu(access),
+	};
+	if (!(map->access & WEIR_ACCESS_ZERO_BASED))
+		map->iova = le64_to_cpu(iova);
+	return !(map->access & ~WEIR_ACCESS_ALL);
+}
 
-	if (map->access & ~WEIR_ACCESS_ALL || !nr_pages ||
-	    map->page_shift < WEIR_PAGE_SHIFT ||
-	    map->page_shift > WEIR_MAX_PAGE_SHIFT)
+static bool weir_mapping_fit(struct weir_mapping *map, __le64 iova,
+			     u8 page_shift, u32 nr_pages)
+{
+	if (!nr_pages || page_shift < WEIR_PAGE_SHIFT ||
+	    page_shift > WEIR_MAX_PAGE_SHIFT)
 		return false;
 
-	offset = map->iova & (BIT_ULL(map->page_shift) - 1);
-	size = (u64)nr_pages << map->page_shift;
-	return map->length <= size - offset;
+	map->page_shift = page_shift;
+	map->offset = le64_to_cpu(iova) & (BIT_ULL(page_shift) - 1);
+	return map->length <= ((u64)nr_pages << page_shift) - map->offset;
+}
+
+static u32 weir_mr_entry_size(const struct weir_mr *mr)
+{
+	return mr->type == WEIR_MR_GAPS ? sizeof(struct weir_extent) :
+					  sizeof(*mr->pages);
 }
 
 static enum weir_cmd_status weir_mr_setup(struct weir_hca *hca,
@@ -25,26 +41,30 @@ static enum weir_cmd_status weir_mr_setup(struct weir_hca *hca,
 	switch (init->type) {
 	case WEIR_MR_DMA:
 		mr->valid = true;
+		mr->map.length = ~0ULL;
 		mr->map.access = le32_to_cpu(init->access);
 		if (mr->map.access & ~WEIR_ACCESS_LOCAL_WRITE)
 			return WEIR_CMD_BAD_PARAM;
 		return WEIR_CMD_OK;
 	case WEIR_MR_USER:
 		mr->valid = true;
-		mr->map.iova = le64_to_cpu(init->iova);
-		mr->map.length = le64_to_cpu(init->length);
-		mr->map.access = le32_to_cpu(init->access);
-		mr->map.page_shift = init->page_shift;
 		if (mr->max_pages > WEIR_MAX_MR_PAGES ||
-		    !weir_mapping_fits(&mr->map, mr->max_pages))
+		    !weir_mapping_init(&mr->map, init->iova, init->length,
+				       init->access) ||
+		    !weir_mapping_fit(&mr->map, init->iova, init->page_shift,
+				      mr->max_pages))
 			return WEIR_CMD_BAD_PARAM;
 		return weir_chain_read(hca, le64_to_cpu(init->chain),
 				       mr->max_pages, &mr->pages);
 	case WEIR_MR_FAST:
+	case WEIR_MR_GAPS:
 		if (!mr->max_pages || mr->max_pages > WEIR_MAX_FAST_PAGES)
 			return WEIR_CMD_BAD_PARAM;
-		mr->pages = weir_alloc(mr->max_pages * sizeof(*mr->pages));
+		mr->pages = weir_alloc(mr->max_pages * weir_mr_entry_size(mr));
 		return mr->pages ? WEIR_CMD_OK : WEIR_CMD_NO_RESOURCES;
+	case WEIR_MR_WINDOW_1:
+	case WEIR_MR_WINDOW_2:
+		return WEIR_CMD_OK;
 	default:
 		return WEIR_CMD_BAD_PARAM;
 	}
@@ -79,56 +99,87 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 	return WEIR_CMD_OK;
 }
 
+/* With @mr locked. The caller releases what this returns, after unlocking. */
+static struct weir_mr *weir_mr_kill(struct weir_mr *mr)
+{
+	struct weir_mr *region = mr->region;
+
+	mr->valid = false;
+	mr->region = NULL;
+	return region;
+}
+
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
+	struct weir_mr *region = NULL;
 
 	if (!mr)
 		return WEIR_CMD_NO_OBJECT;
 
-	weir_table_remove(&hca->mrs, &mr->obj);
 	weir_write_lock(&mr->lock);
-	mr->valid = false;
-	mr->destroyed = true;
+	mr->destroyed = !mr->windows;
+	if (mr->destroyed)
+		region = weir_mr_kill(mr);
 	weir_write_unlock(&mr->lock);
+	if (!mr->destroyed)
+		return WEIR_CMD_IN_USE;
 
+	weir_mw_release(region);
+	weir_table_remove(&hca->mrs, &mr->obj);
 	weir_free(mr->pages);
 	weir_free_rcu(mr, rcu);
 	return WEIR_CMD_OK;
 }
 
-static struct weir_mr *weir_mr_find_fast(struct weir_hca *hca,
-					 const struct weir_domain *domain,
-					 u32 key)
+static bool weir_mr_is_fast(const struct weir_mr *mr)
 {
-	struct weir_mr *mr = weir_mr_find(hca, key);
+	return mr->type == WEIR_MR_FAST || mr->type == WEIR_MR_GAPS;
+}
 
-	return mr && mr->type == WEIR_MR_FAST && mr->pd == domain->pd ? mr : NULL;
+/* Turn the lengths of the extents into their ends, which can be searched. */
+static bool weir_mr_index_extents(struct weir_mr *mr, u64 length)
+{
+	struct weir_extent *extent = (void *)mr->pages;
+	u64 end = 0;
+	u32 i;
+
+	for (i = 0; i < mr->nr_pages; i++, extent++) {
+		if (upper_32_bits(le64_to_cpu(extent->length)))
+			return false;
+		end += le64_to_cpu(extent->length);
+		extent->length = cpu_to_le64(end);
+	}
+	return length <= end;
+}
+
+static bool weir_mr_load(struct weir_hca *hca, struct weir_mr *mr,
+			 const struct weir_desc_reg *reg)
+{
+	mr->nr_pages = le32_to_cpu(reg->nr_pages);
+	if (!mr->nr_pages || mr->nr_pages > mr->max_pages ||
+	    !weir_mapping_init(&mr->map, reg->iova, reg->length, reg->access) ||
+	    !weir_dma_read(hca, mr->pages, le64_to_cpu(reg->pages),
+			   mr->nr_pages * weir_mr_entry_size(mr)))
+		return false;
+
+	if (mr->type == WEIR_MR_GAPS)
+		return !reg->page_shift && weir_mr_index_extents(mr, mr->map.length);
+	return weir_mapping_fit(&mr->map, reg->iova, reg->page_shift, mr->nr_pages);
 }
 
 bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
 		      u32 key, const struct weir_desc_reg *reg)
 {
-	struct weir_mr *mr = weir_mr_find_fast(hca, domain, key);
-	u32 nr_pages = le32_to_cpu(reg->nr_pages);
-	const struct weir_mapping map = {
-		.iova = le64_to_cpu(reg->iova),
-		.length = le64_to_cpu(reg->length),
-		.access = le32_to_cpu(reg->access),
-		.page_shift = reg->page_shift,
-	};
+	struct weir_mr *mr = weir_mr_find(hca, key);
 	bool done;
 
-	if (!domain->kernel || !mr || nr_pages > mr->max_pages ||
-	    !weir_mapping_fits(&map, nr_pages))
+	if (!domain->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != domain->pd)
 		return false;
 
 	weir_write_lock(&mr->lock);
-	done = !mr->valid && !mr->destroyed &&
-	       weir_dma_read(hca, mr->pages, le64_to_cpu(reg->pages),
-			     nr_pages * sizeof(*mr->pages));
+	done = !mr->valid && !mr->destroyed && weir_mr_load(hca, mr, reg);
 	if (done) {
-		mr->map = map;
 		mr->key_byte = FIELD_GET(WEIR_KEY_BYTE, key);
 		mr->valid = true;
 	}
@@ -140,25 +191,38 @@ bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
 }
 
 /*
- * A free MR may be invalidated again, since its owner can race the peer. The
- * kernel need only name the index: error paths in iSER and srpt step the key
- * without registering it.
+ * What is free may be invalidated again, since its owner can race the peer. For
+ * a region the kernel need only name the index: error paths in iSER and srpt
+ * step the key without registering it.
  */
+static bool weir_mr_may_invalidate(const struct weir_mr *mr,
+				   const struct weir_domain *domain, u32 key,
+				   bool remote)
+{
+	bool exact = mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
+
+	if (weir_mr_is_fast(mr))
+		return !mr->windows && (exact || (domain->kernel && !remote));
+	return mr->type == WEIR_MR_WINDOW_2 && exact &&
+	       (!remote || mr->qp == domain->qp);
+}
+
 bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
 			u32 key, bool remote)
 {
-	struct weir_mr *mr = weir_mr_find_fast(hca, domain, key);
+	struct weir_mr *mr = weir_mr_find(hca, key);
+	struct weir_mr *region = NULL;
 	bool done;
 
-	if (!mr)
+	if (!mr || mr->pd != domain->pd)
 		return false;
 
 	weir_write_lock(&mr->lock);
-	done = (domain->kernel && !remote) ||
-	       mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
+	done = weir_mr_may_invalidate(mr, domain, key, remote);
 	if (done)
-		mr->valid = false;
+		region = weir_mr_kill(mr);
 	weir_write_unlock(&mr->lock);
+	weir_mw_release(region);
 
 	if (done)
 		weir_count(hca, remote ? WEIR_CNT_REMOTE_INVALIDATIONS :

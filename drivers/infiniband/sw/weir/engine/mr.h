@@ -7,17 +7,21 @@
 
 /* Who is asking. */
 struct weir_domain {
+	u64 qp;			/* its serial, which no other QP ever has */
 	u32 pd;
 	bool kernel;
 };
 
 struct weir_mapping {
-	u64 iova;
+	u64 iova;		/* 0 if it is zero-based */
 	u64 length;
+	/* Of its first byte: in the first page or, for a window, in the region. */
+	u64 offset;
 	u32 access;
 	u8 page_shift;
 };
 
+/* A region or a window: anything with a key. */
 struct weir_mr {
 	struct weir_object obj;
 	u32 pd;
@@ -33,7 +37,16 @@ struct weir_mr {
 	bool destroyed;
 	u8 key_byte;
 	struct weir_mapping map;
+
+	/* A region. With gaps, each extent has its end in place of its length. */
 	__le64 *pages;
+	u32 nr_pages;
+	/* While it has windows, @valid, @map and the pages stay as they are. */
+	u32 windows;
+
+	/* A window. It counts in the @windows of its @region, if it has one. */
+	struct weir_mr *region;
+	u64 qp;			/* type 2: the serial of the last QP to bind it */
 
 	struct weir_rcu rcu;
 };
@@ -48,6 +61,21 @@ static inline struct weir_mr *weir_mr_find(struct weir_hca *hca, u32 key)
 	return weir_table_entry(&hca->mrs, weir_key_index(key), struct weir_mr);
 }
 
+static inline bool weir_mr_is_window(const struct weir_mr *mr)
+{
+	return mr->type == WEIR_MR_WINDOW_1 || mr->type == WEIR_MR_WINDOW_2;
+}
+
+/* Whether a locked region or window is valid under @key, and has the range. */
+static inline bool weir_mr_covers(const struct weir_mr *mr, u32 key, u64 addr,
+				  u64 length)
+{
+	u64 start = addr - mr->map.iova;
+
+	return mr->valid && mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key) &&
+	       start <= mr->map.length && length <= mr->map.length - start;
+}
+
 enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 				    const struct weir_mr_init *init, u32 *key);
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key);
@@ -55,6 +83,9 @@ bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
 		      u32 key, const struct weir_desc_reg *reg);
 bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
 			u32 key, bool remote);
+bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
+		  u32 key, const struct weir_desc_bind *bind);
+void weir_mw_release(struct weir_mr *region);
 
 /*
  * A position in a scatter list. It keeps the MR of its element locked from one
@@ -74,6 +105,7 @@ struct weir_cursor {
 bool weir_cursor_check(struct weir_cursor *cur);
 bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc);
 bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len);
+u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len);
 void weir_cursor_end(struct weir_cursor *cur);
 
 #endif /* WEIR_ENGINE_MR_H */

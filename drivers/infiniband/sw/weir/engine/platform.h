@@ -22,6 +22,8 @@
  *	The @len bytes at a DMA address, or NULL if there is no such memory. The
  *	pointer is good until the engine returns to the host.
  * void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
+ * bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
+ *	As try_cmpxchg64(), on an aligned word of host memory.
  * u32 weir_crc(u32 crc, const void *data, u32 len)
  *	The Ethernet CRC-32, with no inversion before or after.
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)

@@ -13,6 +13,17 @@ void weir_qp_fail(struct weir_qp *qp)
 	weir_wq_flush(qp, &qp->rq);
 }
 
+/* A send has failed. Without acknowledgements, receiving can go on. */
+void weir_qp_fail_send(struct weir_qp *qp)
+{
+	if (qp->type == WEIR_QPT_RC) {
+		weir_qp_fail(qp);
+		return;
+	}
+	qp->state = WEIR_QPS_SQE;
+	weir_wq_flush(qp, &qp->sq);
+}
+
 void weir_qp_unlock(struct weir_qp *qp)
 {
 	if (unlikely(qp->broken) && qp->state != WEIR_QPS_ERR) {
@@ -29,10 +40,10 @@ static void weir_qp_send(struct weir_qp *qp)
 
 	switch (qp->state) {
 	case WEIR_QPS_RTS:
-		if (qp->type == WEIR_QPT_RC)
-			weir_req_run(qp);
-		else
+		if (weir_qp_is_datagram(qp))
 			weir_ud_run(qp);
+		else
+			weir_req_run(qp);
 		break;
 	case WEIR_QPS_SQE:
 		weir_wq_flush(qp, &qp->sq);
@@ -114,7 +125,7 @@ static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
 	if (!status)
 		status = weir_wq_init(qp, &qp->rq, &init->rq, init->recv_cq,
 				      WEIR_MIN_RECV_LOG_STRIDE);
-	if (status || qp->type != WEIR_QPT_RC)
+	if (status || weir_qp_is_datagram(qp))
 		return status;
 
 	slots = min_t(u32, weir_ring_depth(&qp->sq.ring), WEIR_MAX_FLIGHT);
@@ -146,7 +157,7 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	enum weir_cmd_status status;
 	struct weir_qp *qp;
 
-	if (init->flags || type > WEIR_QPT_GSI ||
+	if (init->flags || type > WEIR_QPT_UC ||
 	    (type == WEIR_QPT_GSI && owner != WEIR_OWNER_KERNEL))
 		return WEIR_CMD_BAD_PARAM;
 	if (type == WEIR_QPT_GSI && weir_qp_find(hca, WEIR_GSI_QP))
@@ -159,6 +170,7 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	qp->hca = hca;
 	qp->type = type;
 	qp->owner = owner;
+	qp->domain.qp = ++hca->qp_serial;
 	qp->domain.pd = le32_to_cpu(init->pd);
 	qp->domain.kernel = owner == WEIR_OWNER_KERNEL;
 	qp->events.obj = &qp->obj;

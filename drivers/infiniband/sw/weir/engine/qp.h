@@ -46,7 +46,7 @@ struct weir_recv_wr {
 struct weir_flight {
 	u32 psn;		/* the first, or the next if it uses none */
 	u32 len;
-	u32 rkey;		/* READ */
+	u32 rkey;		/* READ and atomics */
 	u8 opcode;
 	u8 status;		/* a failure, to report when its turn comes */
 	u8 keyed_sge;		/* its SGE count, or 0 if none names an MR */
@@ -65,7 +65,7 @@ struct weir_requester {
 	u32 high;		/* the first that was never sent */
 	u32 rewound;		/* where we last went back to */
 
-	u32 read_wrs;		/* READs in flight */
+	u32 read_wrs;		/* READs and atomics in flight */
 	u32 read_requests;	/* and the unanswered requests for their parts */
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
@@ -79,9 +79,12 @@ struct weir_requester {
 	struct weir_sge read_sge[WEIR_MAX_SGE];
 };
 
-/* A READ that the responder took on. It stays, for replay, until overwritten. */
+/* A READ or atomic that the responder took on. It stays, for replay, a while. */
 struct weir_read {
-	struct weir_sge range;
+	union {
+		struct weir_sge range;
+		u64 result;	/* with @atomic */
+	};
 	u32 psn;
 	u32 msn;
 	u32 first;		/* the packet that this response began with */
@@ -89,6 +92,7 @@ struct weir_read {
 	u32 end;		/* the packet after this response's last */
 	u32 unsent;		/* the first packet that has never gone */
 	bool used;
+	bool atomic;
 };
 
 struct weir_responder {
@@ -149,6 +153,28 @@ static inline struct weir_qp *weir_qp_find(struct weir_hca *hca, u32 number)
 	return weir_table_entry(&hca->qps, number, struct weir_qp);
 }
 
+static inline bool weir_qp_is_datagram(const struct weir_qp *qp)
+{
+	return qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_GSI;
+}
+
+static inline bool weir_op_is_atomic(u8 opcode)
+{
+	return opcode >= WEIR_OP_CMP_SWAP && opcode <= WEIR_OP_MASKED_FETCH_ADD;
+}
+
+/* Whether only a response with data can complete it. */
+static inline bool weir_op_fetches(u8 opcode)
+{
+	return opcode == WEIR_OP_READ || weir_op_is_atomic(opcode);
+}
+
+static inline bool weir_op_is_local(u8 opcode)
+{
+	return opcode == WEIR_OP_REG_MR || opcode == WEIR_OP_LOCAL_INV ||
+	       opcode == WEIR_OP_BIND_MW;
+}
+
 static inline u32 weir_qp_mtu(const struct weir_qp *qp)
 {
 	return 1U << qp->attr.log_mtu;
@@ -197,6 +223,7 @@ void weir_qp_kick(struct weir_qp *qp);
 void weir_qp_unlock(struct weir_qp *qp);
 void weir_qp_reset(struct weir_qp *qp);
 void weir_qp_fail(struct weir_qp *qp);
+void weir_qp_fail_send(struct weir_qp *qp);
 
 /* qp_attr.c */
 enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
@@ -222,7 +249,7 @@ void weir_rq_fail(struct weir_qp *qp, enum weir_wc_status status);
 bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
 		     u32 access, const u8 *data, u32 len);
 
-/* request.c and ack.c: the RC requester */
+/* request.c and ack.c: the requester, of RC and UC */
 #define WEIR_READ_PART		(WEIR_WINDOW / 2)
 
 static inline struct weir_flight *weir_flight(struct weir_qp *qp, u32 index)
@@ -239,9 +266,9 @@ void weir_req_pause(struct weir_qp *qp, u64 ns);
 void weir_req_check_deadline(struct weir_qp *qp);
 void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt);
 
-/* respond.c and reply.c: the RC responder */
+/* respond.c and reply.c: the responder, likewise */
 void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt);
-bool weir_resp_add_read(struct weir_qp *qp, const struct weir_packet *pkt);
+struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 len);
 void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt,
 		      u32 psn);
 void weir_resp_run(struct weir_qp *qp);

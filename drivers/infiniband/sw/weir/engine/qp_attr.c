@@ -3,16 +3,13 @@
 #include "qp.h"
 
 #define WEIR_QPA_RTR	(WEIR_QPA_AV | WEIR_QPA_MTU | WEIR_QPA_DEST_QP | \
-			 WEIR_QPA_RQ_PSN | WEIR_QPA_MAX_DEST_RD_ATOMIC)
+			 WEIR_QPA_RQ_PSN)
 #define WEIR_QPA_RTS	(WEIR_QPA_SQ_PSN | WEIR_QPA_MAX_RD_ATOMIC | \
 			 WEIR_QPA_TIMEOUT | WEIR_QPA_RETRY_COUNT | \
 			 WEIR_QPA_RNR_RETRY)
 /* The attributes that may change at any time. */
 #define WEIR_QPA_FREE	(WEIR_QPA_STATE | WEIR_QPA_ACCESS | WEIR_QPA_QKEY | \
 			 WEIR_QPA_MIN_RNR_TIMER)
-
-#define WEIR_QP_ACCESS	(WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ | \
-			 WEIR_ACCESS_REMOTE_ATOMIC)
 
 /* The legal moves. Each needs exactly the attributes that it returns in @need. */
 static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
@@ -28,7 +25,8 @@ static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
 	case WEIR_QPS_INIT:
 		return qp->state == WEIR_QPS_RESET || qp->state == WEIR_QPS_INIT;
 	case WEIR_QPS_RTR:
-		*need = rc ? WEIR_QPA_RTR : 0;
+		if (!weir_qp_is_datagram(qp))
+			*need = WEIR_QPA_RTR | (rc ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0);
 		return qp->state == WEIR_QPS_INIT;
 	case WEIR_QPS_RTS:
 		if (qp->state != WEIR_QPS_RTR)
@@ -43,7 +41,7 @@ static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
 
 static bool weir_qp_attr_valid(const struct weir_qp_attr *attr)
 {
-	return !(le32_to_cpu(attr->access) & ~WEIR_QP_ACCESS) &&
+	return !(le32_to_cpu(attr->access) & ~WEIR_ACCESS_REMOTE) &&
 	       le32_to_cpu(attr->dest_qp) <= WEIR_NUMBER_MASK &&
 	       le32_to_cpu(attr->rq_psn) <= WEIR_PSN_MASK &&
 	       le32_to_cpu(attr->sq_psn) <= WEIR_PSN_MASK &&
@@ -65,6 +63,8 @@ static void weir_qp_attr_merge(struct weir_qp_attr *to,
 		to->min_rnr_timer = from->min_rnr_timer;
 	if (mask & WEIR_QPA_SQ_PSN)
 		to->sq_psn = from->sq_psn;
+	if (mask & WEIR_QPA_MAX_DEST_RD_ATOMIC)
+		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
 
 	/* The others come in two sets, whole or not at all. */
 	if (mask & WEIR_QPA_AV) {
@@ -72,7 +72,6 @@ static void weir_qp_attr_merge(struct weir_qp_attr *to,
 		to->log_mtu = from->log_mtu;
 		to->dest_qp = from->dest_qp;
 		to->rq_psn = from->rq_psn;
-		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
 	}
 	if (mask & WEIR_QPA_TIMEOUT) {
 		to->max_rd_atomic = from->max_rd_atomic;
@@ -116,6 +115,11 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 			req->una = req->psn;
 			req->high = req->psn;
 			req->rewound = req->psn - 1;
+		}
+		if (qp->state == WEIR_QPS_SQE) {
+			/* All that was in flight has been flushed. */
+			req->head = qp->sq.tail;
+			req->cur = qp->sq.tail;
 		}
 		weir_task_schedule(&qp->send_task);
 		break;

@@ -17,34 +17,35 @@ static struct weir_read *weir_resp_past_read(struct weir_qp *qp, u32 age)
 static u32 weir_read_packets(const struct weir_qp *qp,
 			     const struct weir_read *read)
 {
-	return read->used ? weir_qp_packets(qp, le32_to_cpu(read->range.length)) : 0;
+	if (!read->used || read->atomic)
+		return read->used;
+	return weir_qp_packets(qp, le32_to_cpu(read->range.length));
 }
 
-/* Returns false if the peer has more READs outstanding than it may. */
-bool weir_resp_add_read(struct weir_qp *qp, const struct weir_packet *pkt)
+/* The entry for the expected PSN, or NULL if the peer has too many outstanding. */
+struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 len)
 {
 	struct weir_responder *resp = &qp->resp;
 	u32 size = qp->attr.max_dest_rd_atomic;
 	struct weir_read *read;
 
 	if (!size)
-		return false;
+		return NULL;
 	/* A replay can be cut short: the peer evidently has all of its data. */
 	read = &resp->reads[resp->read_next];
 	if (read->unsent < weir_read_packets(qp, read))
-		return false;
+		return NULL;
 
 	*read = (struct weir_read) {
-		.range = weir_packet_range(pkt),
 		.psn = resp->psn,
 		.msn = resp->msn + 1,
-		.end = weir_qp_packets(qp, pkt->dma_len),
+		.end = weir_qp_packets(qp, len),
 		.used = true,
 	};
 	resp->read_next = (resp->read_next + 1) % size;
 	if (resp->read_backlog < size)
 		resp->read_backlog++;
-	return true;
+	return read;
 }
 
 /* Whether @pkt asks for whole packets of @read's response, from packet @i on. */
@@ -55,6 +56,8 @@ static bool weir_read_covers(const struct weir_qp *qp,
 	u32 offset = i << qp->attr.log_mtu;
 	u32 rest = le32_to_cpu(read->range.length) - offset;
 
+	if (read->atomic || pkt->flags & WEIR_PKT_ATOMIC)
+		return read->atomic && pkt->flags & WEIR_PKT_ATOMIC;
 	if (i > read->unsent || pkt->rkey != le32_to_cpu(read->range.key) ||
 	    pkt->addr != le64_to_cpu(read->range.addr) + offset)
 		return false;
@@ -63,7 +66,7 @@ static bool weir_read_covers(const struct weir_qp *qp,
 		!(pkt->dma_len % weir_qp_mtu(qp)));
 }
 
-/* Answer a duplicate READ request, which asks for a part of an earlier one. */
+/* A duplicate READ reads its part again. An atomic gets the result that we kept. */
 void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn)
 {
 	u32 age;
@@ -110,9 +113,14 @@ static enum weir_tx_result weir_resp_send_read(struct weir_qp *qp,
 	for (; read->next < read->end && tx->budget > 0; read->next++) {
 		u32 i = read->next;
 
-		pkt.opcode = ops[(i == read->first) + 2 * (i == read->end - 1)];
 		pkt.psn = read->psn + i;
-		pkt.len = weir_qp_payload(qp, le32_to_cpu(read->range.length), i);
+		if (read->atomic) {
+			pkt.opcode = WEIR_WIRE_ATOMIC_ACK;
+			pkt.result = read->result;
+		} else {
+			pkt.opcode = ops[(i == read->first) + 2 * (i == read->end - 1)];
+			pkt.len = weir_qp_payload(qp, le32_to_cpu(read->range.length), i);
+		}
 		result = weir_tx_packet(tx, &pkt, &cur);
 		if (result)
 			break;

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RC requester's way out: from descriptors to packets. ack.c is its way in. */
+/* The requester's way out: from descriptors to packets. ack.c is its way in. */
 #include "qp.h"
 
 /* Within a message, ask for an ACK this often, so that the window slides. */
 #define WEIR_ACK_INTERVAL	64
 #define WEIR_TIMEOUT_UNIT_NS	4096ULL
-
-static bool weir_op_is_local(u8 opcode)
-{
-	return opcode == WEIR_OP_REG_MR || opcode == WEIR_OP_LOCAL_INV;
-}
 
 /* The PSN after the last of a work request. */
 u32 weir_flight_end(const struct weir_qp *qp, const struct weir_flight *f)
@@ -42,7 +37,7 @@ static bool weir_req_key_busy(struct weir_qp *qp, const struct weir_send_wr *wr)
 			if (f->keyed_sge &&
 			    weir_sq_names_key(qp, i, f->keyed_sge, key))
 				return true;
-		} else if (f->opcode == WEIR_OP_READ && f->rkey == key) {
+		} else if (weir_op_fetches(f->opcode) && f->rkey == key) {
 			return true;
 		}
 	}
@@ -72,6 +67,8 @@ static enum weir_wc_status weir_req_local_op(struct weir_qp *qp,
 
 	if (wr->opcode == WEIR_OP_REG_MR)
 		done = weir_mr_register(qp->hca, &qp->domain, key, &wr->desc.reg);
+	else if (wr->opcode == WEIR_OP_BIND_MW)
+		done = weir_mw_bind(qp->hca, &qp->domain, key, &wr->desc.bind);
 	else
 		done = weir_mr_invalidate(qp->hca, &qp->domain, key, false);
 	return done ? WEIR_WC_SUCCESS : WEIR_WC_MEMORY_OP;
@@ -115,7 +112,7 @@ static bool weir_req_admit(struct weir_qp *qp, struct weir_send_wr *wr)
 		.keyed_sge = weir_wr_keyed_sge(wr),
 		.signaled = wr->ctrl & WEIR_DESC_SIGNALED,
 	};
-	if (wr->opcode == WEIR_OP_READ)
+	if (weir_op_fetches(wr->opcode))
 		req->read_wrs++;
 	return true;
 }
@@ -148,10 +145,13 @@ static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 	req->psn += psns;
 	if (weir_before(req->high, req->psn))
 		req->high = req->psn;
+	if (qp->type == WEIR_QPT_UC)
+		req->una = req->psn;
 	return true;
 }
 
-static u8 weir_req_wire_op(u8 opcode, bool first, bool last)
+static u8 weir_req_wire_op(const struct weir_qp *qp, u8 opcode, bool first,
+			   bool last)
 {
 	/* By opcode, then: middle, first, last, only. */
 	static const u8 ops[][4] = {
@@ -172,7 +172,8 @@ static u8 weir_req_wire_op(u8 opcode, bool first, bool last)
 			WEIR_WIRE_WRITE_LAST_IMM, WEIR_WIRE_WRITE_ONLY_IMM },
 	};
 
-	return WEIR_WIRE_RC | ops[opcode][first + 2 * last];
+	return (qp->type == WEIR_QPT_UC ? WEIR_WIRE_UC : WEIR_WIRE_RC) |
+	       ops[opcode][first + 2 * last];
 }
 
 /* Go on with a SEND or WRITE. Returns true once its last packet has gone. */
@@ -194,15 +195,51 @@ static bool weir_req_send_message(struct weir_qp *qp, struct weir_tx *tx,
 	for (; i < count; i++) {
 		bool last = i == count - 1;
 
-		pkt.opcode = weir_req_wire_op(wr->opcode, !i, last);
+		pkt.opcode = weir_req_wire_op(qp, wr->opcode, !i, last);
 		pkt.len = weir_qp_payload(qp, wr->len, i);
 		pkt.solicited = last && solicited;
-		pkt.ack_req = last || !((i + 1) % WEIR_ACK_INTERVAL);
+		pkt.ack_req = qp->type == WEIR_QPT_RC &&
+			      (last || !((i + 1) % WEIR_ACK_INTERVAL));
 		if (!weir_req_emit(qp, tx, &pkt, &cur, 1))
 			break;
 	}
 	weir_cursor_end(&cur);
 	return i == count;
+}
+
+static bool weir_req_emit_fetch(struct weir_qp *qp, struct weir_tx *tx,
+				struct weir_packet *pkt, u32 psns)
+{
+	pkt->ack_req = true;
+	if (qp->req.read_requests >= qp->attr.max_rd_atomic ||
+	    !weir_req_emit(qp, tx, pkt, NULL, psns))
+		return false;
+	qp->req.read_requests++;
+	return true;
+}
+
+/* Masks that change nothing are left out, so that any peer understands. */
+static bool weir_req_send_atomic(struct weir_qp *qp, struct weir_tx *tx,
+				 const struct weir_send_wr *wr)
+{
+	const struct weir_desc_atomic *desc = &wr->desc.atomic;
+	bool swap = wr->opcode == WEIR_OP_CMP_SWAP ||
+		    wr->opcode == WEIR_OP_MASKED_CMP_SWAP;
+	u64 plain = weir_atomic_plain_mask(swap);
+	struct weir_packet pkt = {
+		.opcode = swap ? WEIR_WIRE_CMP_SWAP : WEIR_WIRE_FETCH_ADD,
+		.addr = le64_to_cpu(desc->remote.addr),
+		.rkey = le32_to_cpu(desc->remote.rkey),
+		.atomic.swap_add = le64_to_cpu(desc->swap_add),
+		.atomic.compare = swap ? le64_to_cpu(desc->compare) : 0,
+		.atomic.swap_add_mask = le64_to_cpu(desc->swap_add_mask),
+		.atomic.compare_mask = swap ? le64_to_cpu(desc->compare_mask) : 0,
+	};
+
+	if (wr->opcode >= WEIR_OP_MASKED_CMP_SWAP &&
+	    (pkt.atomic.swap_add_mask != plain || pkt.atomic.compare_mask != plain))
+		pkt.opcode |= WEIR_WIRE_MASKED;
+	return weir_req_emit_fetch(qp, tx, &pkt, 1);
 }
 
 /*
@@ -216,7 +253,6 @@ static bool weir_req_send_read(struct weir_qp *qp, struct weir_tx *tx,
 	u32 count = weir_qp_packets(qp, wr->len);
 	struct weir_packet pkt = {
 		.opcode = WEIR_WIRE_RC | WEIR_WIRE_READ,
-		.ack_req = true,
 		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
 	};
 
@@ -227,10 +263,8 @@ static bool weir_req_send_read(struct weir_qp *qp, struct weir_tx *tx,
 
 		pkt.addr = le64_to_cpu(wr->desc.rdma.addr) + offset;
 		pkt.dma_len = min(wr->len - offset, psns << qp->attr.log_mtu);
-		if (qp->req.read_requests >= qp->attr.max_rd_atomic ||
-		    !weir_req_emit(qp, tx, &pkt, NULL, psns))
+		if (!weir_req_emit_fetch(qp, tx, &pkt, psns))
 			return false;
-		qp->req.read_requests++;
 		i += psns;
 	}
 	return true;
@@ -260,6 +294,8 @@ static bool weir_req_step(struct weir_qp *qp, struct weir_tx *tx)
 	}
 	if (f->opcode == WEIR_OP_READ)
 		return weir_req_send_read(qp, tx, &wr, req->psn - f->psn);
+	if (weir_op_is_atomic(f->opcode))
+		return weir_req_send_atomic(qp, tx, &wr);
 	return weir_req_send_message(qp, tx, &wr, req->psn - f->psn);
 }
 
@@ -281,7 +317,8 @@ static void weir_req_pump(struct weir_qp *qp)
 
 /*
  * Send what can be sent. While packets are in flight, more may follow only from
- * the same CPU: from another they could overtake, which RC treats as loss.
+ * the same CPU: from another they could overtake, which the peer treats as loss.
+ * UC never knows that they have arrived, so it never moves.
  */
 void weir_req_run(struct weir_qp *qp)
 {
@@ -290,7 +327,7 @@ void weir_req_run(struct weir_qp *qp)
 	if (req->paused)
 		return;
 
-	if (req->una == req->high)
+	if (qp->type == WEIR_QPT_RC && req->una == req->high)
 		weir_task_move_here(&qp->send_task);
 	if (weir_task_at_home(&qp->send_task))
 		weir_req_pump(qp);

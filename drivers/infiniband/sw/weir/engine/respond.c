@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RC responder's way in: it executes requests. reply.c is its way out. */
+/* The responder's way in: it executes requests. reply.c is its way out. */
 #include "qp.h"
+
+#define WEIR_PKT_FETCH		(WEIR_PKT_READ | WEIR_PKT_ATOMIC)
+#define WEIR_UC_HISTORY		65536
 
 static void weir_resp_reply(struct weir_responder *resp, u8 syndrome)
 {
@@ -15,6 +18,15 @@ static void weir_resp_ack(struct weir_responder *resp)
 		weir_resp_reply(resp, WEIR_SYN_ACK);
 }
 
+/* UC loses the rest of the message. A receive that it took serves the next one. */
+static bool weir_resp_abandon(struct weir_qp *qp, enum weir_counter cause)
+{
+	weir_count(qp->hca, cause);
+	qp->resp.kind = 0;
+	qp->resp.offset = 0;
+	return false;
+}
+
 /* Have the peer send the expected packet again. Returns false, as all NAKs do. */
 static bool weir_resp_defer(struct weir_qp *qp, u8 syndrome)
 {
@@ -23,10 +35,21 @@ static bool weir_resp_defer(struct weir_qp *qp, u8 syndrome)
 	return false;
 }
 
-/* End the connection. @status is for the receive, if the request has taken one. */
+/*
+ * End the connection. @status is for the receive, if the request has taken one.
+ * UC has no NAK, and ends only if a receive fails for a fault other than length.
+ */
 static bool weir_resp_refuse(struct weir_qp *qp, u8 syndrome,
 			     enum weir_wc_status status)
 {
+	if (qp->type == WEIR_QPT_UC) {
+		if (status)
+			weir_rq_fail(qp, status);
+		if (status && status != WEIR_WC_LOCAL_LENGTH)
+			weir_qp_fail(qp);
+		return weir_resp_abandon(qp, WEIR_CNT_RX_UC_REFUSED);
+	}
+
 	weir_resp_reply(&qp->resp, syndrome);
 	qp->resp.failing = true;
 	qp->resp.recv_status = status;
@@ -35,9 +58,10 @@ static bool weir_resp_refuse(struct weir_qp *qp, u8 syndrome,
 
 static bool weir_resp_invalid(struct weir_qp *qp)
 {
+	bool receiving = qp->type == WEIR_QPT_RC && qp->resp.kind == WEIR_PKT_SEND;
+
 	return weir_resp_refuse(qp, WEIR_SYN_INVALID,
-				qp->resp.kind == WEIR_PKT_SEND ?
-				WEIR_WC_REMOTE_INVALID : WEIR_WC_SUCCESS);
+				receiving ? WEIR_WC_REMOTE_INVALID : WEIR_WC_SUCCESS);
 }
 
 static bool weir_resp_denied(struct weir_qp *qp)
@@ -49,9 +73,12 @@ static bool weir_resp_take_receive(struct weir_qp *qp)
 {
 	enum weir_wc_status status;
 
-	if (!weir_rq_ready(qp))
+	if (!weir_rq_ready(qp)) {
+		if (qp->type == WEIR_QPT_UC)
+			return weir_resp_abandon(qp, WEIR_CNT_RX_NO_RECEIVE);
 		return weir_resp_defer(qp, WEIR_SYN_KIND_RNR |
 					   qp->attr.min_rnr_timer);
+	}
 
 	status = weir_rq_fetch(qp, &qp->resp.recv);
 	return !status || weir_resp_refuse(qp, WEIR_SYN_OPERATION, status);
@@ -133,7 +160,8 @@ static bool weir_resp_write(struct weir_qp *qp, const struct weir_packet *pkt)
 	if (!weir_qp_scatter(qp, &resp->write, resp->offset,
 			     WEIR_ACCESS_REMOTE_WRITE, pkt->payload, pkt->len))
 		return weir_resp_refuse(qp, WEIR_SYN_ACCESS,
-					imm ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_SUCCESS);
+					imm && qp->type == WEIR_QPT_RC ?
+					WEIR_WC_LOCAL_ACCESS : WEIR_WC_SUCCESS);
 
 	if (imm)
 		weir_rq_complete(qp, &cqe, pkt, resp->offset + pkt->len);
@@ -142,11 +170,70 @@ static bool weir_resp_write(struct weir_qp *qp, const struct weir_packet *pkt)
 
 static bool weir_resp_read(struct weir_qp *qp, const struct weir_packet *pkt)
 {
+	struct weir_read *read;
+
 	if (pkt->len)
 		return weir_resp_invalid(qp);
 	if (!weir_resp_check_range(qp, pkt, WEIR_ACCESS_REMOTE_READ))
 		return false;
-	return weir_resp_add_read(qp, pkt) || weir_resp_invalid(qp);
+
+	read = weir_resp_add_read(qp, pkt->dma_len);
+	if (!read)
+		return weir_resp_invalid(qp);
+	read->range = weir_packet_range(pkt);
+	return true;
+}
+
+static u64 weir_atomic_outcome(const struct weir_atomic *op, u64 old)
+{
+	u64 mask = op->swap_add_mask;
+
+	/* With the last bit of each field cleared, no carry can leave a field. */
+	if (!op->swap)
+		return ((old & ~mask) + (op->swap_add & ~mask)) ^
+		       ((old ^ op->swap_add) & mask);
+	if ((old ^ op->compare) & op->compare_mask)
+		return old;
+	return (old & ~mask) | (op->swap_add & mask);
+}
+
+/* Returns the word's old value. It is in the host's own byte order. */
+static u64 weir_atomic_apply(const struct weir_atomic *op, u64 *word)
+{
+	u64 old = READ_ONCE(*word);
+
+	while (!weir_cmpxchg(word, &old, weir_atomic_outcome(op, old)))
+		;
+	return old;
+}
+
+static bool weir_resp_atomic(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_sge range = weir_packet_range(pkt);
+	struct weir_cursor cur = weir_qp_cursor(qp, &range, 0,
+						WEIR_ACCESS_REMOTE_ATOMIC);
+	struct weir_read *read = NULL;
+	u32 len = WEIR_ATOMIC_SIZE;
+	void *word;
+
+	if (pkt->len || pkt->addr % WEIR_ATOMIC_SIZE ||
+	    !(le32_to_cpu(qp->attr.access) & WEIR_ACCESS_REMOTE_ATOMIC))
+		return weir_resp_invalid(qp);
+
+	/* Behind a gap or a zero-based key, the word itself may not be aligned. */
+	word = weir_cursor_next(&cur, &len);
+	if (word && len == WEIR_ATOMIC_SIZE && !((unsigned long)word % len))
+		read = weir_resp_add_read(qp, len);
+	if (read) {
+		read->atomic = true;
+		read->result = weir_atomic_apply(&pkt->atomic, word);
+		weir_count(qp->hca, WEIR_CNT_ATOMICS);
+	}
+	weir_cursor_end(&cur);
+
+	if (!word)
+		return weir_resp_denied(qp);
+	return read || weir_resp_invalid(qp);
 }
 
 /* Whether a packet can come at this point of a message, at its size. */
@@ -159,9 +246,10 @@ static bool weir_resp_fits(const struct weir_qp *qp,
 					    pkt->len == weir_qp_mtu(qp);
 }
 
-static void weir_resp_execute(struct weir_qp *qp, const struct weir_packet *pkt)
+/* Returns false if the packet was not taken. */
+static bool weir_resp_execute(struct weir_qp *qp, const struct weir_packet *pkt)
 {
-	u32 kind = pkt->flags & (WEIR_PKT_SEND | WEIR_PKT_WRITE | WEIR_PKT_READ);
+	u32 kind = pkt->flags & (WEIR_PKT_SEND | WEIR_PKT_WRITE | WEIR_PKT_FETCH);
 	struct weir_responder *resp = &qp->resp;
 	bool done;
 
@@ -171,10 +259,12 @@ static void weir_resp_execute(struct weir_qp *qp, const struct weir_packet *pkt)
 		done = weir_resp_send(qp, pkt);
 	else if (kind == WEIR_PKT_WRITE)
 		done = weir_resp_write(qp, pkt);
-	else
+	else if (kind == WEIR_PKT_READ)
 		done = weir_resp_read(qp, pkt);
+	else
+		done = weir_resp_atomic(qp, pkt);
 	if (!done)
-		return;
+		return false;
 
 	if (pkt->flags & WEIR_PKT_LAST) {
 		resp->kind = 0;
@@ -184,16 +274,63 @@ static void weir_resp_execute(struct weir_qp *qp, const struct weir_packet *pkt)
 		resp->kind = kind;
 		resp->offset += pkt->len;
 	}
-	resp->psn += kind == WEIR_PKT_READ ? weir_qp_packets(qp, pkt->dma_len) : 1;
+	return true;
+}
+
+static void weir_resp_rc_next(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_responder *resp = &qp->resp;
+
+	if (!weir_resp_execute(qp, pkt))
+		return;
+
+	resp->psn += pkt->flags & WEIR_PKT_READ ? weir_qp_packets(qp, pkt->dma_len) : 1;
 	resp->gap_reported = false;
 
 	/* A NAK for a gap still holds for the packets that were thrown away. */
 	if (resp->reply_due && resp->syndrome == WEIR_SYN_SEQUENCE)
 		return;
-	if (kind == WEIR_PKT_READ)
+	if (pkt->flags & WEIR_PKT_FETCH)
 		resp->reply_due = false;
 	else if (resp->reply_due || pkt->ack_req || pkt->flags & WEIR_PKT_LAST)
 		weir_resp_reply(resp, WEIR_SYN_ACK);
+}
+
+static void weir_resp_rc(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn)
+{
+	struct weir_responder *resp = &qp->resp;
+
+	if (psn == resp->psn) {
+		weir_resp_rc_next(qp, pkt);
+	} else if (weir_before(psn, resp->psn)) {
+		weir_count(qp->hca, WEIR_CNT_RX_DUPLICATE);
+		if (pkt->flags & WEIR_PKT_FETCH)
+			weir_resp_replay(qp, pkt, psn);
+		else
+			weir_resp_ack(resp);
+	} else {
+		weir_count(qp->hca, WEIR_CNT_RX_OUT_OF_SEQUENCE);
+		if (!resp->gap_reported)
+			weir_resp_defer(qp, WEIR_SYN_SEQUENCE);
+	}
+}
+
+/* A message may begin at any PSN, but for the recent past, which is a duplicate. */
+static void weir_resp_uc(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn)
+{
+	struct weir_responder *resp = &qp->resp;
+	bool first = pkt->flags & WEIR_PKT_FIRST;
+
+	if (resp->established && resp->psn - psn - 1 < WEIR_UC_HISTORY) {
+		weir_count(qp->hca, WEIR_CNT_RX_DUPLICATE);
+		return;
+	}
+
+	if (first ? resp->kind : !resp->kind || psn != resp->psn)
+		weir_resp_abandon(qp, WEIR_CNT_RX_OUT_OF_SEQUENCE);
+	resp->psn = psn + 1;
+	if (first || resp->kind)
+		weir_resp_execute(qp, pkt);
 }
 
 void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt)
@@ -205,22 +342,12 @@ void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 		weir_count(qp->hca, WEIR_CNT_RX_BAD_QP_STATE);
 		return;
 	}
-	if (qp->state == WEIR_QPS_RTR && !resp->established) {
-		resp->established = true;
+	if (qp->state == WEIR_QPS_RTR && !resp->established)
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_ESTABLISHED);
-	}
 
-	if (psn == resp->psn) {
-		weir_resp_execute(qp, pkt);
-	} else if (weir_before(psn, resp->psn)) {
-		weir_count(qp->hca, WEIR_CNT_RX_DUPLICATE);
-		if (pkt->flags & WEIR_PKT_READ)
-			weir_resp_replay(qp, pkt, psn);
-		else
-			weir_resp_ack(resp);
-	} else {
-		weir_count(qp->hca, WEIR_CNT_RX_OUT_OF_SEQUENCE);
-		if (!resp->gap_reported)
-			weir_resp_defer(qp, WEIR_SYN_SEQUENCE);
-	}
+	if (qp->type == WEIR_QPT_UC)
+		weir_resp_uc(qp, pkt, psn);
+	else
+		weir_resp_rc(qp, pkt, psn);
+	resp->established = true;
 }

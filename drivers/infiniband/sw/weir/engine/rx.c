@@ -59,6 +59,19 @@ static bool weir_rx_icrc_valid(const struct weir_burst *burst, u32 i,
 	       (i && weir_rx_icrc_matches(burst, id, data, size));
 }
 
+static bool weir_rx_transport_valid(const struct weir_qp *qp,
+				    const struct weir_packet *pkt)
+{
+	switch (pkt->opcode & WEIR_WIRE_TRANSPORT) {
+	case WEIR_WIRE_UD:
+		return weir_qp_is_datagram(qp);
+	case WEIR_WIRE_UC:
+		return qp->type == WEIR_QPT_UC;
+	default:
+		return qp->type == WEIR_QPT_RC;
+	}
+}
+
 static bool weir_rx_state_valid(const struct weir_qp *qp,
 				const struct weir_packet *pkt)
 {
@@ -81,13 +94,12 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 			    u32 size)
 {
 	struct weir_qp *qp = rx->qp;
-	bool datagram = pkt->flags & WEIR_PKT_DETH;
 
-	if (datagram != (qp->type != WEIR_QPT_RC)) {
+	if (!weir_rx_transport_valid(qp, pkt)) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_OPCODE);
 	} else if (!weir_rx_state_valid(qp, pkt)) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_QP_STATE);
-	} else if (datagram) {
+	} else if (weir_qp_is_datagram(qp)) {
 		weir_ud_receive(qp, pkt, rx->burst, size);
 	} else if (!weir_rx_from_peer(qp, rx->burst)) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_SOURCE);

@@ -71,8 +71,7 @@ void weir_ud_run(struct weir_qp *qp)
 
 		weir_sq_complete(qp, status, wr.len, wr.ctrl & WEIR_DESC_SIGNALED);
 		if (status) {
-			qp->state = WEIR_QPS_SQE;
-			weir_wq_flush(qp, &qp->sq);
+			weir_qp_fail_send(qp);
 			return;
 		}
 	}

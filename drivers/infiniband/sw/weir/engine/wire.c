@@ -45,9 +45,9 @@ static const u16 weir_wire_ops[32] = {
 	[WEIR_WIRE_DATA_LAST]	   = P_DATA | WEIR_PKT_LAST | WEIR_PKT_AETH,
 	[WEIR_WIRE_DATA_ONLY]	   = P_DATA | P_ONLY | WEIR_PKT_AETH,
 	[WEIR_WIRE_ACK]		   = WEIR_PKT_ACK | WEIR_PKT_RESPONSE | WEIR_PKT_AETH,
-	[WEIR_WIRE_ATOMIC_ACK]	   = WEIR_PKT_UNSUPPORTED | WEIR_PKT_RESPONSE,
-	[WEIR_WIRE_CMP_SWAP]	   = WEIR_PKT_UNSUPPORTED,
-	[WEIR_WIRE_FETCH_ADD]	   = WEIR_PKT_UNSUPPORTED,
+	[WEIR_WIRE_ATOMIC_ACK]	   = WEIR_PKT_RESULT | WEIR_PKT_RESPONSE | WEIR_PKT_AETH,
+	[WEIR_WIRE_CMP_SWAP]	   = WEIR_PKT_ATOMIC | P_ONLY,
+	[WEIR_WIRE_FETCH_ADD]	   = WEIR_PKT_ATOMIC | P_ONLY,
 	[WEIR_WIRE_FLUSH]	   = WEIR_PKT_UNSUPPORTED,
 	[WEIR_WIRE_ATOMIC_WRITE]   = WEIR_PKT_UNSUPPORTED,
 };
@@ -60,6 +60,15 @@ u32 weir_wire_flags(u8 opcode)
 	switch (opcode & WEIR_WIRE_TRANSPORT) {
 	case WEIR_WIRE_RC:
 		return weir_wire_ops[op];
+	case WEIR_WIRE_UC:
+		/* That includes invalidation, which the standard has for RC only. */
+		if (weir_wire_ops[op] & (WEIR_PKT_SEND | WEIR_PKT_WRITE))
+			return weir_wire_ops[op];
+		return 0;
+	case WEIR_WIRE_MASKED:
+		if (weir_wire_ops[op] & WEIR_PKT_ATOMIC)
+			return weir_wire_ops[op] | WEIR_PKT_MASKS;
+		return 0;
 	case WEIR_WIRE_UD:
 		if (op == WEIR_WIRE_SEND_ONLY || op == WEIR_WIRE_SEND_ONLY_IMM)
 			return weir_wire_ops[op] | WEIR_PKT_DETH;
@@ -73,6 +82,9 @@ u32 weir_wire_header_size(u32 flags)
 {
 	return WEIR_BTH_SIZE + (flags & WEIR_PKT_DETH ? 8 : 0) +
 	       (flags & WEIR_PKT_RETH ? 16 : 0) +
+	       (flags & WEIR_PKT_ATOMIC ? 28 : 0) +
+	       (flags & WEIR_PKT_MASKS ? 16 : 0) +
+	       (flags & WEIR_PKT_RESULT ? 8 : 0) +
 	       (flags & (WEIR_PKT_AETH | WEIR_PKT_IMM | WEIR_PKT_IETH) ? 4 : 0);
 }
 
@@ -86,6 +98,49 @@ static u32 weir_get(const u8 **buf)
 {
 	*buf += sizeof(u32);
 	return get_unaligned_be32(*buf - sizeof(u32));
+}
+
+static void weir_put64(u8 **buf, u64 value)
+{
+	put_unaligned_be64(value, *buf);
+	*buf += sizeof(value);
+}
+
+static u64 weir_get64(const u8 **buf)
+{
+	*buf += sizeof(u64);
+	return get_unaligned_be64(*buf - sizeof(u64));
+}
+
+static void weir_put_atomic(u8 **buf, const struct weir_packet *pkt, u32 flags)
+{
+	weir_put64(buf, pkt->addr);
+	weir_put(buf, pkt->rkey);
+	weir_put64(buf, pkt->atomic.swap_add);
+	weir_put64(buf, pkt->atomic.compare);
+	if (flags & WEIR_PKT_MASKS) {
+		weir_put64(buf, pkt->atomic.swap_add_mask);
+		weir_put64(buf, pkt->atomic.compare_mask);
+	}
+}
+
+static void weir_get_atomic(const u8 **buf, struct weir_packet *pkt, u32 flags)
+{
+	struct weir_atomic *atomic = &pkt->atomic;
+
+	pkt->addr = weir_get64(buf);
+	pkt->rkey = weir_get(buf);
+	pkt->dma_len = WEIR_ATOMIC_SIZE;
+	atomic->swap = (pkt->opcode & ~WEIR_WIRE_TRANSPORT) == WEIR_WIRE_CMP_SWAP;
+	atomic->swap_add = weir_get64(buf);
+	atomic->compare = weir_get64(buf);
+	if (flags & WEIR_PKT_MASKS) {
+		atomic->swap_add_mask = weir_get64(buf);
+		atomic->compare_mask = weir_get64(buf);
+	} else {
+		atomic->swap_add_mask = weir_atomic_plain_mask(atomic->swap);
+		atomic->compare_mask = atomic->swap_add_mask;
+	}
 }
 
 void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
@@ -104,8 +159,7 @@ void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 		weir_put(&buf, pkt->src_qp);
 	}
 	if (flags & WEIR_PKT_RETH) {
-		weir_put(&buf, upper_32_bits(pkt->addr));
-		weir_put(&buf, lower_32_bits(pkt->addr));
+		weir_put64(&buf, pkt->addr);
 		weir_put(&buf, pkt->rkey);
 		weir_put(&buf, pkt->dma_len);
 	}
@@ -116,6 +170,10 @@ void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 		weir_put(&buf, be32_to_cpu(pkt->imm));
 	if (flags & WEIR_PKT_IETH)
 		weir_put(&buf, pkt->rkey);
+	if (flags & WEIR_PKT_ATOMIC)
+		weir_put_atomic(&buf, pkt, flags);
+	if (flags & WEIR_PKT_RESULT)
+		weir_put64(&buf, pkt->result);
 }
 
 /* Decode the BTH of a packet that is known to have one. */
@@ -169,8 +227,7 @@ bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
 		pkt->src_qp = weir_get(&buf) & WEIR_BTH1_QP;
 	}
 	if (flags & WEIR_PKT_RETH) {
-		pkt->addr = (u64)weir_get(&buf) << 32;
-		pkt->addr |= weir_get(&buf);
+		pkt->addr = weir_get64(&buf);
 		pkt->rkey = weir_get(&buf);
 		pkt->dma_len = weir_get(&buf);
 	}
@@ -180,6 +237,10 @@ bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
 		pkt->imm = cpu_to_be32(weir_get(&buf));
 	if (flags & WEIR_PKT_IETH)
 		pkt->rkey = weir_get(&buf);
+	if (flags & WEIR_PKT_ATOMIC)
+		weir_get_atomic(&buf, pkt, flags);
+	if (flags & WEIR_PKT_RESULT)
+		pkt->result = weir_get64(&buf);
 
 	pkt->flags = flags;
 	pkt->payload = buf;

@@ -17,7 +17,10 @@
 /* The top three bits of an opcode. */
 #define WEIR_WIRE_TRANSPORT	0xe0
 #define WEIR_WIRE_RC		0x00
+#define WEIR_WIRE_UC		0x20
 #define WEIR_WIRE_UD		0x60
+/* Of the manufacturers' range: the two atomics, with masks, on RC. */
+#define WEIR_WIRE_MASKED	0xc0
 
 /* The low five. */
 enum weir_wire_op {
@@ -64,6 +67,9 @@ enum weir_wire_op {
 #define WEIR_PKT_AETH		BIT(11)
 #define WEIR_PKT_IMM		BIT(12)
 #define WEIR_PKT_IETH		BIT(13)
+#define WEIR_PKT_ATOMIC		BIT(14)	/* a request, with its AtomicETH */
+#define WEIR_PKT_RESULT		BIT(15)	/* the answer, with its AtomicAckETH */
+#define WEIR_PKT_MASKS		BIT(16)
 
 /* AETH syndromes: a kind, and a credit count, RNR delay or NAK code. */
 #define WEIR_SYN_KIND		0xe0
@@ -77,6 +83,22 @@ enum weir_wire_op {
 #define WEIR_SYN_ACCESS		0x62
 #define WEIR_SYN_OPERATION	0x63
 
+#define WEIR_ATOMIC_SIZE	8
+
+/* An operation without masks has those that make it come out the same. */
+struct weir_atomic {
+	bool swap;		/* else it adds */
+	u64 swap_add;
+	u64 compare;
+	u64 swap_add_mask;
+	u64 compare_mask;
+};
+
+static inline u64 weir_atomic_plain_mask(bool swap)
+{
+	return swap ? ~0ULL : 0;
+}
+
 /* A packet's transport headers. @opcode says which fields count. */
 struct weir_packet {
 	u8 opcode;
@@ -89,10 +111,12 @@ struct weir_packet {
 	u32 msn;
 	u32 qkey;
 	u32 src_qp;
-	u32 rkey;		/* RETH or IETH */
+	u32 rkey;		/* RETH, AtomicETH or IETH */
 	u32 dma_len;
 	__be32 imm;
 	u64 addr;
+	struct weir_atomic atomic;
+	u64 result;
 	/* Of a packet that came in: */
 	u32 flags;		/* WEIR_PKT_* */
 	const u8 *payload;

@@ -133,7 +133,13 @@ static bool weir_wq_ctrl_valid(const struct weir_wq *wq, u32 index, u32 ctrl,
 static bool weir_sq_opcode_valid(const struct weir_qp *qp,
 				 const struct weir_send_wr *wr)
 {
-	bool rc = qp->type == WEIR_QPT_RC;
+	bool connected = !weir_qp_is_datagram(qp);
+
+	/* Only RC can have any outstanding. */
+	if (weir_op_fetches(wr->opcode))
+		return qp->attr.max_rd_atomic && !(wr->ctrl & WEIR_DESC_INLINE);
+	if (weir_op_is_local(wr->opcode))
+		return connected && !(wr->ctrl & (WEIR_DESC_INLINE | WEIR_DESC_COUNT));
 
 	switch (wr->opcode) {
 	case WEIR_OP_SEND:
@@ -142,13 +148,7 @@ static bool weir_sq_opcode_valid(const struct weir_qp *qp,
 	case WEIR_OP_SEND_INV:
 	case WEIR_OP_WRITE:
 	case WEIR_OP_WRITE_IMM:
-		return rc;
-	case WEIR_OP_READ:
-		return rc && qp->attr.max_rd_atomic &&
-		       !(wr->ctrl & WEIR_DESC_INLINE);
-	case WEIR_OP_REG_MR:
-	case WEIR_OP_LOCAL_INV:
-		return rc && !(wr->ctrl & (WEIR_DESC_INLINE | WEIR_DESC_COUNT));
+		return connected;
 	default:
 		return false;
 	}
@@ -180,7 +180,8 @@ enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
 
 	if (!weir_wq_copy_list(&qp->sq, wr->sge, desc, header, count, &total))
 		return WEIR_WC_LOCAL_QP_OP;
-	if (total > WEIR_MAX_MESSAGE)
+	if (total > WEIR_MAX_MESSAGE ||
+	    (weir_op_is_atomic(wr->opcode) && total != WEIR_ATOMIC_SIZE))
 		return WEIR_WC_LOCAL_LENGTH;
 	wr->nr_sge = count;
 	wr->len = total;

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Memory windows. To the device, each is a kind of region. post.c binds them. */
+#include "weir_ib.h"
+
+int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
+{
+	struct weir_cmd cmd = {};
+
+	cmd.mr.type = mw->type == IB_MW_TYPE_1 ? WEIR_MR_WINDOW_1 : WEIR_MR_WINDOW_2;
+	return weir_ib_key_create(mw->pd, &cmd, &mw->rkey);
+}
+
+int weir_ib_dealloc_mw(struct ib_mw *mw)
+{
+	weir_ib_cmd_number(to_weir_dev(mw->device), WEIR_CMD_DESTROY_MR, mw->rkey,
+			   NULL);
+	return 0;
+}
