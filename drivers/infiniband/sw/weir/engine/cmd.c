@@ -3,7 +3,7 @@
 #include "mr.h"
 #include "qp.h"
 
-#define WEIR_CMDQ_DEPTH		(1U << WEIR_CMDQ_LOG_DEPTH)
+#define WEIR_CMDQ_DEPTH		BIT(WEIR_CMDQ_LOG_DEPTH)
 
 static void weir_cmd_query_device(struct weir_hca *hca,
 				  struct weir_device_attr *attr)

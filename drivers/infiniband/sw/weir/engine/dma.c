@@ -138,9 +138,10 @@ void weir_ring_need_kick(struct weir_hca *hca, const struct weir_ring *ring,
 			 bool need)
 {
 	WRITE_ONCE(weir_ring_record(hca, ring)->need_kick, cpu_to_le32(need));
+	if (!need)
+		return;
 	/* Pairs with the host's barrier between its index and this flag. */
-	if (need)
-		virt_mb();
+	virt_mb();
 }
 
 /* Hand the host an entry, whose control word comes with the phase clear. */

@@ -17,11 +17,11 @@
 #define WEIR_LOG_MAX_CQ		16
 #define WEIR_LOG_MAX_MR		18
 #define WEIR_MAX_WQ_DEPTH	32768
-#define WEIR_MAX_CQ_DEPTH	(1U << 20)
-#define WEIR_MAX_MR_PAGES	(1U << 26)
+#define WEIR_MAX_CQ_DEPTH	0x100000U
+#define WEIR_MAX_MR_PAGES	0x4000000U
 #define WEIR_MAX_FAST_PAGES	1024
 #define WEIR_MAX_RD_ATOMIC	64
-#define WEIR_MAX_MESSAGE	(1U << 31)
+#define WEIR_MAX_MESSAGE	0x80000000U
 
 struct weir_gid {
 	struct weir_gid_attr attr;

@@ -82,8 +82,9 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 {
 	struct weir_qp *qp = rx->qp;
 	bool datagram = pkt->flags & WEIR_PKT_DETH;
+	bool connected = qp->type == WEIR_QPT_RC;
 
-	if (datagram != (qp->type != WEIR_QPT_RC)) {
+	if (datagram == connected) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_OPCODE);
 	} else if (!weir_rx_state_valid(qp, pkt)) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_QP_STATE);
