@@ -181,7 +181,7 @@ TEST(mr_refusals)
 	REFUSE(op, cmd, mr.nr_pages, cpu_to_le32(le32_to_cpu(dev.max_mr_pages) + 1),
 	       BAD_PARAM);
 	REFUSE(op, cmd, mr.page_shift, 32, BAD_PARAM);
-	REFUSE(op, cmd, mr.access, cpu_to_le32(BIT(5)), BAD_PARAM);
+	REFUSE(op, cmd, mr.access, cpu_to_le32(WEIR_ACCESS_ALL + 1), BAD_PARAM);
 	REFUSE(op, cmd, mr.chain, 0, BAD_ADDRESS);
 	REFUSE(op, cmd, mr.nr_pages, cpu_to_le32(WEIR_CHAIN_ENTRIES + 1), BAD_ADDRESS);
 	link = sim_mem_alloc(dev_a->host, offsetof(struct weir_page_chain, next));

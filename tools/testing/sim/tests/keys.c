@@ -114,7 +114,7 @@ TEST(registrations_that_are_refused)
 	bad[1].desc.reg.nr_pages = 0;
 	bad[2].desc.reg.page_shift = 11;
 	bad[3].desc.reg.page_shift = 64;
-	bad[4].desc.reg.access = cpu_to_le32(BIT(5));
+	bad[4].desc.reg.access = cpu_to_le32(WEIR_ACCESS_ALL + 1);
 	bad[5].desc.reg.pages = 0;
 	bad[6].desc.key = cpu_to_le32(fast_mr_create(dev_b, 1));
 	bad[7].desc.key = cpu_to_le32(buffer_mr(dev_b, 8192, FULL_ACCESS)->key);

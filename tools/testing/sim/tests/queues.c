@@ -167,8 +167,8 @@ TEST(bad_descriptors)
 	} cases[] = {
 		{ 0, 0, 0 },
 		{ 0xff, 0, 0 },
-		{ WEIR_OP_CMP_SWAP, 0, 0 },
-		{ WEIR_OP_BIND_MW, 0, 0 },
+		{ WEIR_OP_CMP_SWAP, WEIR_DESC_INLINE, 8 },
+		{ WEIR_OP_BIND_MW, 0, 1 },
 		{ WEIR_OP_CQE_WAIT, 0, 0 },
 		{ WEIR_OP_SEND, BIT(7), 0 },
 		{ WEIR_OP_SEND, 0, WEIR_MAX_SGE + 1 },
