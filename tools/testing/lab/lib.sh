@@ -92,6 +92,25 @@ kernel_complaints()
 	grep -aE -m 3 -B 5 -A 40 -f <(printf '%s\n' "${signs[@]}") "$1"
 }
 
+# boot_uml TREE SECONDS CMD...: run CMD as init of the UML kernel in TREE, on
+# this root, and print the console.
+boot_uml()
+(
+	local kernel=$1/linux seconds=$2 init
+
+	shift 2
+	init=$(mktemp)
+	# shellcheck disable=SC2064 # the name is local
+	trap "rm -f ${init@Q}" EXIT
+	printf '#!/bin/bash\nexec %s\n' "${*@Q}" >"$init"
+	chmod +x "$init"
+
+	# UML signals its whole process group when it halts.
+	setsid -w timeout -k 5 "$seconds" "$kernel" mem=1G rootfstype=hostfs \
+		rootflags=/ ro "init=$init" con=null con0=null,fd:1 uml_dir=/tmp \
+		loglevel=8 kasan_multi_shot </dev/null 2>&1 | tr -d '\r' || true
+)
+
 is_guest()
 {
 	[[ ${WEIR_GUEST:-} ]]

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Scripts that run on User-Mode Linux, where siw can stand beside weir and rxe.
+# This is the one file that they include.
+
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../selftests/lib/selftest.sh"
+
+# in_uml uml|bench SECONDS [NAME=VALUE...]: the rest of this script runs on UML,
+# with that build of the modules and with these variables.
+in_uml()
+{
+	is_guest && return
+	strictly run_in_uml "$@"
+	exit
+}
+
+run_in_uml()
+{
+	local logs=${WEIR_LOGS:-$(work_dir)/logs/${0##*/}} kernel modules
+
+	kernel=$("$LAB/make-uml" "${1/uml/debug}")
+	modules=$("$LAB/make-modules" "$1")
+	mkdir -p "$logs"
+	rm -f "$logs/status"
+	: >"$logs/stdout"
+	boot_uml "$kernel" "$2" env "WEIR_MODULES=$modules" "${@:3}" \
+		"$LAB/uml-init" "$logs" "$(realpath "$0")" >"$logs/console" &
+	tail -n +1 -f --pid $! "$logs/stdout"
+
+	! kernel_complaints "$logs/console" || die "the kernel complained; see $logs/console"
+	[[ -s $logs/status ]] || die "the run did not reach its end; see $logs"
+	exit "$(<"$logs/status")"
+}
+
+load_module()
+{
+	modprobe -d "$WEIR_MODULES" "$@"
+}
+
+# load_provider weir|rxe|siw: until the case ends. rxe and weir both want UDP
+# port 4791, so they must take turns.
+load_provider()
+{
+	local -A modules=([weir]=weir_soft [rxe]=rdma_rxe [siw]=siw)
+
+	use_provider "$1"
+	load_module "${modules[$1]}"
+	defer load_module -r "${modules[$1]}"
+}
+
+# add_lone_link PROVIDER: CLIENT_LINK, with CLIENT_IP, to connect to itself.
+add_lone_link()
+{
+	load_provider "$1"
+	add_veth
+	configure veth0 "$CLIENT_IP/24" "$CLIENT_IP6/64"
+	add_link "$CLIENT_LINK" veth0
+}
+
+# logged PREFIX NAME: the value of NAME=VALUE in the kernel's last line with PREFIX.
+logged()
+{
+	dmesg | grep -F "$1" | grep -oP " $2=\\K\\S+" | tail -n 1 ||
+		fail "the kernel logged no '$1' with $2"
+}
+
+# kernel_said TEXT
+kernel_said()
+{
+	[[ $(dmesg) == *"$1"* ]]
+}
