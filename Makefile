@@ -13,7 +13,7 @@ LAB := tools/testing/lab
 KBUILD := -C "$$KDIR" M="$$(pwd)"
 
 .PHONY: modules modules_install clean kernel-headers help
-.PHONY: demo test test-long lint kunit sim selftests check bench
+.PHONY: demo test test-long lint kunit consumer sim selftests check bench bench-verbs
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -44,14 +44,17 @@ test:
 test-long:
 	@$(LAB)/run $(LAB)/run-tests --long
 
-lint kunit sim selftests:
+lint kunit consumer sim selftests:
 	@$(LAB)/run $(LAB)/run-tests $@
 
 check:
 	@$(LAB)/run $(LAB)/make-modules check
 
-bench:
+bench: bench-verbs
 	@$(LAB)/run tools/testing/bench/nvme-fio
+
+bench-verbs:
+	@$(LAB)/run tools/testing/bench/verbs
 
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
@@ -61,13 +64,15 @@ help:
 	@echo
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
-	@echo '  test             lint, kunit, sim and selftests'
+	@echo '  test             lint, kunit, consumer, sim and selftests'
 	@echo '  test-long        the same, with the long simulator runs'
 	@echo '  lint             checkpatch, shellcheck, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
+	@echo '  consumer         the example on weir, rxe and siw, and an outside module'
 	@echo '  sim              the engine on a simulated network, under sanitizers'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  check            only compile the modules, with W=1 and sparse'
-	@echo '  bench            fio over NVMe-oF, weir beside rxe'
+	@echo '  bench            bench-verbs, then fio over NVMe-oF on weir and rxe'
+	@echo '  bench-verbs      fast registration on weir, rxe and siw, on User-Mode Linux'
 	@echo
 	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'
