@@ -9,7 +9,15 @@
 /* Where byte @pos of the pages lies, and how much of *@len follows it there. */
 static u8 *buffer_at(const struct buffer *buf, u32 pos, u32 *len)
 {
+	const struct extent *extent = buf->extents;
 	u32 size = 1U << buf->page_shift;
+
+	if (extent) {
+		while (pos >= extent->len)
+			pos -= extent++->len;
+		*len = min(*len, extent->len - pos);
+		return buf->mem->cpu + extent->pos + pos;
+	}
 
 	*len = min(*len, size - pos % size);
 	return buf->mem->cpu + (buf->nr_pages - 1 - pos / size) * size + pos % size;
@@ -69,6 +77,48 @@ struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
 	return buf;
 }
 
+/* It has no key yet. Extents have any size and alignment, and may be empty. */
+struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents)
+{
+	struct buffer *buf = sim_zalloc(sizeof(*buf));
+	u32 pos = 0, i;
+
+	*buf = (struct buffer) {
+		.dev = dev,
+		.addr = sim_random(),
+		.len = len,
+		.nr_pages = nr_extents,
+		.extents = sim_zalloc(nr_extents * sizeof(*buf->extents)),
+	};
+	for (i = 0; i < nr_extents; i++) {
+		u32 left = nr_extents - i;
+		u32 part = left == 1 ? len :
+			   sim_chance(100) ? 0 : sim_range(0, 2 * len / left);
+
+		pos += sim_range(1, 64);
+		buf->extents[i] = (struct extent) { .pos = pos, .len = part };
+		pos += part;
+		len -= part;
+	}
+	buf->mem = sim_mem_alloc(dev->host, pos + 1);
+	memset(buf->mem->cpu, GUARD_BYTE, buf->mem->size);
+	buffer_write(buf, NULL);
+	return buf;
+}
+
+/* An address, a length and a key for work requests. It has no bytes of its own. */
+struct buffer *buffer_part(const struct buffer *buf, u32 offset, u32 len)
+{
+	struct buffer *part = sim_zalloc(sizeof(*part));
+
+	*part = (struct buffer) {
+		.addr = buf->addr + offset,
+		.len = len,
+		.key = buf->key,
+	};
+	return part;
+}
+
 static u64 buffer_page(const struct buffer *buf, u32 i)
 {
 	return buf->mem->dma + ((u64)(buf->nr_pages - 1 - i) << buf->page_shift);
@@ -101,15 +151,32 @@ struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access)
 	return buf;
 }
 
-u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages)
+/* One that starts free: a fast MR of either kind, or a window. */
+u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages)
 {
 	const struct weir_cmd cmd = {
 		.mr.nr_pages = cpu_to_le32(nr_pages),
 		.mr.pd = cpu_to_le32(config.pd),
-		.mr.type = WEIR_MR_FAST,
+		.mr.type = type,
 	};
 
 	return drv_created(dev, WEIR_CMD_CREATE_MR, &cmd);
+}
+
+u32 dma_mr_create(struct drv_dev *dev)
+{
+	const struct weir_cmd cmd = {
+		.mr.type = WEIR_MR_DMA,
+		.mr.pd = cpu_to_le32(config.pd),
+		.mr.access = cpu_to_le32(WEIR_ACCESS_LOCAL_WRITE),
+	};
+
+	return drv_created(dev, WEIR_CMD_CREATE_MR, &cmd);
+}
+
+u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages)
+{
+	return mr_create(dev, WEIR_MR_FAST, nr_pages);
 }
 
 /* With a fast MR of its own, registered through @qp with full access. */
@@ -143,6 +210,11 @@ u8 *buffer_bytes(const struct buffer *buf)
 	return copy;
 }
 
+static void check_guard(const u8 *guard, u32 len)
+{
+	CHECK(*guard == GUARD_BYTE && !memcmp(guard, guard + 1, len - 1));
+}
+
 static void buffer_check_guard(const struct buffer *buf, u32 pos, u32 len)
 {
 	const u8 *guard;
@@ -150,7 +222,18 @@ static void buffer_check_guard(const struct buffer *buf, u32 pos, u32 len)
 	if (!len)
 		return;
 	guard = buffer_at(buf, pos, &len);
-	CHECK(*guard == GUARD_BYTE && !memcmp(guard, guard + 1, len - 1));
+	check_guard(guard, len);
+}
+
+static void buffer_check_gaps(const struct buffer *buf)
+{
+	u32 pos = 0, i;
+
+	for (i = 0; i < buf->nr_pages; i++) {
+		check_guard(buf->mem->cpu + pos, buf->extents[i].pos - pos);
+		pos = buf->extents[i].pos + buf->extents[i].len;
+	}
+	check_guard(buf->mem->cpu + pos, buf->mem->size - pos);
 }
 
 /* It fails the test if a byte around the buffer has changed. */
@@ -158,8 +241,12 @@ bool buffer_holds(const struct buffer *buf, const u8 *data)
 {
 	u32 end = buf->offset + buf->len, done, part;
 
-	buffer_check_guard(buf, 0, buf->offset);
-	buffer_check_guard(buf, end, buf->mem->size - end);
+	if (buf->extents) {
+		buffer_check_gaps(buf);
+	} else {
+		buffer_check_guard(buf, 0, buf->offset);
+		buffer_check_guard(buf, end, buf->mem->size - end);
+	}
 	for (done = 0; done < buf->len; done += part) {
 		const u8 *from;
 
@@ -215,16 +302,43 @@ struct drv_wr wr_inv(u32 key)
 	return wr;
 }
 
+struct drv_wr wr_bind(u32 key, const struct buffer *range, u32 access)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_BIND_MW, NULL, NULL);
+
+	wr.desc.key = cpu_to_le32(key);
+	wr.desc.bind = (struct weir_desc_bind) {
+		.addr = cpu_to_le64(range->addr),
+		.length = cpu_to_le64(range->len),
+		.mr_key = cpu_to_le32(range->key),
+		.access = cpu_to_le32(access),
+	};
+	return wr;
+}
+
+/* The pages or extents, as REG_MR takes them. */
+static struct sim_mem *buffer_list(const struct buffer *buf)
+{
+	u32 words = buf->extents ? 2 * buf->nr_pages : buf->nr_pages, i;
+	struct sim_mem *list = sim_mem_alloc(buf->dev->host, words * sizeof(__le64));
+	__le64 *word = (void *)list->cpu;
+
+	for (i = 0; i < buf->nr_pages; i++) {
+		if (buf->extents) {
+			*word++ = cpu_to_le64(buf->mem->dma + buf->extents[i].pos);
+			*word++ = cpu_to_le64(buf->extents[i].len);
+		} else {
+			*word++ = cpu_to_le64(buffer_page(buf, i));
+		}
+	}
+	return list;
+}
+
 /* @key becomes the buffer's. */
 struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access)
 {
 	struct drv_wr wr = wr_rdma(WEIR_OP_REG_MR, NULL, NULL);
-	struct sim_mem *list;
-	u32 i;
-
-	list = sim_mem_alloc(buf->dev->host, buf->nr_pages * sizeof(__le64));
-	for (i = 0; i < buf->nr_pages; i++)
-		put_unaligned_le64(buffer_page(buf, i), list->cpu + i * sizeof(__le64));
+	struct sim_mem *list = buffer_list(buf);
 
 	buf->key = key;
 	wr.desc.key = cpu_to_le32(key);

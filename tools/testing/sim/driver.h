@@ -38,6 +38,7 @@ struct drv_qp {
 	u32 number;
 	u32 handle;
 	u32 owner;
+	enum weir_qp_type type;
 };
 
 /* A send descriptor, but for its phase. */

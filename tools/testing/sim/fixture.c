@@ -58,7 +58,7 @@ void fixture_begin(void)
 	dev_b = dev_create(HOST_B);
 	config = (struct qp_config) {
 		.pd = TEST_PD,
-		.access = WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ,
+		.access = WEIR_ACCESS_REMOTE,
 		.psn = 0xfffffe,
 		.log_depth = 5,
 		.log_cq_depth = 8,
@@ -78,6 +78,7 @@ struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type)
 	struct drv_qp *qp = sim_zalloc(sizeof(*qp));
 	struct weir_cmd cmd = {};
 
+	qp->type = type;
 	qp->owner = config.owner;
 	qp->send_cq = drv_cq_create(dev, config.log_cq_depth, qp->owner,
 				    DRV_COMPLETION_VECTOR);
@@ -120,14 +121,17 @@ static void qp_step(struct drv_qp *qp, enum weir_qp_state state, u32 mask,
 
 void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp)
 {
+	u32 unused = qp->type == WEIR_QPT_UC ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0;
+
 	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_ACCESS, host, dest_qp);
-	qp_step(qp, WEIR_QPS_RTR, RTR_MASK, host, dest_qp);
+	qp_step(qp, WEIR_QPS_RTR, RTR_MASK & ~unused, host, dest_qp);
 }
 
 void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp)
 {
 	qp_to_rtr(qp, host, dest_qp);
-	qp_step(qp, WEIR_QPS_RTS, RTS_MASK, host, dest_qp);
+	qp_step(qp, WEIR_QPS_RTS, qp->type == WEIR_QPT_UC ? WEIR_QPA_SQ_PSN : RTS_MASK,
+		host, dest_qp);
 }
 
 /* In RTS, with TEST_QKEY. */
@@ -141,20 +145,34 @@ struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 	return qp;
 }
 
+static void pair_connect(struct pair p)
+{
+	qp_connect(p.a, p.b->dev == dev_a ? HOST_A : HOST_B, p.b->number);
+	qp_connect(p.b, p.a->dev == dev_a ? HOST_A : HOST_B, p.a->number);
+}
+
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b)
 {
 	struct pair p;
 
-	p.a = qp_create(a, WEIR_QPT_RC);
-	p.b = qp_create(b, WEIR_QPT_RC);
-	qp_connect(p.a, b == dev_a ? HOST_A : HOST_B, p.b->number);
-	qp_connect(p.b, a == dev_a ? HOST_A : HOST_B, p.a->number);
+	p.a = qp_create(a, config.type);
+	p.b = qp_create(b, config.type);
+	pair_connect(p);
 	return p;
 }
 
 struct pair pair_create(void)
 {
 	return pair_between(dev_a, dev_b);
+}
+
+/* The same two QPs start again, with nothing left on the wire. */
+void pair_reconnect(struct pair p)
+{
+	CHECK_EQ(drv_qp_move(p.a, WEIR_QPS_RESET), WEIR_CMD_OK);
+	CHECK_EQ(drv_qp_move(p.b, WEIR_QPS_RESET), WEIR_CMD_OK);
+	settle();
+	pair_connect(p);
 }
 
 /* Long enough for many round trips, and too short for any usual timer. */

@@ -9,7 +9,8 @@
 #define HAS_RETH	(BIT(WRITE_FIRST) | BIT(WRITE_ONLY) | \
 			 BIT(WRITE_ONLY_IMM) | BIT(READ_REQUEST))
 #define HAS_AETH	(BIT(READ_FIRST) | BIT(READ_LAST) | BIT(READ_ONLY) | \
-			 BIT(ACKNOWLEDGE))
+			 BIT(ACKNOWLEDGE) | BIT(ATOMIC_ACKNOWLEDGE))
+#define HAS_ATOMIC	(BIT(COMPARE_SWAP) | BIT(FETCH_ADD))
 #define HAS_IMM		(BIT(SEND_LAST_IMM) | BIT(SEND_ONLY_IMM) | \
 			 BIT(WRITE_LAST_IMM) | BIT(WRITE_ONLY_IMM))
 #define HAS_IETH	(BIT(SEND_LAST_INV) | BIT(SEND_ONLY_INV))
@@ -17,6 +18,11 @@
 static bool has(u8 opcode, u32 header)
 {
 	return BIT(opcode & 0x1f) & header;
+}
+
+static bool has_masks(u8 opcode)
+{
+	return opcode == MASKED_COMPARE_SWAP || opcode == MASKED_FETCH_ADD;
 }
 
 static u32 crc_bits(u32 crc, const u8 *data, u32 len)
@@ -63,7 +69,7 @@ void peer_seal(struct sim_packet *pkt)
 /* A new QP of dev_a, in RTS. */
 struct drv_qp *peer_connect(void)
 {
-	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
+	struct drv_qp *qp = qp_create(dev_a, config.type);
 
 	qp_connect(qp, HOST_PEER, PEER_QP);
 	return qp;
@@ -107,9 +113,16 @@ struct sim_packet *peer_raw(u32 len)
 	return pkt;
 }
 
+static u32 put_long(u32 *words, u64 value)
+{
+	words[0] = value >> 32;
+	words[1] = value;
+	return 2;
+}
+
 struct sim_packet *peer_build(struct drv_qp *qp, struct frame f)
 {
-	u32 pad = -f.len % 4, words[10], n = 0, i;
+	u32 pad = -f.len % 4, words[16], n = 0, i;
 	struct sim_packet *pkt;
 
 	words[n++] = (u32)f.opcode << 24 | f.solicited << 23 | pad << 20 | 0xffff;
@@ -120,8 +133,7 @@ struct sim_packet *peer_build(struct drv_qp *qp, struct frame f)
 		words[n++] = PEER_QP;
 	}
 	if (has(f.opcode, HAS_RETH)) {
-		words[n++] = f.addr >> 32;
-		words[n++] = f.addr;
+		n += put_long(words + n, f.addr);
 		words[n++] = f.rkey;
 		words[n++] = f.dma_len;
 	}
@@ -131,6 +143,18 @@ struct sim_packet *peer_build(struct drv_qp *qp, struct frame f)
 		words[n++] = f.imm;
 	if (has(f.opcode, HAS_IETH))
 		words[n++] = f.rkey;
+	if (has(f.opcode, HAS_ATOMIC)) {
+		n += put_long(words + n, f.addr);
+		words[n++] = f.rkey;
+		n += put_long(words + n, f.swap_add);
+		n += put_long(words + n, f.compare);
+	}
+	if (has_masks(f.opcode)) {
+		n += put_long(words + n, f.swap_add_mask);
+		n += put_long(words + n, f.compare_mask);
+	}
+	if (f.opcode == ATOMIC_ACKNOWLEDGE)
+		n += put_long(words + n, f.result);
 
 	pkt = peer_raw(4 * n + f.len + pad + ICRC);
 	for (i = 0; i < n; i++)
@@ -158,6 +182,13 @@ static u32 take_word(const u8 **pos)
 	return get_unaligned_be32(*pos - 4);
 }
 
+static u64 take_long(const u8 **pos)
+{
+	u64 high = take_word(pos);
+
+	return high << 32 | take_word(pos);
+}
+
 static struct frame peer_parse(const struct sim_packet *pkt)
 {
 	const u8 *pos = pkt->data;
@@ -178,8 +209,7 @@ static struct frame peer_parse(const struct sim_packet *pkt)
 		f.src_qp = take_word(&pos);
 	}
 	if (has(f.opcode, HAS_RETH)) {
-		f.addr = (u64)take_word(&pos) << 32;
-		f.addr |= take_word(&pos);
+		f.addr = take_long(&pos);
 		f.rkey = take_word(&pos);
 		f.dma_len = take_word(&pos);
 	}
@@ -191,6 +221,18 @@ static struct frame peer_parse(const struct sim_packet *pkt)
 		f.imm = take_word(&pos);
 	if (has(f.opcode, HAS_IETH))
 		f.rkey = take_word(&pos);
+	if (has(f.opcode, HAS_ATOMIC)) {
+		f.addr = take_long(&pos);
+		f.rkey = take_word(&pos);
+		f.swap_add = take_long(&pos);
+		f.compare = take_long(&pos);
+	}
+	if (has_masks(f.opcode)) {
+		f.swap_add_mask = take_long(&pos);
+		f.compare_mask = take_long(&pos);
+	}
+	if (f.opcode == ATOMIC_ACKNOWLEDGE)
+		f.result = take_long(&pos);
 
 	f.len = pkt->data + pkt->len - ICRC - pad - pos;
 	f.payload = memcpy(sim_zalloc(f.len), pos, f.len);

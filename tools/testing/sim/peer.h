@@ -15,8 +15,10 @@ enum {
 	SEND_ONLY_IMM, WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_LAST_IMM,
 	WRITE_ONLY, WRITE_ONLY_IMM, READ_REQUEST, READ_FIRST, READ_MIDDLE,
 	READ_LAST, READ_ONLY, ACKNOWLEDGE, ATOMIC_ACKNOWLEDGE, COMPARE_SWAP,
-	SEND_LAST_INV = 0x16, SEND_ONLY_INV,
+	FETCH_ADD, SEND_LAST_INV = 0x16, SEND_ONLY_INV,
+	UC = 0x20,		/* to add to a SEND or WRITE */
 	UD_SEND = 0x64, UD_SEND_IMM,
+	MASKED_COMPARE_SWAP = 0xd3, MASKED_FETCH_ADD,
 };
 
 enum {
@@ -40,6 +42,11 @@ struct frame {
 	u32 qkey;
 	u32 src_qp;
 	u32 dest_qp;
+	u64 swap_add;
+	u64 compare;
+	u64 swap_add_mask;
+	u64 compare_mask;
+	u64 result;
 };
 
 #define FRAME(op, ...)	((struct frame) { .opcode = op, __VA_ARGS__ })

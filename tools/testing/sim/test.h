@@ -31,6 +31,20 @@ void test_register(struct test *test);
 /* Chance picks CPUs and numbers in any test, so each has a few seeds. */
 #define TEST(id)	SEEDED_TEST(id, 4)
 
+/* Two tests, which differ in config.type. */
+#define RC_AND_UC_TEST(id)						\
+	static void connected_##id(void);				\
+	TEST(id##_on_rc)						\
+	{								\
+		connected_##id();					\
+	}								\
+	TEST(id##_on_uc)						\
+	{								\
+		config.type = WEIR_QPT_UC;				\
+		connected_##id();					\
+	}								\
+	static void connected_##id(void)
+
 /* fixture.c */
 
 /* The last byte of an address. The peer has no device; see peer.h. */
@@ -41,12 +55,14 @@ enum { GID_IPV4, GID_IPV6 };
 #define TEST_QKEY	0x11223344
 #define USER_OWNER	5
 #define FULL_ACCESS	(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_WRITE | \
-			 WEIR_ACCESS_REMOTE_READ)
+			 WEIR_ACCESS_REMOTE_READ | WEIR_ACCESS_REMOTE_ATOMIC)
+#define BIND_ACCESS	(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_MW_BIND)
 
 extern struct drv_dev *dev_a, *dev_b;
 
 /* How the next QPs are made and connected. A test changes what it needs. */
 struct qp_config {
+	enum weir_qp_type type;	/* of connections */
 	u32 owner;
 	u32 pd;
 	u32 access;
@@ -78,6 +94,7 @@ void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp);
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b);
 struct pair pair_create(void);
+void pair_reconnect(struct pair p);
 
 #define RTR_MASK	(WEIR_QPA_STATE | WEIR_QPA_AV | WEIR_QPA_MTU | \
 			 WEIR_QPA_DEST_QP | WEIR_QPA_RQ_PSN | \
@@ -97,6 +114,11 @@ void expect_no_event(struct drv_dev *dev, u32 vector);
 
 /* buffer.c */
 
+struct extent {
+	u32 pos;		/* in the memory, after the one before it */
+	u32 len;
+};
+
 /* Random bytes between guards. With pages, those lie in reverse order. */
 struct buffer {
 	struct drv_dev *dev;
@@ -107,17 +129,22 @@ struct buffer {
 	u32 offset;		/* in the first page */
 	u32 nr_pages;
 	u8 page_shift;
+	struct extent *extents;	/* with gaps, in place of the pages */
 };
 
 struct buffer *buffer_dma(struct drv_dev *dev, u32 len);
 struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
 			    u32 offset);
 struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access);
+struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents);
+struct buffer *buffer_part(const struct buffer *buf, u32 offset, u32 len);
 void buffer_register(struct buffer *buf, u32 access);
 void buffer_write(struct buffer *buf, const u8 *data);
 u8 *buffer_bytes(const struct buffer *buf);
 bool buffer_holds(const struct buffer *buf, const u8 *data);
 struct weir_sge buffer_sge(const struct buffer *buf);
+u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages);
+u32 dma_mr_create(struct drv_dev *dev);
 u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages);
 struct buffer *buffer_fast(struct drv_qp *qp, u32 len);
 u32 next_key(u32 key);
@@ -129,9 +156,26 @@ struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
 		      const struct buffer *remote);
 struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access);
 struct drv_wr wr_inv(u32 key);
+struct drv_wr wr_bind(u32 key, const struct buffer *range, u32 access);
 void post(struct drv_qp *qp, struct drv_wr wr);
 void post_recv(struct drv_qp *qp, const struct buffer *buf);
 struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
 		       enum weir_wc_status status);
+
+/* access.c: what a key of dev_b is good for, tried from dev_a */
+
+struct buffer *window_bind(struct drv_qp *qp, enum weir_mr_type type,
+			   const struct buffer *range, u32 access);
+bool try_access(struct pair p, u8 opcode, const struct buffer *via,
+		struct buffer *buf, u32 offset);
+bool try_local(struct pair p, struct drv_wr wr);
+bool try_send_inv(struct pair p, u32 key);
+
+/* atomic.c */
+
+struct drv_wr wr_atomic(u8 opcode, const struct buffer *local,
+			const struct buffer *remote, u64 word);
+u64 atomic_model(const struct drv_wr *wr, u64 word);
+u64 buffer_word(const struct buffer *buf);
 
 #endif /* SIM_TEST_H */

@@ -2,17 +2,6 @@
 /* Registration and invalidation. */
 #include "peer.h"
 
-static u32 dma_mr_create(struct drv_dev *dev)
-{
-	const struct weir_cmd cmd = {
-		.mr.type = WEIR_MR_DMA,
-		.mr.pd = cpu_to_le32(config.pd),
-		.mr.access = cpu_to_le32(WEIR_ACCESS_LOCAL_WRITE),
-	};
-
-	return drv_created(dev, WEIR_CMD_CREATE_MR, &cmd);
-}
-
 /* READ @buf of dev_b over a new connection. */
 static void read_back(const struct buffer *buf, enum weir_wc_status status)
 {
