@@ -236,6 +236,9 @@ static bool weir_req_send_atomic(struct weir_qp *qp, struct weir_tx *tx,
 		.atomic.compare_mask = swap ? le64_to_cpu(desc->compare_mask) : 0,
 	};
 
+	/* A field ends at the top bit whether or not the mask says so. */
+	if (!swap && pkt.atomic.swap_add_mask == BIT_ULL(63))
+		pkt.atomic.swap_add_mask = plain;
 	if (wr->opcode >= WEIR_OP_MASKED_CMP_SWAP &&
 	    (pkt.atomic.swap_add_mask != plain || pkt.atomic.compare_mask != plain))
 		pkt.opcode |= WEIR_WIRE_MASKED;
