@@ -182,7 +182,7 @@ TEST(a_gid_entry_that_is_reused)
 }
 
 /* Plausible enough to get past the first checks. */
-static struct sim_packet *garbage(struct drv_qp *qp, bool ud, struct buffer *buf)
+static struct sim_packet *garbage(struct drv_qp *qp, struct buffer *buf)
 {
 	static const u32 lengths[] = { 0, 0, 1, 8, 256, 256, 256, 260, 512 };
 	struct frame f = frame_rdma(sim_range(0, 0x17), 0, buf, 0);
@@ -194,12 +194,24 @@ static struct sim_packet *garbage(struct drv_qp *qp, bool ud, struct buffer *buf
 	else
 		f.psn = le32_to_cpu(dev_a->reply.qp_attr.rq_psn) + 1 - sim_range(0, 3);
 	f.psn -= config.psn;
-	f.opcode = ud ? sim_range(UD_SEND, UD_SEND_IMM) : f.opcode;
 	f.len = lengths[sim_range(0, ARRAY_SIZE(lengths) - 1)];
 	f.dma_len = lengths[sim_range(0, ARRAY_SIZE(lengths) - 1)];
 	f.addr += sim_range(0, buf->len);
 	f.syndrome = sim_chance(600) ? 0x20 * sim_range(0, 3) : sim_random();
 	f.qkey = TEST_QKEY;
+	f.swap_add = sim_random();
+	f.swap_add_mask = sim_random();
+
+	if (qp->type == WEIR_QPT_UD)
+		f.opcode = sim_range(UD_SEND, UD_SEND_IMM);
+	else if (qp->type == WEIR_QPT_UC)
+		f.opcode += UC;
+	else if (sim_chance(80))
+		f.opcode = sim_range(MASKED_COMPARE_SWAP, MASKED_FETCH_ADD);
+	if (sim_chance(500) && (f.opcode & 0x1f) >= ATOMIC_ACKNOWLEDGE) {
+		f.addr &= ~7ULL;
+		f.len = 0;
+	}
 
 	pkt = peer_build(qp, f);
 	while (sim_chance(300))
@@ -208,6 +220,15 @@ static struct sim_packet *garbage(struct drv_qp *qp, bool ud, struct buffer *buf
 		pkt->len = sim_range(16, pkt->len);
 	peer_seal(pkt);
 	return pkt;
+}
+
+static struct drv_wr random_request(const struct buffer *remote)
+{
+	if (sim_chance(250))
+		return wr_atomic(sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD),
+				 buffer_dma(dev_a, 8), remote, 0);
+	return wr_rdma(sim_range(WEIR_OP_SEND, WEIR_OP_READ),
+		       buffer_dma(dev_a, 256 * sim_range(0, 3)), remote);
 }
 
 static u32 drain(struct drv_cq *cq)
@@ -220,36 +241,43 @@ static u32 drain(struct drv_cq *cq)
 	return done;
 }
 
-/* Whatever comes, each descriptor completes once and no byte lands out of bounds. */
+/*
+ * Whatever comes, each descriptor completes once and no byte lands out of bounds.
+ * It goes on until garbage has got as far as an atomic, and as a refusal by UC.
+ */
 SEEDED_TEST(garbage_into_live_qps, 100)
 {
 	struct buffer *open = buffer_mr(dev_a, 2000, FULL_ACCESS);
 	struct buffer *closed = buffer_mr(dev_a, 600, WEIR_ACCESS_REMOTE_READ);
 	const u8 *before = buffer_bytes(closed);
+	u64 atomics = 0, refused = 0;
 	u32 round, i;
 
 	config.log_mtu = 8;
 	config.log_depth = 3;
 	config.log_cq_depth = 3;
-	for (round = 0; round < 20; round++) {
+	for (round = 0; round < 20 || !atomics || !refused; round++) {
 		bool ud = sim_chance(100);
-		struct drv_qp *qp = ud ? ud_create(dev_a, WEIR_QPT_UD) : peer_connect();
+		struct drv_qp *qp;
 
+		CHECK(round < 2000);
+		config.type = sim_chance(200) ? WEIR_QPT_UC : WEIR_QPT_RC;
+		qp = ud ? ud_create(dev_a, WEIR_QPT_UD) : peer_connect();
 		for (i = 0; i < 8; i++) {
 			post_recv(qp, buffer_dma(dev_a, sim_range(0, 1024)));
 			if (!ud)
-				post(qp, wr_rdma(sim_range(WEIR_OP_SEND, WEIR_OP_READ),
-						 buffer_dma(dev_a, 256 * sim_range(0, 3)),
-						 open));
+				post(qp, random_request(open));
 		}
 		for (i = 0; i < 50 && drv_qp_state(qp) != WEIR_QPS_ERR; i++) {
-			sim_net_inject(garbage(qp, ud, sim_chance(900) ? open : closed));
+			sim_net_inject(garbage(qp, sim_chance(900) ? open : closed));
 			sim_run(sim_range(0, 1) * sim_range(0, 20 * MSEC));
 		}
 
 		CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
 		CHECK_EQ(drain(qp->send_cq), qp->sq.index);
 		CHECK_EQ(drain(qp->recv_cq), qp->rq.index);
+		atomics = drv_counter(dev_a, WEIR_CNT_ATOMICS);
+		refused = drv_counter(dev_a, WEIR_CNT_RX_UC_REFUSED);
 	}
 	CHECK(buffer_holds(closed, before));
 	CHECK(buffer_holds(open, buffer_bytes(open)));

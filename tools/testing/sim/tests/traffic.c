@@ -38,6 +38,8 @@ struct stream {
 	u32 base;		/* the ring index of ops[0] */
 	u32 mtu;
 	u32 fast_key;
+	struct buffer *word;	/* of the peer, for all atomics */
+	u64 word_value;		/* after those planned so far */
 	u32 late;		/* permille of turns at which no receive is posted */
 
 	/* Each is an index into @ops. */
@@ -60,6 +62,12 @@ static bool takes_receive(const struct op *op)
 {
 	return op->wr.opcode <= WEIR_OP_SEND_INV ||
 	       op->wr.opcode == WEIR_OP_WRITE_IMM;
+}
+
+static bool fetches(const struct op *op)
+{
+	return op->wr.opcode >= WEIR_OP_READ &&
+	       op->wr.opcode <= WEIR_OP_MASKED_FETCH_ADD;
 }
 
 static u32 random_length(const struct stream *s)
@@ -257,14 +265,31 @@ static void plan_relay(struct stream *s, u32 len)
 	send->source.count = 0;
 }
 
+/* Each sees what the last left, so none can run twice or out of turn unseen. */
+static void plan_atomic(struct stream *s)
+{
+	u8 opcode = sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
+	struct op *op = add_op(s, wr_atomic(opcode, NULL, s->word, s->word_value));
+
+	op->len = sizeof(s->word_value);
+	op->target = random_list(s->qp->dev, op->len);
+	op->wr.count = list_sges(&op->target, op->wr.sge);
+	op->data = memcpy(sim_zalloc(op->len), &s->word_value, op->len);
+	s->word_value = atomic_model(&op->wr, s->word_value);
+	expect_count(s->peer, WEIR_CNT_ATOMICS);
+}
+
 static void plan(struct stream *s)
 {
 	u32 steps = sim_range(1, MAX_STEPS), i;
 
 	s->fast_key = fast_mr_create(s->qp->dev, 512);
+	s->word = buffer_paged(s->peer->dev, sizeof(s->word_value), 12, 0);
+	buffer_register(s->word, FULL_ACCESS);
+	s->word_value = buffer_word(s->word);
 	s->late = sim_chance(500) ? 0 : sim_range(0, 950);
 	while (steps--) {
-		u32 len = random_length(s), kind = sim_range(0, 9);
+		u32 len = random_length(s), kind = sim_range(0, 11);
 
 		if (kind < 2)
 			plan_pipeline(s, len);
@@ -272,6 +297,9 @@ static void plan(struct stream *s)
 			plan_remote_invalidation(s, len);
 		else if (kind == 3)
 			plan_relay(s, len);
+		else if (kind < 6)
+			for (i = sim_range(1, 4); i; i--)
+				plan_atomic(s);
 		else
 			plan_plain(s, len);
 	}
@@ -332,7 +360,7 @@ static void check_send(struct stream *s, const struct weir_cqe *cqe)
 	do {
 		CHECK(s->completed < s->posted);
 		op = &s->ops[s->completed++];
-		if (op->wr.opcode == WEIR_OP_READ)
+		if (fetches(op))
 			op_landed(op);
 		else if (takes_receive(op))
 			CHECK(s->arrived >= s->completed);
@@ -442,7 +470,7 @@ static void check_device(struct drv_dev *dev)
 		WEIR_CNT_FAST_REGISTRATIONS, WEIR_CNT_LOCAL_INVALIDATIONS,
 		WEIR_CNT_REMOTE_INVALIDATIONS, WEIR_CNT_RX_BAD_ICRC,
 		WEIR_CNT_RX_BAD_SOURCE, WEIR_CNT_ERROR_NAKS_SENT,
-		WEIR_CNT_BAD_RING_INDEX, WEIR_CNT_BAD_DOORBELLS,
+		WEIR_CNT_BAD_RING_INDEX, WEIR_CNT_BAD_DOORBELLS, WEIR_CNT_ATOMICS,
 	};
 	u32 i;
 
@@ -457,6 +485,7 @@ static void check_stream(struct stream *s)
 
 	expect_no_completion(s->qp);
 	CHECK_EQ(s->arrived, s->count);
+	CHECK(buffer_holds(s->word, (u8 *)&s->word_value));
 	CHECK_EQ(le32_to_cpu(s->qp->sq.record->dev_index), s->qp->sq.index);
 	CHECK_EQ(le32_to_cpu(s->peer->rq.record->dev_index), s->recvs_done);
 	CHECK(s->qp->sq.record->need_kick);
