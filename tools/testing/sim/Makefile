@@ -23,7 +23,7 @@ OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c)) \
 .PHONY: check check-long coverage
 
 $(O)/weir-sim: $(OBJECTS)
-	$(CC) $(SIM_CFLAGS) $(CFLAGS) -o $@ $^ -lz
+	$(CC) $(SIM_CFLAGS) $(CFLAGS) -o $@ $^ -lm -lz
 
 $(O)/engine/%.o: $(ENGINE)/%.c Makefile
 	@mkdir -p $(@D)
