@@ -132,8 +132,9 @@ int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context)
 int weir_ib_del_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct weir_ib_dev *dev = to_weir_dev(attr->device);
+	int err = weir_ib_cmd_number(dev, WEIR_CMD_CLEAR_GID, attr->index, NULL);
 
 	if (dev->bus->ops->del_gid)
 		dev->bus->ops->del_gid(dev->bus, attr->index);
-	return weir_ib_cmd_number(dev, WEIR_CMD_CLEAR_GID, attr->index, NULL);
+	return err;
 }

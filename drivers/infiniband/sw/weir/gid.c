@@ -21,6 +21,10 @@ int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr)
 	struct weir_socket *socket;
 	struct weir_address *addr;
 
+	/* An interface that has moved gets new GIDs, but its link is ending. */
+	if (READ_ONCE(link->netdev_gone))
+		return 0;
+
 	socket = weir_socket_get(netdev);
 	if (IS_ERR(socket))
 		return PTR_ERR(socket);
@@ -60,6 +64,9 @@ void weir_address_del(struct weir_bus *bus, u32 index)
 	struct weir_address *addr;
 
 	addr = rcu_replace_pointer(link->addresses[index], NULL, true);
+	if (!addr)
+		return;
+
 	spin_lock(&weir_addresses_lock);
 	hash_del_rcu(&addr->node);
 	spin_unlock(&weir_addresses_lock);

@@ -282,6 +282,8 @@ static void weir_reap(struct work_struct *work)
 		wait_var_event_timeout(&link->nr_addresses,
 				       !atomic_read(&link->nr_addresses),
 				       WEIR_GID_WAIT);
+		weir_socket_put(link->socket);
+		link->socket = NULL;
 		ib_device_set_netdev(ibdev, NULL, 1);
 		ib_unregister_device_queued(ibdev);
 		ib_device_put(ibdev);
@@ -344,7 +346,7 @@ static int weir_netdev_event(struct notifier_block *nb, unsigned long event,
 
 	/* This also comes when the interface moves to another namespace. */
 	if (event == NETDEV_UNREGISTER) {
-		link->netdev_gone = true;
+		WRITE_ONCE(link->netdev_gone, true);
 		queue_work(system_long_wq, &weir_reap_work);
 	} else {
 		weir_link_update(link);

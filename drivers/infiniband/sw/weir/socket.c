@@ -10,9 +10,8 @@
 
 #include "soft.h"
 
-/* It outlives its namespace, closed, if its users are slow to leave. */
 struct weir_socket {
-	struct net *net;	/* NULL once closed */
+	struct net *net;
 	struct socket *ipv4;
 	struct socket *ipv6;
 	unsigned int users;
@@ -20,6 +19,7 @@ struct weir_socket {
 
 /* Protects every weir_socket, and each namespace's pointer to its own. */
 static DEFINE_MUTEX(weir_sockets_lock);
+static DECLARE_WAIT_QUEUE_HEAD(weir_sockets_wait);
 static unsigned int weir_pernet_id;
 
 static struct weir_socket **weir_net_socket(struct net *net)
@@ -152,15 +152,12 @@ static void weir_socket_close(struct weir_socket *socket)
 {
 	lockdep_assert_held(&weir_sockets_lock);
 
-	if (!socket || !socket->net)
-		return;
-
 	weir_hooks_remove(socket->net);
 	if (socket->ipv6)
 		udp_tunnel_sock_release(socket->ipv6);
 	udp_tunnel_sock_release(socket->ipv4);
-	*weir_net_socket(socket->net) = NULL;
-	socket->net = NULL;
+	WRITE_ONCE(*weir_net_socket(socket->net), NULL);
+	wake_up_all(&weir_sockets_wait);
 }
 
 static struct weir_socket *weir_socket_hold(struct net *net)
@@ -219,12 +216,13 @@ void weir_socket_put(struct weir_socket *socket)
 	kfree(socket);
 }
 
-/* An interface that survives its namespace has left, but its link may linger. */
+/*
+ * The interfaces have gone, but links and GIDs follow a moment later. Until then
+ * the sockets and the QPs' routes need the namespace.
+ */
 static void __net_exit weir_net_exit(struct net *net)
 {
-	guard(mutex)(&weir_sockets_lock);
-
-	weir_socket_close(*weir_net_socket(net));
+	wait_event(weir_sockets_wait, !READ_ONCE(*weir_net_socket(net)));
 }
 
 static struct pernet_operations weir_net_ops = {

@@ -103,7 +103,10 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 		    const struct weir_burst *burst);
 
-/* A zeroed route is empty, and so is a released one. */
+/*
+ * A zeroed route is empty, and so is a released one. No route outlives the GID
+ * entry that it is from.
+ */
 void weir_route_release(struct weir_route *route);
 
 /* The largest UDP payload: 4096 bytes, transport headers and the ICRC. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The one port: the state of its link, and its addresses. */
-#include "hca.h"
+#include "qp.h"
 
 /* What every RoCE stack allows for headers when it derives a path MTU. */
 #define WEIR_MTU_OVERHEAD	96
@@ -51,6 +51,22 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 	return WEIR_CMD_OK;
 }
 
+/* A route may refer to things that last only as long as its source address. */
+static void weir_gid_release_routes(struct weir_hca *hca, u32 index)
+{
+	struct weir_object *obj;
+	u32 i = 0;
+
+	while ((obj = weir_table_next(&hca->qps, &i))) {
+		struct weir_qp *qp = container_of(obj, struct weir_qp, obj);
+
+		weir_lock(&qp->lock);
+		if (le16_to_cpu(qp->path.av.gid_index) == index)
+			weir_route_release(&qp->path.route);
+		weir_unlock(&qp->lock);
+	}
+}
+
 enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index)
 {
 	struct weir_gid *gid;
@@ -60,6 +76,7 @@ enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index)
 
 	gid = weir_rcu_deref(hca->gids[index]);
 	rcu_assign_pointer(hca->gids[index], NULL);
+	weir_gid_release_routes(hca, index);
 	weir_free_rcu(gid, rcu);
 	return WEIR_CMD_OK;
 }

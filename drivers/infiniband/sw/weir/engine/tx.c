@@ -39,7 +39,9 @@ void weir_tx_flush(struct weir_tx *tx)
 		return;
 	}
 
-	if (path->loopback) {
+	if (!weir_gid_find(tx->hca, burst.gid_index)) {
+		weir_tx_buf_discard(&tx->buf);
+	} else if (path->loopback) {
 		if (weir_plat_loop(plat, &tx->buf, &burst))
 			counter = WEIR_CNT_LOOPBACK_PACKETS;
 	} else if (weir_plat_send(plat, &tx->buf, &burst, &path->av,
