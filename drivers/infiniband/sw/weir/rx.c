@@ -6,6 +6,7 @@
 
 /* The bursts that may wait on one CPU before loopback drops, as a link would. */
 #define WEIR_LOOP_LIMIT		4096
+#define WEIR_LOOP_BUDGET	16
 
 static struct weir_burst *weir_loop_burst(struct sk_buff *skb)
 {
@@ -68,15 +69,16 @@ bool weir_rx_skb(struct sk_buff *skb)
 	return true;
 }
 
-/* Take only what is here now, since the answers join the same queue. */
 static void weir_loop_work(struct work_struct *work)
 {
 	struct weir_loop *loop = container_of(work, struct weir_loop, work);
-	u32 budget = skb_queue_len_lockless(&loop->queue);
+	u32 budget = WEIR_LOOP_BUDGET;
 	struct sk_buff *skb;
 
 	while (budget-- && (skb = skb_dequeue(&loop->queue)))
 		weir_rx_burst(loop->link, skb, weir_loop_burst(skb));
+	if (!skb_queue_empty_lockless(&loop->queue))
+		queue_work(system_bh_wq, work);
 }
 
 /* Takes @skb, which starts with the headers of @burst. */
@@ -123,7 +125,7 @@ void weir_loops_destroy(struct weir_link *link)
 	for_each_possible_cpu(cpu) {
 		struct weir_loop *loop = per_cpu_ptr(link->loops, cpu);
 
-		cancel_work_sync(&loop->work);
+		disable_work_sync(&loop->work);
 		skb_queue_purge(&loop->queue);
 	}
 	free_percpu(link->loops);

@@ -57,13 +57,23 @@ struct weir_lock {
 	spinlock_t spin;	/* its user says what it protects */
 };
 
+/*
+ * With bottom halves off, readers of an rwlock pass a waiting writer, so streams
+ * that overlap could put an invalidation off for ever.
+ */
 struct weir_rwlock {
 	rwlock_t rw;
+	spinlock_t gate;	/* a waiting writer holds it, against new readers */
 };
 
 /* Macros, so that each use has its own lockdep class. */
 #define weir_lock_init(l)	spin_lock_init(&(l)->spin)
-#define weir_rwlock_init(l)	rwlock_init(&(l)->rw)
+#define weir_rwlock_init(l) do {		\
+	struct weir_rwlock *__l = (l);		\
+						\
+	rwlock_init(&__l->rw);			\
+	spin_lock_init(&__l->gate);		\
+} while (0)
 
 /*
  * The engine keeps a lock from one packet of a burst to the next, which sparse
@@ -83,6 +93,10 @@ static inline void weir_unlock(struct weir_lock *lock)
 
 static inline void weir_read_lock(struct weir_rwlock *lock)
 {
+	if (unlikely(spin_is_locked(&lock->gate))) {
+		spin_lock_bh(&lock->gate);
+		spin_unlock_bh(&lock->gate);
+	}
 	read_lock_bh(&lock->rw);
 	__release(&lock->rw);
 }
@@ -95,7 +109,9 @@ static inline void weir_read_unlock(struct weir_rwlock *lock)
 
 static inline void weir_write_lock(struct weir_rwlock *lock)
 {
+	spin_lock_bh(&lock->gate);
 	write_lock_bh(&lock->rw);
+	spin_unlock_bh(&lock->gate);
 	__release(&lock->rw);
 }
 

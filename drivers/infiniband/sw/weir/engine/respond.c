@@ -60,7 +60,8 @@ static bool weir_resp_take_receive(struct weir_qp *qp)
 /* A key may die only after the READs before it have had their responses. */
 static bool weir_resp_finish_reads(struct weir_qp *qp)
 {
-	if (qp->resp.read_backlog)
+	/* One budget for each try, however many copies of the packet come. */
+	if (qp->resp.read_backlog && !qp->resp.gap_reported)
 		weir_resp_run(qp);
 	if (qp->resp.failing)
 		return false;
