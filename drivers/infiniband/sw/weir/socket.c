@@ -4,6 +4,7 @@
 
 #include <linux/netfilter.h>
 #include <linux/netfilter_ipv4.h>
+#include <net/netfilter/nf_conntrack.h>
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
 #include <net/xfrm.h>
@@ -35,6 +36,15 @@ static int weir_udp_receive(struct sock *sk, struct sk_buff *skb)
 }
 
 #ifdef CONFIG_NETFILTER
+/* Connection tracking confirms a new flow in a hook that may come after ours. */
+static bool weir_flow_is_new(const struct sk_buff *skb)
+{
+	enum ip_conntrack_info info;
+	struct nf_conn *ct = nf_ct_get(skb, &info);
+
+	return ct && !nf_ct_is_confirmed(ct);
+}
+
 /*
  * UDP splits a GSO or GRO burst up before it calls a tunnel socket, and a plain
  * socket would pass every CPU's packets through one queue. So take bursts just
@@ -54,7 +64,8 @@ static unsigned int weir_burst_hook(void *priv, struct sk_buff *skb,
 	    !pskb_may_pull(skb, offset + sizeof(struct udphdr)) ||
 	    udp_hdr(skb)->dest != htons(WEIR_UDP_PORT))
 		return NF_ACCEPT;
-	if (!xfrm_policy_check(NULL, XFRM_POLICY_IN, skb,
+	if (weir_flow_is_new(skb) ||
+	    !xfrm_policy_check(NULL, XFRM_POLICY_IN, skb,
 			       ipv4 ? AF_INET : AF_INET6))
 		return NF_ACCEPT;
 
