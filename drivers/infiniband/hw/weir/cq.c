@@ -163,9 +163,9 @@ static bool weir_ib_complete(struct weir_ib_cq *cq, const struct weir_cqe *cqe,
 	if (!qp || (recv ? qp->ibqp.recv_cq : qp->ibqp.send_cq) != &cq->ibcq)
 		return false;
 	wq = recv ? &qp->rq : &qp->sq;
-	/* The unsignalled work before this entry ends with it. */
+	/* The unsignalled sends before this entry end with it. */
 	skipped = (u16)(le16_to_cpu(cqe->index) - wq->tail);
-	if (skipped >= READ_ONCE(wq->head) - wq->tail)
+	if (skipped >= READ_ONCE(wq->head) - wq->tail || (recv && skipped))
 		return false;
 
 	slot = weir_ib_wq_slot(wq, wq->tail + skipped);
@@ -262,8 +262,6 @@ void weir_ib_cq_purge(struct weir_ib_cq *cq, u32 handle)
 	}
 
 	cq->index = to;
-	/* We have written to entries that the device may now fill. */
-	dma_wmb();
 	weir_ib_ring_consume(ring, to);
 	spin_unlock_irqrestore(&cq->lock, flags);
 }

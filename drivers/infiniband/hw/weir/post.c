@@ -49,7 +49,11 @@ void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to)
 static void weir_ib_sq_release_finished(struct weir_ib_wq *sq)
 {
 	u32 finished = le32_to_cpu(READ_ONCE(sq->ring.record->dev_index));
+	u32 depth = weir_ib_ring_depth(&sq->ring);
 
+	/* Polling has released any older slot, which may now have a new list. */
+	if (sq->head - sq->released > depth)
+		sq->released = sq->head - depth;
 	if (finished - sq->released > sq->head - sq->released)
 		return;
 	/* Pairs with the device's barrier before it moves its index. */
@@ -250,6 +254,10 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 		return weir_ib_bad_wr(qp, "unknown send flags %#x", wr->send_flags);
 	if (weir_ib_wq_full(&qp->sq, index))
 		return -ENOMEM;
+
+	/* A poll may have freed this slot since we looked; do not release it again. */
+	if (index - qp->sq.released >= weir_ib_ring_depth(&qp->sq.ring))
+		qp->sq.released = index - weir_ib_ring_depth(&qp->sq.ring) + 1;
 
 	memset(desc, 0, sizeof(*desc));
 	err = weir_ib_put_body(qp, desc, slot, wr, &ctrl);

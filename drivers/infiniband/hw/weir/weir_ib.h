@@ -218,9 +218,8 @@ static inline void *weir_ib_ring_peek(const struct weir_ib_ring *ring, u32 index
 /* Give the entries before @index back to the device. */
 static inline void weir_ib_ring_consume(struct weir_ib_ring *ring, u32 index)
 {
-	/* We have read them before the device may overwrite them. */
-	dma_rmb();
-	WRITE_ONCE(ring->record->host_index, cpu_to_le32(index));
+	/* We have finished with them before the device may overwrite them. */
+	virt_store_release(&ring->record->host_index, cpu_to_le32(index));
 }
 
 /* After moving our index, ring if the device has asked for it. */
