@@ -21,7 +21,7 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 		return;
 
 	if (type == WEIR_EVENT_COMPLETION) {
-		if (cq->ibcq.comp_handler)
+		if (cq->eq == eq && cq->ibcq.comp_handler)
 			cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 		return;
 	}
@@ -55,6 +55,13 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 	u32 type = le32_get_bits(eqe->ctrl, WEIR_EQE_TYPE);
 	u32 handle = le32_to_cpu(eqe->handle);
 	u32 number = le32_to_cpu(eqe->number);
+
+	/* Destroying an object waits only for the lines that its events are on. */
+	if (type != WEIR_EVENT_COMPLETION && eq->vector != WEIR_ASYNC_VECTOR) {
+		ibdev_warn_ratelimited(&eq->dev->ibdev, "event %u on vector %u\n",
+				       type, eq->vector);
+		return;
+	}
 
 	switch (type) {
 	case WEIR_EVENT_COMPLETION:
