@@ -9,3 +9,5 @@ weir_soft-y := gid.o irq.o link.o platform.o rx.o socket.o tx.o
 weir_soft-y += $(addprefix engine/, ack.o cmd.o cq.o cursor.o dma.o eq.o hca.o \
 	ip.o mr.o port.o qp.o qp_attr.o reply.o request.o respond.o rx.o \
 	table.o tx.o ud.o wire.o wq.o)
+
+obj-$(CONFIG_WEIR_KUNIT_TEST) += tests/
