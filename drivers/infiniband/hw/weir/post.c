@@ -49,11 +49,7 @@ void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to)
 static void weir_ib_sq_release_finished(struct weir_ib_wq *sq)
 {
 	u32 finished = le32_to_cpu(READ_ONCE(sq->ring.record->dev_index));
-	u32 depth = weir_ib_ring_depth(&sq->ring);
 
-	/* Polling has released any older slot, which may now have a new list. */
-	if (sq->head - sq->released > depth)
-		sq->released = sq->head - depth;
 	if (finished - sq->released > sq->head - sq->released)
 		return;
 	/* Pairs with the device's barrier before it moves its index. */
