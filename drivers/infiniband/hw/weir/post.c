@@ -337,6 +337,10 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	if (weir_ib_wq_full(&qp->sq, index))
 		return -ENOMEM;
 
+	/* A poll may have freed this slot since we looked; do not release it again. */
+	if (index - qp->sq.released >= weir_ib_ring_depth(&qp->sq.ring))
+		qp->sq.released = index - weir_ib_ring_depth(&qp->sq.ring) + 1;
+
 	memset(desc, 0, sizeof(*desc));
 	err = weir_ib_put_body(qp, desc, slot, wr, mw_type, &ctrl);
 	if (err)
