@@ -3,6 +3,8 @@
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
+#include <linux/atomic.h>
+
 #include "sim.h"
 
 struct weir_plat {

@@ -99,33 +99,29 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 	return WEIR_CMD_OK;
 }
 
-/* With @mr locked. The caller releases what this returns, after unlocking. */
-static struct weir_mr *weir_mr_kill(struct weir_mr *mr)
+/* With @mr locked. */
+static void weir_mr_kill(struct weir_mr *mr)
 {
-	struct weir_mr *region = mr->region;
-
-	mr->valid = false;
+	weir_mw_release(mr->region);
 	mr->region = NULL;
-	return region;
+	mr->valid = false;
 }
 
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
-	struct weir_mr *region = NULL;
 
 	if (!mr)
 		return WEIR_CMD_NO_OBJECT;
 
 	weir_write_lock(&mr->lock);
-	mr->destroyed = !mr->windows;
+	mr->destroyed = !atomic_read(&mr->windows);
 	if (mr->destroyed)
-		region = weir_mr_kill(mr);
+		weir_mr_kill(mr);
 	weir_write_unlock(&mr->lock);
 	if (!mr->destroyed)
 		return WEIR_CMD_IN_USE;
 
-	weir_mw_release(region);
 	weir_table_remove(&hca->mrs, &mr->obj);
 	weir_free(mr->pages);
 	weir_free_rcu(mr, rcu);
@@ -202,7 +198,8 @@ static bool weir_mr_may_invalidate(const struct weir_mr *mr,
 	bool exact = mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
 
 	if (weir_mr_is_fast(mr))
-		return !mr->windows && (exact || (domain->kernel && !remote));
+		return !atomic_read(&mr->windows) &&
+		       (exact || (domain->kernel && !remote));
 	return mr->type == WEIR_MR_WINDOW_2 && exact &&
 	       (!remote || mr->qp == domain->qp);
 }
@@ -211,7 +208,6 @@ bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
 			u32 key, bool remote)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
-	struct weir_mr *region = NULL;
 	bool done;
 
 	if (!mr || mr->pd != domain->pd)
@@ -220,9 +216,8 @@ bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
 	weir_write_lock(&mr->lock);
 	done = weir_mr_may_invalidate(mr, domain, key, remote);
 	if (done)
-		region = weir_mr_kill(mr);
+		weir_mr_kill(mr);
 	weir_write_unlock(&mr->lock);
-	weir_mw_release(region);
 
 	if (done)
 		weir_count(hca, remote ? WEIR_CNT_REMOTE_INVALIDATIONS :

@@ -41,8 +41,11 @@ struct weir_mr {
 	/* A region. With gaps, each extent has its end in place of its length. */
 	__le64 *pages;
 	u32 nr_pages;
-	/* While it has windows, @valid, @map and the pages stay as they are. */
-	u32 windows;
+	/*
+	 * While it has windows, @valid, @map and the pages stay as they are. The
+	 * count rises under this lock, and falls under the window's.
+	 */
+	atomic_t windows;
 
 	/* A window. It counts in the @windows of its @region, if it has one. */
 	struct weir_mr *region;

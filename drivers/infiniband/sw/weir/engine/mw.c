@@ -8,14 +8,14 @@
 
 #define WEIR_ACCESS_MODIFY	(WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_ATOMIC)
 
+/*
+ * Call it before unlocking the window, so that whoever frees that finds the region
+ * free of it. The decrement is ordered after the window's last access.
+ */
 void weir_mw_release(struct weir_mr *region)
 {
-	if (!region)
-		return;
-
-	weir_write_lock(&region->lock);
-	region->windows--;
-	weir_write_unlock(&region->lock);
+	if (region)
+		(void)atomic_dec_return(&region->windows);
 }
 
 /* Count one more window on the region of @bind, and find where it lies there. */
@@ -38,7 +38,7 @@ static struct weir_mr *weir_mw_hold(struct weir_hca *hca, u32 pd,
 	held = weir_mr_covers(region, key, addr, map->length) &&
 	       (region->map.access & (need | WEIR_ACCESS_ZERO_BASED)) == need;
 	if (held) {
-		region->windows++;
+		atomic_inc(&region->windows);
 		map->offset = addr - region->map.iova;
 	}
 	weir_write_unlock(&region->lock);
@@ -83,8 +83,8 @@ bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
 		mw->map = map;
 		mw->qp = domain->qp;
 	}
-	weir_write_unlock(&mw->lock);
 	weir_mw_release(region);
+	weir_write_unlock(&mw->lock);
 
 	if (done)
 		weir_count(hca, WEIR_CNT_WINDOW_BINDS);
