@@ -258,6 +258,11 @@ void weir_route_release(struct weir_route *route)
 	route->cached = false;
 }
 
+u32 sim_net_routes(void)
+{
+	return nr_routes;
+}
+
 void sim_net_begin(void)
 {
 	sim_net = (struct sim_net) {};

@@ -126,6 +126,7 @@ void sim_packet_free(struct sim_packet *pkt);
 struct sim_packet *sim_packet_clone(const struct sim_packet *pkt);
 void sim_net_inject(struct sim_packet *pkt);
 struct sim_packet *sim_net_captured(void);
+u32 sim_net_routes(void);
 void sim_net_begin(void);
 void sim_net_end(void);
 

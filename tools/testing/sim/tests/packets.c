@@ -181,6 +181,21 @@ TEST(a_gid_entry_that_is_reused)
 	expect_drop(pkt, WEIR_CNT_RX_BAD_SOURCE);
 }
 
+TEST(no_route_outlives_its_gid)
+{
+	struct drv_qp *qp = peer_connect();
+
+	peer_send(qp, FRAME(WRITE_ONLY));
+	peer_expect_reply(ACK, 0);
+	CHECK_EQ(sim_net_routes(), 1);
+
+	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_CLEAR_GID, config.gid_index), WEIR_CMD_OK);
+	CHECK_EQ(sim_net_routes(), 0);
+	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
+	CHECK_EQ(sim_net_routes(), 0);
+	CHECK(drv_counter(dev_a, WEIR_CNT_TX_ERRORS));
+}
+
 /* Plausible enough to get past the first checks. */
 static struct sim_packet *garbage(struct drv_qp *qp, struct buffer *buf)
 {

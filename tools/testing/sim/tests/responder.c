@@ -263,6 +263,25 @@ TEST(send_with_invalidate_waits_for_read_responses)
 	expect_recv(qp, WEIR_WC_SUCCESS);
 }
 
+/* With no buffers, each try to send shows in a counter. */
+TEST(copies_of_a_deferred_invalidation_get_no_budget)
+{
+	struct drv_qp *qp = peer_connect();
+	struct buffer *buf = buffer_fast(qp, 8);
+	u64 tries;
+	u32 i;
+
+	post_recv(qp, NULL);
+	stall_read(qp, buf);
+	tries = drv_counter(dev_a, WEIR_CNT_TX_NO_BUFFER);
+	for (i = 0; i < 32; i++)
+		peer_send(qp, FRAME(SEND_ONLY_INV, .psn = 1, .rkey = buf->key));
+	sim_run(100 * USEC);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_PACKETS), 33);
+	CHECK(drv_counter(dev_a, WEIR_CNT_TX_NO_BUFFER) - tries < 8);
+	sim_faults.tx_buffer = 0;
+}
+
 TEST(send_with_invalidate_behind_a_failed_read)
 {
 	struct drv_qp *qp = peer_connect();
