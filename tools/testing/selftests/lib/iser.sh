@@ -3,8 +3,6 @@
 # iSER with LIO and open-iscsi; see storage.sh.
 
 ISER_IQN=iqn.2003-01.org.linux-iscsi.weir:test
-LIO=/sys/kernel/config/target
-LIO_DISK=$LIO/core/fileio_0/disk
 LIO_GROUP=$LIO/iscsi/$ISER_IQN/tpgt_1
 
 iser_portal()
@@ -21,12 +19,8 @@ iser_serve()
 	local portal
 
 	portal=$LIO_GROUP/np/$(iser_portal "$1")
-	modprobe -a target_core_file iscsi_target_mod ib_isert
-	mount_configfs
-	mkdir -p "$LIO_DISK" "$LIO_GROUP/lun/lun_0"
-	put "$LIO_DISK/control" "fd_dev_name=$BACKING,fd_dev_size=$(stat -c %s "$BACKING")"
-	put "$LIO_DISK/enable" 1
-	ln -s "$LIO_DISK" "$LIO_GROUP/lun/lun_0/disk"
+	modprobe -a iscsi_target_mod ib_isert
+	lio_add_lun "$LIO_GROUP"
 	mkdir "$portal"
 	put "$portal/iser" 1
 	put "$LIO_GROUP/attrib/authentication" 0
@@ -38,9 +32,8 @@ iser_serve()
 iser_stop()
 {
 	put "$LIO_GROUP/enable" 0
-	rm "$LIO_GROUP/lun/lun_0/disk"
-	rmdir "$LIO_GROUP"/np/* "$LIO_GROUP/lun/lun_0" "$LIO_GROUP" \
-		"${LIO_GROUP%/*}" "$LIO_DISK" "${LIO_DISK%/*}"
+	rmdir "$LIO_GROUP"/np/*
+	lio_remove_lun "$LIO_GROUP"
 }
 
 iser_connect()

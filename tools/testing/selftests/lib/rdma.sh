@@ -95,6 +95,19 @@ counter()
 		END { exit !found }' || fail "$1 has no counter $2"
 }
 
+# raises LINK NAME AMOUNT CMD...: CMD adds at least AMOUNT to a counter of weir's.
+raises()
+{
+	local before after
+
+	needs_weir
+	before=$(counter "$1" "$2")
+	"${@:4}"
+	after=$(counter "$1" "$2")
+	echo "$1 $2: $((after - before))"
+	expect "$1 $2" $((after - before)) -ge "$3"
+}
+
 # The interrupts taken so far on all of weir's lines.
 interrupts()
 {

@@ -17,8 +17,12 @@ SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 . "$SELFTESTS/lib/storage.sh"
 # shellcheck source=tools/testing/selftests/lib/nfs.sh
 . "$SELFTESTS/lib/nfs.sh"
+# shellcheck source=tools/testing/selftests/lib/lio.sh
+. "$SELFTESTS/lib/lio.sh"
 # shellcheck source=tools/testing/selftests/lib/iser.sh
 . "$SELFTESTS/lib/iser.sh"
+# shellcheck source=tools/testing/selftests/lib/srp.sh
+. "$SELFTESTS/lib/srp.sh"
 # shellcheck source=tools/testing/selftests/lib/nvme.sh
 . "$SELFTESTS/lib/nvme.sh"
 
@@ -39,6 +43,12 @@ in_guest()
 	is_guest && return
 	boot_guest "$@"
 	exit
+}
+
+# Whether this is "make test-long".
+is_long_run()
+{
+	[[ ${WEIR_LONG:-} ]]
 }
 
 # build_tool NAME: compile NAME.c into TOOLS, before the guest boots.

@@ -2,9 +2,9 @@
 # shellcheck shell=bash
 # Moving data through a storage protocol, and comparing it at both ends.
 #
-# A protocol P (nfs, iser or nvme) has four functions. P_serve ADDRESS exports
-# the file BACKING, and P_connect ADDRESS [OPTION...] makes it appear as REMOTE;
-# P_disconnect and P_stop undo them.
+# A protocol P (nfs, iser, srp or nvme) has four functions. P_serve ADDRESS
+# exports the file BACKING, and P_connect ADDRESS [OPTION...] makes it appear as
+# REMOTE; P_disconnect and P_stop undo them.
 
 EXPORT=/run/export
 BACKING=$EXPORT/data
