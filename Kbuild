@@ -22,3 +22,4 @@ obj-$(CONFIG_INFINIBAND_WEIR) += drivers/infiniband/hw/weir/
 obj-$(CONFIG_RDMA_WEIR_SOFT) += drivers/infiniband/sw/weir/
 obj-$(CONFIG_RDMA_EXAMPLE) += drivers/infiniband/ulp/example/
 obj-$(CONFIG_RDMA_BENCH) += drivers/infiniband/ulp/bench/
+obj-$(CONFIG_WEIR_RACE_TEST) += drivers/infiniband/ulp/weir_race/

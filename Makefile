@@ -65,7 +65,7 @@ help:
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
 	@echo '  test             lint, kunit, consumer, sim and selftests'
-	@echo '  test-long        the same, with the long simulator runs'
+	@echo '  test-long        the same, with long runs of the simulator and selftests'
 	@echo '  lint             checkpatch, shellcheck, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
 	@echo '  consumer         the example on weir, rxe and siw, and an outside module'

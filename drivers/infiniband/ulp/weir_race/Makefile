@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-$(CONFIG_WEIR_RACE_TEST) += weir_race.o
+
+weir_race-y := main.o host.o round.o tap.o
