@@ -245,9 +245,6 @@ static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_UNREACHABLE:
 		conn_fail(conn, -EHOSTUNREACH);
 		break;
-	case RDMA_CM_EVENT_REJECTED:
-		conn_fail(conn, -ECONNREFUSED);
-		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		conn_fail(conn, -ENODEV);
 		break;
@@ -354,7 +351,10 @@ struct conn *conn_connect(struct sockaddr_storage *addr, u32 max_send_wr)
 
 int conn_wait_established(struct conn *conn)
 {
-	return conn_wait(conn, &conn->cm_done);
+	int err = conn_wait(conn, &conn->cm_done);
+
+	/* A rejection flushes the receive before rdma_cm reports it. */
+	return err == -ECONNRESET ? -ECONNREFUSED : err;
 }
 
 /* On return, every completion has been handled. Post nothing more. */
