@@ -233,7 +233,7 @@ static void wt_end_default_attr(struct wt_end *end, int gid_index)
 {
 	end->attr = (struct ib_qp_attr) {
 		.port_num = WT_PORT,
-		.qp_access_flags = WT_REMOTE,
+		.qp_access_flags = WT_REMOTE | IB_ACCESS_REMOTE_ATOMIC,
 		.qkey = WT_QKEY,
 		.path_mtu = IB_MTU_1024,
 		.dest_qp_num = end->qp->qp_num,
@@ -291,16 +291,18 @@ EXPORT_SYMBOL_GPL(wt_end);
 int wt_mask(const struct wt_end *end, enum ib_qp_state state)
 {
 	bool rc = end->qp->qp_type == IB_QPT_RC;
+	bool connected = rc || end->qp->qp_type == IB_QPT_UC;
 
 	switch (state) {
 	case IB_QPS_INIT:
 		return IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT |
-		       (rc ? IB_QP_ACCESS_FLAGS : IB_QP_QKEY);
+		       (connected ? IB_QP_ACCESS_FLAGS : IB_QP_QKEY);
 	case IB_QPS_RTR:
-		if (!rc)
+		if (!connected)
 			return IB_QP_STATE;
 		return IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
-		       IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
+		       IB_QP_RQ_PSN |
+		       (rc ? IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER : 0);
 	case IB_QPS_RTS:
 		if (!rc)
 			return IB_QP_STATE | IB_QP_SQ_PSN;

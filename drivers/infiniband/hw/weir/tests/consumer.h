@@ -8,6 +8,7 @@
 #define WEIR_TESTS_CONSUMER_H
 
 #include <kunit/test.h>
+#include <rdma/ib_mw.h>
 #include <rdma/ib_verbs.h>
 
 /* The interface that has the link under test, and the other end of its wire. */
@@ -102,6 +103,8 @@ int wt_move(struct wt_end *end, enum ib_qp_state state);
 void wt_start(struct wt_end *end, enum ib_qp_state state);
 void wt_connect(struct wt_end *a, struct wt_end *b);
 struct wt_pair wt_pair(struct kunit *test, const struct wt_opts *opts);
+struct wt_pair wt_sibling(struct wt_end *end);
+void wt_reconnect(struct wt_pair p);
 enum ib_qp_state wt_state(struct wt_end *end);
 
 /* Memory */
@@ -114,6 +117,18 @@ struct ib_mr *wt_mr(struct wt_end *end, u32 max_pages);
 void wt_map(struct wt_end *end, struct ib_mr *mr, u32 offset, u32 len);
 void wt_register(struct wt_end *end, struct ib_mr *mr, int access);
 struct ib_mr *wt_region(struct wt_end *end, u32 offset, u32 len, int access);
+unsigned long wt_user_memory(struct kunit *test, size_t size);
+struct ib_mr *wt_dma_mr(struct wt_end *end, int access);
+struct ib_mw *wt_mw(struct wt_end *end, enum ib_mw_type type);
+void wt_mw_destroy(struct kunit *test, struct ib_mw *mw);
+
+/* Whole operations, on idle queues. Each takes its own completions. */
+u32 wt_bind(struct wt_end *end, struct ib_mw *mw, struct ib_mw_bind_info info,
+	    enum ib_wc_status status);
+enum ib_wc_status wt_try(struct wt_end *end, enum ib_wr_opcode opcode,
+			 struct ib_sge sge, u64 addr, u32 rkey);
+bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem);
+void wt_invalidate(struct wt_pair p, u32 key, bool remote, bool allowed);
 
 /* Work requests. Those that take an ID are signalled. */
 void wt_post(struct wt_end *end, const struct ib_send_wr *wr);

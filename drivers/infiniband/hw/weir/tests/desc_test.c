@@ -129,6 +129,7 @@ static const struct desc_right {
 	{ "remote read", IB_ACCESS_REMOTE_READ, 0x04 },
 	{ "remote atomic", IB_ACCESS_REMOTE_ATOMIC, 0x08 },
 	{ "bind", IB_ACCESS_MW_BIND, 0x10 },
+	{ "zero-based", IB_ZERO_BASED, 0x20 },
 	{ "a hint", IB_ACCESS_RELAXED_ORDERING | WT_ACCESS, 0x07 },
 };
 
@@ -167,6 +168,114 @@ static void desc_reg(struct kunit *test)
 
 #define DESC_UD		" 0000000000000000 fd000102030405060708090a0b0c0d0e" \
 			" 4523b10a 0000 41e3 021122334455 3f 05  563412 00 44332281"
+
+static void desc_reg_gaps(struct kunit *test)
+{
+	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct ib_mr *mr = ib_alloc_mr(end->pd, IB_MR_TYPE_SG_GAPS, 2);
+	u8 *desc = desc_first(end);
+	unsigned int offset = 0x10;
+	struct scatterlist sg[2];
+
+	wt_mr_keep(test, mr);
+	sg_init_table(sg, 2);
+	sg_dma_address(&sg[0]) = 0x7654f801;
+	sg_dma_len(&sg[0]) = 0x10312;
+	sg_dma_address(&sg[1]) = 0x12340005;
+	sg_dma_len(&sg[1]) = 0x21;
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, 2, &offset, SZ_4K), 2);
+	wt_reg(end, 1, mr, WT_ACCESS);
+
+	desc_expect(test, desc, 4, "03100000");
+	KUNIT_EXPECT_EQ(test, get_unaligned_le32(desc + 4), mr->rkey);
+	desc_expect(test, desc + 8, 24, "0000000000000000 11f8547600000000 2303010000000000");
+	desc_expect(test, desc + 40, 24, "02000000 07000000 00");
+	desc_expect(test, (void *)(uintptr_t)get_unaligned_le64(desc + 32), 32,
+		    "11f8547600000000 0203010000000000  0500341200000000 2100000000000000");
+}
+
+static void desc_bind(struct kunit *test)
+{
+	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct ib_mr mr = { .device = end->dev, .lkey = 0xa1a2a3a4 };
+	struct ib_mw mw = { .device = end->dev, .type = IB_MW_TYPE_2, .rkey = 0xd1d2d3d4 };
+	struct ib_bind_mw_wr wr = {
+		.wr.opcode = IB_WR_BIND_MW,
+		.mw = &mw,
+		/* Only its low byte counts. */
+		.rkey = 0xeeeeee5a,
+		.bind_info = { &mr, 0x0102030405060708, 0x1112131415161718,
+			       WT_REMOTE | IB_ZERO_BASED },
+	};
+	u8 *desc = desc_first(end);
+
+	wt_post(end, &wr.wr);
+	desc_expect(test, desc, DESC_HEADER,
+		    "01120000 5ad3d2d1 0000000000000000"
+		    "0807060504030201 1817161514131211 a4a3a2a1 26000000");
+
+	mw.type = IB_MW_TYPE_1;
+	wr.bind_info = (struct ib_mw_bind_info) {};
+	KUNIT_ASSERT_EQ(test, ib_bind_mw(end->qp, &wr), 0);
+	desc_expect(test, fake_entry(&fake_qp(end)->sq, 1), DESC_HEADER, "01120000 d5d3d2d1");
+}
+
+#define DESC_ATOMIC(opcode)	"01" opcode "0100" DESC_NO_KEY DESC_REMOTE " 00000000 "
+
+static const struct desc_send desc_atomics[] = {
+	{ "swap", IB_WR_ATOMIC_CMP_AND_SWP, 0,
+	  DESC_ATOMIC("08") "2827262524232221 1817161514131211" },
+	{ "add", IB_WR_ATOMIC_FETCH_AND_ADD, 0, DESC_ATOMIC("09") "1817161514131211" },
+	{ "masked swap", IB_WR_MASKED_ATOMIC_CMP_AND_SWP, 0,
+	  DESC_ATOMIC("0a") "2827262524232221 1817161514131211 4847464544434241 3837363534333231" },
+	{ "masked add", IB_WR_MASKED_ATOMIC_FETCH_AND_ADD, 0,
+	  DESC_ATOMIC("0b") "1817161514131211 0000000000000000 3837363534333231" },
+};
+
+KUNIT_ARRAY_PARAM_DESC(desc_atomics, desc_atomics, name);
+
+static void desc_atomic(struct kunit *test)
+{
+	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	const struct desc_send *param = test->param_value;
+	const struct ib_atomic_wr wr = {
+		.wr = { .opcode = param->opcode, .sg_list = desc_sges, .num_sge = 1 },
+		.remote_addr = 0x0102030405060708,
+		.rkey = 0xc1c2c3c4,
+		.compare_add = 0x1112131415161718,
+		.swap = 0x2122232425262728,
+		.compare_add_mask = 0x3132333435363738,
+		.swap_mask = 0x4142434445464748,
+	};
+	u8 *desc = desc_first(end);
+
+	wt_post(end, &wr.wr);
+	desc_expect(test, desc, DESC_HEADER, param->header);
+	desc_expect(test, desc + DESC_HEADER, 64, "8877665544332211 0d0c0b0a a4a3a2a1");
+}
+
+/* A function that lacks the features is never sent their descriptors. */
+static void desc_without_features(struct kunit *test)
+{
+	struct ib_atomic_wr wr = {};
+	struct fake *fake = test->priv;
+	struct wt_end *end;
+	int i;
+
+	fake_remove(fake);
+	fake = fake_create(test);
+	fake->features = 0;
+	KUNIT_ASSERT_EQ(test, fake_add(fake), 0);
+	end = fake_end(fake, (struct wt_opts) {});
+
+	KUNIT_EXPECT_EQ(test, end->dev->attrs.atomic_cap, IB_ATOMIC_NONE);
+	KUNIT_EXPECT_EQ(test, end->dev->attrs.max_mw, 0);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mw(end->pd, IB_MW_TYPE_2)), -EOPNOTSUPP);
+	for (i = 0; i < ARRAY_SIZE(desc_atomics); i++) {
+		wr.wr.opcode = desc_atomics[i].opcode;
+		wt_refused(end, &wr.wr, -EINVAL);
+	}
+}
 
 static void desc_ud(struct kunit *test)
 {
@@ -311,6 +420,10 @@ static struct kunit_case desc_cases[] = {
 	KUNIT_CASE(desc_signal_all),
 	KUNIT_CASE(desc_inline),
 	KUNIT_CASE_PARAM(desc_reg, desc_rights_gen_params),
+	KUNIT_CASE(desc_reg_gaps),
+	KUNIT_CASE(desc_bind),
+	KUNIT_CASE_PARAM(desc_atomic, desc_atomics_gen_params),
+	KUNIT_CASE(desc_without_features),
 	KUNIT_CASE(desc_ud),
 	KUNIT_CASE(desc_receive),
 	KUNIT_CASE(desc_strides),

@@ -75,6 +75,7 @@ static void fake_query_device(const struct fake *fake, struct weir_device_attr *
 {
 	attr->guid = cpu_to_le64(0xfa4e);
 	attr->nr_vectors = cpu_to_le32(fake->nr_vectors);
+	attr->features = cpu_to_le32(fake->features);
 	attr->nr_owners = cpu_to_le32(1);
 	attr->nr_gids = cpu_to_le32(4);
 	attr->max_qp = cpu_to_le32(64);
@@ -324,6 +325,7 @@ struct fake *fake_create(struct kunit *test)
 	fake->magic = WEIR_MAGIC;
 	fake->version = FIELD_PREP(WEIR_VERSION_MAJOR_MASK, WEIR_VERSION_MAJOR);
 	fake->nr_vectors = FAKE_VECTORS;
+	fake->features = WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS;
 	fake->next_number = FAKE_FIRST_NUMBER;
 	xa_init(&fake->objects);
 

@@ -47,6 +47,7 @@ struct fake {
 	u32 version;
 	u32 status;
 	u32 nr_vectors;
+	u32 features;
 	/* Leave commands unanswered. */
 	bool silent;
 	/* Answer commands with this opcode with @refusal. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory regions on a link: registration, invalidation and keys. */
-#include <linux/mman.h>
 #include <linux/sort.h>
 #include <linux/uaccess.h>
 #include <linux/weir/hw.h>
@@ -173,26 +172,6 @@ static const struct mr_invalidation {
 
 KUNIT_ARRAY_PARAM_DESC(mr_invalidations, mr_invalidations, name);
 
-/* Have @p.b invalidate @key, on its own or for its peer. */
-static void mr_invalidate(struct wt_pair p, u32 key, bool remote, bool allowed)
-{
-	struct kunit *test = p.a->test;
-
-	if (!remote) {
-		wt_inv(p.b, 1, key, 0);
-		wt_expect(p.b, 1, allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
-	} else {
-		wt_recv(p.b, 2, wt_sge(p.b, 0, 0));
-		wt_send_inv(p.a, 1, key);
-		wt_expect(p.b, 2, allowed ? IB_WC_SUCCESS : IB_WC_LOC_ACCESS_ERR);
-		wt_expect(p.a, 1, allowed ? IB_WC_SUCCESS : IB_WC_REM_ACCESS_ERR);
-		KUNIT_EXPECT_EQ(test, p.b->wc.wc_flags, allowed ? IB_WC_WITH_INVALIDATE : 0);
-		if (allowed)
-			KUNIT_EXPECT_EQ(test, p.b->wc.ex.invalidate_rkey, key);
-	}
-	KUNIT_EXPECT_EQ(test, wt_state(p.b), allowed ? IB_QPS_RTS : IB_QPS_ERR);
-}
-
 static void mr_invalidation_rules(struct kunit *test)
 {
 	const struct mr_invalidation *inv = test->param_value;
@@ -201,7 +180,7 @@ static void mr_invalidation_rules(struct kunit *test)
 	struct ib_mr *mr = wt_region(owner, 0, SZ_4K, WT_ACCESS);
 
 	KUNIT_ASSERT_TRUE(test, mr_alive(test, mr, mr->rkey));
-	mr_invalidate(p, mr->rkey ^ inv->key_flip, inv->remote, inv->allowed);
+	wt_invalidate(p, mr->rkey ^ inv->key_flip, inv->remote, inv->allowed);
 	KUNIT_EXPECT_EQ(test, mr_alive(test, mr, mr->rkey), !inv->allowed);
 }
 
@@ -210,13 +189,13 @@ static void mr_free_can_be_invalidated(struct kunit *test)
 	struct wt_pair p = wt_pair(test, NULL);
 	struct ib_mr *mr = wt_mr(p.b, 1);
 
-	mr_invalidate(p, mr->rkey, false, true);
+	wt_invalidate(p, mr->rkey, false, true);
 	wt_map(p.b, mr, 0, SZ_4K);
 	mr_step_key(mr);
 	wt_register(p.b, mr, WT_ACCESS);
-	mr_invalidate(p, mr->rkey, true, true);
-	mr_invalidate(p, mr->rkey, false, true);
-	mr_invalidate(p, mr->rkey, true, true);
+	wt_invalidate(p, mr->rkey, true, true);
+	wt_invalidate(p, mr->rkey, false, true);
+	wt_invalidate(p, mr->rkey, true, true);
 }
 
 static void mr_send_with_inv_follows_reads(struct kunit *test)
@@ -303,7 +282,7 @@ static void mr_every_page_size(struct kunit *test)
 		wt_done(p.a, 1);
 		KUNIT_EXPECT_FALSE_MSG(test, memcmp(p.a->buf, p.b->buf + 0x1800, SZ_8K),
 				       "shift %u", shift);
-		mr_invalidate(p, mr->rkey, false, true);
+		wt_invalidate(p, mr->rkey, false, true);
 	}
 }
 
@@ -329,20 +308,11 @@ static void mr_longest_page_list(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, mr_readable(p.a, mr->iova + count * SZ_4K, mr->rkey));
 }
 
-static unsigned long mr_user_memory(struct kunit *test, size_t size)
-{
-	unsigned long addr = kunit_vm_mmap(test, NULL, 0, size, PROT_READ | PROT_WRITE,
-					   MAP_ANONYMOUS | MAP_PRIVATE, 0);
-
-	KUNIT_ASSERT_TRUE(test, addr && !IS_ERR_VALUE(addr));
-	return addr;
-}
-
 /* Each WRITE spans the last page of one link of the chain and the first of the next. */
 static void mr_user(struct kunit *test)
 {
 	const size_t link = WEIR_CHAIN_ENTRIES * WEIR_PAGE_SIZE, size = 3 * link + SZ_8K;
-	unsigned long addr = mr_user_memory(test, size);
+	unsigned long addr = wt_user_memory(test, size);
 	struct wt_pair p = wt_pair(test, NULL);
 	const u64 iova = 0x1234567000;
 	struct ib_mr *mr;
@@ -363,7 +333,7 @@ static void mr_user(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, mr_readable(p.a, iova + size - 5, mr->rkey));
 
 	for (i = 0; i < 2; i++) {
-		mr_invalidate(wt_pair(test, &(struct wt_opts) { .pd = mr->pd }), mr->rkey,
+		wt_invalidate(wt_pair(test, &(struct wt_opts) { .pd = mr->pd }), mr->rkey,
 			      i, false);
 		KUNIT_EXPECT_TRUE(test, mr_alive(test, mr, mr->rkey));
 	}
@@ -371,7 +341,7 @@ static void mr_user(struct kunit *test)
 
 static void mr_user_refusals(struct kunit *test)
 {
-	unsigned long addr = mr_user_memory(test, SZ_8K);
+	unsigned long addr = wt_user_memory(test, SZ_8K);
 	struct wt_end *end = wt_end(test, NULL);
 	const struct {
 		u64 start, length, iova;
@@ -380,7 +350,7 @@ static void mr_user_refusals(struct kunit *test)
 		{ addr, 0, addr, 0, -EINVAL },
 		{ addr, end->dev->attrs.max_mr_size + 1, addr, 0, -EINVAL },
 		{ addr, SZ_4K, addr + 1, 0, -EINVAL },
-		{ addr, SZ_4K, addr, IB_ZERO_BASED, -EOPNOTSUPP },
+		{ addr, SZ_4K, addr, IB_ACCESS_FLUSH_GLOBAL, -EOPNOTSUPP },
 		{ 0, SZ_4K, 0, 0, -EFAULT },
 	};
 	struct scatterlist sg;
@@ -411,8 +381,8 @@ static void mr_fast_refusals(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mr(end->pd, IB_MR_TYPE_MEM_REG, 0)), -EINVAL);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mr(end->pd, IB_MR_TYPE_MEM_REG, most + 1)),
 			-EINVAL);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mr(end->pd, IB_MR_TYPE_SG_GAPS, 1)),
-			-EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mr(end->pd, IB_MR_TYPE_SG_GAPS, most + 1)),
+			-EINVAL);
 
 	wt_refused(end, &wr.wr, -EINVAL);
 	wr.mr = mr;
@@ -435,31 +405,11 @@ static void mr_fast_refusals(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
 }
 
-static void mr_dma_free(void *data)
-{
-	struct ib_mr *mr = data;
-
-	mr->device->ops.dereg_mr(mr, NULL);
-}
-
-/* ib_core has no verb for it, and calls the operation like this itself. */
-static struct ib_mr *mr_dma(struct wt_end *end, int access)
-{
-	struct ib_mr *mr = end->dev->ops.get_dma_mr(end->pd, access);
-
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(end->test, mr);
-	mr->device = end->dev;
-	mr->pd = end->pd;
-	mr->iova = (uintptr_t)end->buf;
-	wt_defer(end->test, mr_dma_free, mr);
-	return mr;
-}
-
 static void mr_dma_is_local(struct kunit *test)
 {
 	struct wt_pair p = wt_pair(test, NULL);
 	const struct wt_opts same_pd = { .pd = p.b->pd };
-	struct ib_mr *mr = mr_dma(p.b, IB_ACCESS_LOCAL_WRITE);
+	struct ib_mr *mr = wt_dma_mr(p.b, IB_ACCESS_LOCAL_WRITE);
 	struct ib_device *dev = p.a->dev;
 	int remote;
 
@@ -469,13 +419,13 @@ static void mr_dma_is_local(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(dev->ops.get_dma_mr(p.b->pd, WT_ACCESS)), -EOPNOTSUPP);
 	KUNIT_EXPECT_FALSE(test, mr_alive(test, mr, mr->rkey));
 	for (remote = 0; remote < 2; remote++) {
-		mr_invalidate(wt_pair(test, &same_pd), mr->rkey, remote, false);
-		mr_invalidate(wt_pair(test, &same_pd), dev->local_dma_lkey, remote, false);
+		wt_invalidate(wt_pair(test, &same_pd), mr->rkey, remote, false);
+		wt_invalidate(wt_pair(test, &same_pd), dev->local_dma_lkey, remote, false);
 	}
 
 	wt_fill(p.a->buf, 100, 1);
 	wt_recv(p.b, 1, (struct ib_sge) { mr->iova, 100, mr->lkey });
-	wt_recv(p.b, 2, (struct ib_sge) { mr->iova, 100, mr_dma(p.b, 0)->lkey });
+	wt_recv(p.b, 2, (struct ib_sge) { mr->iova, 100, wt_dma_mr(p.b, 0)->lkey });
 	wt_send(p.a, 3, wt_sge(p.a, 0, 100), 0);
 	wt_send(p.a, 4, wt_sge(p.a, 100, 100), 0);
 	wt_done(p.b, 1);

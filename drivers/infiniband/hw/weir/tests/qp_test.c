@@ -16,11 +16,14 @@ static void qp_device_and_port(struct kunit *test)
 	/* A capability that is added here needs a test of its own. */
 	KUNIT_EXPECT_EQ(test, dev->attrs.device_cap_flags,
 			IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_RC_RNR_NAK_GEN |
-			IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID);
+			IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
+			IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B);
 	KUNIT_EXPECT_EQ(test, dev->attrs.kernel_cap_flags,
-			IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG);
-	KUNIT_EXPECT_EQ(test, dev->attrs.atomic_cap, IB_ATOMIC_NONE);
-	KUNIT_EXPECT_EQ(test, dev->attrs.max_mw + dev->attrs.max_srq + dev->attrs.max_mcast_grp, 0);
+			IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG | IBK_SG_GAPS_REG);
+	KUNIT_EXPECT_EQ(test, dev->attrs.atomic_cap, IB_ATOMIC_HCA);
+	KUNIT_EXPECT_EQ(test, dev->attrs.masked_atomic_cap, IB_ATOMIC_HCA);
+	KUNIT_EXPECT_EQ(test, dev->attrs.max_mw, dev->attrs.max_mr);
+	KUNIT_EXPECT_EQ(test, dev->attrs.max_srq + dev->attrs.max_mcast_grp, 0);
 	KUNIT_EXPECT_TRUE(test, dev->node_guid && dev->attrs.sys_image_guid == dev->node_guid);
 	KUNIT_EXPECT_TRUE(test, dev->kverbs_provider);
 
@@ -384,6 +387,8 @@ static const struct qp_drain {
 	{ "RC in INIT", IB_QPT_RC, IB_QPS_INIT },
 	{ "RC in RTR", IB_QPT_RC, IB_QPS_RTR },
 	{ "RC in RTS", IB_QPT_RC, IB_QPS_RTS },
+	{ "UC in RESET", IB_QPT_UC, IB_QPS_RESET },
+	{ "UC in RTS", IB_QPT_UC, IB_QPS_RTS },
 	{ "UD in RESET", IB_QPT_UD, IB_QPS_RESET },
 	{ "UD in RTS", IB_QPT_UD, IB_QPS_RTS },
 };
