@@ -5,6 +5,7 @@
  */
 #include <kunit/test.h>
 #include <linux/random.h>
+#include <linux/sched.h>
 
 #define weir_alloc		table_host_alloc
 #define weir_free		table_host_free
@@ -17,6 +18,7 @@
 #define weir_table_next		table_copy_next
 #define weir_table_remove	table_copy_remove
 
+#include "../engine/hca.h"
 #include "../engine/table.c"
 
 #define TABLE_LOG_LIMIT		12
@@ -28,6 +30,8 @@ static struct {
 	/* Drawn first, and then random numbers. */
 	const u32 *script;
 	size_t script_left;
+	/* Cleared in each random number. */
+	u32 stuck_bits;
 	bool no_memory;
 	int live_allocs;
 } host;
@@ -49,7 +53,7 @@ void weir_free(void *mem)
 u32 weir_random(void)
 {
 	if (!host.script_left)
-		return get_random_u32();
+		return get_random_u32() & ~host.stuck_bits;
 	host.script_left--;
 	return *host.script++;
 }
@@ -185,6 +189,70 @@ static void table_survives_lack_of_memory(struct kunit *test)
 	table_add(test, &host.objects[0], NULL, 0);
 }
 
+#define ENTROPY_SAMPLES		BIT(20)
+#define ENTROPY_VALUES		BIT(24)
+#define ENTROPY_LIVE		64
+#define ENTROPY_Z_MILLI		2576
+
+static const struct table_source {
+	const char *name;
+	unsigned int log_limit;
+	u32 stuck_bits;
+} table_sources[] = {
+	{ "key indices", WEIR_LOG_MAX_MR },
+	{ "QP numbers", WEIR_LOG_MAX_QP },
+	{ "a control of 15 bits", WEIR_LOG_MAX_QP, GENMASK(31, 15) },
+};
+
+KUNIT_ARRAY_PARAM_DESC(table_sources, table_sources, name);
+
+/* How often the commonest difference of successive numbers comes, up to U8_MAX. */
+static u32 table_commonest_step(u8 *seen)
+{
+	u32 last = 0, most = 0, i;
+
+	for (i = 0; i <= ENTROPY_SAMPLES && most < U8_MAX; i++) {
+		struct weir_object *obj = &host.objects[i % ENTROPY_LIVE];
+		u32 count;
+
+		if (i >= ENTROPY_LIVE)
+			weir_table_remove(&host.table, obj);
+		if (!weir_table_add(&host.table, obj))
+			return 0;
+		count = i ? ++seen[(obj->number - last) % ENTROPY_VALUES] : 0;
+		most = max(most, count);
+		last = obj->number;
+		if (!(i % SZ_4K))
+			cond_resched();
+	}
+	return most;
+}
+
+/*
+ * The estimate of Documentation/simulator.rst, on the kernel's generator. For a
+ * count of n in L samples, n + z * sqrt(n) is no less than L * 2^-H.
+ */
+static void table_min_entropy_is_16_bits(struct kunit *test)
+{
+	const struct table_source *source = test->param_value;
+	u32 most, bound_milli;
+	u8 *seen;
+
+	weir_table_fini(&host.table);
+	KUNIT_ASSERT_TRUE(test, weir_table_init(&host.table, source->log_limit));
+	host.stuck_bits = source->stuck_bits;
+	seen = kvzalloc(ENTROPY_VALUES, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, seen);
+	most = table_commonest_step(seen);
+	kvfree(seen);
+	KUNIT_ASSERT_GT(test, most, 0);
+
+	bound_milli = 1000 * most + int_sqrt(most * ENTROPY_Z_MILLI * ENTROPY_Z_MILLI) + 1;
+	kunit_info(test, "%s: one guess in %lu is right, at best\n", source->name,
+		   1000 * ENTROPY_SAMPLES / bound_milli);
+	KUNIT_EXPECT_EQ(test, bound_milli <= 1000 * (ENTROPY_SAMPLES >> 16), !source->stuck_bits);
+}
+
 static struct kunit_case table_cases[] = {
 	KUNIT_CASE(table_number_is_the_whole_draw),
 	KUNIT_CASE(table_skips_reserved_and_taken_slots),
@@ -194,6 +262,8 @@ static struct kunit_case table_cases[] = {
 	KUNIT_CASE(table_fixed_number_is_reused_at_once),
 	KUNIT_CASE(table_holds_its_limit),
 	KUNIT_CASE(table_survives_lack_of_memory),
+	KUNIT_CASE_PARAM_ATTR(table_min_entropy_is_16_bits, table_sources_gen_params,
+			      { .speed = KUNIT_SPEED_SLOW }),
 	{}
 };
 
