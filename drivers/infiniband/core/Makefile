@@ -5,3 +5,5 @@ obj-$(CONFIG_INFINIBAND_CORE_EXT) += ib_core_ext.o
 
 ib_core_ext-y := ext_device.o ext_module.o fast_reg.o fast_reg_pool.o mr_roles.o \
 	mw.o
+
+obj-$(CONFIG_WEIR_KUNIT_TEST) += tests/

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the suites of the core share; see rig.h. */
+#include <linux/module.h>
+
+#include "rig.h"
+
+KUNIT_DEFINE_ACTION_WRAPPER(rig_free_pool, rdma_fr_pool_destroy, struct rdma_fr_pool *);
+
+struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags)
+{
+	const struct rdma_fr_pool_attr attr = { nr_mrs, RIG_PAGES, SZ_4K, flags };
+	struct rig *rig = wt_alloc(test, sizeof(*rig));
+	struct wt_opts opts = { .type = type };
+
+	rig->test = test;
+	rig->p.a = wt_end(test, &opts);
+	opts.cq = wt_polled_cq(test, rig->p.a->dev, IB_POLL_DIRECT);
+	rig->p.b = wt_end(test, &opts);
+	wt_connect(rig->p.a, rig->p.b);
+	rig->pool = rdma_fr_pool_create(rig->p.b->pd, &attr);
+	wt_defer(test, rig_free_pool, rig->pool);
+	return rig;
+}
+
+void rig_done(struct rdma_fr_ctx *ctx)
+{
+	struct rig_req *req = container_of(ctx, struct rig_req, ctx);
+
+	req->ours = false;
+	atomic_inc(&req->calls);
+	if (current_work())
+		wt_eventually(!READ_ONCE(req->hold));
+	atomic_inc(&req->returns);
+}
+
+void rig_abort(struct rig_req *req)
+{
+	req->ours = false;
+	rdma_fr_ctx_abort(&req->ctx);
+}
+
+static void rig_req_end(void *data)
+{
+	struct rig_req *req = data;
+
+	WRITE_ONCE(req->hold, false);
+	if (req->ours)
+		rig_abort(req);
+	KUNIT_EXPECT_TRUE_MSG(req->rig->test,
+			      wt_eventually(atomic_read(&req->returns) == req->begun),
+			      "done is called once for each init");
+}
+
+struct rig_req *rig_req(struct rig *rig)
+{
+	struct rig_req *req = wt_alloc(rig->test, sizeof(*req));
+
+	req->rig = rig;
+	sg_init_table(req->sg, ARRAY_SIZE(req->sg));
+	wt_defer(rig->test, rig_req_end, req);
+	return req;
+}
+
+static int rig_begin(struct rig_req *req, int err)
+{
+	if (!err) {
+		req->ours = true;
+		req->begun++;
+	}
+	return err;
+}
+
+int rig_init_sg(struct rig_req *req, u32 count, u32 roles)
+{
+	return rig_begin(req, rdma_fr_ctx_init(&req->ctx, req->rig->pool, req->sg,
+					       count, roles, rig_done));
+}
+
+/* Map a part of the buffer of the pool's end. */
+int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles)
+{
+	sg_set_buf(req->sg, req->rig->p.b->buf + offset, len);
+	return rig_init_sg(req, 1, roles);
+}
+
+int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
+		  u64 length, u32 roles)
+{
+	return rig_begin(req, rdma_fr_ctx_init_phys(&req->ctx, req->rig->pool, pages,
+						    count, iova, length, roles, rig_done));
+}
+
+/* Post a signalled REG_MR, and take its completion. */
+void rig_register(struct rig_req *req)
+{
+	struct wt_end *end = req->rig->p.b;
+	static struct ib_cqe cqe;
+
+	wt_post(end, rdma_fr_ctx_reg_wr(&req->ctx, &cqe, NULL));
+	KUNIT_EXPECT_EQ(end->test, wt_done(end, (uintptr_t)&cqe)->opcode, IB_WC_REG_MR);
+}
+
+/* Hand the next completion, one of the pool's own, to its handler. */
+void rig_complete(struct rig_req *req, enum ib_wc_status status)
+{
+	struct wt_end *end = req->rig->p.b;
+	unsigned long flags;
+
+	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
+	KUNIT_ASSERT_EQ(end->test, end->wc.status, status);
+	req->ours = false;
+	local_irq_save(flags);
+	end->wc.wr_cqe->done(end->cq, &end->wc);
+	local_irq_restore(flags);
+}
+
+MODULE_DESCRIPTION("KUnit tests of MR roles, memory windows and fast registration");
+MODULE_LICENSE("GPL");

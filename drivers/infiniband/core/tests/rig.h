@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A pool on a connection, which ends its registrations even if a test fails. */
+#ifndef RDMA_TESTS_RIG_H
+#define RDMA_TESTS_RIG_H
+
+#include <rdma/fast_reg.h>
+
+#include "../../hw/weir/tests/consumer.h"
+
+#define RIG_PAGES	4
+
+/* The pool is of @p.b. Only the test polls its CQ, so it decides when done runs. */
+struct rig {
+	struct kunit *test;
+	struct wt_pair p;
+	struct rdma_fr_pool *pool;
+};
+
+struct rig_req {
+	struct rdma_fr_ctx ctx;
+	struct rig *rig;
+	struct scatterlist sg[RIG_PAGES + 1];
+	/* It has begun, and the pool has not been left to end it. */
+	bool ours;
+	int begun;
+	atomic_t calls;
+	atomic_t returns;
+	/* Stops a done function that runs in a work item, so that a test can look. */
+	bool hold;
+};
+
+struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags);
+struct rig_req *rig_req(struct rig *rig);
+void rig_done(struct rdma_fr_ctx *ctx);
+int rig_init_sg(struct rig_req *req, u32 count, u32 roles);
+int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles);
+int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
+		  u64 length, u32 roles);
+void rig_register(struct rig_req *req);
+void rig_complete(struct rig_req *req, enum ib_wc_status status);
+void rig_abort(struct rig_req *req);
+
+#endif /* RDMA_TESTS_RIG_H */

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Roles: the rights that each gives on each transport, and what those allow. */
+#include "rig.h"
+
+#define LW	IB_ACCESS_LOCAL_WRITE
+#define RW	IB_ACCESS_REMOTE_WRITE
+
+static const struct role {
+	const char *name;
+	u32 role;
+	int ib, iwarp;
+} roles[] = {
+	{ "SEND", RDMA_MRR_SEND, 0, 0 },
+	{ "WRITE_SOURCE", RDMA_MRR_WRITE_SOURCE, 0, 0 },
+	{ "RECV", RDMA_MRR_RECV, LW, LW },
+	{ "ATOMIC_SOURCE", RDMA_MRR_ATOMIC_SOURCE, LW, LW },
+	{ "READ_DEST", RDMA_MRR_READ_DEST, LW, LW | RW },
+	{ "READ_SOURCE", RDMA_MRR_READ_SOURCE, IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_READ },
+	{ "WRITE_DEST", RDMA_MRR_WRITE_DEST, LW | RW, LW | RW },
+	{ "ATOMIC_DEST", RDMA_MRR_ATOMIC_DEST, LW | IB_ACCESS_REMOTE_ATOMIC,
+	  LW | IB_ACCESS_REMOTE_ATOMIC },
+	{ "MW_BIND", RDMA_MRR_MW_BIND, IB_ACCESS_MW_BIND, IB_ACCESS_MW_BIND },
+};
+
+KUNIT_ARRAY_PARAM_DESC(roles, roles, name);
+
+static const struct transport {
+	const char *name;
+	u32 ports[2];
+	bool iwarp;
+} transports[] = {
+	{ "IB", { RDMA_CORE_PORT_IBA_IB } },
+	{ "RoCE", { RDMA_CORE_PORT_IBA_ROCE } },
+	{ "RoCEv2", { RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP } },
+	{ "iWARP", { RDMA_CORE_PORT_IWARP }, true },
+	{ "iWARP on the second port", { RDMA_CORE_PORT_IBA_ROCE, RDMA_CORE_PORT_IWARP }, true },
+};
+
+KUNIT_ARRAY_PARAM_DESC(transports, transports, name);
+
+static struct ib_pd *roles_fake_pd(struct kunit *test, const struct transport *transport)
+{
+	struct ib_device *dev = wt_alloc(test, sizeof(*dev));
+	struct ib_pd *pd = wt_alloc(test, sizeof(*pd));
+	u32 port;
+
+	dev->phys_port_cnt = transport->ports[1] ? 2 : 1;
+	dev->port_data = wt_alloc(test, (dev->phys_port_cnt + 1) * sizeof(*dev->port_data));
+	rdma_for_each_port(dev, port)
+		dev->port_data[port].immutable.core_cap_flags = transport->ports[port - 1];
+	pd->device = dev;
+	return pd;
+}
+
+/* Every set of roles gives the rights of its rows, and no more. */
+static void roles_table(struct kunit *test)
+{
+	const struct transport *transport = test->param_value;
+	struct ib_pd *pd = roles_fake_pd(test, transport);
+	unsigned long set, i;
+
+	for (set = 0; set < BIT(ARRAY_SIZE(roles)); set++) {
+		u32 asked = 0;
+		int want = 0;
+
+		for_each_set_bit(i, &set, ARRAY_SIZE(roles)) {
+			asked |= roles[i].role;
+			want |= transport->iwarp ? roles[i].iwarp : roles[i].ib;
+		}
+		KUNIT_ASSERT_EQ_MSG(test, rdma_device_access_flags(pd, asked, 0), want,
+				    "roles %#x", asked);
+	}
+}
+
+static void roles_attributes_and_unknown_bits(struct kunit *test)
+{
+	struct ib_pd *pd = roles_fake_pd(test, test->param_value);
+	u32 known = 0;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(roles); i++)
+		known |= roles[i].role;
+	for (i = 0; i < 32; i++) {
+		int want = -EINVAL;
+
+		if (BIT(i) == RDMA_MRA_ZERO_BASED)
+			want = LW | IB_ZERO_BASED;
+		if (BIT(i) == RDMA_MRA_ACCESS_ON_DEMAND)
+			want = LW | IB_ACCESS_ON_DEMAND;
+		KUNIT_EXPECT_EQ(test, rdma_device_access_flags(pd, RDMA_MRR_RECV, BIT(i)), want);
+		if (!(known & BIT(i)))
+			KUNIT_EXPECT_EQ(test, rdma_device_access_flags(pd, known | BIT(i), 0),
+					-EINVAL);
+	}
+}
+
+/* Use @mr, of @p.b, as @role says. Without @allowed, that must fail. */
+static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
+		       const struct role *role, bool allowed)
+{
+	enum ib_wc_status local = allowed ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+	enum ib_wc_status remote = allowed ? IB_WC_SUCCESS : IB_WC_REM_ACCESS_ERR;
+	struct ib_sge own = { mr->iova, 8, mr->lkey }, peer = wt_sge(p.a, 0, 8);
+	enum ib_wr_opcode opcode = IB_WR_ATOMIC_FETCH_AND_ADD;
+	struct kunit *test = p.a->test;
+
+	if (role->role & (RDMA_MRR_READ_SOURCE | RDMA_MRR_READ_DEST))
+		opcode = IB_WR_RDMA_READ;
+	if (role->role & (RDMA_MRR_WRITE_SOURCE | RDMA_MRR_WRITE_DEST))
+		opcode = IB_WR_RDMA_WRITE;
+
+	switch (role->role) {
+	case RDMA_MRR_SEND:
+		wt_recv(p.a, 1, peer);
+		wt_send(p.b, 2, own, 0);
+		wt_done(p.a, 1);
+		wt_done(p.b, 2);
+		break;
+	case RDMA_MRR_RECV:
+		wt_recv(p.b, 1, own);
+		wt_send(p.a, 2, peer, 0);
+		wt_expect(p.b, 1, local);
+		wt_expect(p.a, 2, allowed ? IB_WC_SUCCESS : IB_WC_REM_OP_ERR);
+		break;
+	case RDMA_MRR_WRITE_SOURCE:
+	case RDMA_MRR_READ_DEST:
+	case RDMA_MRR_ATOMIC_SOURCE:
+		KUNIT_EXPECT_EQ_MSG(test, wt_try(p.b, opcode, own, far->iova, far->rkey), local,
+				    "as %s", role->name);
+		break;
+	case RDMA_MRR_MW_BIND:
+		wt_bind(p.b, wt_mw(p.b, IB_MW_TYPE_1),
+			(struct ib_mw_bind_info) { mr, mr->iova, 8, IB_ACCESS_REMOTE_READ },
+			allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
+		break;
+	default:
+		KUNIT_EXPECT_EQ_MSG(test, wt_try(p.a, opcode, peer, mr->iova, mr->rkey), remote,
+				    "as %s", role->name);
+	}
+}
+
+/* A region that was registered for one role is tried in each. */
+static void roles_on_the_device(struct kunit *test)
+{
+	const struct role *given = test->param_value, *tried;
+	struct wt_pair p = wt_pair(test, NULL);
+	struct ib_mr *far = wt_region(p.a, 0, 8, WT_ACCESS | IB_ACCESS_REMOTE_ATOMIC);
+	struct ib_mr *mr = wt_region(p.b, 0, 8, rdma_device_access_flags(p.b->pd, given->role, 0));
+
+	for (tried = roles; tried < roles + ARRAY_SIZE(roles); tried++) {
+		bool allowed = !(tried->ib & ~given->ib);
+
+		wt_fill(p.a->buf, 8, 1);
+		memset(p.b->buf, WT_GUARD, 8);
+		roles_play(p, mr, far, tried, allowed);
+		KUNIT_EXPECT_EQ_MSG(test, !wt_untouched(p.b->buf, 8), allowed && tried->ib & LW,
+				    "as %s", tried->name);
+		if (!allowed)
+			wt_reconnect(p);
+	}
+}
+
+static struct kunit_case roles_cases[] = {
+	KUNIT_CASE_PARAM(roles_table, transports_gen_params),
+	KUNIT_CASE_PARAM(roles_attributes_and_unknown_bits, transports_gen_params),
+	KUNIT_CASE_PARAM(roles_on_the_device, roles_gen_params),
+	{}
+};
+
+static struct kunit_suite roles_suite = {
+	.name = "rdma_roles",
+	.test_cases = roles_cases,
+};
+
+kunit_test_suite(roles_suite);
