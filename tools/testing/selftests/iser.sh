@@ -6,10 +6,11 @@
 build_tool gap_io
 in_guest --timeout 600
 
-# On a device without IB_MR_TYPE_SG_GAPS, each sector would be a request.
+# A request has up to 128 segments. On a device without IB_MR_TYPE_SG_GAPS, each
+# sector would be a request of its own.
 sectors_apart()
 {
-	local sectors=256 bytes=$((256 * 512)) before stored received
+	local sectors=128 bytes=$((128 * 512)) before stored received
 
 	needs_weir
 	before=$(counter "$CLIENT_LINK" fast_registrations)
@@ -28,5 +29,5 @@ prepare attach iser "$SERVER_IP"
 check_storage iSER
 check "iSER: 512-byte writes" write_and_compare 65536 512
 check "iSER: 512-byte reads" read_and_compare 65536 512
-check "iSER: one registration for 256 sectors with gaps" sectors_apart
+check "iSER: one registration for 128 sectors with gaps" sectors_apart
 finish
