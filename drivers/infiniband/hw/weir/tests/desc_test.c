@@ -210,8 +210,8 @@ static void desc_bind(struct kunit *test)
 	u8 *desc = desc_first(end);
 
 	wt_post(end, &wr.wr);
-	desc_expect(test, desc, DESC_HEADER,
-		    "01120000 5ad3d2d1 0000000000000000"
+	desc_expect(test, desc, 16, "01120000 5ad3d2d1");
+	desc_expect(test, desc + 16, DESC_HEADER - 16,
 		    "0807060504030201 1817161514131211 a4a3a2a1 26000000");
 
 	mw.type = IB_MW_TYPE_1;

@@ -128,6 +128,7 @@ static const struct gaps_case {
 } gaps_cases[] = {
 	{ "the whole list", 4, 0 },
 	{ "from an offset", 4, 699 },
+	{ "from the end of the first entry", 4, 700 },
 	{ "a list longer than the MR", 3, 0 },
 	{ "both", 1, 10 },
 };
