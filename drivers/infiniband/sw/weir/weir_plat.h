@@ -69,6 +69,7 @@ struct weir_lock {
 struct weir_rwlock {
 	rwlock_t rw;
 	spinlock_t gate;	/* a waiting writer holds it, against new readers */
+	bool gate_shut;
 };
 
 /* Macros, so that each use has its own lockdep class. */
@@ -78,6 +79,7 @@ struct weir_rwlock {
 						\
 	rwlock_init(&__l->rw);			\
 	spin_lock_init(&__l->gate);		\
+	__l->gate_shut = false;			\
 } while (0)
 
 /*
@@ -98,7 +100,7 @@ static inline void weir_unlock(struct weir_lock *lock)
 
 static inline void weir_read_lock(struct weir_rwlock *lock)
 {
-	if (unlikely(spin_is_locked(&lock->gate))) {
+	if (unlikely(READ_ONCE(lock->gate_shut))) {
 		spin_lock_bh(&lock->gate);
 		spin_unlock_bh(&lock->gate);
 	}
@@ -115,7 +117,9 @@ static inline void weir_read_unlock(struct weir_rwlock *lock)
 static inline void weir_write_lock(struct weir_rwlock *lock)
 {
 	spin_lock_bh(&lock->gate);
+	WRITE_ONCE(lock->gate_shut, true);
 	write_lock_bh(&lock->rw);
+	WRITE_ONCE(lock->gate_shut, false);
 	spin_unlock_bh(&lock->gate);
 	__release(&lock->rw);
 }
