@@ -75,6 +75,46 @@ port_shared()
 	not roce_port_held
 }
 
+interrupt_lines()
+{
+	awk '/weir/ { n++ } END { print n + 0 }' /proc/interrupts
+}
+
+# async_interrupts CPU: how many the one link's command vector has had there.
+async_interrupts()
+{
+	awk -v cpu="$1" '/weir-async/ { print $(cpu + 2) }' /proc/interrupts
+}
+
+affinity()
+{
+	local irq cpu before
+
+	needs_weir
+	add_veth
+	add_link weir0 veth0
+	expect "lines" "$(interrupt_lines)" = $(($(nproc) + 1))
+	irq=$(awk '/weir-async/ { print $1 + 0 }' /proc/interrupts)
+	for cpu in 1 0; do
+		echo "$cpu" >"/proc/irq/$irq/smp_affinity_list"
+		before=$(async_interrupts "$cpu")
+		counters weir0 >/dev/null
+		expect "interrupts on CPU $cpu" "$(async_interrupts "$cpu")" -gt "$before"
+	done
+}
+
+moved_away()
+{
+	needs_weir
+	add_veth
+	add_namespace other
+	add_link weir0 veth1
+	ip link set veth1 netns other
+	eventually not link_exists weir0
+	not roce_port_held
+	on other not roce_port_held
+}
+
 # refused LINK NETDEV REASON: adding it fails, changes nothing, and logs a line
 # that matches the regular expression REASON.
 refused()
@@ -82,13 +122,13 @@ refused()
 	local links lines
 
 	links=$(rdma link show)
-	lines=$(grep -c weir /proc/interrupts || true)
+	lines=$(interrupt_lines)
 	dmesg --clear
 	not rdma link add "$1" type weir netdev "$2"
 	dmesg --notime | grep weir | grep -Ei "$3" ||
 		fail "no line of the log matches '$3': $(dmesg)"
 	expect "links" "$(rdma link show)" = "$links"
-	expect "interrupt lines" "$(grep -c weir /proc/interrupts)" = "$lines"
+	expect "interrupt lines" "$(interrupt_lines)" = "$lines"
 }
 
 rxe_holds_port()
@@ -126,14 +166,28 @@ name_taken()
 	refused weir0 veth1 name
 }
 
-prepare modprobe -a ib_core tun
+stacked()
+{
+	needs_weir
+	add_veth
+	ip link add link veth0 name vlan7 type vlan id 7
+	ip link add link veth0 name child0 type macvlan
+	refused weir0 vlan7 'VLAN.*veth0'
+	add_link weir0 veth0
+	refused weir1 child0 stacked
+}
+
+prepare modprobe -a ib_core tun 8021q macvlan
 check "rdma link add loads the modules" autoload
 check "the port follows its interface" port_state
 check "a link added to an interface that is down comes up with it" added_while_down
 check "GIDs follow the interface's addresses" gids
 check "the UDP port is held from the first link to the last" port_shared
+check "an interrupt line follows its affinity" affinity
+check "a link goes when its interface changes namespace" moved_away
 check "refused: rxe holds the UDP port" rxe_holds_port
 check "refused: the interface has a link" netdev_taken
 check "refused: the interface is not Ethernet" not_ethernet
+check "refused: a VLAN, or an interface stacked on a link" stacked
 check "refused: the name is taken" name_taken
 finish

@@ -78,6 +78,14 @@ interface_under_load()
 	under_load delete_interface
 }
 
+unload_under_load()
+{
+	needs_weir
+	under_load unload_provider
+	eventually no_controllers
+	not link_exists "$CLIENT_LINK"
+}
+
 nothing_without_links()
 {
 	needs_weir
@@ -126,6 +134,7 @@ check "NFS remounts leave no resource" reconnect nfs 2
 check "the client's link is deleted under load" under_load delete_client_link
 check "the server's link is deleted under load" under_load delete_server_link
 check "the interface is deleted under load" interface_under_load
+check "the modules are unloaded under load" unload_under_load
 check "the last link takes its interrupts and port with it" nothing_without_links
 check "rmmod leaves no memory" unload
 check "the modules load and work again" reload
