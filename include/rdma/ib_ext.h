@@ -16,10 +16,13 @@ struct ib_bind_mw_wr;
  * @bind_mw: As post_send, for a chain that begins with the bind of a type 1
  *	window. Setting it also promises that alloc_mw works with no udata, and
  *	that post_send takes a &struct ib_bind_mw_wr for a type 2 window.
+ * @cross_channel: It takes the QP flags and work requests of
+ *	<rdma/cross_channel.h>, and makes counter CQs.
  */
 struct ib_ext_ops {
 	int (*bind_mw)(struct ib_qp *qp, const struct ib_bind_mw_wr *wr,
 		       const struct ib_send_wr **bad_wr);
+	bool cross_channel;
 };
 
 int ib_ext_register_device(struct ib_device *device,

@@ -67,12 +67,13 @@ static_assert(sizeof(struct weir_page_chain) == WEIR_PAGE_SIZE);
  * entries from 0 and wraps at 2^32.
  */
 struct weir_record {
-	__le32 host_index;	/* SQ, RQ: produced. CQ, EQ: consumed */
+	__le32 host_index;	/* SQ, RQ, SRQ: produced. CQ, EQ: consumed */
 	__le32 arm_next;	/* CQ: step it for an event at the next entry */
 	__le32 arm_solicited;	/* CQ: at the next solicited or failed one */
-	__le32 rsvd0[13];
+	__le32 abandoned;	/* CQ: from a driver to a process; never read */
+	__le32 rsvd0[12];
 
-	__le32 dev_index;	/* SQ, RQ: descriptors that are finished */
+	__le32 dev_index;	/* SQ, RQ: descriptors finished. SRQ: taken */
 	__le32 need_kick;	/* SQ, RQ, EQ: ring after moving host_index */
 	__le32 rsvd1[14];
 };
@@ -114,12 +115,14 @@ static inline __u32 weir_phase(__u32 index, unsigned int log_depth)
 #define WEIR_ACCESS_REMOTE_ATOMIC	BIT(3)
 #define WEIR_ACCESS_MW_BIND		BIT(4)
 #define WEIR_ACCESS_ZERO_BASED		BIT(5)	/* addressed by offset */
-#define WEIR_ACCESS_ALL			GENMASK(5, 0)
+#define WEIR_ACCESS_FLUSH		BIT(6)	/* for global visibility */
+#define WEIR_ACCESS_ALL			GENMASK(6, 0)
 #define WEIR_ACCESS_REMOTE		GENMASK(3, 1)
 
 /* Address vectors */
 
 #define WEIR_GID_SIZE			16
+#define WEIR_MULTICAST_QP		0xffffff
 #define WEIR_AV_FLOW_LABEL		GENMASK(19, 0)
 #define WEIR_AV_TCLASS			GENMASK(27, 20)
 
@@ -156,6 +159,7 @@ enum weir_opcode {
 	WEIR_OP_WRITE		= 0x04,
 	WEIR_OP_WRITE_IMM	= 0x05,
 	WEIR_OP_READ		= 0x06,
+	WEIR_OP_FLUSH		= 0x07,
 	WEIR_OP_REG_MR		= 0x10,
 	WEIR_OP_LOCAL_INV	= 0x11,
 
@@ -164,6 +168,7 @@ enum weir_opcode {
 	WEIR_OP_FETCH_ADD	= 0x09,
 	WEIR_OP_MASKED_CMP_SWAP	= 0x0a,
 	WEIR_OP_MASKED_FETCH_ADD = 0x0b,
+	WEIR_OP_ATOMIC_WRITE	= 0x0c,
 	/* With WEIR_FEATURE_WINDOWS */
 	WEIR_OP_BIND_MW		= 0x12,
 	/* With WEIR_FEATURE_CROSS_CHANNEL */
@@ -224,6 +229,22 @@ struct weir_desc_atomic {
 	__le64 compare_mask;
 };
 
+/* ATOMIC_WRITE */
+struct weir_desc_store {
+	struct weir_desc_rdma remote;
+	__u8 data[8];
+};
+
+#define WEIR_FLUSH_GLOBAL		BIT(0)
+#define WEIR_FLUSH_PERSISTENT		BIT(1)
+#define WEIR_FLUSH_WHOLE_MR		BIT(4)	/* else the range */
+
+struct weir_desc_flush {
+	struct weir_desc_rdma remote;
+	__le32 length;
+	__le32 flags;		/* WEIR_FLUSH_* */
+};
+
 /* BIND_MW. The descriptor's key is the window's, with its new low byte. */
 struct weir_desc_bind {
 	__le64 addr;
@@ -234,9 +255,10 @@ struct weir_desc_bind {
 
 /* CQE_WAIT, SEND_ENABLE and RECV_ENABLE */
 struct weir_desc_cross {
-	__le64 threshold;	/* completions or descriptors since creation */
+	__le64 threshold;	/* completions, or descriptors since RESET */
+	__le64 serial;		/* of the target, from its creation */
 	__le32 target;		/* a CQ or QP number */
-	__le32 rsvd;
+	__le32 resets;		/* a QP's moves to RESET so far; 0 for a CQ */
 };
 
 /* SGEs or inline data follow it, within the ring's stride. */
@@ -252,6 +274,8 @@ struct weir_send_desc {
 		struct weir_desc_ud ud;
 		struct weir_desc_reg reg;
 		struct weir_desc_atomic atomic;
+		struct weir_desc_store store;
+		struct weir_desc_flush flush;
 		struct weir_desc_bind bind;
 		struct weir_desc_cross cross;
 	};
@@ -264,7 +288,8 @@ static_assert(sizeof(struct weir_send_desc) + WEIR_MAX_INLINE ==
 /* SGEs follow it, within the ring's stride. */
 struct weir_recv_desc {
 	__le32 ctrl;
-	__le32 rsvd[3];
+	__le32 tag;		/* SRQ: comes back as the completion's index */
+	__le32 rsvd[2];
 };
 
 static_assert(sizeof(struct weir_recv_desc) == 16);
@@ -285,6 +310,7 @@ enum weir_wc_status {
 	WEIR_WC_REMOTE_OP,
 	WEIR_WC_RETRY_EXCEEDED,
 	WEIR_WC_RNR_EXCEEDED,
+	WEIR_WC_WAIT_BROKEN,
 };
 
 /* The control word of a completion */
@@ -294,8 +320,9 @@ enum weir_wc_status {
 #define WEIR_CQE_INV			BIT(4)	/* key is valid, and is dead */
 #define WEIR_CQE_IPV4			BIT(5)	/* UD: the header that came */
 #define WEIR_CQE_IPV6			BIT(6)
-#define WEIR_CQE_VLAN			BIT(7)	/* UD: vlan is valid */
+#define WEIR_CQE_VLAN			BIT(7)	/* UD: VLAN_ID is valid */
 #define WEIR_CQE_STATUS			GENMASK(15, 8)
+#define WEIR_CQE_VLAN_ID		GENMASK(27, 16)
 
 /* The room for the IP header at the start of every UD receive buffer. */
 #define WEIR_GRH_SIZE			40
@@ -303,15 +330,14 @@ enum weir_wc_status {
 struct weir_cqe {
 	__le32 ctrl;
 	__le32 handle;		/* of the QP */
-	__le16 index;		/* low bits of the descriptor's ring index */
-	__le16 vlan;
+	__le32 index;		/* of the descriptor in its ring, or its SRQ tag */
 	__le32 length;
 	union {
 		__be32 imm;
 		__le32 key;
 	};
 	__le32 src_qp;		/* UD */
-	__le64 rsvd;
+	__le64 timestamp;	/* with WEIR_CQ_TIMESTAMPS: the clock */
 };
 
 #define WEIR_CQE_LOG_SIZE		5
@@ -330,13 +356,17 @@ enum weir_event {
 	WEIR_EVENT_QP_FATAL,
 	WEIR_EVENT_QP_REQUEST,		/* the peer sent an invalid request */
 	WEIR_EVENT_QP_ACCESS,		/* the peer broke an access rule */
+	WEIR_EVENT_QP_DRAINED,		/* in SQD, nothing is in flight */
+	WEIR_EVENT_QP_LAST_RECEIVE,	/* in ERR, it takes no more from its SRQ */
+	WEIR_EVENT_SRQ_LIMIT,
+	WEIR_EVENT_SRQ_FATAL,
 };
 
 #define WEIR_EQE_TYPE			GENMASK(15, 8)
 
 struct weir_eqe {
 	__le32 ctrl;
-	__le32 handle;		/* the driver's name for the CQ or QP */
+	__le32 handle;		/* the driver's name for the CQ, QP or SRQ */
 	__le32 number;		/* the device's */
 	__le32 rsvd;
 };
@@ -352,15 +382,27 @@ enum weir_cmd_opcode {				/* takes; returns */
 	WEIR_CMD_QUERY_COUNTERS	= 0x03,		/* counters; */
 	WEIR_CMD_SET_GID	= 0x04,		/* number, gid; */
 	WEIR_CMD_CLEAR_GID	= 0x05,		/* number; */
+	WEIR_CMD_QUERY_CLOCK	= 0x06,		/* ; clock */
 	WEIR_CMD_CREATE_EQ	= 0x10,		/* number, eq; */
-	WEIR_CMD_CREATE_CQ	= 0x20,		/* cq; number */
+	WEIR_CMD_CREATE_CQ	= 0x20,		/* cq; number, serial */
 	WEIR_CMD_DESTROY_CQ	= 0x21,		/* number; */
-	WEIR_CMD_CREATE_QP	= 0x30,		/* qp; number */
+	WEIR_CMD_RESIZE_CQ	= 0x22,		/* number, ring; */
+	WEIR_CMD_MODERATE_CQ	= 0x23,		/* number, moderation; */
+	WEIR_CMD_CREATE_QP	= 0x30,		/* qp; number, serial */
 	WEIR_CMD_DESTROY_QP	= 0x31,		/* number; */
 	WEIR_CMD_MODIFY_QP	= 0x32,		/* number, qp_attr; */
 	WEIR_CMD_QUERY_QP	= 0x33,		/* number; qp_attr */
+	WEIR_CMD_QUERY_HOLD	= 0x34,		/* number; hold */
+	WEIR_CMD_ATTACH_GROUP	= 0x35,		/* number, group; */
+	WEIR_CMD_DETACH_GROUP	= 0x36,		/* number, group; */
 	WEIR_CMD_CREATE_MR	= 0x40,		/* mr; number (the key) */
 	WEIR_CMD_DESTROY_MR	= 0x41,		/* number (any key byte); */
+	WEIR_CMD_MODIFY_MR	= 0x42,		/* number (any key byte), mr; */
+	WEIR_CMD_CREATE_SRQ	= 0x50,		/* srq; number */
+	WEIR_CMD_DESTROY_SRQ	= 0x51,		/* number; */
+	WEIR_CMD_RESIZE_SRQ	= 0x52,		/* number, ring; */
+	WEIR_CMD_ARM_SRQ	= 0x53,		/* number, limit; */
+	WEIR_CMD_QUERY_SRQ	= 0x54,		/* number; limit */
 };
 
 enum weir_cmd_status {
@@ -376,7 +418,7 @@ enum weir_cmd_status {
 
 #define WEIR_FEATURE_ATOMICS		BIT(0)
 #define WEIR_FEATURE_WINDOWS		BIT(1)
-#define WEIR_FEATURE_CROSS_CHANNEL	BIT(2)	/* assigned; no device has it */
+#define WEIR_FEATURE_CROSS_CHANNEL	BIT(2)
 
 struct weir_device_attr {
 	__le64 guid;
@@ -393,7 +435,9 @@ struct weir_device_attr {
 	__le32 max_fast_pages;
 	__le32 max_rd_atomic;
 	__le32 max_message;
-	__le32 rsvd;
+	__le32 max_srq;
+	__le32 max_attachments;	/* of QPs to multicast groups, in all */
+	__le32 max_group_qps;
 };
 
 #define WEIR_MIN_LOG_MTU		8
@@ -453,6 +497,9 @@ enum weir_counter {
 	WEIR_CNT_WINDOW_BINDS,
 	WEIR_CNT_ATOMICS,
 	WEIR_CNT_RX_UC_REFUSED,
+	WEIR_CNT_WAITS,
+	WEIR_CNT_ENABLES,
+	WEIR_CNT_RX_UNKNOWN_GROUP,
 	WEIR_NR_COUNTERS
 };
 
@@ -464,12 +511,29 @@ struct weir_gid_attr {
 	__le16 vlan;		/* or WEIR_NO_VLAN */
 };
 
+#define WEIR_CQ_COUNTER			BIT(0)	/* when full, it only counts */
+#define WEIR_CQ_TIMESTAMPS		BIT(1)
+
 struct weir_cq_init {
 	struct weir_ring_attr ring;
 	__le32 handle;
 	__le32 owner;
 	__le32 vector;
-	__le32 flags;		/* none yet */
+	__le32 flags;		/* WEIR_CQ_* */
+};
+
+/* Hold an event back for so many entries or, at most, microseconds. */
+struct weir_cq_moderation {
+	__le16 count;		/* 0 for any number */
+	__le16 period;		/* 0 turns it off */
+};
+
+struct weir_srq_init {
+	struct weir_ring_attr ring;
+	__le32 handle;
+	__le32 owner;
+	__le32 pd;
+	__le32 rsvd;
 };
 
 enum weir_qp_type {
@@ -479,17 +543,23 @@ enum weir_qp_type {
 	WEIR_QPT_UC,
 };
 
+/* With WEIR_FEATURE_CROSS_CHANNEL */
+#define WEIR_QP_CROSS_CHANNEL		BIT(0)	/* it may post waits and enables */
+#define WEIR_QP_MANAGED_SEND		BIT(1)	/* the queue runs only as enabled */
+#define WEIR_QP_MANAGED_RECV		BIT(2)
+#define WEIR_QP_FLAGS			GENMASK(2, 0)
+
 struct weir_qp_init {
 	struct weir_ring_attr sq;
-	struct weir_ring_attr rq;
+	struct weir_ring_attr rq;	/* ignored with an SRQ */
 	__le32 handle;
 	__le32 owner;
 	__le32 pd;		/* any number; the device only compares it */
 	__le32 send_cq;
 	__le32 recv_cq;
 	__le32 type;		/* enum weir_qp_type */
-	__le32 flags;		/* none yet */
-	__le32 rsvd;
+	__le32 flags;		/* WEIR_QP_* */
+	__le32 srq;		/* or 0 */
 };
 
 enum weir_qp_state {
@@ -497,7 +567,7 @@ enum weir_qp_state {
 	WEIR_QPS_INIT,
 	WEIR_QPS_RTR,
 	WEIR_QPS_RTS,
-	WEIR_QPS_SQD,		/* assigned; version 1.0 refuses it */
+	WEIR_QPS_SQD,
 	WEIR_QPS_SQE,
 	WEIR_QPS_ERR,
 };
@@ -517,6 +587,7 @@ enum weir_qp_state {
 #define WEIR_QPA_TIMEOUT		BIT(11)
 #define WEIR_QPA_RETRY_COUNT		BIT(12)
 #define WEIR_QPA_RNR_RETRY		BIT(13)
+#define WEIR_QPA_DRAINED_EVENT		BIT(14)	/* no field: ask for the event */
 
 struct weir_qp_attr {
 	struct weir_av av;
@@ -534,6 +605,24 @@ struct weir_qp_attr {
 	__u8 timeout;
 	__u8 retry_count;
 	__u8 rnr_retry;
+	__u8 draining;		/* QUERY_QP: in SQD, with sends in flight */
+	__u8 rsvd[7];
+};
+
+/* Descriptors of a managed queue since RESET. */
+struct weir_gate_attr {
+	__le64 enabled;
+	__le64 posted;
+};
+
+/* Why the queues of a QP stand still. */
+struct weir_hold_attr {
+	struct weir_gate_attr sq;
+	struct weir_gate_attr rq;
+	__le64 threshold;	/* of the CQE_WAIT that holds the send queue */
+	__le64 count;		/* of its CQ */
+	__le32 cq;		/* that CQ's number, or 0 if no wait holds */
+	__le32 cq_handle;
 };
 
 enum weir_mr_type {
@@ -566,7 +655,12 @@ struct weir_cmd {
 		struct weir_counters_attr counters;
 		struct weir_gid_attr gid;
 		struct weir_ring_attr eq;
+		struct weir_ring_attr ring;
 		struct weir_cq_init cq;
+		struct weir_cq_moderation moderation;
+		struct weir_srq_init srq;
+		__le32 limit;
+		__u8 group[WEIR_GID_SIZE];
 		struct weir_qp_init qp;
 		struct weir_qp_attr qp_attr;
 		struct weir_mr_init mr;
@@ -582,6 +676,10 @@ struct weir_reply {
 	union {
 		struct weir_device_attr device;
 		struct weir_port_attr port;
+		struct weir_hold_attr hold;
+		__le64 serial;	/* no other CQ or QP ever has it */
+		__le64 clock;	/* in nanoseconds */
+		__le32 limit;
 		struct weir_qp_attr qp_attr;
 		__u8 raw[120];
 	};
@@ -596,11 +694,13 @@ struct weir_cmd_slot {
 #define WEIR_CMDQ_LOG_DEPTH		4
 static_assert(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
 	      WEIR_PAGE_SIZE);
-static_assert(sizeof(struct weir_device_attr) == 64);
+static_assert(sizeof(struct weir_device_attr) == 72);
 static_assert(sizeof(struct weir_gid_attr) == 24);
 static_assert(sizeof(struct weir_cq_init) == 40);
 static_assert(sizeof(struct weir_qp_init) == 80);
-static_assert(sizeof(struct weir_qp_attr) == 64);
+static_assert(sizeof(struct weir_srq_init) == 40);
+static_assert(sizeof(struct weir_qp_attr) == 72);
+static_assert(sizeof(struct weir_hold_attr) == 56);
 static_assert(sizeof(struct weir_mr_init) == 40);
 
 #endif /* _LINUX_WEIR_HW_H */

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
+/*
+ * What the Weir driver and its libibverbs provider add to uverbs commands. The
+ * rings themselves are as the device interface has them.
+ *
+ * Reserved fields and unknown flags must be zero. A request may be longer than
+ * the driver knows, if the rest is zero, and a response is padded with zeros.
+ */
+#ifndef WEIR_ABI_USER_H
+#define WEIR_ABI_USER_H
+
+#include <linux/types.h>
+
+#define WEIR_ABI_VERSION	1
+/* Private, and far above the IDs that upstream hands out. */
+#define WEIR_DRIVER_ID		0x57454952
+
+/*
+ * A ring in the process's own memory, which the driver pins. It begins at a
+ * multiple of 4096, and takes 128 bytes at least. Its record follows it.
+ */
+struct weir_ib_user_ring {
+	__aligned_u64 addr;
+	__u8 log_depth;
+	__u8 log_stride;
+	__u8 reserved[6];
+};
+
+enum weir_ib_context_flags {
+	/* Else the doorbell is a POST_SEND command with no work request. */
+	WEIR_IB_CONTEXT_DOORBELL_PAGE = 1 << 0,
+};
+
+struct weir_ib_alloc_ucontext_resp {
+	__aligned_u64 doorbell_offset;	/* for mmap() */
+	__u32 flags;
+	__u32 features;			/* the device's */
+};
+
+struct weir_ib_query_device_resp {
+	__aligned_u64 clock;		/* that of timestamps, in nanoseconds */
+};
+
+struct weir_ib_create_ah_resp {
+	__u8 av[32];			/* for descriptors */
+};
+
+struct weir_ib_create_cq {
+	struct weir_ib_user_ring ring;
+};
+
+struct weir_ib_create_cq_resp {
+	__aligned_u64 serial;
+	__u32 number;
+	__u32 reserved;
+};
+
+struct weir_ib_resize_cq {
+	struct weir_ib_user_ring ring;
+};
+
+enum weir_ib_qp_flags {
+	WEIR_IB_QP_CROSS_CHANNEL = 1 << 0,
+	WEIR_IB_QP_MANAGED_SEND = 1 << 1,
+	WEIR_IB_QP_MANAGED_RECV = 1 << 2,
+};
+
+struct weir_ib_create_qp {
+	struct weir_ib_user_ring sq;
+	struct weir_ib_user_ring rq;	/* ignored with an SRQ */
+	__u32 flags;
+	__u32 reserved;
+};
+
+struct weir_ib_create_qp_resp {
+	__aligned_u64 serial;
+	__u32 handle;			/* in its completions; below max_qp */
+	__u32 reserved;
+};
+
+struct weir_ib_create_srq {
+	struct weir_ib_user_ring ring;
+};
+
+/* Only with IB_SRQ_MAX_WR. */
+struct weir_ib_modify_srq {
+	struct weir_ib_user_ring ring;
+};
+
+#endif /* WEIR_ABI_USER_H */
