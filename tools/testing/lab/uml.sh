@@ -7,7 +7,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../selftests/lib/selftest.sh"
 
 # in_uml uml|bench SECONDS [NAME=VALUE...]: the rest of this script runs on UML,
-# with that build of the modules and with these variables.
+# with that build of the modules, with these variables and with every WEIR_ one.
 in_uml()
 {
 	is_guest && return
@@ -18,13 +18,17 @@ in_uml()
 run_in_uml()
 {
 	local logs=${WEIR_LOGS:-$(work_dir)/logs/${0##*/}} kernel modules
+	local name variables=()
 
 	kernel=$("$LAB/make-uml" "${1/uml/debug}")
 	modules=$("$LAB/make-modules" "$1")
 	mkdir -p "$logs"
 	rm -f "$logs/status"
 	: >"$logs/stdout"
-	boot_uml "$kernel" "$2" env "WEIR_MODULES=$modules" "${@:3}" \
+	for name in "${!WEIR_@}"; do
+		variables+=("$name=${!name}")
+	done
+	boot_uml "$kernel" "$2" env "${variables[@]}" "WEIR_MODULES=$modules" "${@:3}" \
 		"$LAB/uml-init" "$logs" "$(realpath "$0")" >"$logs/console" &
 	tail -n +1 -f --pid $! "$logs/stdout"
 

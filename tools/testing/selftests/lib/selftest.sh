@@ -26,6 +26,11 @@ SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 # shellcheck source=tools/testing/selftests/lib/nvme.sh
 . "$SELFTESTS/lib/nvme.sh"
 
+# libibverbs loads the provider that "build_provider" made.
+if [[ ${WEIR_PREFIX:-} ]]; then
+	export RDMAV_DRIVERS=$WEIR_PREFIX/lib/libweir
+fi
+
 # Where a case that hangs leaves its output for the host.
 if is_guest; then
 	TAP_LOG=/run/logs/last-case
@@ -49,6 +54,14 @@ in_guest()
 is_long_run()
 {
 	[[ ${WEIR_LONG:-} ]]
+}
+
+# Install the provider under WEIR_PREFIX, before the guest boots.
+build_provider()
+{
+	[[ $PROVIDER == weir && -z ${WEIR_PREFIX:-} ]] || return 0
+	WEIR_PREFIX=$("$LAB/make-tools") || exit
+	export WEIR_PREFIX
 }
 
 # build_tool NAME: compile NAME.c into TOOLS, before the guest boots.
