@@ -41,15 +41,12 @@ struct weir_bus_ops {
  * @dma_device: what it does DMA as, or NULL if it takes kernel virtual addresses
  * @netdev: the Ethernet interface that holds its addresses; only weir_ib_add()
  *	reads it
- * @doorbells: the physical address of its registers, after which its doorbell
- *	pages can be mapped into processes; or 0
  * @removable: whether "rdma link delete" may remove it
  */
 struct weir_bus {
 	const struct weir_bus_ops *ops;
 	struct device *dma_device;
 	struct net_device *netdev;
-	phys_addr_t doorbells;
 	bool removable;
 };
 

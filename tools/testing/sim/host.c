@@ -210,6 +210,13 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 	};
 }
 
+/* Every timer here keeps nanoseconds. */
+void weir_task_init_fine(struct weir_task *task,
+			 void (*fn)(struct weir_task *task))
+{
+	weir_task_init(task, fn);
+}
+
 void weir_task_schedule(struct weir_task *task)
 {
 	if (!task->stopped && !task->soon.when)

@@ -67,6 +67,10 @@ struct weir_task {
 	bool stopped;
 };
 
+#define trace_weir_wait_hold(...)	((void)0)
+#define trace_weir_wait_wake(...)	((void)0)
+#define trace_weir_enable(...)		((void)0)
+
 /* Counted, so that a route which is never released shows as a leak. */
 struct weir_route {
 	bool cached;

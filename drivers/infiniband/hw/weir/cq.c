@@ -140,7 +140,7 @@ static void weir_ib_wc_receive(struct ib_wc *wc, const struct weir_cqe *cqe)
 	}
 	if (ctrl & WEIR_CQE_VLAN) {
 		wc->wc_flags |= IB_WC_WITH_VLAN;
-		wc->vlan_id = le16_to_cpu(cqe->vlan);
+		wc->vlan_id = FIELD_GET(WEIR_CQE_VLAN_ID, ctrl);
 	}
 }
 
@@ -164,7 +164,7 @@ static bool weir_ib_complete(struct weir_ib_cq *cq, const struct weir_cqe *cqe,
 		return false;
 	wq = recv ? &qp->rq : &qp->sq;
 	/* The unsignalled sends before this entry end with it. */
-	skipped = (u16)(le16_to_cpu(cqe->index) - wq->tail);
+	skipped = le32_to_cpu(cqe->index) - wq->tail;
 	if (skipped >= READ_ONCE(wq->head) - wq->tail || (recv && skipped))
 		return false;
 

@@ -44,6 +44,9 @@ static const struct rdma_stat_desc weir_ib_counters[] = {
 	[WEIR_CNT_WINDOW_BINDS].name = "window_binds",
 	[WEIR_CNT_ATOMICS].name = "atomics",
 	[WEIR_CNT_RX_UC_REFUSED].name = "rx_uc_refused",
+	[WEIR_CNT_WAITS].name = "cqe_waits",
+	[WEIR_CNT_ENABLES].name = "queue_enables",
+	[WEIR_CNT_RX_UNKNOWN_GROUP].name = "rx_unknown_group",
 };
 
 static_assert(ARRAY_SIZE(weir_ib_counters) == WEIR_NR_COUNTERS);

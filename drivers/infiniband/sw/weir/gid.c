@@ -77,6 +77,22 @@ void weir_address_del(struct weir_bus *bus, u32 index)
 		wake_up_var(&link->nr_addresses);
 }
 
+/* A multicast is for an interface, so any of its entries of that IP version do. */
+static struct weir_address *weir_address_find_any(const struct sk_buff *skb, bool ipv4)
+{
+	struct weir_address *addr;
+	unsigned int bucket;
+
+	/* The engine has given its own members their copy. */
+	if (skb->pkt_type == PACKET_LOOPBACK)
+		return NULL;
+
+	hash_for_each_rcu(weir_addresses, bucket, addr, node)
+		if (addr->netdev == skb->dev && ipv6_addr_v4mapped(&addr->gid) == ipv4)
+			return addr;
+	return NULL;
+}
+
 /*
  * The entry that a packet is for. As with a real port, it must have come in on
  * the entry's own interface, unless it never left the namespace.
@@ -92,6 +108,9 @@ struct weir_address *weir_address_find(const struct sk_buff *skb)
 		gid = ipv6_hdr(skb)->daddr;
 	else
 		return NULL;
+
+	if (weir_gid_is_multicast(gid.s6_addr))
+		return weir_address_find_any(skb, ipv6_addr_v4mapped(&gid));
 
 	hash_for_each_possible_rcu(weir_addresses, addr, node, ipv6_addr_hash(&gid)) {
 		if (!ipv6_addr_equal(&addr->gid, &gid))

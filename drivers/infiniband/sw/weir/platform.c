@@ -107,6 +107,22 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 	timer_setup(&task->timer, weir_task_timer, 0);
 	task->fn = fn;
 	task->cpu = raw_smp_processor_id();
+	task->fine = false;
+}
+
+static enum hrtimer_restart weir_task_fine_timer(struct hrtimer *timer)
+{
+	weir_task_schedule(container_of(timer, struct weir_task, fine_timer));
+	return HRTIMER_NORESTART;
+}
+
+void weir_task_init_fine(struct weir_task *task,
+			 void (*fn)(struct weir_task *task))
+{
+	weir_task_init(task, fn);
+	hrtimer_init(&task->fine_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	task->fine_timer.function = weir_task_fine_timer;
+	task->fine = true;
 }
 
 void weir_task_schedule(struct weir_task *task)
@@ -116,9 +132,13 @@ void weir_task_schedule(struct weir_task *task)
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)
 {
+	struct hrtimer *fine = &task->fine_timer;
 	s64 delay = max_t(s64, when - weir_now(), 0);
 
-	timer_reduce(&task->timer, jiffies + nsecs_to_jiffies(delay) + 1);
+	if (!task->fine)
+		timer_reduce(&task->timer, jiffies + nsecs_to_jiffies(delay) + 1);
+	else if (!hrtimer_is_queued(fine) || when < hrtimer_get_expires(fine))
+		hrtimer_start(fine, when, HRTIMER_MODE_ABS);
 }
 
 bool weir_task_at_home(const struct weir_task *task)
@@ -133,6 +153,9 @@ void weir_task_move_here(struct weir_task *task)
 
 void weir_task_stop(struct weir_task *task)
 {
-	timer_shutdown_sync(&task->timer);
 	disable_work_sync(&task->work);
+	if (task->fine)
+		hrtimer_cancel(&task->fine_timer);
+	else
+		timer_shutdown_sync(&task->timer);
 }

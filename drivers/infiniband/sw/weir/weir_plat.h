@@ -8,6 +8,7 @@
 
 #include <linux/bitfield.h>
 #include <linux/crc32.h>
+#include <linux/hrtimer.h>
 #include <linux/percpu.h>
 #include <linux/rcupdate.h>
 #include <linux/skbuff.h>
@@ -16,6 +17,8 @@
 #include <linux/unaligned.h>
 #include <linux/weir/hw.h>
 #include <linux/workqueue.h>
+
+#include "trace.h"
 
 struct weir_counters {
 	u64 value[WEIR_NR_COUNTERS];
@@ -140,9 +143,13 @@ struct weir_rcu {
 
 struct weir_task {
 	struct work_struct work;
-	struct timer_list timer;
+	union {
+		struct timer_list timer;
+		struct hrtimer fine_timer;
+	};
 	void (*fn)(struct weir_task *task);
 	unsigned int cpu;
+	bool fine;
 };
 
 struct weir_route {

@@ -9,7 +9,7 @@ void weir_req_retire(struct weir_qp *qp)
 {
 	struct weir_requester *req = &qp->req;
 
-	while (qp->state == WEIR_QPS_RTS && qp->sq.tail != req->head) {
+	while (weir_qp_is_sending(qp) && qp->sq.tail != req->head) {
 		const struct weir_flight *f = weir_flight(qp, qp->sq.tail);
 
 		if (!f->status && weir_before(req->una, weir_flight_end(qp, f)))
@@ -64,7 +64,7 @@ static void weir_req_retry(struct weir_qp *qp)
 /* One loss shows in many packets. Go back for the first of them only. */
 static void weir_req_lost(struct weir_qp *qp, u32 psn)
 {
-	if (qp->state == WEIR_QPS_RTS && qp->req.una != qp->req.high &&
+	if (weir_qp_is_sending(qp) && qp->req.una != qp->req.high &&
 	    weir_before(qp->req.rewound, psn))
 		weir_req_retry(qp);
 }
@@ -113,7 +113,7 @@ static void weir_req_progress(struct weir_qp *qp, u32 psn)
  */
 static bool weir_req_ack_before(struct weir_qp *qp, u32 psn)
 {
-	while (qp->state == WEIR_QPS_RTS && qp->req.una != psn) {
+	while (weir_qp_is_sending(qp) && qp->req.una != psn) {
 		const struct weir_flight *f = weir_flight(qp, qp->sq.tail);
 		u32 end = weir_flight_end(qp, f);
 
@@ -123,7 +123,7 @@ static bool weir_req_ack_before(struct weir_qp *qp, u32 psn)
 		}
 		weir_req_progress(qp, weir_before(psn, end) ? psn : end);
 	}
-	return qp->state == WEIR_QPS_RTS;
+	return weir_qp_is_sending(qp);
 }
 
 static enum weir_wc_status weir_req_place(struct weir_qp *qp, u32 offset,
@@ -160,7 +160,7 @@ static void weir_req_read_data(struct weir_qp *qp, const struct weir_packet *pkt
 		if (weir_op_is_atomic(f->opcode) && !pkt->len)
 			status = weir_req_place(qp, 0, &pkt->result,
 						sizeof(pkt->result));
-	} else if (f->opcode == WEIR_OP_READ &&
+	} else if (weir_op_fetches(f->opcode) && !weir_op_is_atomic(f->opcode) &&
 		   last == !!(pkt->flags & WEIR_PKT_LAST) &&
 		   pkt->len == weir_qp_payload(qp, f->len, i)) {
 		status = weir_req_place(qp, i << qp->attr.log_mtu, pkt->payload,

@@ -9,7 +9,8 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 				  struct weir_device_attr *attr)
 {
 	attr->guid = cpu_to_le64(hca->guid);
-	attr->features = cpu_to_le32(WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS);
+	attr->features = cpu_to_le32(WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS |
+				     WEIR_FEATURE_CROSS_CHANNEL);
 	attr->nr_vectors = cpu_to_le32(hca->nr_vectors);
 	attr->nr_owners = cpu_to_le32(WEIR_NR_OWNERS);
 	attr->nr_gids = cpu_to_le32(WEIR_NR_GIDS);
@@ -22,6 +23,9 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 	attr->max_fast_pages = cpu_to_le32(WEIR_MAX_FAST_PAGES);
 	attr->max_rd_atomic = cpu_to_le32(WEIR_MAX_RD_ATOMIC);
 	attr->max_message = cpu_to_le32(WEIR_MAX_MESSAGE);
+	attr->max_srq = cpu_to_le32(hca->srqs.limit);
+	attr->max_attachments = cpu_to_le32(WEIR_MAX_ATTACHMENTS);
+	attr->max_group_qps = cpu_to_le32(WEIR_MAX_GROUP_QPS);
 }
 
 static enum weir_cmd_status
@@ -45,6 +49,16 @@ weir_cmd_query_counters(struct weir_hca *hca,
 	return WEIR_CMD_OK;
 }
 
+/* A CQ or QP has been created, or not, and has had the latest serial. */
+static enum weir_cmd_status weir_cmd_serial(struct weir_hca *hca,
+					    struct weir_reply *reply,
+					    enum weir_cmd_status status)
+{
+	if (!status)
+		reply->serial = cpu_to_le64(hca->serial);
+	return status;
+}
+
 /* *@number is the command's on entry, and the reply's on return. */
 static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 					     const struct weir_cmd *cmd,
@@ -61,6 +75,9 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 		return WEIR_CMD_OK;
 	case WEIR_CMD_QUERY_COUNTERS:
 		return weir_cmd_query_counters(hca, &cmd->counters);
+	case WEIR_CMD_QUERY_CLOCK:
+		reply->clock = cpu_to_le64(weir_now());
+		return WEIR_CMD_OK;
 	case WEIR_CMD_SET_GID:
 		return weir_gid_set(hca, *number, &cmd->gid);
 	case WEIR_CMD_CLEAR_GID:
@@ -68,21 +85,43 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 	case WEIR_CMD_CREATE_EQ:
 		return weir_eq_create(hca, *number, &cmd->eq);
 	case WEIR_CMD_CREATE_CQ:
-		return weir_cq_create(hca, &cmd->cq, number);
+		return weir_cmd_serial(hca, reply, weir_cq_create(hca, &cmd->cq, number));
 	case WEIR_CMD_DESTROY_CQ:
 		return weir_cq_destroy(hca, *number);
+	case WEIR_CMD_RESIZE_CQ:
+		return weir_cq_resize(hca, *number, &cmd->ring);
+	case WEIR_CMD_MODERATE_CQ:
+		return weir_cq_moderate(hca, *number, &cmd->moderation);
 	case WEIR_CMD_CREATE_QP:
-		return weir_qp_create(hca, &cmd->qp, number);
+		return weir_cmd_serial(hca, reply, weir_qp_create(hca, &cmd->qp, number));
 	case WEIR_CMD_DESTROY_QP:
 		return weir_qp_destroy(hca, *number);
 	case WEIR_CMD_MODIFY_QP:
 		return weir_qp_modify(hca, *number, &cmd->qp_attr);
 	case WEIR_CMD_QUERY_QP:
 		return weir_qp_query(hca, *number, &reply->qp_attr);
+	case WEIR_CMD_QUERY_HOLD:
+		return weir_cross_query(hca, *number, &reply->hold);
+	case WEIR_CMD_ATTACH_GROUP:
+		return weir_group_attach(hca, *number, cmd->group);
+	case WEIR_CMD_DETACH_GROUP:
+		return weir_group_detach(hca, *number, cmd->group);
 	case WEIR_CMD_CREATE_MR:
 		return weir_mr_create(hca, &cmd->mr, number);
 	case WEIR_CMD_DESTROY_MR:
 		return weir_mr_destroy(hca, *number);
+	case WEIR_CMD_MODIFY_MR:
+		return weir_mr_modify(hca, *number, &cmd->mr);
+	case WEIR_CMD_CREATE_SRQ:
+		return weir_srq_create(hca, &cmd->srq, number);
+	case WEIR_CMD_DESTROY_SRQ:
+		return weir_srq_destroy(hca, *number);
+	case WEIR_CMD_RESIZE_SRQ:
+		return weir_srq_resize(hca, *number, &cmd->ring);
+	case WEIR_CMD_ARM_SRQ:
+		return weir_srq_arm(hca, *number, le32_to_cpu(cmd->limit));
+	case WEIR_CMD_QUERY_SRQ:
+		return weir_srq_query(hca, *number, &reply->limit);
 	default:
 		return WEIR_CMD_BAD_OPCODE;
 	}

@@ -1,15 +1,132 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cq.h"
 
+#define WEIR_NS_PER_US		1000ULL
+
+static void weir_cq_tell(struct weir_cq *cq)
+{
+	struct weir_record *record = weir_ring_record(cq->hca, &cq->ring);
+
+	cq->seen_next = READ_ONCE(record->arm_next);
+	cq->seen_solicited = READ_ONCE(record->arm_solicited);
+	cq->untold = 0;
+	weir_event_raise(cq->hca, &cq->completion, WEIR_EVENT_COMPLETION);
+}
+
+static void weir_cq_event_task(struct weir_task *task)
+{
+	struct weir_cq *cq = container_of(task, struct weir_cq, event_task);
+
+	weir_lock(&cq->lock);
+	if (cq->untold && weir_now() < cq->deadline)
+		weir_task_schedule_at(task, cq->deadline);
+	else if (cq->untold)
+		weir_cq_tell(cq);
+	weir_unlock(&cq->lock);
+}
+
+/* Whether the event for one more entry can wait. */
+static bool weir_cq_defer(struct weir_cq *cq)
+{
+	u32 period = le16_to_cpu(cq->moderation.period);
+	u32 count = le16_to_cpu(cq->moderation.count);
+
+	if (!period || (count && cq->untold + 1 >= count))
+		return false;
+	if (!cq->untold++) {
+		cq->deadline = weir_now() + period * WEIR_NS_PER_US;
+		weir_task_schedule_at(&cq->event_task, cq->deadline);
+	}
+	return true;
+}
+
+static void weir_cq_notify(struct weir_cq *cq, bool solicited, bool failed)
+{
+	struct weir_record *record = weir_ring_record(cq->hca, &cq->ring);
+
+	/* Pairs with the host's barrier between arming and its last look. */
+	virt_mb();
+	if (READ_ONCE(record->arm_next) == cq->seen_next &&
+	    (!(solicited || failed) ||
+	     READ_ONCE(record->arm_solicited) == cq->seen_solicited))
+		return;
+	if (failed || !weir_cq_defer(cq))
+		weir_cq_tell(cq);
+}
+
+/* With @cq locked, take a waiter out of it. */
+void weir_cq_release(struct weir_cq *cq, struct weir_waiter *waiter)
+{
+	weir_heap_remove(&cq->waiters, &waiter->node);
+	/* Pairs with weir_waiter_cq(). */
+	virt_store_release(&waiter->cq, NULL);
+}
+
+/* Each of them runs its wait again, later, so that a chain never recurses. */
+static void weir_cq_wake(struct weir_cq *cq, u64 up_to)
+{
+	while (cq->waiters && cq->waiters->key <= up_to) {
+		struct weir_waiter *waiter;
+
+		waiter = container_of(cq->waiters, struct weir_waiter, node);
+		trace_weir_wait_wake(cq->hca->guid, waiter->qp->number,
+				     cq->obj.number, waiter->node.key, cq->count);
+		weir_cq_release(cq, waiter);
+		weir_task_schedule(waiter->task);
+	}
+}
+
+static bool weir_cq_write(struct weir_cq *cq, struct weir_cqe *cqe)
+{
+	if (cq->overrun)
+		return false;
+	if (cq->flags & WEIR_CQ_TIMESTAMPS)
+		cqe->timestamp = cpu_to_le64(weir_now());
+	if (weir_ring_produce(cq->hca, &cq->ring, &cq->index, cqe) ||
+	    cq->flags & WEIR_CQ_COUNTER)
+		return true;
+
+	cq->overrun = true;
+	weir_count(cq->hca, WEIR_CNT_CQ_OVERRUNS);
+	weir_event_raise(cq->hca, &cq->async, WEIR_EVENT_CQ_OVERRUN);
+	return false;
+}
+
+/* Returns false if the CQ has overrun, which it never recovers from. */
+bool weir_cq_add(struct weir_cq *cq, struct weir_cqe *cqe, bool solicited)
+{
+	bool failed = le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS), added;
+
+	weir_lock(&cq->lock);
+	added = weir_cq_write(cq, cqe);
+	cq->count++;
+	if ((failed || !added) && !cq->first_error)
+		cq->first_error = cq->count;
+	weir_cq_wake(cq, cq->first_error ? ~0ULL : cq->count);
+	if (added)
+		weir_cq_notify(cq, solicited, failed);
+	weir_unlock(&cq->lock);
+	return added;
+}
+
+static enum weir_cmd_status weir_cq_ring_init(struct weir_hca *hca,
+					      struct weir_ring *ring,
+					      const struct weir_ring_attr *attr)
+{
+	return weir_ring_init(hca, ring, attr, WEIR_MAX_CQ_DEPTH,
+			      WEIR_CQE_LOG_SIZE, WEIR_CQE_LOG_SIZE);
+}
+
 enum weir_cmd_status weir_cq_create(struct weir_hca *hca,
 				    const struct weir_cq_init *init,
 				    u32 *number)
 {
-	u32 vector = le32_to_cpu(init->vector);
+	u32 vector = le32_to_cpu(init->vector), flags = le32_to_cpu(init->flags);
 	enum weir_cmd_status status;
 	struct weir_cq *cq;
 
-	if (init->flags || le32_to_cpu(init->owner) >= WEIR_NR_OWNERS)
+	if (flags & ~(WEIR_CQ_COUNTER | WEIR_CQ_TIMESTAMPS) ||
+	    le32_to_cpu(init->owner) >= WEIR_NR_OWNERS)
 		return WEIR_CMD_BAD_PARAM;
 	if (vector >= hca->nr_vectors || !hca->eqs[vector].live)
 		return WEIR_CMD_NO_OBJECT;
@@ -19,29 +136,25 @@ enum weir_cmd_status weir_cq_create(struct weir_hca *hca,
 		return WEIR_CMD_NO_RESOURCES;
 
 	weir_lock_init(&cq->lock);
+	weir_task_init_fine(&cq->event_task, weir_cq_event_task);
+	cq->hca = hca;
+	cq->serial = ++hca->serial;
 	cq->owner = le32_to_cpu(init->owner);
-	cq->async.obj = &cq->obj;
-	cq->async.handle = le32_to_cpu(init->handle);
-	cq->async.vector = WEIR_ASYNC_VECTOR;
+	cq->flags = flags;
+	weir_event_source_init(&cq->async, &cq->obj, init->handle);
 	cq->completion = cq->async;
 	cq->completion.vector = vector;
 
-	status = weir_ring_init(hca, &cq->ring, &init->ring, WEIR_MAX_CQ_DEPTH,
-				WEIR_CQE_LOG_SIZE, WEIR_CQE_LOG_SIZE);
-	if (status)
-		goto err_free;
-	if (!weir_table_add(&hca->cqs, &cq->obj)) {
+	status = weir_cq_ring_init(hca, &cq->ring, &init->ring);
+	if (!status && !weir_table_add(&hca->cqs, &cq->obj))
 		status = WEIR_CMD_NO_RESOURCES;
-		goto err_ring;
+	if (status) {
+		weir_ring_fini(&cq->ring);
+		weir_free(cq);
+		return status;
 	}
 	*number = cq->obj.number;
 	return WEIR_CMD_OK;
-
-err_ring:
-	weir_ring_fini(&cq->ring);
-err_free:
-	weir_free(cq);
-	return status;
 }
 
 enum weir_cmd_status weir_cq_destroy(struct weir_hca *hca, u32 number)
@@ -53,49 +166,56 @@ enum weir_cmd_status weir_cq_destroy(struct weir_hca *hca, u32 number)
 	if (cq->users)
 		return WEIR_CMD_IN_USE;
 
+	weir_lock(&cq->lock);
+	cq->destroyed = true;
+	cq->untold = 0;
+	weir_cq_wake(cq, ~0ULL);
+	weir_unlock(&cq->lock);
+
 	weir_table_remove(&hca->cqs, &cq->obj);
+	weir_task_stop(&cq->event_task);
 	weir_event_cancel(hca, &cq->completion);
 	weir_event_cancel(hca, &cq->async);
 	weir_ring_fini(&cq->ring);
-	weir_free(cq);
+	weir_free_rcu(cq, rcu);
 	return WEIR_CMD_OK;
 }
 
-static void weir_cq_notify(struct weir_hca *hca, struct weir_cq *cq,
-			   bool solicited)
+/* Our index goes on in the new ring. The host moves the old entries over. */
+enum weir_cmd_status weir_cq_resize(struct weir_hca *hca, u32 number,
+				    const struct weir_ring_attr *attr)
 {
-	struct weir_record *record = weir_ring_record(hca, &cq->ring);
-	__le32 arm_next, arm_solicited;
+	struct weir_cq *cq = weir_cq_find(hca, number);
+	struct weir_ring ring = {};
+	enum weir_cmd_status status;
 
-	/* Pairs with the host's barrier between arming and its last look. */
-	virt_mb();
-	arm_next = READ_ONCE(record->arm_next);
-	arm_solicited = READ_ONCE(record->arm_solicited);
-	if (arm_next == cq->seen_next &&
-	    (!solicited || arm_solicited == cq->seen_solicited))
-		return;
-
-	cq->seen_next = arm_next;
-	cq->seen_solicited = arm_solicited;
-	weir_event_raise(hca, &cq->completion, WEIR_EVENT_COMPLETION);
-}
-
-/* Returns false if the CQ has overrun, which it never recovers from. */
-bool weir_cq_add(struct weir_hca *hca, struct weir_cq *cq,
-		 const struct weir_cqe *cqe, bool solicited)
-{
-	bool added;
+	if (!cq)
+		return WEIR_CMD_NO_OBJECT;
+	status = weir_cq_ring_init(hca, &ring, attr);
+	if (status)
+		return status;
 
 	weir_lock(&cq->lock);
-	added = !cq->overrun &&
-		weir_ring_produce(hca, &cq->ring, &cq->index, cqe);
-	if (added) {
-		weir_cq_notify(hca, cq, solicited);
-	} else if (!cq->overrun) {
-		cq->overrun = true;
-		weir_count(hca, WEIR_CNT_CQ_OVERRUNS);
-		weir_event_raise(hca, &cq->async, WEIR_EVENT_CQ_OVERRUN);
-	}
+	if (cq->index - weir_ring_host_index(hca, &ring) > weir_ring_depth(&ring))
+		status = WEIR_CMD_BAD_PARAM;
+	else
+		swap(cq->ring, ring);
 	weir_unlock(&cq->lock);
-	return added;
+
+	weir_ring_fini(&ring);
+	return status;
+}
+
+enum weir_cmd_status weir_cq_moderate(struct weir_hca *hca, u32 number,
+				      const struct weir_cq_moderation *moderation)
+{
+	struct weir_cq *cq = weir_cq_find(hca, number);
+
+	if (!cq)
+		return WEIR_CMD_NO_OBJECT;
+
+	weir_lock(&cq->lock);
+	cq->moderation = *moderation;
+	weir_unlock(&cq->lock);
+	return WEIR_CMD_OK;
 }

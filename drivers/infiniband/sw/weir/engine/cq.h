@@ -3,23 +3,50 @@
 #define WEIR_ENGINE_CQ_H
 
 #include "hca.h"
+#include "heap.h"
 
-/* The data path reaches a CQ only through a QP, which counts in @users. */
+/* A QP that completes on it counts in @users. A wait does not. */
 struct weir_cq {
 	struct weir_object obj;
+	struct weir_hca *hca;
+	u64 serial;
 	u32 owner;
+	u32 flags;
 	u32 users;
-	struct weir_ring ring;
 	struct weir_event_source completion;
 	struct weir_event_source async;
+	struct weir_task event_task;
 
 	/* Protects the rest. */
 	struct weir_lock lock;
+	struct weir_ring ring;
 	u32 index;
+	bool overrun;
+	bool destroyed;
+
 	/* The record's arm counters as they were at the last event. */
 	__le32 seen_next;
 	__le32 seen_solicited;
-	bool overrun;
+	/* The entries whose event is being held back, and until when. */
+	struct weir_cq_moderation moderation;
+	u32 untold;
+	u64 deadline;
+
+	/* Its completions so far, and which of them was the first error, or 0. */
+	u64 count;
+	u64 first_error;
+	struct weir_heap_node *waiters;
+
+	struct weir_rcu rcu;
+};
+
+/* A send queue's place among those that wait for a CQ. The key is its threshold. */
+struct weir_waiter {
+	struct weir_heap_node node;
+	/* Set by the QP and cleared by anyone, under the lock of that CQ. */
+	struct weir_cq *cq;
+	struct weir_task *task;
+	const struct weir_object *qp;
 };
 
 static inline struct weir_cq *weir_cq_find(struct weir_hca *hca, u32 number)
@@ -27,11 +54,22 @@ static inline struct weir_cq *weir_cq_find(struct weir_hca *hca, u32 number)
 	return weir_table_entry(&hca->cqs, number, struct weir_cq);
 }
 
+/* The CQ that holds @waiter, or NULL. */
+static inline struct weir_cq *weir_waiter_cq(const struct weir_waiter *waiter)
+{
+	/* Pairs with weir_cq_release(), which has then finished with the node. */
+	return virt_load_acquire(&waiter->cq);
+}
+
 enum weir_cmd_status weir_cq_create(struct weir_hca *hca,
 				    const struct weir_cq_init *init,
 				    u32 *number);
 enum weir_cmd_status weir_cq_destroy(struct weir_hca *hca, u32 number);
-bool weir_cq_add(struct weir_hca *hca, struct weir_cq *cq,
-		 const struct weir_cqe *cqe, bool solicited);
+enum weir_cmd_status weir_cq_resize(struct weir_hca *hca, u32 number,
+				    const struct weir_ring_attr *attr);
+enum weir_cmd_status weir_cq_moderate(struct weir_hca *hca, u32 number,
+				      const struct weir_cq_moderation *moderation);
+bool weir_cq_add(struct weir_cq *cq, struct weir_cqe *cqe, bool solicited);
+void weir_cq_release(struct weir_cq *cq, struct weir_waiter *waiter);
 
 #endif /* WEIR_ENGINE_CQ_H */

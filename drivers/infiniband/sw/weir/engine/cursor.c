@@ -6,10 +6,11 @@ static bool weir_mr_allows(const struct weir_mr *mr,
 			   const struct weir_cursor *cur)
 {
 	const struct weir_sge *sge = cur->sge;
+	u64 addr = cur->key_only ? mr->map.iova : le64_to_cpu(sge->addr);
+	u32 length = cur->key_only ? 0 : le32_to_cpu(sge->length);
 
 	if (mr->pd != cur->domain->pd || cur->access & ~mr->map.access ||
-	    !weir_mr_covers(mr, le32_to_cpu(sge->key), le64_to_cpu(sge->addr),
-			    le32_to_cpu(sge->length)))
+	    !weir_mr_covers(mr, le32_to_cpu(sge->key), addr, length))
 		return false;
 
 	switch (mr->type) {

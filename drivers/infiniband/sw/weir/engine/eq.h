@@ -28,6 +28,15 @@ struct weir_event_source {
 	const struct weir_object *obj;	/* NULL for the port */
 };
 
+static inline void weir_event_source_init(struct weir_event_source *source,
+					  const struct weir_object *obj,
+					  __le32 handle)
+{
+	source->obj = obj;
+	source->handle = le32_to_cpu(handle);
+	source->vector = WEIR_ASYNC_VECTOR;
+}
+
 void weir_eq_init(struct weir_hca *hca, u32 vector);
 enum weir_cmd_status weir_eq_create(struct weir_hca *hca, u32 vector,
 				    const struct weir_ring_attr *attr);

@@ -13,6 +13,8 @@ static void weir_hca_reset(struct weir_hca *hca)
 		weir_qp_destroy(hca, obj->number);
 	for (i = 0; (obj = weir_table_next(&hca->cqs, &i));)
 		weir_cq_destroy(hca, obj->number);
+	for (i = 0; (obj = weir_table_next(&hca->srqs, &i));)
+		weir_srq_destroy(hca, obj->number);
 	/* A region with a window bound to it goes on the second pass. */
 	while (hca->mrs.count)
 		for (i = 0; (obj = weir_table_next(&hca->mrs, &i));)
@@ -30,6 +32,7 @@ static void weir_hca_reset(struct weir_hca *hca)
 static void weir_hca_free(struct weir_hca *hca)
 {
 	weir_table_fini(&hca->mrs);
+	weir_table_fini(&hca->srqs);
 	weir_table_fini(&hca->cqs);
 	weir_table_fini(&hca->qps);
 	weir_free(hca->eqs);
@@ -55,6 +58,7 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 	hca->eqs = weir_alloc(nr_vectors * sizeof(*hca->eqs));
 	if (!hca->eqs || !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
 	    !weir_table_init(&hca->cqs, WEIR_LOG_MAX_CQ) ||
+	    !weir_table_init(&hca->srqs, WEIR_LOG_MAX_SRQ) ||
 	    !weir_table_init(&hca->mrs, WEIR_LOG_MAX_MR)) {
 		weir_hca_free(hca);
 		return NULL;

@@ -2,8 +2,8 @@
 /*
  * The Weir engine: one RoCEv2 HCA behind the interface of <linux/weir/hw.h>.
  *
- * A QP's lock owns all work for that QP. Inside it, the engine takes either the
- * lock of one MR, or a CQ's lock and then an EQ's.
+ * A QP's lock owns all work for that QP. Inside it, the engine takes the lock
+ * of one MR, or of one QP's gates, or that of a CQ or SRQ and then an EQ's.
  */
 #ifndef WEIR_ENGINE_HCA_H
 #define WEIR_ENGINE_HCA_H
@@ -15,6 +15,7 @@
 #define WEIR_NR_GIDS		256
 #define WEIR_LOG_MAX_QP		16
 #define WEIR_LOG_MAX_CQ		16
+#define WEIR_LOG_MAX_SRQ	16
 #define WEIR_LOG_MAX_MR		18
 #define WEIR_MAX_WQ_DEPTH	32768
 #define WEIR_MAX_CQ_DEPTH	0x100000U
@@ -22,9 +23,20 @@
 #define WEIR_MAX_FAST_PAGES	1024
 #define WEIR_MAX_RD_ATOMIC	64
 #define WEIR_MAX_MESSAGE	0x80000000U
+#define WEIR_MAX_ATTACHMENTS	8192
+#define WEIR_MAX_GROUP_QPS	64
+#define WEIR_GROUP_BUCKETS	512
 
 struct weir_gid {
 	struct weir_gid_attr attr;
+	struct weir_rcu rcu;
+};
+
+/* A QP in a multicast group. */
+struct weir_member {
+	struct weir_member __rcu *next;
+	u8 gid[WEIR_GID_SIZE];
+	u32 qp;
 	struct weir_rcu rcu;
 };
 
@@ -43,11 +55,14 @@ struct weir_hca {
 	bool enabled;
 	u64 cmdq;
 	u32 cmd_index;
-	u64 qp_serial;
+	u64 serial;		/* the last that a CQ or QP was given */
 	struct weir_table qps;
 	struct weir_table cqs;
+	struct weir_table srqs;
 	struct weir_table mrs;
 	struct weir_gid __rcu *gids[WEIR_NR_GIDS];
+	struct weir_member __rcu *groups[WEIR_GROUP_BUCKETS];
+	u32 attachments;
 
 	struct weir_event_source port_events;
 	/* See weir_dma_vital(). */

@@ -43,11 +43,31 @@ struct weir_ipv6 {
 static_assert(sizeof(struct weir_ipv4) == WEIR_IPV4_SIZE + WEIR_UDP_SIZE);
 static_assert(sizeof(struct weir_ipv6) == WEIR_MAX_NET_HEADER);
 
+static const u8 weir_ipv4_prefix[WEIR_GID_IPV4_PREFIX] = { [10] = 0xff, 0xff };
+
 bool weir_gid_is_ipv4(const u8 *gid)
 {
-	static const u8 prefix[WEIR_GID_IPV4_PREFIX] = { [10] = 0xff, 0xff };
+	return !memcmp(gid, weir_ipv4_prefix, sizeof(weir_ipv4_prefix));
+}
 
-	return !memcmp(gid, prefix, sizeof(prefix));
+/* 224.0.0.0/4 or ff00::/8 */
+bool weir_gid_is_multicast(const u8 *gid)
+{
+	return weir_gid_is_ipv4(gid) ? gid[WEIR_GID_IPV4_PREFIX] >> 4 == 0xe :
+				       gid[0] == 0xff;
+}
+
+void weir_net_dest(u8 *gid, const u8 *header, u32 header_len)
+{
+	const struct weir_ipv4 *v4 = (const void *)header;
+	const struct weir_ipv6 *v6 = (const void *)header;
+
+	if (weir_net_is_ipv4(header_len)) {
+		memcpy(gid, weir_ipv4_prefix, sizeof(weir_ipv4_prefix));
+		memcpy(gid + WEIR_GID_IPV4_PREFIX, v4->dest, sizeof(v4->dest));
+	} else {
+		memcpy(gid, v6->dest, WEIR_GID_SIZE);
+	}
 }
 
 /* Both addresses are of one family. Returns the size of the headers. */

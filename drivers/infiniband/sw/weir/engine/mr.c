@@ -99,6 +99,37 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 	return WEIR_CMD_OK;
 }
 
+/* Give a user region new pages, rights and PD, under the key that it has. */
+enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
+				    const struct weir_mr_init *init)
+{
+	struct weir_mr next = { .max_pages = le32_to_cpu(init->nr_pages) };
+	struct weir_mr *mr = weir_mr_find(hca, key);
+	enum weir_cmd_status status;
+
+	if (!mr)
+		return WEIR_CMD_NO_OBJECT;
+	if (mr->type != WEIR_MR_USER || init->type != WEIR_MR_USER)
+		return WEIR_CMD_BAD_PARAM;
+	status = weir_mr_setup(hca, &next, init);
+	if (status)
+		return status;
+
+	weir_write_lock(&mr->lock);
+	if (atomic_read(&mr->windows)) {
+		status = WEIR_CMD_IN_USE;
+	} else {
+		mr->pd = le32_to_cpu(init->pd);
+		mr->max_pages = next.max_pages;
+		mr->map = next.map;
+		swap(mr->pages, next.pages);
+	}
+	weir_write_unlock(&mr->lock);
+
+	weir_free(next.pages);
+	return status;
+}
+
 /* With @mr locked. */
 static void weir_mr_kill(struct weir_mr *mr)
 {
@@ -210,11 +241,11 @@ bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
 	struct weir_mr *mr = weir_mr_find(hca, key);
 	bool done;
 
-	if (!mr || mr->pd != domain->pd)
+	if (!mr)
 		return false;
 
 	weir_write_lock(&mr->lock);
-	done = weir_mr_may_invalidate(mr, domain, key, remote);
+	done = mr->pd == domain->pd && weir_mr_may_invalidate(mr, domain, key, remote);
 	if (done)
 		weir_mr_kill(mr);
 	weir_write_unlock(&mr->lock);

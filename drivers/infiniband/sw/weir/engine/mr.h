@@ -24,9 +24,10 @@ struct weir_mapping {
 /* A region or a window: anything with a key. */
 struct weir_mr {
 	struct weir_object obj;
+	enum weir_mr_type type;
+	/* These two change, under the lock, only in a WEIR_MR_USER. */
 	u32 pd;
 	u32 max_pages;
-	enum weir_mr_type type;
 
 	/*
 	 * Protects the rest. Every copy to or from the region holds it for
@@ -82,6 +83,8 @@ static inline bool weir_mr_covers(const struct weir_mr *mr, u32 key, u64 addr,
 enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 				    const struct weir_mr_init *init, u32 *key);
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key);
+enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
+				    const struct weir_mr_init *init);
 bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
 		      u32 key, const struct weir_desc_reg *reg);
 bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
@@ -99,6 +102,7 @@ struct weir_cursor {
 	struct weir_hca *hca;
 	const struct weir_domain *domain;
 	u32 access;			/* the rights that it needs */
+	bool key_only;			/* the element's range does not count */
 	const struct weir_sge *sge;	/* the engine's own copy */
 	u32 offset;			/* from the start of *@sge */
 	const u8 *data;			/* inline data, in place of a list */

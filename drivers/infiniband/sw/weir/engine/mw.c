@@ -28,14 +28,14 @@ static struct weir_mr *weir_mw_hold(struct weir_hca *hca, u32 pd,
 	u64 addr = le64_to_cpu(bind->addr);
 	bool held;
 
-	if (!region || region->pd != pd)
+	if (!region)
 		return NULL;
 	if (map->access & WEIR_ACCESS_MODIFY)
 		need |= WEIR_ACCESS_LOCAL_WRITE;
 
 	/* Neither a window nor a DMA region ever has the bind right. */
 	weir_write_lock(&region->lock);
-	held = weir_mr_covers(region, key, addr, map->length) &&
+	held = region->pd == pd && weir_mr_covers(region, key, addr, map->length) &&
 	       (region->map.access & (need | WEIR_ACCESS_ZERO_BASED)) == need;
 	if (held) {
 		atomic_inc(&region->windows);
@@ -64,7 +64,7 @@ bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
 	};
 	bool done;
 
-	if (!mw || mw->pd != domain->pd || !weir_mw_suits(mw, &map))
+	if (!mw || !weir_mw_suits(mw, &map) || mw->pd != domain->pd)
 		return false;
 	if (!(map.access & WEIR_ACCESS_ZERO_BASED))
 		map.iova = le64_to_cpu(bind->addr);

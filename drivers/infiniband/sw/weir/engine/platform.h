@@ -7,7 +7,7 @@
  * order and unaligned helpers, FIELD_GET() and FIELD_PREP(), READ_ONCE() and
  * WRITE_ONCE(), min() and its kin, container_of(), struct list_head, mem*(),
  * atomic_t, rcu_assign_pointer(), and the barriers virt_mb(), virt_rmb(),
- * virt_wmb() and virt_store_release(), which order accesses to host memory.
+ * virt_wmb(), virt_load_acquire() and virt_store_release().
  *
  * struct weir_plat		the host's state for one HCA
  * struct weir_lock		weir_lock_init(), weir_lock(), weir_unlock()
@@ -28,6 +28,8 @@
  *	The Ethernet CRC-32, with no inversion before or after.
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
+ * trace_weir_wait_hold(), trace_weir_wait_wake(), trace_weir_enable()
+ *	Tracepoints, which may do nothing.
  *
  * The engine runs in two kinds of context. The control path is the registers
  * and commands: one call at a time, which may sleep. The data path is doorbells,
@@ -57,13 +59,16 @@ void weir_plat_interrupt(struct weir_plat *plat, u32 vector);
  * keep a stream of packets in order where each CPU has its own queue to the wire.
  */
 void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task));
+/* Its timer is to keep microseconds, where that of others may take milliseconds. */
+void weir_task_init_fine(struct weir_task *task,
+			 void (*fn)(struct weir_task *task));
 /* Run soon, at home. This one call may come from any context. */
 void weir_task_schedule(struct weir_task *task);
 /* Run at time @when, unless an earlier time is set already. */
 void weir_task_schedule_at(struct weir_task *task, u64 when);
 bool weir_task_at_home(const struct weir_task *task);
 void weir_task_move_here(struct weir_task *task);
-/* Control path. The task is not running, and cannot be scheduled again. */
+/* Control path. The task is not running, and weir_task_schedule() will not run it. */
 void weir_task_stop(struct weir_task *task);
 
 /**

@@ -2,15 +2,27 @@
 /* The life of a QP, and the ways into its data path. */
 #include "qp.h"
 
-#define WEIR_MIN_SEND_LOG_STRIDE	6
-#define WEIR_MIN_RECV_LOG_STRIDE	5
+/* The host must get the tag of a shared receive back, whatever becomes of the QP. */
+static void weir_qp_return_receive(struct weir_qp *qp)
+{
+	if (qp->resp.recv_taken)
+		weir_rq_fail(qp, WEIR_WC_FLUSHED);
+}
 
 /* Enter the error state, in which all work, old or new, is flushed. */
 void weir_qp_fail(struct weir_qp *qp)
 {
+	bool entering = qp->state != WEIR_QPS_ERR;
+
 	qp->state = WEIR_QPS_ERR;
+	weir_cross_cancel_wait(qp);
 	weir_wq_flush(qp, &qp->sq);
-	weir_wq_flush(qp, &qp->rq);
+	if (!qp->srq) {
+		weir_wq_flush(qp, &qp->rq);
+	} else if (entering) {
+		weir_qp_return_receive(qp);
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_LAST_RECEIVE);
+	}
 }
 
 /* A send has failed. Without acknowledgements, receiving can go on. */
@@ -24,12 +36,25 @@ void weir_qp_fail_send(struct weir_qp *qp)
 	weir_wq_flush(qp, &qp->sq);
 }
 
+static void weir_qp_check_drained(struct weir_qp *qp)
+{
+	if (qp->state == WEIR_QPS_SQD) {
+		if (!weir_qp_is_datagram(qp) && qp->sq.tail != qp->req.head)
+			return;
+		if (qp->drained_event)
+			weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_DRAINED);
+	}
+	qp->draining = false;
+}
+
 void weir_qp_unlock(struct weir_qp *qp)
 {
 	if (unlikely(qp->broken) && qp->state != WEIR_QPS_ERR) {
 		weir_qp_fail(qp);
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_FATAL);
 	}
+	if (unlikely(qp->draining))
+		weir_qp_check_drained(qp);
 	weir_unlock(&qp->lock);
 }
 
@@ -40,6 +65,7 @@ static void weir_qp_send(struct weir_qp *qp)
 
 	switch (qp->state) {
 	case WEIR_QPS_RTS:
+	case WEIR_QPS_SQD:
 		if (weir_qp_is_datagram(qp))
 			weir_ud_run(qp);
 		else
@@ -70,7 +96,7 @@ static void weir_qp_send_task(struct weir_task *task)
 	weir_lock(&qp->lock);
 	/* A task that was not run at home must not chase it for ever. */
 	weir_task_move_here(task);
-	if (qp->state == WEIR_QPS_RTS)
+	if (weir_qp_is_sending(qp))
 		weir_req_check_deadline(qp);
 	weir_qp_send(qp);
 	weir_qp_unlock(qp);
@@ -91,6 +117,8 @@ void weir_qp_reset(struct weir_qp *qp)
 	struct weir_flight *flight = qp->req.flight;
 	u32 flight_mask = qp->req.flight_mask;
 
+	weir_qp_return_receive(qp);
+	weir_cross_reset(qp);
 	weir_route_release(&qp->path.route);
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	memset(&qp->resp, 0, sizeof(qp->resp));
@@ -98,7 +126,9 @@ void weir_qp_reset(struct weir_qp *qp)
 	qp->req.flight = flight;
 	qp->req.flight_mask = flight_mask;
 	qp->sq.tail = 0;
+	qp->sq.finished = 0;
 	qp->rq.tail = 0;
+	qp->rq.finished = 0;
 	qp->broken = false;
 	qp->state = WEIR_QPS_RESET;
 }
@@ -110,6 +140,10 @@ static enum weir_cmd_status weir_wq_init(struct weir_qp *qp, struct weir_wq *wq,
 	wq->cq = weir_cq_find(qp->hca, le32_to_cpu(cq));
 	if (!wq->cq || wq->cq->owner != qp->owner)
 		return WEIR_CMD_NO_OBJECT;
+	/* A counter CQ would lose the tags of shared receives. */
+	if (wq == &qp->rq && qp->srq)
+		return wq->managed || wq->cq->flags & WEIR_CQ_COUNTER ?
+		       WEIR_CMD_BAD_PARAM : WEIR_CMD_OK;
 	return weir_ring_init(qp->hca, &wq->ring, ring, WEIR_MAX_WQ_DEPTH,
 			      min_log_stride, WEIR_MAX_LOG_STRIDE);
 }
@@ -119,6 +153,12 @@ static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
 {
 	enum weir_cmd_status status;
 	u32 slots;
+
+	if (init->srq) {
+		qp->srq = weir_srq_find(qp->hca, le32_to_cpu(init->srq));
+		if (!qp->srq || qp->srq->owner != qp->owner)
+			return WEIR_CMD_NO_OBJECT;
+	}
 
 	status = weir_wq_init(qp, &qp->sq, &init->sq, init->send_cq,
 			      WEIR_MIN_SEND_LOG_STRIDE);
@@ -157,7 +197,7 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	enum weir_cmd_status status;
 	struct weir_qp *qp;
 
-	if (init->flags || type > WEIR_QPT_UC ||
+	if (le32_to_cpu(init->flags) & ~WEIR_QP_FLAGS || type > WEIR_QPT_UC ||
 	    (type == WEIR_QPT_GSI && owner != WEIR_OWNER_KERNEL))
 		return WEIR_CMD_BAD_PARAM;
 	if (type == WEIR_QPT_GSI && weir_qp_find(hca, WEIR_GSI_QP))
@@ -170,12 +210,12 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	qp->hca = hca;
 	qp->type = type;
 	qp->owner = owner;
-	qp->domain.qp = ++hca->qp_serial;
+	qp->flags = le32_to_cpu(init->flags);
+	qp->domain.qp = ++hca->serial;
 	qp->domain.pd = le32_to_cpu(init->pd);
 	qp->domain.kernel = owner == WEIR_OWNER_KERNEL;
-	qp->events.obj = &qp->obj;
-	qp->events.handle = le32_to_cpu(init->handle);
-	qp->events.vector = WEIR_ASYNC_VECTOR;
+	weir_event_source_init(&qp->events, &qp->obj, init->handle);
+	weir_cross_init(qp);
 	weir_lock_init(&qp->lock);
 	weir_task_init(&qp->send_task, weir_qp_send_task);
 	weir_task_init(&qp->reply_task, weir_qp_reply_task);
@@ -191,6 +231,8 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 
 	qp->sq.cq->users++;
 	qp->rq.cq->users++;
+	if (qp->srq)
+		qp->srq->users++;
 	*number = qp->obj.number;
 	return WEIR_CMD_OK;
 }
@@ -203,6 +245,7 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
 
+	weir_group_detach_all(qp);
 	/* A packet or doorbell that found the QP before this finds it in RESET. */
 	weir_table_remove(&hca->qps, &qp->obj);
 	weir_lock(&qp->lock);
@@ -216,6 +259,8 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
 
 	qp->sq.cq->users--;
 	qp->rq.cq->users--;
+	if (qp->srq)
+		qp->srq->users--;
 	weir_free(reads);
 	weir_qp_free_queues(qp);
 	weir_free_rcu(qp, rcu);

@@ -4,9 +4,12 @@
 #define WEIR_ENGINE_QP_H
 
 #include "cq.h"
+#include "srq.h"
 #include "tx.h"
 
 #define WEIR_GSI_QP		1
+#define WEIR_MIN_SEND_LOG_STRIDE 6
+#define WEIR_MIN_RECV_LOG_STRIDE 5
 /* The PSNs that a requester may have unacknowledged, READ responses included. */
 #define WEIR_WINDOW		256
 /* The work requests that it may have begun and not completed. */
@@ -18,6 +21,9 @@ struct weir_wq {
 	struct weir_cq *cq;
 	u32 tail;		/* the oldest descriptor that is not finished */
 	bool need_kick;		/* as we last wrote it */
+	bool managed;
+	u64 finished;		/* the tail, not wrapped */
+	u64 enabled;		/* how far it may run if @managed; under gate_lock */
 };
 
 /* A send descriptor: our own copy, checked. */
@@ -33,10 +39,11 @@ struct weir_send_wr {
 	u8 nr_sge;
 };
 
-/* The receive descriptor at the tail of its queue, likewise. */
+/* The receive descriptor of the message that is coming in, likewise. */
 struct weir_recv_wr {
 	struct weir_sge sge[WEIR_MAX_SGE];
 	u32 len;
+	__le32 tag;
 };
 
 /*
@@ -79,11 +86,11 @@ struct weir_requester {
 	struct weir_sge read_sge[WEIR_MAX_SGE];
 };
 
-/* A READ or atomic that the responder took on. It stays, for replay, a while. */
+/* A WEIR_PKT_FETCH that the responder took on. It stays, for replay, a while. */
 struct weir_read {
 	union {
-		struct weir_sge range;
-		u64 result;	/* with @atomic */
+		struct weir_sge range;	/* empty for a flush or an atomic write */
+		u64 result;	/* of an atomic */
 	};
 	u32 psn;
 	u32 msn;
@@ -91,8 +98,7 @@ struct weir_read {
 	u32 next;		/* the packet to send next */
 	u32 end;		/* the packet after this response's last */
 	u32 unsent;		/* the first packet that has never gone */
-	bool used;
-	bool atomic;
+	u32 kind;		/* its WEIR_PKT_* bit, or 0 if never used */
 };
 
 struct weir_responder {
@@ -105,6 +111,7 @@ struct weir_responder {
 	u32 offset;
 	struct weir_sge write;
 	struct weir_recv_wr recv;
+	bool recv_taken;	/* from an SRQ, and not yet completed */
 
 	/* What to say once all READ responses have gone. */
 	bool reply_due;
@@ -127,17 +134,28 @@ struct weir_qp {
 	struct weir_hca *hca;
 	enum weir_qp_type type;
 	u32 owner;
+	u32 flags;
+	u32 groups;		/* that it is in; the control path's */
+	struct weir_srq *srq;
 	struct weir_domain domain;
 	struct weir_event_source events;
 	/* Requests and READ responses are two streams, each with its own CPU. */
 	struct weir_task send_task;
 	struct weir_task reply_task;
 
+	/* What other QPs' enables touch: @resets, and @enabled of both queues. */
+	struct weir_lock gate_lock;
+	u32 resets;
+
 	/* Protects the rest. In RESET, the data path touches nothing else. */
 	struct weir_lock lock;
 	enum weir_qp_state state;
 	/* A queue or CQ is unusable. weir_qp_unlock() acts on it. */
 	bool broken;
+	/* In SQD: sends are in flight, and an event is to mark their end. */
+	bool draining;
+	bool drained_event;
+	struct weir_waiter waiter;
 	struct weir_qp_attr attr;
 	struct weir_path path;
 	struct weir_wq sq;
@@ -158,21 +176,32 @@ static inline bool weir_qp_is_datagram(const struct weir_qp *qp)
 	return qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_GSI;
 }
 
+/* Whether it goes on with the sends that it has begun. */
+static inline bool weir_qp_is_sending(const struct weir_qp *qp)
+{
+	return qp->state == WEIR_QPS_RTS || qp->state == WEIR_QPS_SQD;
+}
+
 static inline bool weir_op_is_atomic(u8 opcode)
 {
 	return opcode >= WEIR_OP_CMP_SWAP && opcode <= WEIR_OP_MASKED_FETCH_ADD;
 }
 
-/* Whether only a response with data can complete it. */
+/* Whether only a response of its own, and no ACK, can complete it. */
 static inline bool weir_op_fetches(u8 opcode)
 {
-	return opcode == WEIR_OP_READ || weir_op_is_atomic(opcode);
+	return opcode >= WEIR_OP_READ && opcode <= WEIR_OP_ATOMIC_WRITE;
+}
+
+static inline bool weir_op_is_cross(u8 opcode)
+{
+	return opcode >= WEIR_OP_CQE_WAIT && opcode <= WEIR_OP_RECV_ENABLE;
 }
 
 static inline bool weir_op_is_local(u8 opcode)
 {
 	return opcode == WEIR_OP_REG_MR || opcode == WEIR_OP_LOCAL_INV ||
-	       opcode == WEIR_OP_BIND_MW;
+	       opcode == WEIR_OP_BIND_MW || weir_op_is_cross(opcode);
 }
 
 static inline u32 weir_qp_mtu(const struct weir_qp *qp)
@@ -232,7 +261,7 @@ enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
 				   struct weir_qp_attr *attr);
 
 /* wq.c */
-bool weir_wq_poll(struct weir_qp *qp, struct weir_wq *wq, u32 index);
+bool weir_sq_poll(struct weir_qp *qp, u32 index);
 void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq);
 enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
 				  struct weir_send_wr *wr);
@@ -241,13 +270,37 @@ struct weir_cursor weir_sq_cursor(struct weir_qp *qp,
 				  const struct weir_send_wr *wr, u32 offset);
 void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
 		      bool signaled);
-bool weir_rq_ready(struct weir_qp *qp);
-enum weir_wc_status weir_rq_fetch(struct weir_qp *qp, struct weir_recv_wr *wr);
+enum weir_wc_status weir_recv_fetch(struct weir_qp *qp,
+				    const struct weir_ring *ring, u32 index);
+bool weir_rq_take(struct weir_qp *qp, enum weir_wc_status *status);
+bool weir_rq_scatter(struct weir_qp *qp, u32 offset, const u8 *data, u32 len);
 void weir_rq_complete(struct weir_qp *qp, struct weir_cqe *cqe,
 		      const struct weir_packet *last, u32 len);
 void weir_rq_fail(struct weir_qp *qp, enum weir_wc_status status);
 bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
 		     u32 access, const u8 *data, u32 len);
+
+/* srq.c */
+bool weir_srq_take(struct weir_qp *qp, enum weir_wc_status *status);
+
+/* cross.c */
+void weir_cross_init(struct weir_qp *qp);
+void weir_cross_reset(struct weir_qp *qp);
+bool weir_cross_run(struct weir_qp *qp, const struct weir_send_wr *wr,
+		    enum weir_wc_status *status);
+void weir_cross_cancel_wait(struct weir_qp *qp);
+enum weir_cmd_status weir_cross_query(struct weir_hca *hca, u32 number,
+				      struct weir_hold_attr *attr);
+bool weir_gate_open(struct weir_qp *qp, const struct weir_wq *wq, u32 index);
+
+/* group.c, which needs no QP locked */
+enum weir_cmd_status weir_group_attach(struct weir_hca *hca, u32 number,
+				       const u8 *gid);
+enum weir_cmd_status weir_group_detach(struct weir_hca *hca, u32 number,
+				       const u8 *gid);
+void weir_group_detach_all(struct weir_qp *qp);
+const struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
+					  const struct weir_member *member);
 
 /* request.c and ack.c: the requester, of RC and UC */
 #define WEIR_READ_PART		(WEIR_WINDOW / 2)
@@ -268,7 +321,7 @@ void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt);
 
 /* respond.c and reply.c: the responder, likewise */
 void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt);
-struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 len);
+struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 kind, u32 len);
 void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt,
 		      u32 psn);
 void weir_resp_run(struct weir_qp *qp);

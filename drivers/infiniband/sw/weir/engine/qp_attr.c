@@ -7,9 +7,12 @@
 #define WEIR_QPA_RTS	(WEIR_QPA_SQ_PSN | WEIR_QPA_MAX_RD_ATOMIC | \
 			 WEIR_QPA_TIMEOUT | WEIR_QPA_RETRY_COUNT | \
 			 WEIR_QPA_RNR_RETRY)
+/* What may change in SQD, once it has drained. */
+#define WEIR_QPA_SQD	(WEIR_QPA_AV | WEIR_QPA_MAX_DEST_RD_ATOMIC | \
+			 (WEIR_QPA_RTS & ~WEIR_QPA_SQ_PSN))
 /* The attributes that may change at any time. */
 #define WEIR_QPA_FREE	(WEIR_QPA_STATE | WEIR_QPA_ACCESS | WEIR_QPA_QKEY | \
-			 WEIR_QPA_MIN_RNR_TIMER)
+			 WEIR_QPA_MIN_RNR_TIMER | WEIR_QPA_DRAINED_EVENT)
 
 /* The legal moves. Each needs exactly the attributes that it returns in @need. */
 static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
@@ -30,10 +33,11 @@ static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
 		return qp->state == WEIR_QPS_INIT;
 	case WEIR_QPS_RTS:
 		if (qp->state != WEIR_QPS_RTR)
-			return qp->state == WEIR_QPS_RTS ||
-			       qp->state == WEIR_QPS_SQE;
+			return weir_qp_is_sending(qp) || qp->state == WEIR_QPS_SQE;
 		*need = rc ? WEIR_QPA_RTS : WEIR_QPA_SQ_PSN;
 		return true;
+	case WEIR_QPS_SQD:
+		return weir_qp_is_sending(qp);
 	default:
 		return false;
 	}
@@ -65,20 +69,22 @@ static void weir_qp_attr_merge(struct weir_qp_attr *to,
 		to->sq_psn = from->sq_psn;
 	if (mask & WEIR_QPA_MAX_DEST_RD_ATOMIC)
 		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
-
-	/* The others come in two sets, whole or not at all. */
-	if (mask & WEIR_QPA_AV) {
+	if (mask & WEIR_QPA_AV)
 		to->av = from->av;
+	if (mask & WEIR_QPA_MTU)
 		to->log_mtu = from->log_mtu;
+	if (mask & WEIR_QPA_DEST_QP)
 		to->dest_qp = from->dest_qp;
+	if (mask & WEIR_QPA_RQ_PSN)
 		to->rq_psn = from->rq_psn;
-	}
-	if (mask & WEIR_QPA_TIMEOUT) {
+	if (mask & WEIR_QPA_MAX_RD_ATOMIC)
 		to->max_rd_atomic = from->max_rd_atomic;
+	if (mask & WEIR_QPA_TIMEOUT)
 		to->timeout = from->timeout;
+	if (mask & WEIR_QPA_RETRY_COUNT)
 		to->retry_count = from->retry_count;
+	if (mask & WEIR_QPA_RNR_RETRY)
 		to->rnr_retry = from->rnr_retry;
-	}
 }
 
 static void weir_wq_start(struct weir_qp *qp, struct weir_wq *wq,
@@ -97,7 +103,8 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 
 	if (qp->state == WEIR_QPS_RESET && to != WEIR_QPS_RESET) {
 		weir_wq_start(qp, &qp->sq, true);
-		weir_wq_start(qp, &qp->rq, false);
+		if (!qp->srq)
+			weir_wq_start(qp, &qp->rq, false);
 	}
 
 	switch (to) {
@@ -123,6 +130,9 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 		}
 		weir_task_schedule(&qp->send_task);
 		break;
+	case WEIR_QPS_SQD:
+		qp->draining |= qp->state == WEIR_QPS_RTS;
+		break;
 	case WEIR_QPS_ERR:
 		weir_qp_fail(qp);
 		break;
@@ -132,27 +142,57 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 	qp->state = to;
 }
 
+static enum weir_cmd_status weir_qp_check_sqd(const struct weir_qp *qp,
+					      const struct weir_qp_attr *attr,
+					      u32 mask)
+{
+	u32 allowed = qp->type == WEIR_QPT_RC ? WEIR_QPA_SQD :
+		      qp->type == WEIR_QPT_UC ? WEIR_QPA_AV : 0;
+
+	/* The responder has not stopped, and needs the replay entries that it has. */
+	if (mask & ~allowed ||
+	    (mask & WEIR_QPA_MAX_DEST_RD_ATOMIC &&
+	     attr->max_dest_rd_atomic != qp->attr.max_dest_rd_atomic))
+		return WEIR_CMD_BAD_PARAM;
+	return mask && qp->draining ? WEIR_CMD_BAD_STATE : WEIR_CMD_OK;
+}
+
+static enum weir_cmd_status weir_qp_check_move(const struct weir_qp *qp,
+					       const struct weir_qp_attr *attr)
+{
+	u32 mask = le32_to_cpu(attr->mask), need = 0;
+	bool moves = mask & WEIR_QPA_STATE;
+
+	mask &= ~WEIR_QPA_FREE;
+	if (moves && !weir_qp_move_legal(qp, attr->state, &need))
+		return WEIR_CMD_BAD_STATE;
+	if (qp->state == WEIR_QPS_SQD && (!moves || attr->state == WEIR_QPS_SQD))
+		return weir_qp_check_sqd(qp, attr, mask);
+	return mask == need ? WEIR_CMD_OK : WEIR_CMD_BAD_PARAM;
+}
+
 static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 					  const struct weir_qp_attr *attr,
 					  struct weir_read **reads)
 {
-	u32 mask = le32_to_cpu(attr->mask), need = 0;
+	enum weir_cmd_status status = weir_qp_check_move(qp, attr);
+	u32 mask = le32_to_cpu(attr->mask);
 	struct weir_qp_attr next = qp->attr;
 
-	if (mask & WEIR_QPA_STATE && !weir_qp_move_legal(qp, attr->state, &need))
-		return WEIR_CMD_BAD_STATE;
-	if ((mask & ~WEIR_QPA_FREE) != need)
-		return WEIR_CMD_BAD_PARAM;
+	if (status)
+		return status;
 
 	weir_qp_attr_merge(&next, attr, mask);
 	if (!weir_qp_attr_valid(&next))
 		return WEIR_CMD_BAD_PARAM;
 	if (mask & WEIR_QPA_AV &&
-	    (next.log_mtu < WEIR_MIN_LOG_MTU ||
+	    (next.log_mtu < WEIR_MIN_LOG_MTU || weir_gid_is_multicast(next.av.dgid) ||
 	     !weir_path_init(qp->hca, &qp->path, &next.av)))
 		return WEIR_CMD_BAD_PARAM;
 
 	qp->attr = next;
+	if (qp->state == WEIR_QPS_RTS)
+		qp->drained_event = mask & WEIR_QPA_DRAINED_EVENT;
 	if (mask & WEIR_QPA_STATE)
 		weir_qp_move(qp, attr->state, reads);
 	return WEIR_CMD_OK;
@@ -194,6 +234,7 @@ enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
 	weir_lock(&qp->lock);
 	*attr = qp->attr;
 	attr->state = qp->state;
+	attr->draining = qp->draining;
 	attr->rq_psn = cpu_to_le32(qp->resp.psn & WEIR_PSN_MASK);
 	attr->sq_psn = cpu_to_le32(qp->req.high & WEIR_PSN_MASK);
 	weir_unlock(&qp->lock);

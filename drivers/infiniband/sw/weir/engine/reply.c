@@ -17,13 +17,13 @@ static struct weir_read *weir_resp_past_read(struct weir_qp *qp, u32 age)
 static u32 weir_read_packets(const struct weir_qp *qp,
 			     const struct weir_read *read)
 {
-	if (!read->used || read->atomic)
-		return read->used;
+	if (read->kind != WEIR_PKT_READ)
+		return !!read->kind;
 	return weir_qp_packets(qp, le32_to_cpu(read->range.length));
 }
 
 /* The entry for the expected PSN, or NULL if the peer has too many outstanding. */
-struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 len)
+struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 kind, u32 len)
 {
 	struct weir_responder *resp = &qp->resp;
 	u32 size = qp->attr.max_dest_rd_atomic;
@@ -40,7 +40,7 @@ struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 len)
 		.psn = resp->psn,
 		.msn = resp->msn + 1,
 		.end = weir_qp_packets(qp, len),
-		.used = true,
+		.kind = kind,
 	};
 	resp->read_next = (resp->read_next + 1) % size;
 	if (resp->read_backlog < size)
@@ -56,8 +56,10 @@ static bool weir_read_covers(const struct weir_qp *qp,
 	u32 offset = i << qp->attr.log_mtu;
 	u32 rest = le32_to_cpu(read->range.length) - offset;
 
-	if (read->atomic || pkt->flags & WEIR_PKT_ATOMIC)
-		return read->atomic && pkt->flags & WEIR_PKT_ATOMIC;
+	if (!(pkt->flags & read->kind))
+		return false;
+	if (read->kind != WEIR_PKT_READ)
+		return true;
 	if (i > read->unsent || pkt->rkey != le32_to_cpu(read->range.key) ||
 	    pkt->addr != le64_to_cpu(read->range.addr) + offset)
 		return false;
@@ -66,7 +68,7 @@ static bool weir_read_covers(const struct weir_qp *qp,
 		!(pkt->dma_len % weir_qp_mtu(qp)));
 }
 
-/* A duplicate READ reads its part again. An atomic gets the result that we kept. */
+/* A duplicate READ reads its part again. The others only get their answer again. */
 void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn)
 {
 	u32 age;
@@ -83,7 +85,7 @@ void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn
 		read->first = i;
 		read->next = i;
 		/* What has never gone is owed whatever the duplicate asks for. */
-		if (read->unsent == count)
+		if (read->unsent == count && read->kind == WEIR_PKT_READ)
 			read->end = i + weir_qp_packets(qp, pkt->dma_len);
 		qp->resp.read_backlog = max_t(u32, qp->resp.read_backlog, age);
 		return;
@@ -114,7 +116,7 @@ static enum weir_tx_result weir_resp_send_read(struct weir_qp *qp,
 		u32 i = read->next;
 
 		pkt.psn = read->psn + i;
-		if (read->atomic) {
+		if (read->kind == WEIR_PKT_ATOMIC) {
 			pkt.opcode = WEIR_WIRE_ATOMIC_ACK;
 			pkt.result = read->result;
 		} else {

@@ -94,14 +94,18 @@ static bool weir_req_admit(struct weir_qp *qp, struct weir_send_wr *wr)
 	enum weir_wc_status status;
 
 	if (req->head - qp->sq.tail > req->flight_mask ||
-	    !weir_wq_poll(qp, &qp->sq, req->head))
+	    !weir_sq_poll(qp, req->head))
 		return false;
 
 	status = weir_sq_fetch(qp, req->head, wr);
 	if (!status && weir_req_held(qp, wr))
 		return false;
-	if (!status && weir_op_is_local(wr->opcode))
+	if (!status && weir_op_is_cross(wr->opcode)) {
+		if (!weir_cross_run(qp, wr, &status))
+			return false;
+	} else if (!status && weir_op_is_local(wr->opcode)) {
 		status = weir_req_local_op(qp, wr);
+	}
 
 	*weir_flight(qp, req->head++) = (struct weir_flight) {
 		.psn = req->psn,
@@ -208,11 +212,12 @@ static bool weir_req_send_message(struct weir_qp *qp, struct weir_tx *tx,
 }
 
 static bool weir_req_emit_fetch(struct weir_qp *qp, struct weir_tx *tx,
-				struct weir_packet *pkt, u32 psns)
+				struct weir_packet *pkt,
+				struct weir_cursor *payload, u32 psns)
 {
 	pkt->ack_req = true;
 	if (qp->req.read_requests >= qp->attr.max_rd_atomic ||
-	    !weir_req_emit(qp, tx, pkt, NULL, psns))
+	    !weir_req_emit(qp, tx, pkt, payload, psns))
 		return false;
 	qp->req.read_requests++;
 	return true;
@@ -242,7 +247,29 @@ static bool weir_req_send_atomic(struct weir_qp *qp, struct weir_tx *tx,
 	if (wr->opcode >= WEIR_OP_MASKED_CMP_SWAP &&
 	    (pkt.atomic.swap_add_mask != plain || pkt.atomic.compare_mask != plain))
 		pkt.opcode |= WEIR_WIRE_MASKED;
-	return weir_req_emit_fetch(qp, tx, &pkt, 1);
+	return weir_req_emit_fetch(qp, tx, &pkt, NULL, 1);
+}
+
+/* A flush or an atomic write. Each is answered as an empty READ is. */
+static bool weir_req_send_placement(struct weir_qp *qp, struct weir_tx *tx,
+				    const struct weir_send_wr *wr)
+{
+	struct weir_cursor payload = { .data = wr->desc.store.data };
+	struct weir_packet pkt = {
+		.addr = le64_to_cpu(wr->desc.rdma.addr),
+		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
+	};
+
+	if (wr->opcode == WEIR_OP_FLUSH) {
+		pkt.opcode = WEIR_WIRE_FLUSH;
+		pkt.flush = le32_to_cpu(wr->desc.flush.flags);
+		pkt.dma_len = le32_to_cpu(wr->desc.flush.length);
+	} else {
+		pkt.opcode = WEIR_WIRE_ATOMIC_WRITE;
+		pkt.len = WEIR_ATOMIC_SIZE;
+		pkt.dma_len = WEIR_ATOMIC_SIZE;
+	}
+	return weir_req_emit_fetch(qp, tx, &pkt, &payload, 1);
 }
 
 /*
@@ -266,7 +293,7 @@ static bool weir_req_send_read(struct weir_qp *qp, struct weir_tx *tx,
 
 		pkt.addr = le64_to_cpu(wr->desc.rdma.addr) + offset;
 		pkt.dma_len = min(wr->len - offset, psns << qp->attr.log_mtu);
-		if (!weir_req_emit_fetch(qp, tx, &pkt, psns))
+		if (!weir_req_emit_fetch(qp, tx, &pkt, NULL, psns))
 			return false;
 		i += psns;
 	}
@@ -299,6 +326,8 @@ static bool weir_req_step(struct weir_qp *qp, struct weir_tx *tx)
 		return weir_req_send_read(qp, tx, &wr, req->psn - f->psn);
 	if (weir_op_is_atomic(f->opcode))
 		return weir_req_send_atomic(qp, tx, &wr);
+	if (weir_op_fetches(f->opcode))
+		return weir_req_send_placement(qp, tx, &wr);
 	return weir_req_send_message(qp, tx, &wr, req->psn - f->psn);
 }
 
@@ -307,7 +336,7 @@ static void weir_req_pump(struct weir_qp *qp)
 	struct weir_tx tx = weir_qp_tx(qp);
 	bool more = true;
 
-	while (more && tx.budget > 0 && qp->state == WEIR_QPS_RTS) {
+	while (more && tx.budget > 0 && weir_qp_is_sending(qp)) {
 		more = weir_req_step(qp, &tx);
 		if (more)
 			qp->req.cur++;
@@ -334,10 +363,10 @@ void weir_req_run(struct weir_qp *qp)
 		weir_task_move_here(&qp->send_task);
 	if (weir_task_at_home(&qp->send_task))
 		weir_req_pump(qp);
-	else if (req->cur != req->head || weir_wq_poll(qp, &qp->sq, req->head))
+	else if (req->cur != req->head || weir_sq_poll(qp, req->head))
 		weir_task_schedule(&qp->send_task);
 
-	if (qp->state == WEIR_QPS_RTS && req->una != req->high &&
+	if (weir_qp_is_sending(qp) && req->una != req->high &&
 	    !req->deadline && qp->attr.timeout) {
 		req->deadline = weir_now() +
 				(WEIR_TIMEOUT_UNIT_NS << qp->attr.timeout);

@@ -2,7 +2,6 @@
 /* The responder's way in: it executes requests. reply.c is its way out. */
 #include "qp.h"
 
-#define WEIR_PKT_FETCH		(WEIR_PKT_READ | WEIR_PKT_ATOMIC)
 #define WEIR_UC_HISTORY		65536
 
 static void weir_resp_reply(struct weir_responder *resp, u8 syndrome)
@@ -73,14 +72,12 @@ static bool weir_resp_take_receive(struct weir_qp *qp)
 {
 	enum weir_wc_status status;
 
-	if (!weir_rq_ready(qp)) {
+	if (!weir_rq_take(qp, &status)) {
 		if (qp->type == WEIR_QPT_UC)
 			return weir_resp_abandon(qp, WEIR_CNT_RX_NO_RECEIVE);
 		return weir_resp_defer(qp, WEIR_SYN_KIND_RNR |
 					   qp->attr.min_rnr_timer);
 	}
-
-	status = weir_rq_fetch(qp, &qp->resp.recv);
 	return !status || weir_resp_refuse(qp, WEIR_SYN_OPERATION, status);
 }
 
@@ -109,8 +106,7 @@ static bool weir_resp_send(struct weir_qp *qp, const struct weir_packet *pkt)
 	if (pkt->len > resp->recv.len - resp->offset)
 		return weir_resp_refuse(qp, WEIR_SYN_INVALID,
 					WEIR_WC_LOCAL_LENGTH);
-	if (!weir_qp_scatter(qp, resp->recv.sge, resp->offset,
-			     WEIR_ACCESS_LOCAL_WRITE, pkt->payload, pkt->len))
+	if (!weir_rq_scatter(qp, resp->offset, pkt->payload, pkt->len))
 		return weir_resp_refuse(qp, WEIR_SYN_OPERATION,
 					WEIR_WC_LOCAL_PROTECTION);
 	if (invalidate &&
@@ -178,7 +174,7 @@ static bool weir_resp_read(struct weir_qp *qp, const struct weir_packet *pkt)
 	if (!weir_resp_check_range(qp, pkt, WEIR_ACCESS_REMOTE_READ))
 		return false;
 
-	read = weir_resp_add_read(qp, pkt->dma_len);
+	read = weir_resp_add_read(qp, WEIR_PKT_READ, pkt->dma_len);
 	if (!read)
 		return weir_resp_invalid(qp);
 	read->range = weir_packet_range(pkt);
@@ -208,26 +204,28 @@ static u64 weir_atomic_apply(const struct weir_atomic *op, u64 *word)
 	return old;
 }
 
-static bool weir_resp_atomic(struct weir_qp *qp, const struct weir_packet *pkt)
+/* Apply @op to the word that @pkt names, for a request of this @kind. */
+static bool weir_resp_modify_word(struct weir_qp *qp, const struct weir_packet *pkt,
+				  const struct weir_atomic *op, u32 kind, u32 access)
 {
 	struct weir_sge range = weir_packet_range(pkt);
-	struct weir_cursor cur = weir_qp_cursor(qp, &range, 0,
-						WEIR_ACCESS_REMOTE_ATOMIC);
+	struct weir_cursor cur = weir_qp_cursor(qp, &range, 0, access);
 	struct weir_read *read = NULL;
 	u32 len = WEIR_ATOMIC_SIZE;
 	void *word;
+	u64 old;
 
-	if (pkt->len || pkt->addr % WEIR_ATOMIC_SIZE ||
-	    !(le32_to_cpu(qp->attr.access) & WEIR_ACCESS_REMOTE_ATOMIC))
+	if (pkt->addr % WEIR_ATOMIC_SIZE || !(le32_to_cpu(qp->attr.access) & access))
 		return weir_resp_invalid(qp);
 
 	/* Behind a gap or a zero-based key, the word itself may not be aligned. */
 	word = weir_cursor_next(&cur, &len);
 	if (word && len == WEIR_ATOMIC_SIZE && !((unsigned long)word % len))
-		read = weir_resp_add_read(qp, len);
+		read = weir_resp_add_read(qp, kind, 0);
 	if (read) {
-		read->atomic = true;
-		read->result = weir_atomic_apply(&pkt->atomic, word);
+		old = weir_atomic_apply(op, word);
+		if (kind == WEIR_PKT_ATOMIC)
+			read->result = old;
 		weir_count(qp->hca, WEIR_CNT_ATOMICS);
 	}
 	weir_cursor_end(&cur);
@@ -237,11 +235,53 @@ static bool weir_resp_atomic(struct weir_qp *qp, const struct weir_packet *pkt)
 	return read || weir_resp_invalid(qp);
 }
 
+static bool weir_resp_atomic(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	if (pkt->len)
+		return weir_resp_invalid(qp);
+	return weir_resp_modify_word(qp, pkt, &pkt->atomic, WEIR_PKT_ATOMIC,
+				     WEIR_ACCESS_REMOTE_ATOMIC);
+}
+
+/* An atomic write is a swap that compares no bit, and tells nothing. */
+static bool weir_resp_store(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_atomic op = { .swap = true, .swap_add_mask = ~0ULL };
+
+	if (pkt->len != WEIR_ATOMIC_SIZE || pkt->dma_len != WEIR_ATOMIC_SIZE)
+		return weir_resp_invalid(qp);
+	memcpy(&op.swap_add, pkt->payload, sizeof(op.swap_add));
+	return weir_resp_modify_word(qp, pkt, &op, WEIR_PKT_STORE,
+				     WEIR_ACCESS_REMOTE_WRITE);
+}
+
+/* No region has the right to a flush for persistence. */
+static bool weir_resp_flush(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_sge range = weir_packet_range(pkt);
+	struct weir_cursor cur = weir_qp_cursor(qp, &range, 0, WEIR_ACCESS_FLUSH);
+	u32 types = pkt->flush & ~WEIR_FLUSH_WHOLE_MR;
+	bool allowed;
+
+	if (pkt->len || !types || types & ~(WEIR_FLUSH_GLOBAL | WEIR_FLUSH_PERSISTENT))
+		return weir_resp_invalid(qp);
+
+	cur.key_only = pkt->flush & WEIR_FLUSH_WHOLE_MR;
+	allowed = types == WEIR_FLUSH_GLOBAL && weir_cursor_check(&cur);
+	weir_cursor_end(&cur);
+	if (!allowed)
+		return weir_resp_denied(qp);
+
+	/* Every CPU sees the earlier WRITEs before the answer can leave. */
+	virt_mb();
+	return weir_resp_add_read(qp, WEIR_PKT_FLUSH, 0) || weir_resp_invalid(qp);
+}
+
 /* Whether a packet can come at this point of a message, at its size. */
 static bool weir_resp_fits(const struct weir_qp *qp,
 			   const struct weir_packet *pkt, u32 kind)
 {
-	if (!kind || qp->resp.kind != (pkt->flags & WEIR_PKT_FIRST ? 0 : kind))
+	if (qp->resp.kind != (pkt->flags & WEIR_PKT_FIRST ? 0 : kind))
 		return false;
 	return pkt->flags & WEIR_PKT_LAST ? pkt->len <= weir_qp_mtu(qp) :
 					    pkt->len == weir_qp_mtu(qp);
@@ -262,6 +302,10 @@ static bool weir_resp_execute(struct weir_qp *qp, const struct weir_packet *pkt)
 		done = weir_resp_write(qp, pkt);
 	else if (kind == WEIR_PKT_READ)
 		done = weir_resp_read(qp, pkt);
+	else if (kind == WEIR_PKT_FLUSH)
+		done = weir_resp_flush(qp, pkt);
+	else if (kind == WEIR_PKT_STORE)
+		done = weir_resp_store(qp, pkt);
 	else
 		done = weir_resp_atomic(qp, pkt);
 	if (!done)

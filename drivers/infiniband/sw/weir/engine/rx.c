@@ -7,6 +7,8 @@
 struct weir_rx {
 	struct weir_hca *hca;
 	const struct weir_burst *burst;
+	u8 dest[WEIR_GID_SIZE];
+	bool multicast;
 	/* The QP of the last packet, still locked, and whether it had responses. */
 	struct weir_qp *qp;
 	bool answered;
@@ -21,7 +23,7 @@ static void weir_rx_leave(struct weir_rx *rx)
 		return;
 
 	weir_resp_run(qp);
-	if (rx->answered && qp->state == WEIR_QPS_RTS)
+	if (rx->answered && weir_qp_is_sending(qp))
 		weir_req_run(qp);
 	weir_qp_unlock(qp);
 	rx->qp = NULL;
@@ -76,7 +78,7 @@ static bool weir_rx_state_valid(const struct weir_qp *qp,
 				const struct weir_packet *pkt)
 {
 	if (pkt->flags & WEIR_PKT_RESPONSE)
-		return qp->state == WEIR_QPS_RTS;
+		return weir_qp_is_sending(qp);
 	return qp->state >= WEIR_QPS_RTR && qp->state != WEIR_QPS_ERR;
 }
 
@@ -111,6 +113,24 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 	}
 }
 
+static void weir_rx_deliver_group(struct weir_rx *rx,
+				  const struct weir_packet *pkt, u32 size)
+{
+	const struct weir_member *member = weir_group_next(rx->hca, rx->dest, NULL);
+
+	if ((pkt->opcode & WEIR_WIRE_TRANSPORT) != WEIR_WIRE_UD) {
+		weir_count(rx->hca, WEIR_CNT_RX_BAD_OPCODE);
+		return;
+	}
+	if (!member || pkt->dest_qp != WEIR_MULTICAST_QP) {
+		weir_count(rx->hca, WEIR_CNT_RX_UNKNOWN_GROUP);
+		return;
+	}
+	for (; member; member = weir_group_next(rx->hca, rx->dest, member))
+		if (weir_rx_enter(rx, member->qp))
+			weir_rx_deliver(rx, pkt, size);
+}
+
 static bool weir_rx_parse(struct weir_rx *rx, struct weir_packet *pkt, u32 i,
 			  const u8 *data, u32 size, enum weir_counter *fault)
 {
@@ -123,7 +143,7 @@ static bool weir_rx_parse(struct weir_rx *rx, struct weir_packet *pkt, u32 i,
 	if (!weir_wire_decode_base(pkt, data, size, fault))
 		return false;
 	*fault = WEIR_CNT_RX_UNKNOWN_QP;
-	return weir_rx_enter(rx, pkt->dest_qp) &&
+	return (rx->multicast || weir_rx_enter(rx, pkt->dest_qp)) &&
 	       weir_wire_decode(pkt, data, size, fault);
 }
 
@@ -162,6 +182,8 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 	}
 	if (!weir_rx_burst_valid(hca, burst, packets))
 		return;
+	weir_net_dest(rx.dest, burst->header, burst->header_len);
+	rx.multicast = weir_gid_is_multicast(rx.dest);
 
 	for (i = 0; i < packets; i++) {
 		u32 offset = i * burst->segment;
@@ -170,10 +192,12 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		struct weir_packet pkt = {};
 		enum weir_counter fault;
 
-		if (weir_rx_parse(&rx, &pkt, i, data, size, &fault))
-			weir_rx_deliver(&rx, &pkt, size);
-		else
+		if (!weir_rx_parse(&rx, &pkt, i, data, size, &fault))
 			weir_count(hca, fault);
+		else if (rx.multicast)
+			weir_rx_deliver_group(&rx, &pkt, size);
+		else
+			weir_rx_deliver(&rx, &pkt, size);
 	}
 	weir_rx_leave(&rx);
 }

@@ -12,6 +12,7 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 	    weir_gid_is_ipv4(source->gid) != weir_gid_is_ipv4(av->dgid))
 		return false;
 
+	weir_route_release(&path->route);
 	memset(path, 0, sizeof(*path));
 	path->av = *av;
 	path->header_len = weir_net_build(path->header, source->gid, av);

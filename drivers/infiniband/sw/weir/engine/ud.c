@@ -5,13 +5,25 @@
 #define WEIR_MAD_SIZE		256
 #define WEIR_QKEY_CONTROLLED	BIT(31)
 
+static enum weir_tx_result weir_ud_emit(struct weir_qp *qp,
+					const struct weir_send_wr *wr,
+					const struct weir_packet *pkt)
+{
+	struct weir_cursor cur = weir_sq_cursor(qp, wr, 0);
+	struct weir_tx tx = weir_qp_tx(qp);
+	enum weir_tx_result result = weir_tx_packet(&tx, pkt, &cur);
+
+	weir_cursor_end(&cur);
+	weir_tx_flush(&tx);
+	weir_route_release(&qp->path.route);
+	return result;
+}
+
 /* Returns false, with *@status untouched, if it must be tried again later. */
 static bool weir_ud_send(struct weir_qp *qp, const struct weir_send_wr *wr,
 			 enum weir_wc_status *status)
 {
-	struct weir_cursor cur = weir_sq_cursor(qp, wr, 0);
 	const struct weir_desc_ud *ud = &wr->desc.ud;
-	struct weir_tx tx = weir_qp_tx(qp);
 	enum weir_tx_result result;
 	struct weir_packet pkt = {
 		.opcode = WEIR_WIRE_UD | (wr->opcode == WEIR_OP_SEND_IMM ?
@@ -37,16 +49,20 @@ static bool weir_ud_send(struct weir_qp *qp, const struct weir_send_wr *wr,
 	if (pkt.qkey & WEIR_QKEY_CONTROLLED)
 		pkt.qkey = le32_to_cpu(qp->attr.qkey);
 
-	result = weir_tx_packet(&tx, &pkt, &cur);
-	weir_cursor_end(&cur);
-	weir_tx_flush(&tx);
-	weir_route_release(&qp->path.route);
-
+	result = weir_ud_emit(qp, wr, &pkt);
 	if (result == WEIR_TX_BAD_KEY)
 		*status = WEIR_WC_LOCAL_PROTECTION;
-	else if (result == WEIR_TX_QUEUED)
-		qp->req.high++;
-	return result != WEIR_TX_NO_BUFFER;
+	if (result)
+		return result != WEIR_TX_NO_BUFFER;
+
+	qp->req.high++;
+	/* The link does not bring a multicast back to our own members. */
+	if (pkt.dest_qp == WEIR_MULTICAST_QP &&
+	    weir_group_next(qp->hca, ud->av.dgid, NULL)) {
+		qp->path.loopback = true;
+		weir_ud_emit(qp, wr, &pkt);
+	}
+	return true;
 }
 
 void weir_ud_run(struct weir_qp *qp)
@@ -56,7 +72,7 @@ void weir_ud_run(struct weir_qp *qp)
 	struct weir_send_wr wr;
 
 	weir_task_move_here(&qp->send_task);
-	while (weir_wq_poll(qp, &qp->sq, qp->sq.tail)) {
+	while (weir_sq_poll(qp, qp->sq.tail)) {
 		if (!budget--) {
 			weir_task_schedule(&qp->send_task);
 			return;
@@ -81,33 +97,28 @@ static enum weir_wc_status weir_ud_place(struct weir_qp *qp,
 					 const struct weir_packet *pkt,
 					 const struct weir_burst *burst, u32 size)
 {
-	struct weir_recv_wr *wr = &qp->resp.recv;
-	enum weir_wc_status status;
 	u8 grh[WEIR_GRH_SIZE];
 
-	status = weir_rq_fetch(qp, wr);
-	if (status)
-		return status;
-	if (sizeof(grh) + pkt->len > wr->len)
+	if (sizeof(grh) + pkt->len > qp->resp.recv.len)
 		return WEIR_WC_LOCAL_LENGTH;
 
 	weir_net_to_grh(grh, burst->header, burst->header_len, size);
-	if (!weir_qp_scatter(qp, wr->sge, 0, WEIR_ACCESS_LOCAL_WRITE, grh,
-			     sizeof(grh)) ||
-	    !weir_qp_scatter(qp, wr->sge, sizeof(grh), WEIR_ACCESS_LOCAL_WRITE,
-			     pkt->payload, pkt->len))
+	if (!weir_rq_scatter(qp, 0, grh, sizeof(grh)) ||
+	    !weir_rq_scatter(qp, sizeof(grh), pkt->payload, pkt->len))
 		return WEIR_WC_LOCAL_PROTECTION;
 	return WEIR_WC_SUCCESS;
 }
 
-static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt)
+/* If it does, it has taken a receive, whose soundness is in *@status. */
+static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt,
+			    enum weir_wc_status *status)
 {
 	/* The MAD layer never replaces a receive that failed. */
 	if (qp->type == WEIR_QPT_GSI && pkt->len != WEIR_MAD_SIZE)
 		weir_count(qp->hca, WEIR_CNT_RX_BAD_LENGTH);
 	else if (pkt->qkey != le32_to_cpu(qp->attr.qkey))
 		weir_count(qp->hca, WEIR_CNT_RX_BAD_QKEY);
-	else if (!weir_rq_ready(qp))
+	else if (!weir_rq_take(qp, status))
 		weir_count(qp->hca, WEIR_CNT_RX_NO_RECEIVE);
 	else
 		return true;
@@ -125,10 +136,11 @@ void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt,
 	};
 	enum weir_wc_status status;
 
-	if (!weir_ud_accepts(qp, pkt))
+	if (!weir_ud_accepts(qp, pkt, &status))
 		return;
 
-	status = weir_ud_place(qp, pkt, burst, size);
+	if (!status)
+		status = weir_ud_place(qp, pkt, burst, size);
 	if (status) {
 		weir_rq_fail(qp, status);
 		/* Anyone can send too much, and that must not stop the QP. */
@@ -137,9 +149,8 @@ void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt,
 		return;
 	}
 
-	if (gid && gid->vlan != cpu_to_le16(WEIR_NO_VLAN)) {
-		cqe.ctrl |= cpu_to_le32(WEIR_CQE_VLAN);
-		cqe.vlan = gid->vlan;
-	}
+	if (gid && gid->vlan != cpu_to_le16(WEIR_NO_VLAN))
+		cqe.ctrl |= cpu_to_le32(WEIR_CQE_VLAN) |
+			    le32_encode_bits(le16_to_cpu(gid->vlan), WEIR_CQE_VLAN_ID);
 	weir_rq_complete(qp, &cqe, pkt, WEIR_GRH_SIZE + pkt->len);
 }

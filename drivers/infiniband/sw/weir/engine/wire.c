@@ -24,7 +24,7 @@
 #define P_DATA	(WEIR_PKT_DATA | WEIR_PKT_RESPONSE)
 #define P_ONLY	(WEIR_PKT_FIRST | WEIR_PKT_LAST)
 
-static const u16 weir_wire_ops[32] = {
+static const u32 weir_wire_ops[32] = {
 	[WEIR_WIRE_SEND_FIRST]	   = P_SEND | WEIR_PKT_FIRST,
 	[WEIR_WIRE_SEND_MIDDLE]	   = P_SEND,
 	[WEIR_WIRE_SEND_LAST]	   = P_SEND | WEIR_PKT_LAST,
@@ -48,8 +48,8 @@ static const u16 weir_wire_ops[32] = {
 	[WEIR_WIRE_ATOMIC_ACK]	   = WEIR_PKT_RESULT | WEIR_PKT_RESPONSE | WEIR_PKT_AETH,
 	[WEIR_WIRE_CMP_SWAP]	   = WEIR_PKT_ATOMIC | P_ONLY,
 	[WEIR_WIRE_FETCH_ADD]	   = WEIR_PKT_ATOMIC | P_ONLY,
-	[WEIR_WIRE_FLUSH]	   = WEIR_PKT_UNSUPPORTED,
-	[WEIR_WIRE_ATOMIC_WRITE]   = WEIR_PKT_UNSUPPORTED,
+	[WEIR_WIRE_FLUSH]	   = WEIR_PKT_FLUSH | P_ONLY | WEIR_PKT_RETH,
+	[WEIR_WIRE_ATOMIC_WRITE]   = WEIR_PKT_STORE | P_ONLY | WEIR_PKT_RETH,
 };
 
 /* WEIR_PKT_* for an opcode, or 0 if we do not know it. */
@@ -81,6 +81,7 @@ u32 weir_wire_flags(u8 opcode)
 u32 weir_wire_header_size(u32 flags)
 {
 	return WEIR_BTH_SIZE + (flags & WEIR_PKT_DETH ? 8 : 0) +
+	       (flags & WEIR_PKT_FLUSH ? 4 : 0) +
 	       (flags & WEIR_PKT_RETH ? 16 : 0) +
 	       (flags & WEIR_PKT_ATOMIC ? 28 : 0) +
 	       (flags & WEIR_PKT_MASKS ? 16 : 0) +
@@ -158,6 +159,8 @@ void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 		weir_put(&buf, pkt->qkey);
 		weir_put(&buf, pkt->src_qp);
 	}
+	if (flags & WEIR_PKT_FLUSH)
+		weir_put(&buf, pkt->flush & WEIR_FETH_BITS);
 	if (flags & WEIR_PKT_RETH) {
 		weir_put64(&buf, pkt->addr);
 		weir_put(&buf, pkt->rkey);
@@ -226,6 +229,8 @@ bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
 		pkt->qkey = weir_get(&buf);
 		pkt->src_qp = weir_get(&buf) & WEIR_BTH1_QP;
 	}
+	if (flags & WEIR_PKT_FLUSH)
+		pkt->flush = weir_get(&buf) & WEIR_FETH_BITS;
 	if (flags & WEIR_PKT_RETH) {
 		pkt->addr = weir_get64(&buf);
 		pkt->rkey = weir_get(&buf);

@@ -57,19 +57,27 @@ enum weir_wire_op {
 #define WEIR_PKT_READ		BIT(2)
 #define WEIR_PKT_DATA		BIT(3)
 #define WEIR_PKT_ACK		BIT(4)
-#define WEIR_PKT_UNSUPPORTED	BIT(5)	/* standard, so it gets a NAK */
+#define WEIR_PKT_STORE		BIT(5)	/* an atomic write */
 #define WEIR_PKT_RESPONSE	BIT(6)
 #define WEIR_PKT_FIRST		BIT(7)
 #define WEIR_PKT_LAST		BIT(8)
 /* and which headers follow its BTH, in this order. */
 #define WEIR_PKT_DETH		BIT(9)
-#define WEIR_PKT_RETH		BIT(10)
-#define WEIR_PKT_AETH		BIT(11)
-#define WEIR_PKT_IMM		BIT(12)
-#define WEIR_PKT_IETH		BIT(13)
-#define WEIR_PKT_ATOMIC		BIT(14)	/* a request, with its AtomicETH */
-#define WEIR_PKT_RESULT		BIT(15)	/* the answer, with its AtomicAckETH */
-#define WEIR_PKT_MASKS		BIT(16)
+#define WEIR_PKT_FLUSH		BIT(10)	/* a request, with its FETH */
+#define WEIR_PKT_RETH		BIT(11)
+#define WEIR_PKT_AETH		BIT(12)
+#define WEIR_PKT_IMM		BIT(13)
+#define WEIR_PKT_IETH		BIT(14)
+#define WEIR_PKT_ATOMIC		BIT(15)	/* a request, with its AtomicETH */
+#define WEIR_PKT_RESULT		BIT(16)	/* the answer, with its AtomicAckETH */
+#define WEIR_PKT_MASKS		BIT(17)
+
+/* The requests that an ACK cannot complete. */
+#define WEIR_PKT_FETCH		(WEIR_PKT_READ | WEIR_PKT_ATOMIC | \
+				 WEIR_PKT_FLUSH | WEIR_PKT_STORE)
+
+/* The bits of the FETH that are not reserved. WEIR_FLUSH_* are laid out so. */
+#define WEIR_FETH_BITS		GENMASK(5, 0)
 
 /* AETH syndromes: a kind, and a credit count, RNR delay or NAK code. */
 #define WEIR_SYN_KIND		0xe0
@@ -113,6 +121,7 @@ struct weir_packet {
 	u32 src_qp;
 	u32 rkey;		/* RETH, AtomicETH or IETH */
 	u32 dma_len;
+	u32 flush;
 	__be32 imm;
 	u64 addr;
 	struct weir_atomic atomic;
@@ -154,6 +163,8 @@ static inline bool weir_net_is_ipv4(u32 header_len)
 }
 
 bool weir_gid_is_ipv4(const u8 *gid);
+bool weir_gid_is_multicast(const u8 *gid);
+void weir_net_dest(u8 *gid, const u8 *header, u32 header_len);
 u32 weir_net_build(u8 *header, const u8 *sgid, const struct weir_av *av);
 bool weir_net_valid(const u8 *header, u32 header_len);
 bool weir_net_is_reverse(const u8 *a, const u8 *b, u32 header_len);

@@ -35,7 +35,7 @@ static void weir_wq_need_kick(struct weir_qp *qp, struct weir_wq *wq, bool need)
 }
 
 /* The same, and if it has not, it will ring when it does. */
-bool weir_wq_poll(struct weir_qp *qp, struct weir_wq *wq, u32 index)
+static bool weir_wq_poll(struct weir_qp *qp, struct weir_wq *wq, u32 index)
 {
 	if (!weir_wq_posted(qp, wq, index)) {
 		if (wq->need_kick)
@@ -48,15 +48,46 @@ bool weir_wq_poll(struct weir_qp *qp, struct weir_wq *wq, u32 index)
 	return true;
 }
 
+static bool weir_wq_enabled(struct weir_qp *qp, struct weir_wq *wq, u32 index)
+{
+	return likely(!wq->managed) || weir_gate_open(qp, wq, index);
+}
+
+/*
+ * Whether the send descriptor at @index may begin. A queue that is held wants no
+ * doorbell, since whatever ends the hold runs its task.
+ */
+bool weir_sq_poll(struct weir_qp *qp, u32 index)
+{
+	if (likely(qp->state == WEIR_QPS_RTS && !weir_waiter_cq(&qp->waiter) &&
+		   weir_wq_enabled(qp, &qp->sq, index)))
+		return weir_wq_poll(qp, &qp->sq, index);
+	weir_wq_need_kick(qp, &qp->sq, false);
+	return false;
+}
+
+/* Step over the descriptor at the tail. Returns what its completion calls it. */
+static __le32 weir_wq_advance(struct weir_qp *qp, struct weir_wq *wq)
+{
+	if (wq == &qp->rq && qp->srq) {
+		qp->resp.recv_taken = false;
+		return qp->resp.recv.tag;
+	}
+
+	wq->finished++;
+	/* We have read all that the host may reuse once it sees the index. */
+	virt_store_release(&weir_ring_record(qp->hca, &wq->ring)->dev_index,
+			   cpu_to_le32(wq->tail + 1));
+	return cpu_to_le32(wq->tail++);
+}
+
 /* Finish the descriptor at the tail, with the entry @cqe if there is one. */
 static void weir_wq_finish(struct weir_qp *qp, struct weir_wq *wq,
 			   struct weir_cqe *cqe, bool solicited)
 {
-	struct weir_record *record = weir_ring_record(qp->hca, &wq->ring);
-	u32 index = wq->tail++, status;
+	__le32 index = weir_wq_advance(qp, wq);
+	u32 status;
 
-	/* We have read all that the host may reuse once it sees the index. */
-	virt_store_release(&record->dev_index, cpu_to_le32(wq->tail));
 	if (!cqe)
 		return;
 
@@ -69,8 +100,8 @@ static void weir_wq_finish(struct weir_qp *qp, struct weir_wq *wq,
 	if (wq == &qp->rq)
 		cqe->ctrl |= cpu_to_le32(WEIR_CQE_RECV);
 	cqe->handle = cpu_to_le32(qp->events.handle);
-	cqe->index = cpu_to_le16(index);
-	if (!weir_cq_add(qp->hca, wq->cq, cqe, solicited || status))
+	cqe->index = index;
+	if (!weir_cq_add(wq->cq, cqe, solicited))
 		qp->broken = true;
 }
 
@@ -99,10 +130,10 @@ void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq)
 }
 
 /* Copy what follows a descriptor's @header bytes, if it is within the stride. */
-static bool weir_wq_copy_tail(const struct weir_wq *wq, void *dst,
+static bool weir_wq_copy_tail(const struct weir_ring *ring, void *dst,
 			      const u8 *desc, u32 header, u32 len)
 {
-	if (header + len > 1U << wq->ring.log_stride)
+	if (header + len > 1U << ring->log_stride)
 		return false;
 	memcpy(dst, desc + header, len);
 	/* From here on, only the copy is read. */
@@ -111,11 +142,11 @@ static bool weir_wq_copy_tail(const struct weir_wq *wq, void *dst,
 }
 
 /* Copy a scatter list, and add its lengths up. */
-static bool weir_wq_copy_list(const struct weir_wq *wq, struct weir_sge *sge,
+static bool weir_wq_copy_list(const struct weir_ring *ring, struct weir_sge *sge,
 			      const u8 *desc, u32 header, u32 count, u64 *total)
 {
 	if (count > WEIR_MAX_SGE ||
-	    !weir_wq_copy_tail(wq, sge, desc, header, count * sizeof(*sge)))
+	    !weir_wq_copy_tail(ring, sge, desc, header, count * sizeof(*sge)))
 		return false;
 
 	for (*total = 0; count; count--, sge++)
@@ -123,23 +154,29 @@ static bool weir_wq_copy_list(const struct weir_wq *wq, struct weir_sge *sge,
 	return true;
 }
 
-static bool weir_wq_ctrl_valid(const struct weir_wq *wq, u32 index, u32 ctrl,
+static bool weir_wq_ctrl_valid(const struct weir_ring *ring, u32 index, u32 ctrl,
 			       u32 known)
 {
 	return !(ctrl & ~known) &&
-	       (ctrl & WEIR_PHASE) == weir_phase(index, wq->ring.log_depth);
+	       (ctrl & WEIR_PHASE) == weir_phase(index, ring->log_depth);
 }
 
 static bool weir_sq_opcode_valid(const struct weir_qp *qp,
 				 const struct weir_send_wr *wr)
 {
 	bool connected = !weir_qp_is_datagram(qp);
+	bool bare = !(wr->ctrl & (WEIR_DESC_INLINE | WEIR_DESC_COUNT));
 
-	/* Only RC can have any outstanding. */
+	/* Only RC can have any of these outstanding. */
+	if (wr->opcode == WEIR_OP_FLUSH || wr->opcode == WEIR_OP_ATOMIC_WRITE)
+		return qp->attr.max_rd_atomic && bare;
 	if (weir_op_fetches(wr->opcode))
 		return qp->attr.max_rd_atomic && !(wr->ctrl & WEIR_DESC_INLINE);
+
+	if (weir_op_is_cross(wr->opcode))
+		return qp->type == WEIR_QPT_RC && qp->flags & WEIR_QP_CROSS_CHANNEL && bare;
 	if (weir_op_is_local(wr->opcode))
-		return connected && !(wr->ctrl & (WEIR_DESC_INLINE | WEIR_DESC_COUNT));
+		return connected && bare;
 
 	switch (wr->opcode) {
 	case WEIR_OP_SEND:
@@ -157,28 +194,29 @@ static bool weir_sq_opcode_valid(const struct weir_qp *qp,
 enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
 				  struct weir_send_wr *wr)
 {
-	const u8 *desc = weir_ring_entry(qp->hca, &qp->sq.ring, index);
+	const struct weir_ring *ring = &qp->sq.ring;
+	const u8 *desc = weir_ring_entry(qp->hca, ring, index);
 	u32 header = sizeof(wr->desc), count;
 	u64 total;
 
-	weir_wq_copy_tail(&qp->sq, &wr->desc, desc, 0, header);
+	weir_wq_copy_tail(ring, &wr->desc, desc, 0, header);
 	wr->ctrl = le32_to_cpu(wr->desc.ctrl);
 	wr->opcode = FIELD_GET(WEIR_DESC_OPCODE, wr->ctrl);
 	wr->nr_sge = 0;
 	wr->len = 0;
-	if (!weir_wq_ctrl_valid(&qp->sq, index, wr->ctrl, WEIR_SEND_CTRL_BITS) ||
+	if (!weir_wq_ctrl_valid(ring, index, wr->ctrl, WEIR_SEND_CTRL_BITS) ||
 	    !weir_sq_opcode_valid(qp, wr))
 		return WEIR_WC_LOCAL_QP_OP;
 
 	count = FIELD_GET(WEIR_DESC_COUNT, wr->ctrl);
 	if (wr->ctrl & WEIR_DESC_INLINE) {
-		if (!weir_wq_copy_tail(&qp->sq, wr->data, desc, header, count))
+		if (!weir_wq_copy_tail(ring, wr->data, desc, header, count))
 			return WEIR_WC_LOCAL_QP_OP;
 		wr->len = count;
 		return WEIR_WC_SUCCESS;
 	}
 
-	if (!weir_wq_copy_list(&qp->sq, wr->sge, desc, header, count, &total))
+	if (!weir_wq_copy_list(ring, wr->sge, desc, header, count, &total))
 		return WEIR_WC_LOCAL_QP_OP;
 	if (total > WEIR_MAX_MESSAGE ||
 	    (weir_op_is_atomic(wr->opcode) && total != WEIR_ATOMIC_SIZE))
@@ -227,27 +265,40 @@ void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
 		weir_wq_finish(qp, &qp->sq, signaled ? &cqe : NULL, false);
 }
 
-/* This reads the host's index every time, so no RNR NAK is ever stale. */
-bool weir_rq_ready(struct weir_qp *qp)
+/* Copy a receive descriptor into resp.recv. */
+enum weir_wc_status weir_recv_fetch(struct weir_qp *qp,
+				    const struct weir_ring *ring, u32 index)
 {
-	return weir_wq_posted(qp, &qp->rq, qp->rq.tail);
-}
-
-enum weir_wc_status weir_rq_fetch(struct weir_qp *qp, struct weir_recv_wr *wr)
-{
-	const struct weir_recv_desc *desc;
+	const struct weir_recv_desc *desc = weir_ring_entry(qp->hca, ring, index);
+	u32 ctrl = le32_to_cpu(READ_ONCE(desc->ctrl));
+	struct weir_recv_wr *wr = &qp->resp.recv;
 	u64 total;
-	u32 ctrl;
 
-	desc = weir_ring_entry(qp->hca, &qp->rq.ring, qp->rq.tail);
-	ctrl = le32_to_cpu(READ_ONCE(desc->ctrl));
-	if (!weir_wq_ctrl_valid(&qp->rq, qp->rq.tail, ctrl, WEIR_RECV_CTRL_BITS) ||
-	    !weir_wq_copy_list(&qp->rq, wr->sge, (const u8 *)desc, sizeof(*desc),
+	wr->tag = READ_ONCE(desc->tag);
+	if (!weir_wq_ctrl_valid(ring, index, ctrl, WEIR_RECV_CTRL_BITS) ||
+	    !weir_wq_copy_list(ring, wr->sge, (const u8 *)desc, sizeof(*desc),
 			       FIELD_GET(WEIR_DESC_COUNT, ctrl), &total))
 		return WEIR_WC_LOCAL_QP_OP;
 
 	wr->len = min_t(u64, total, WEIR_MAX_MESSAGE);
 	return WEIR_WC_SUCCESS;
+}
+
+/*
+ * Take the next receive for a message, with *@status saying whether it is sound.
+ * Returns false if there is none. This reads the host's index every time, so no
+ * RNR NAK is ever stale.
+ */
+bool weir_rq_take(struct weir_qp *qp, enum weir_wc_status *status)
+{
+	struct weir_wq *rq = &qp->rq;
+
+	if (qp->srq)
+		return weir_srq_take(qp, status);
+	if (!weir_wq_enabled(qp, rq, rq->tail) || !weir_wq_posted(qp, rq, rq->tail))
+		return false;
+	*status = weir_recv_fetch(qp, &rq->ring, rq->tail);
+	return true;
 }
 
 /* A message of @len bytes has ended with @last. @cqe has what is not in there. */
@@ -273,13 +324,32 @@ void weir_rq_fail(struct weir_qp *qp, enum weir_wc_status status)
 	weir_wq_fail(qp, &qp->rq, status);
 }
 
+static bool weir_scatter(struct weir_cursor *cur, const u8 *data, u32 len)
+{
+	bool done = weir_cursor_write(cur, data, len);
+
+	weir_cursor_end(cur);
+	return done;
+}
+
 /* Place @len bytes at @offset of a list that is long enough. */
 bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
 		     u32 access, const u8 *data, u32 len)
 {
 	struct weir_cursor cur = weir_qp_cursor(qp, sge, offset, access);
-	bool done = weir_cursor_write(&cur, data, len);
 
-	weir_cursor_end(&cur);
-	return done;
+	return weir_scatter(&cur, data, len);
+}
+
+/* The same for the receive, whose keys are of the SRQ's PD if it is from one. */
+bool weir_rq_scatter(struct weir_qp *qp, u32 offset, const u8 *data, u32 len)
+{
+	struct weir_cursor cur = weir_qp_cursor(qp, qp->resp.recv.sge, offset,
+						WEIR_ACCESS_LOCAL_WRITE);
+	struct weir_domain domain = qp->domain;
+
+	if (qp->srq)
+		domain.pd = qp->srq->pd;
+	cur.domain = &domain;
+	return weir_scatter(&cur, data, len);
 }

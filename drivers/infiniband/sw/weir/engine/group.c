@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Multicast groups: a hash table of members, which the data path only reads. */
+#include "qp.h"
+
+static struct weir_member __rcu **weir_group_bucket(struct weir_hca *hca,
+						    const u8 *gid)
+{
+	return &hca->groups[weir_crc(0, gid, WEIR_GID_SIZE) % WEIR_GROUP_BUCKETS];
+}
+
+/* The member of group @gid after @member, or its first. */
+const struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
+					  const struct weir_member *member)
+{
+	if (member)
+		member = weir_rcu_deref(member->next);
+	else
+		member = weir_rcu_deref(*weir_group_bucket(hca, gid));
+
+	while (member && memcmp(member->gid, gid, WEIR_GID_SIZE))
+		member = weir_rcu_deref(member->next);
+	return member;
+}
+
+enum weir_cmd_status weir_group_attach(struct weir_hca *hca, u32 number,
+				       const u8 *gid)
+{
+	struct weir_member __rcu **bucket = weir_group_bucket(hca, gid);
+	struct weir_qp *qp = weir_qp_find(hca, number);
+	const struct weir_member *other = NULL;
+	struct weir_member *member;
+	u32 size = 0;
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+	if (qp->type != WEIR_QPT_UD || !weir_gid_is_multicast(gid))
+		return WEIR_CMD_BAD_PARAM;
+	for (; (other = weir_group_next(hca, gid, other)); size++)
+		if (other->qp == number)
+			return WEIR_CMD_IN_USE;
+	if (size == WEIR_MAX_GROUP_QPS || hca->attachments == WEIR_MAX_ATTACHMENTS)
+		return WEIR_CMD_NO_RESOURCES;
+
+	member = weir_alloc(sizeof(*member));
+	if (!member)
+		return WEIR_CMD_NO_RESOURCES;
+	memcpy(member->gid, gid, WEIR_GID_SIZE);
+	member->qp = number;
+	rcu_assign_pointer(member->next, weir_rcu_deref(*bucket));
+	rcu_assign_pointer(*bucket, member);
+	hca->attachments++;
+	qp->groups++;
+	return WEIR_CMD_OK;
+}
+
+/* Take @qp out of group @gid or, without one, out of every group in a bucket. */
+static bool weir_bucket_remove(struct weir_member __rcu **link,
+			       struct weir_qp *qp, const u8 *gid)
+{
+	u32 before = qp->groups;
+	struct weir_member *member;
+
+	while ((member = weir_rcu_deref(*link))) {
+		if (member->qp != qp->obj.number ||
+		    (gid && memcmp(member->gid, gid, WEIR_GID_SIZE))) {
+			link = &member->next;
+			continue;
+		}
+		rcu_assign_pointer(*link, weir_rcu_deref(member->next));
+		weir_free_rcu(member, rcu);
+		qp->hca->attachments--;
+		qp->groups--;
+	}
+	return qp->groups != before;
+}
+
+enum weir_cmd_status weir_group_detach(struct weir_hca *hca, u32 number,
+				       const u8 *gid)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+	if (!weir_bucket_remove(weir_group_bucket(hca, gid), qp, gid))
+		return WEIR_CMD_BAD_PARAM;
+	return WEIR_CMD_OK;
+}
+
+void weir_group_detach_all(struct weir_qp *qp)
+{
+	u32 i;
+
+	for (i = 0; qp->groups && i < WEIR_GROUP_BUCKETS; i++)
+		weir_bucket_remove(&qp->hca->groups[i], qp, NULL);
+}

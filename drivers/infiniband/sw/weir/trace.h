@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The engine's tracepoints. A device is named by its node GUID. */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM weir_soft
+
+#if !defined(WEIR_SOFT_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define WEIR_SOFT_TRACE_H
+
+#include <linux/tracepoint.h>
+
+DECLARE_EVENT_CLASS(weir_wait,
+		    TP_PROTO(u64 guid, u32 qpn, u32 cqn, u64 threshold, u64 count),
+		    TP_ARGS(guid, qpn, cqn, threshold, count),
+		    TP_STRUCT__entry(__field(u64, guid)
+				     __field(u32, qpn)
+				     __field(u32, cqn)
+				     __field(u64, threshold)
+				     __field(u64, count)),
+		    TP_fast_assign(__entry->guid = guid;
+				   __entry->qpn = qpn;
+				   __entry->cqn = cqn;
+				   __entry->threshold = threshold;
+				   __entry->count = count;),
+		    TP_printk("guid=%016llx qpn=%u hw_cqn=%u threshold=%llu count=%llu",
+			      __entry->guid, __entry->qpn, __entry->cqn,
+			      __entry->threshold, __entry->count));
+
+DEFINE_EVENT(weir_wait, weir_wait_hold,
+	     TP_PROTO(u64 guid, u32 qpn, u32 cqn, u64 threshold, u64 count),
+	     TP_ARGS(guid, qpn, cqn, threshold, count));
+
+DEFINE_EVENT(weir_wait, weir_wait_wake,
+	     TP_PROTO(u64 guid, u32 qpn, u32 cqn, u64 threshold, u64 count),
+	     TP_ARGS(guid, qpn, cqn, threshold, count));
+
+TRACE_EVENT(weir_enable,
+	    TP_PROTO(u64 guid, u32 qpn, u32 target, bool recv, u64 threshold),
+	    TP_ARGS(guid, qpn, target, recv, threshold),
+	    TP_STRUCT__entry(__field(u64, guid)
+			     __field(u32, qpn)
+			     __field(u32, target)
+			     __field(u64, threshold)
+			     __field(bool, recv)),
+	    TP_fast_assign(__entry->guid = guid;
+			   __entry->qpn = qpn;
+			   __entry->target = target;
+			   __entry->threshold = threshold;
+			   __entry->recv = recv;),
+	    TP_printk("guid=%016llx qpn=%u target=%u queue=%s threshold=%llu",
+		      __entry->guid, __entry->qpn, __entry->target,
+		      __entry->recv ? "recv" : "send", __entry->threshold));
+
+#endif /* WEIR_SOFT_TRACE_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>
