@@ -353,6 +353,37 @@ struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access)
 	return wr;
 }
 
+struct drv_wr wr_wait(const struct drv_cq *cq, u64 threshold)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_CQE_WAIT, NULL, NULL);
+
+	wr.desc.cross = (struct weir_desc_cross) {
+		.threshold = cpu_to_le64(threshold),
+		.serial = cpu_to_le64(cq->serial),
+		.target = cpu_to_le32(cq->number),
+	};
+	return wr;
+}
+
+struct drv_wr wr_enable(u8 opcode, const struct drv_qp *qp, u64 threshold)
+{
+	struct drv_wr wr = wr_rdma(opcode, NULL, NULL);
+
+	wr.desc.cross = (struct weir_desc_cross) {
+		.threshold = cpu_to_le64(threshold),
+		.serial = cpu_to_le64(qp->serial),
+		.target = cpu_to_le32(qp->number),
+		.resets = cpu_to_le32(qp->resets),
+	};
+	return wr;
+}
+
+struct drv_wr unsignalled(struct drv_wr wr)
+{
+	wr.flags &= ~WEIR_DESC_SIGNALED;
+	return wr;
+}
+
 void post(struct drv_qp *qp, struct drv_wr wr)
 {
 	drv_post_send(qp, &wr);
@@ -369,11 +400,11 @@ void post_recv(struct drv_qp *qp, const struct buffer *buf)
 struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
 		       enum weir_wc_status status)
 {
-	u16 index = qp->sq.index;
+	u32 index = qp->sq.index;
 	struct weir_cqe cqe;
 
 	post(qp, wr);
 	cqe = expect_send(qp, status);
-	CHECK_EQ(le16_to_cpu(cqe.index), index);
+	CHECK_EQ(le32_to_cpu(cqe.index), index);
 	return cqe;
 }

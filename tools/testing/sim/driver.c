@@ -151,18 +151,21 @@ bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe)
 }
 
 struct drv_cq *drv_cq_create(struct drv_dev *dev, u8 log_depth, u32 owner,
-			     u32 vector)
+			     u32 vector, u32 flags)
 {
 	struct drv_cq *cq = sim_zalloc(sizeof(*cq));
 	struct weir_cmd cmd = {};
 
 	drv_ring_init(dev, &cq->ring, log_depth, WEIR_CQE_LOG_SIZE);
+	cq->dev = dev;
 	cq->handle = ++dev->handles;
 	cmd.cq.ring = cq->ring.attr;
 	cmd.cq.handle = cpu_to_le32(cq->handle);
 	cmd.cq.owner = cpu_to_le32(owner);
 	cmd.cq.vector = cpu_to_le32(vector);
+	cmd.cq.flags = cpu_to_le32(flags);
 	cq->number = drv_created(dev, WEIR_CMD_CREATE_CQ, &cmd);
+	cq->serial = le64_to_cpu(dev->reply.serial);
 	return cq;
 }
 
@@ -220,6 +223,7 @@ u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state)
 	if (!status && state == WEIR_QPS_RESET) {
 		drv_wq_reset(&qp->sq);
 		drv_wq_reset(&qp->rq);
+		qp->resets++;
 	}
 	return status;
 }
@@ -228,6 +232,12 @@ enum weir_qp_state drv_qp_state(struct drv_qp *qp)
 {
 	CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_QUERY_QP, qp->number), WEIR_CMD_OK);
 	return qp->dev->reply.qp_attr.state;
+}
+
+struct weir_hold_attr drv_qp_hold(struct drv_qp *qp)
+{
+	CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_QUERY_HOLD, qp->number), WEIR_CMD_OK);
+	return qp->dev->reply.hold;
 }
 
 bool drv_wq_full(const struct drv_ring *wq)

@@ -26,7 +26,9 @@ struct drv_dev {
 };
 
 struct drv_cq {
+	struct drv_dev *dev;
 	struct drv_ring ring;
+	u64 serial;
 	u32 number;
 	u32 handle;
 };
@@ -35,6 +37,8 @@ struct drv_qp {
 	struct drv_dev *dev;
 	struct drv_ring sq, rq;
 	struct drv_cq *send_cq, *recv_cq;
+	u64 serial;
+	u32 resets;
 	u32 number;
 	u32 handle;
 	u32 owner;
@@ -68,7 +72,7 @@ void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth);
 bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe);
 
 struct drv_cq *drv_cq_create(struct drv_dev *dev, u8 log_depth, u32 owner,
-			     u32 vector);
+			     u32 vector, u32 flags);
 bool drv_cq_poll(struct drv_cq *cq, struct weir_cqe *cqe);
 void drv_cq_arm(struct drv_cq *cq, bool solicited_only);
 
@@ -77,6 +81,7 @@ struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
 u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr);
 u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state);
 enum weir_qp_state drv_qp_state(struct drv_qp *qp);
+struct weir_hold_attr drv_qp_hold(struct drv_qp *qp);
 bool drv_wq_full(const struct drv_ring *wq);
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq);
 struct weir_send_desc *drv_write_send(struct drv_qp *qp, const struct drv_wr *wr);

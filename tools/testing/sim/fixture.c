@@ -72,7 +72,28 @@ void fixture_begin(void)
 	};
 }
 
-/* In RESET, with a CQ for each of its queues. */
+struct drv_cq *cq_create(struct drv_dev *dev)
+{
+	return drv_cq_create(dev, config.log_cq_depth, config.owner,
+			     DRV_COMPLETION_VECTOR, config.cq_flags);
+}
+
+void cq_destroy(struct drv_cq *cq)
+{
+	CHECK_EQ(drv_cmd_on(cq->dev, WEIR_CMD_DESTROY_CQ, cq->number), WEIR_CMD_OK);
+}
+
+void qp_destroy(struct drv_qp *qp)
+{
+	CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_DESTROY_QP, qp->number), WEIR_CMD_OK);
+}
+
+static struct drv_cq *cq_or_new(struct drv_dev *dev, struct drv_cq *cq)
+{
+	return cq && cq->dev == dev ? cq : cq_create(dev);
+}
+
+/* In RESET. Each of its queues has a CQ of its own, unless config names one. */
 struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type)
 {
 	struct drv_qp *qp = sim_zalloc(sizeof(*qp));
@@ -80,14 +101,14 @@ struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type)
 
 	qp->type = type;
 	qp->owner = config.owner;
-	qp->send_cq = drv_cq_create(dev, config.log_cq_depth, qp->owner,
-				    DRV_COMPLETION_VECTOR);
-	qp->recv_cq = drv_cq_create(dev, config.log_cq_depth, qp->owner,
-				    DRV_COMPLETION_VECTOR);
+	qp->send_cq = cq_or_new(dev, config.send_cq);
+	qp->recv_cq = cq_or_new(dev, config.recv_cq);
 	cmd.qp = drv_qp_prepare(dev, qp, config.log_depth);
 	cmd.qp.pd = cpu_to_le32(config.pd);
 	cmd.qp.type = cpu_to_le32(type);
+	cmd.qp.flags = cpu_to_le32(config.flags);
 	qp->number = drv_created(dev, WEIR_CMD_CREATE_QP, &cmd);
+	qp->serial = le64_to_cpu(dev->reply.serial);
 	return qp;
 }
 
@@ -145,7 +166,7 @@ struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 	return qp;
 }
 
-static void pair_connect(struct pair p)
+void pair_connect(struct pair p)
 {
 	qp_connect(p.a, p.b->dev == dev_a ? HOST_A : HOST_B, p.b->number);
 	qp_connect(p.b, p.a->dev == dev_a ? HOST_A : HOST_B, p.a->number);
@@ -179,6 +200,13 @@ void pair_reconnect(struct pair p)
 void settle(void)
 {
 	sim_run(400 * USEC);
+}
+
+/* The timers that are left run out, and set no others: nothing uses a CPU. */
+void expect_rest(void)
+{
+	sim_run(100 * MSEC);
+	CHECK(!sim_timer_next());
 }
 
 static struct weir_cqe expect_cqe(struct drv_qp *qp, bool recv,

@@ -63,6 +63,10 @@ extern struct drv_dev *dev_a, *dev_b;
 /* How the next QPs are made and connected. A test changes what it needs. */
 struct qp_config {
 	enum weir_qp_type type;	/* of connections */
+	u32 flags;		/* WEIR_QP_* */
+	u32 cq_flags;
+	struct drv_cq *send_cq;	/* these two, if the QP is of their device */
+	struct drv_cq *recv_cq;
 	u32 owner;
 	u32 pd;
 	u32 access;
@@ -87,11 +91,15 @@ struct pair {
 void fixture_begin(void);
 void make_gid(u8 *gid, u32 host, u32 gid_index);
 struct weir_av make_av(u32 host);
+struct drv_cq *cq_create(struct drv_dev *dev);
+void cq_destroy(struct drv_cq *cq);
+void qp_destroy(struct drv_qp *qp);
 struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type);
 struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp);
 void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp);
 void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp);
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
+void pair_connect(struct pair p);
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b);
 struct pair pair_create(void);
 void pair_reconnect(struct pair p);
@@ -104,6 +112,7 @@ void pair_reconnect(struct pair p);
 			 WEIR_QPA_RNR_RETRY)
 
 void settle(void);
+void expect_rest(void);
 struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status);
 struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status);
 void expect_no_completion(struct drv_qp *qp);
@@ -157,6 +166,9 @@ struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
 struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access);
 struct drv_wr wr_inv(u32 key);
 struct drv_wr wr_bind(u32 key, const struct buffer *range, u32 access);
+struct drv_wr wr_wait(const struct drv_cq *cq, u64 threshold);
+struct drv_wr wr_enable(u8 opcode, const struct drv_qp *qp, u64 threshold);
+struct drv_wr unsignalled(struct drv_wr wr);
 void post(struct drv_qp *qp, struct drv_wr wr);
 void post_recv(struct drv_qp *qp, const struct buffer *buf);
 struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,

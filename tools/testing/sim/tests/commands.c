@@ -56,7 +56,7 @@ static struct weir_cmd cq_cmd(void)
 
 static struct weir_cmd qp_cmd(void)
 {
-	struct drv_cq *cq = drv_cq_create(dev_a, 4, WEIR_OWNER_KERNEL, 0);
+	struct drv_cq *cq = drv_cq_create(dev_a, 4, WEIR_OWNER_KERNEL, 0, 0);
 	struct drv_qp qp = { .send_cq = cq, .recv_cq = cq };
 
 	return (struct weir_cmd) { .qp = drv_qp_prepare(dev_a, &qp, 4) };
@@ -123,7 +123,7 @@ TEST(eq_and_cq_refusals)
 
 	op = WEIR_CMD_CREATE_CQ;
 	cmd = cq_cmd();
-	REFUSE(op, cmd, cq.flags, cpu_to_le32(1), BAD_PARAM);
+	REFUSE(op, cmd, cq.flags, cpu_to_le32(WEIR_CQ_TIMESTAMPS << 1), BAD_PARAM);
 	REFUSE(op, cmd, cq.owner, dev.nr_owners, BAD_PARAM);
 	REFUSE(op, cmd, cq.vector, dev.nr_vectors, NO_OBJECT);
 	REFUSE(op, cmd, cq.vector, cpu_to_le32(SPARE_VECTOR), NO_OBJECT);
@@ -139,12 +139,12 @@ TEST(eq_and_cq_refusals)
 
 TEST(qp_refusals)
 {
-	u32 foreign = drv_cq_create(dev_a, 4, USER_OWNER, 0)->number, number;
+	u32 foreign = drv_cq_create(dev_a, 4, USER_OWNER, 0, 0)->number, number;
 	struct weir_cmd cmd = qp_cmd(), user = cmd;
 	u32 cq = le32_to_cpu(cmd.qp.send_cq);
 	u8 op = WEIR_CMD_CREATE_QP;
 
-	REFUSE(op, cmd, qp.flags, cpu_to_le32(1), BAD_PARAM);
+	REFUSE(op, cmd, qp.flags, cpu_to_le32(WEIR_QP_FLAGS + 1), BAD_PARAM);
 	REFUSE(op, cmd, qp.type, cpu_to_le32(99), BAD_PARAM);
 	REFUSE(op, cmd, qp.send_cq, 0, NO_OBJECT);
 	REFUSE(op, cmd, qp.recv_cq, cpu_to_le32(foreign), NO_OBJECT);
@@ -221,6 +221,7 @@ TEST(modify_refusals)
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
 	REFUSE(op, cmd, qp_attr.state, WEIR_QPS_RTS, BAD_STATE);
+	REFUSE(op, cmd, qp_attr.state, WEIR_QPS_SQD, BAD_STATE);
 	REFUSE(op, cmd, qp_attr.mask, cpu_to_le32(RTR_MASK & ~WEIR_QPA_MTU), BAD_PARAM);
 	REFUSE(op, cmd, qp_attr.mask, cpu_to_le32(RTR_MASK | BIT(31)), BAD_PARAM);
 	REFUSE(op, cmd, qp_attr.log_mtu, WEIR_MIN_LOG_MTU - 1, BAD_PARAM);
@@ -243,7 +244,6 @@ TEST(modify_refusals)
 	REFUSE(op, cmd, qp_attr.rnr_retry, 8, BAD_PARAM);
 	CHECK_EQ(drv_cmd(dev_a, op, &cmd), WEIR_CMD_OK);
 	refuse(op, &cmd, WEIR_CMD_BAD_PARAM);
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_SQD), WEIR_CMD_BAD_STATE);
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_SQE), WEIR_CMD_BAD_STATE);
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_BAD_STATE);
 
@@ -334,13 +334,13 @@ SEEDED_TEST(objects_as_large_as_advertised, 1)
 	run_wr(qp, wr_rdma(WEIR_OP_READ, dst, src), WEIR_WC_SUCCESS);
 	CHECK(buffer_holds(dst, buffer_bytes(src)));
 
-	/* Twice round both rings, which is as far as a completion's index goes. */
+	/* Twice round both rings, which takes a completion's index past 16 bits. */
 	while (qp->rq.index <= 2 * le32_to_cpu(dev.max_wq_depth)) {
-		u16 index = qp->rq.index;
+		u32 index = qp->rq.index;
 
 		post_recv(qp, NULL);
 		run_wr(qp, wr_send(NULL), WEIR_WC_SUCCESS);
-		CHECK_EQ(le16_to_cpu(expect_recv(qp, WEIR_WC_SUCCESS).index), index);
+		CHECK_EQ(le32_to_cpu(expect_recv(qp, WEIR_WC_SUCCESS).index), index);
 	}
 }
 

@@ -81,7 +81,8 @@ TEST(datagrams_report_their_vlan)
 	post_recv(qp, buffer_dma(dev_a, WEIR_GRH_SIZE));
 	peer_send(qp, FRAME(UD_SEND, .qkey = TEST_QKEY));
 	cqe = expect_recv(qp, WEIR_WC_SUCCESS);
-	CHECK(le32_to_cpu(cqe.ctrl) & WEIR_CQE_VLAN && le16_to_cpu(cqe.vlan) == 100);
+	CHECK(le32_to_cpu(cqe.ctrl) & WEIR_CQE_VLAN);
+	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_VLAN_ID), 100);
 }
 
 TEST(datagrams_on_the_wire)

@@ -91,7 +91,7 @@ SEEDED_TEST(key_indices_have_16_bits_of_min_entropy, 1)
 
 SEEDED_TEST(qp_numbers_have_16_bits_of_min_entropy, 1)
 {
-	struct drv_cq *cq = drv_cq_create(dev_a, 0, WEIR_OWNER_KERNEL, 0);
+	struct drv_cq *cq = drv_cq_create(dev_a, 0, WEIR_OWNER_KERNEL, 0, 0);
 	struct drv_qp qp = { .send_cq = cq, .recv_cq = cq };
 
 	created = 0;

@@ -79,7 +79,7 @@ TEST(pipeline_behind_a_stalled_send)
 
 	post_recv(p.b, NULL);
 	for (i = 0; i < p.a->sq.index; i++)
-		CHECK_EQ(le16_to_cpu(expect_send(p.a, WEIR_WC_SUCCESS).index), i);
+		CHECK_EQ(le32_to_cpu(expect_send(p.a, WEIR_WC_SUCCESS).index), i);
 	for (i = 0; i < ARRAY_SIZE(local); i++)
 		CHECK(buffer_holds(local[i], buffer_bytes(remote[i])));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_FAST_REGISTRATIONS), i);
@@ -231,7 +231,7 @@ TEST(what_a_local_invalidation_waits_for)
 	CHECK_EQ(invalidations(), 3);
 	peer_expect(SEND_ONLY, 2);
 	for (i = 2; i < 7; i++)
-		CHECK_EQ(le16_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
+		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
 }
 
 TEST(dma_keys_are_for_the_kernel)

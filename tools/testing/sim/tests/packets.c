@@ -252,7 +252,7 @@ static u32 drain(struct drv_cq *cq)
 	u32 done = 0;
 
 	while (drv_cq_poll(cq, &cqe))
-		CHECK_EQ(le16_to_cpu(cqe.index), done++);
+		CHECK_EQ(le32_to_cpu(cqe.index), done++);
 	return done;
 }
 

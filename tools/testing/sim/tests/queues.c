@@ -95,7 +95,7 @@ TEST(cq_overrun)
 	expect_recv(qp, WEIR_WC_FLUSHED);
 
 	for (i = 0; i < 4; i++)
-		CHECK_EQ(le16_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
+		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
 	post(qp, wr_inv(key));
 	expect_no_completion(qp);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
@@ -121,8 +121,8 @@ TEST(everything_is_flushed_in_order)
 			sim_run(i % 3 * 2 * USEC);
 		}
 		for (i = 0; i < 100; i++) {
-			CHECK_EQ(le16_to_cpu(expect_send(qp, WEIR_WC_FLUSHED).index), i);
-			CHECK_EQ(le16_to_cpu(expect_recv(qp, WEIR_WC_FLUSHED).index), i);
+			CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_FLUSHED).index), i);
+			CHECK_EQ(le32_to_cpu(expect_recv(qp, WEIR_WC_FLUSHED).index), i);
 		}
 		expect_no_completion(qp);
 	}
@@ -146,7 +146,7 @@ TEST(a_reset_qp_starts_afresh)
 
 	for (round = 0; round < 3; round++) {
 		deliver(p, 0);
-		CHECK_EQ(le16_to_cpu(expect_recv(p.b, WEIR_WC_SUCCESS).index), 0);
+		CHECK_EQ(le32_to_cpu(expect_recv(p.b, WEIR_WC_SUCCESS).index), 0);
 		post(p.a, wr_send(NULL));
 		settle();
 		drv_qp_move(p.a, WEIR_QPS_RESET);
@@ -270,7 +270,7 @@ TEST(a_deep_queue_of_small_work)
 		drv_write_send(p.a, i < 400 || i > 900 ? &inv : &write);
 	drv_wq_publish(p.a, &p.a->sq);
 	for (i = 0; i < 1024; i++)
-		CHECK_EQ(le16_to_cpu(expect_send(p.a, WEIR_WC_SUCCESS).index), i);
+		CHECK_EQ(le32_to_cpu(expect_send(p.a, WEIR_WC_SUCCESS).index), i);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 0);
 }
 

@@ -49,7 +49,7 @@ TEST(invalid_requests)
 		{ .opcode = WRITE_FIRST, .len = MTU, .dma_len = MTU },
 		{ .opcode = READ_REQUEST, .len = 4, .dma_len = 4 },
 		{ .opcode = READ_REQUEST, .dma_len = 0x80000001 },
-		{ .opcode = 0x1c, .len = 28 },	/* FLUSH */
+		{ .opcode = 0x1c, .len = 28 },	/* a FLUSH with a payload */
 	};
 	struct buffer *buf = buffer_mr(dev_a, 2 * MTU, FULL_ACCESS);
 	const u8 *before = buffer_bytes(buf);

@@ -345,7 +345,7 @@ static void check_receive(struct stream *s, const struct weir_cqe *cqe)
 
 	CHECK_EQ(le32_to_cpu(cqe->ctrl) & ~WEIR_PHASE,
 		 WEIR_CQE_RECV | flags[op->wr.opcode]);
-	CHECK_EQ(le16_to_cpu(cqe->index), s->recvs_done++);
+	CHECK_EQ(le32_to_cpu(cqe->index), s->recvs_done++);
 	CHECK_EQ(le32_to_cpu(cqe->handle), s->peer->handle);
 	CHECK_EQ(le32_to_cpu(cqe->length), op->len);
 	if (flags[op->wr.opcode])
@@ -369,7 +369,7 @@ static void check_send(struct stream *s, const struct weir_cqe *cqe)
 		list_spoil(&op->source);
 	} while (!(op->wr.flags & WEIR_DESC_SIGNALED));
 
-	CHECK_EQ(le16_to_cpu(cqe->index), s->base + s->completed - 1);
+	CHECK_EQ(le32_to_cpu(cqe->index), s->base + s->completed - 1);
 	CHECK_EQ(le32_to_cpu(cqe->handle), s->qp->handle);
 	CHECK_EQ(le32_to_cpu(cqe->length), op->len);
 }
@@ -519,10 +519,7 @@ static void run_streams(void)
 		sim_run(sim_range(0, sim_chance(700) ? 20 * USEC : MSEC));
 	} while (done < nr_streams);
 
-	/* The timers that are left run out, and set no others. */
-	sim_run(100 * MSEC);
-	CHECK(!sim_timer_next());
-
+	expect_rest();
 	check_device(dev_a);
 	check_device(dev_b);
 	for (i = 0; i < nr_streams; i++)

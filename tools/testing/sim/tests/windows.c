@@ -353,7 +353,7 @@ TEST(a_bind_is_not_retransmitted)
 	peer_expect(SEND_ONLY, 1);
 	peer_reply(qp, ACK, 1);
 	for (i = 0; i < 3; i++)
-		CHECK_EQ(le16_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
+		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
 	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_MR, buf->key), WEIR_CMD_OK);
 }
 

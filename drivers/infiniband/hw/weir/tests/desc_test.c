@@ -360,7 +360,7 @@ static const struct desc_cqe {
 	{ "invalidation", "12", IB_WC_RECV, IB_WC_WITH_INVALIDATE },
 	{ "IPv4", "22", IB_WC_RECV, DESC_UD_FLAGS, RDMA_NETWORK_IPV4 },
 	{ "IPv6", "42", IB_WC_RECV, DESC_UD_FLAGS, RDMA_NETWORK_IPV6 },
-	{ "VLAN", "a2", IB_WC_RECV, DESC_UD_FLAGS | IB_WC_WITH_VLAN, RDMA_NETWORK_IPV4 },
+	{ "VLAN", "a2002301", IB_WC_RECV, DESC_UD_FLAGS | IB_WC_WITH_VLAN, RDMA_NETWORK_IPV4 },
 };
 
 KUNIT_ARRAY_PARAM_DESC(desc_cqes, desc_cqes, name);
@@ -373,7 +373,7 @@ static void desc_completion(struct kunit *test)
 	struct ib_wc *wc;
 
 	desc_parse(test, (u8 *)&cqe, sizeof(cqe),
-		   "00000000 00000000 0000 2301 04030201 b1b2b3b4 56341200");
+		   "00000000 00000000 00000000 04030201 b1b2b3b4 56341200");
 	desc_parse(test, (u8 *)&cqe, 4, param->ctrl);
 	put_unaligned_le32(fake_qp(end)->handle, (u8 *)&cqe + 4);
 	wt_send(end, IB_WC_SEND, wt_sge(end, 0, 0), 0);

@@ -414,7 +414,7 @@ void fake_complete(struct wt_end *end, u32 index, u32 ctrl)
 	fake_write_cqe(end, (struct weir_cqe) {
 		.ctrl = cpu_to_le32(ctrl),
 		.handle = cpu_to_le32(fake_qp(end)->handle),
-		.index = cpu_to_le16(index),
+		.index = cpu_to_le32(index),
 	});
 }
 

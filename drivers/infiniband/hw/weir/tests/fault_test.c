@@ -168,7 +168,7 @@ static void fault_unknown_qp_state(struct kunit *test)
 static const struct fault_stray {
 	const char *name;
 	u32 ctrl;
-	u16 index;
+	u32 index;
 	u32 handle_offset;
 } fault_strays[] = {
 	{ "unknown handle", 0, 1, 0x7fffffff },
@@ -176,6 +176,7 @@ static const struct fault_stray {
 	{ "a send that has completed", 0, 0 },
 	{ "a send not yet posted", 0, 3 },
 	{ "a send one pass ahead", 0, 65 },
+	{ "a send 2^16 ahead", 0, 0x10001 },
 	{ "a receive that has completed", WEIR_CQE_RECV, 0 },
 	{ "a receive not yet posted", WEIR_CQE_RECV, 3 },
 	{ "a receive out of order", WEIR_CQE_RECV, 2 },
@@ -203,7 +204,7 @@ static void fault_stray_completion(struct kunit *test)
 			fake_write_cqe(end, (struct weir_cqe) {
 				.ctrl = cpu_to_le32(stray->ctrl),
 				.handle = cpu_to_le32(fake_qp(end)->handle + stray->handle_offset),
-				.index = cpu_to_le16(stray->index),
+				.index = cpu_to_le32(stray->index),
 			});
 		fake_complete(end, i, 0);
 		fake_complete(end, i, WEIR_CQE_RECV);
