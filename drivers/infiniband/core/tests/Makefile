@@ -2,4 +2,4 @@
 
 # Most of these need a weir link; see consumer.h among the driver's tests.
 obj-$(CONFIG_WEIR_KUNIT_TEST) += ib_core_ext_kunit.o
-ib_core_ext_kunit-y := inv_test.o mw_test.o pool_test.o rig.o roles_test.o
+ib_core_ext_kunit-y := count_test.o inv_test.o mw_test.o pool_test.o rig.o roles_test.o
