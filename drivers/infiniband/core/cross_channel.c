@@ -41,12 +41,14 @@ EXPORT_SYMBOL_GPL(rdma_cc_target_init);
  */
 void rdma_cc_target_reset(struct rdma_cc_target *target)
 {
-	guard(spinlock_irqsave)(&target->lock);
+	unsigned long flags;
 
+	spin_lock_irqsave(&target->lock, flags);
 	target->base = 0;
 	target->high = 0;
 	target->posted = 0;
 	target->resets++;
+	spin_unlock_irqrestore(&target->lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdma_cc_target_reset);
 
@@ -58,9 +60,11 @@ EXPORT_SYMBOL_GPL(rdma_cc_target_reset);
  */
 void rdma_cc_target_posted(struct rdma_cc_target *target)
 {
-	guard(spinlock_irqsave)(&target->lock);
+	unsigned long flags;
 
+	spin_lock_irqsave(&target->lock, flags);
 	target->posted++;
+	spin_unlock_irqrestore(&target->lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdma_cc_target_posted);
 
@@ -79,18 +83,20 @@ EXPORT_SYMBOL_GPL(rdma_cc_target_posted);
 int rdma_cc_count(struct rdma_cc_target *target, const struct ib_send_wr *wr,
 		  struct rdma_cc_threshold *threshold)
 {
+	unsigned long flags;
 	u64 count;
 
-	guard(spinlock_irqsave)(&target->lock);
-
+	spin_lock_irqsave(&target->lock, flags);
 	if (wr->opcode == IB_WR_CQE_WAIT) {
 		count = cqe_wait_wr(wr)->cq_count;
 	} else {
 		u64 uncommitted = target->posted - target->base;
 
 		count = wqe_enable_wr(wr)->wqe_count ?: uncommitted;
-		if (count > uncommitted)
+		if (count > uncommitted) {
+			spin_unlock_irqrestore(&target->lock, flags);
 			return -EINVAL;
+		}
 	}
 
 	threshold->value = target->base + count;
@@ -100,6 +106,7 @@ int rdma_cc_count(struct rdma_cc_target *target, const struct ib_send_wr *wr,
 		target->base += target->high;
 		target->high = 0;
 	}
+	spin_unlock_irqrestore(&target->lock, flags);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdma_cc_count);

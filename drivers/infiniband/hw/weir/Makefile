@@ -2,7 +2,7 @@
 
 obj-$(CONFIG_INFINIBAND_WEIR) += weir_ib.o
 
-weir_ib-y := ah.o cmdq.o cq.o device.o eq.o mr.o mw.o port.o post.o qp.o \
-	qp_attr.o ring.o stats.o
+weir_ib-y := ah.o cmdq.o context.o cq.o device.o eq.o flush.o mcast.o mr.o mw.o \
+	poll.o port.o post.o qp.o qp_attr.o restrack.o ring.o srq.o stats.o wq.o
 
 obj-$(CONFIG_WEIR_KUNIT_TEST) += tests/

@@ -15,10 +15,6 @@ int weir_ib_av_encode(struct ib_device *ibdev, struct weir_av *av,
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "%pI6c cannot reach %pI6c, of another IP version",
 				      source, dest);
-	if (ipv6_addr_v4mapped(dest) ? ipv4_is_multicast(dest->s6_addr32[3]) :
-				       ipv6_addr_is_multicast(dest))
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
-				      "%pI6c is a multicast address", dest);
 
 	memcpy(av->dgid, grh->dgid.raw, sizeof(av->dgid));
 	av->flow = cpu_to_le32(FIELD_PREP(WEIR_AV_FLOW_LABEL, grh->flow_label) |
@@ -49,10 +45,12 @@ int weir_ib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		      struct ib_udata *udata)
 {
 	u32 flow_label = rdma_ah_read_grh(init->ah_attr)->flow_label;
+	struct weir_av *av = &to_weir_ah(ibah)->av;
 
-	return weir_ib_av_encode(ibah->device, &to_weir_ah(ibah)->av,
-				 init->ah_attr,
-				 rdma_flow_label_to_udp_sport(flow_label));
+	static_assert(sizeof(*av) == sizeof(struct weir_ib_create_ah_resp));
+	return weir_ib_av_encode(ibah->device, av, init->ah_attr,
+				 rdma_flow_label_to_udp_sport(flow_label)) ?:
+	       weir_ib_respond(udata, av, sizeof(*av));
 }
 
 int weir_ib_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)

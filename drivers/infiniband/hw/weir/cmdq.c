@@ -134,8 +134,9 @@ int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 	if (!weir_ib_cmd_wait(dev, slot, phase)) {
 		ibdev_err(&dev->ibdev, "no answer to command %#x; stopping the device\n",
 			  opcode);
-		cmdq->dead = true;
 		weir_ib_set_enabled(dev->bus, false);
+		/* Whoever sees this may take it that the device writes no more. */
+		WRITE_ONCE(cmdq->dead, true);
 		schedule_work(&dev->news_work);
 		return -ETIMEDOUT;
 	}

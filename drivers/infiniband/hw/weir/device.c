@@ -4,7 +4,6 @@
 
 #include <linux/module.h>
 #include <linux/weir/compat.h>
-#include <rdma/ib_ext.h>
 
 #include "weir_ib.h"
 
@@ -15,6 +14,21 @@
 /* Each device, until its bus has been released. */
 static LIST_HEAD(weir_ib_devices);
 static DEFINE_MUTEX(weir_ib_devices_lock);
+
+static int weir_ib_query_clock(struct weir_ib_dev *dev, struct ib_udata *udata)
+{
+	struct weir_ib_query_device_resp resp;
+	struct weir_reply reply;
+	int err;
+
+	if (!udata || !udata->outlen)
+		return 0;
+	err = weir_ib_cmd_number(dev, WEIR_CMD_QUERY_CLOCK, 0, &reply);
+	if (err)
+		return err;
+	resp.clock = le64_to_cpu(reply.clock);
+	return weir_ib_respond(udata, &resp, sizeof(resp));
+}
 
 static int weir_ib_query_device(struct ib_device *ibdev,
 				struct ib_device_attr *attr,
@@ -29,6 +43,8 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS |
 				    IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SRQ_RESIZE |
+				    IB_DEVICE_FLUSH_GLOBAL |
 				    IB_DEVICE_SYS_IMAGE_GUID,
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
 		.max_mr_size = (u64)le32_to_cpu(hw->max_mr_pages) * WEIR_PAGE_SIZE,
@@ -48,12 +64,22 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 		.max_res_rd_atom = le32_to_cpu(hw->max_rd_atomic) *
 				   le32_to_cpu(hw->max_qp),
 		.max_fast_reg_page_list_len = le32_to_cpu(hw->max_fast_pages),
+		.max_srq = le32_to_cpu(hw->max_srq),
+		.max_srq_wr = le32_to_cpu(hw->max_wq_depth),
+		.max_srq_sge = WEIR_MAX_SGE,
+		.max_mcast_grp = le32_to_cpu(hw->max_attachments),
+		.max_mcast_qp_attach = le32_to_cpu(hw->max_group_qps),
+		.max_total_mcast_qp_attach = le32_to_cpu(hw->max_attachments),
+		.cq_caps = { U16_MAX, U16_MAX },
+		.timestamp_mask = U64_MAX,
+		.hca_core_clock = NSEC_PER_MSEC,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = WEIR_IB_ACK_DELAY,
 	};
 	if (weir_ib_has(dev, WEIR_FEATURE_ATOMICS)) {
 		attr->atomic_cap = IB_ATOMIC_HCA;
 		attr->masked_atomic_cap = IB_ATOMIC_HCA;
+		attr->device_cap_flags |= IB_DEVICE_ATOMIC_WRITE;
 	}
 	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
 		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW |
@@ -62,7 +88,7 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 	}
 	if (dev->bus->removable)
 		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
-	return 0;
+	return weir_ib_query_clock(dev, udata);
 }
 
 /* To the device a PD is only a number, which it compares. */
@@ -99,8 +125,10 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 	disable_work_sync(&dev->news_work);
 	weir_ib_cmdq_stop(dev);
 	weir_ib_eqs_destroy(dev);
+	xa_destroy(&dev->srqs);
 	xa_destroy(&dev->qps);
 	xa_destroy(&dev->cqs);
+	ida_destroy(&dev->owners);
 	ida_destroy(&dev->pds);
 	dev->bus->ops->release(dev->bus);
 
@@ -111,44 +139,66 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 static const struct ib_device_ops weir_ib_device_ops = {
 	.owner			= THIS_MODULE,
 	.driver_id		= RDMA_DRIVER_WEIR,
+	.uverbs_abi_ver		= WEIR_ABI_VERSION,
 
 	.add_gid		= weir_ib_add_gid,
 	.alloc_hw_port_stats	= weir_ib_alloc_hw_port_stats,
 	.alloc_mr		= weir_ib_alloc_mr,
 	.alloc_pd		= weir_ib_alloc_pd,
+	.alloc_ucontext		= weir_ib_alloc_ucontext,
+	.attach_mcast		= weir_ib_attach_mcast,
 	.create_ah		= weir_ib_create_ah,
 	.create_cq		= weir_ib_create_cq,
 	.create_qp		= weir_ib_create_qp,
+	.create_srq		= weir_ib_create_srq,
+	.create_user_ah		= weir_ib_create_ah,
 	.dealloc_driver		= weir_ib_dealloc_driver,
 	.dealloc_pd		= weir_ib_dealloc_pd,
+	.dealloc_ucontext	= weir_ib_dealloc_ucontext,
 	.del_gid		= weir_ib_del_gid,
 	.dereg_mr		= weir_ib_dereg_mr,
 	.destroy_ah		= weir_ib_destroy_ah,
 	.destroy_cq		= weir_ib_destroy_cq,
 	.destroy_qp		= weir_ib_destroy_qp,
+	.destroy_srq		= weir_ib_destroy_srq,
+	.detach_mcast		= weir_ib_detach_mcast,
+	.disassociate_ucontext	= weir_ib_disassociate_ucontext,
+	.drain_rq		= weir_ib_drain_rq,
+	.drain_sq		= weir_ib_drain_sq,
 	.enable_driver		= weir_ib_enable_driver,
+	.fill_res_cq_entry	= weir_ib_fill_res_cq_entry,
+	.fill_res_qp_entry	= weir_ib_fill_res_qp_entry,
 	.get_dma_mr		= weir_ib_get_dma_mr,
 	.get_hw_stats		= weir_ib_get_hw_stats,
 	.get_link_layer		= weir_ib_get_link_layer,
 	.get_port_immutable	= weir_ib_get_port_immutable,
 	.map_mr_sg		= weir_ib_map_mr_sg,
+	.mmap			= weir_ib_mmap,
+	.modify_cq		= weir_ib_modify_cq,
 	.modify_qp		= weir_ib_modify_qp,
+	.modify_srq		= weir_ib_modify_srq,
 	.poll_cq		= weir_ib_poll_cq,
 	.post_recv		= weir_ib_post_recv,
 	.post_send		= weir_ib_post_send,
+	.post_srq_recv		= weir_ib_post_srq_recv,
 	.query_ah		= weir_ib_query_ah,
 	.query_device		= weir_ib_query_device,
 	.query_pkey		= weir_ib_query_pkey,
 	.query_port		= weir_ib_query_port,
 	.query_qp		= weir_ib_query_qp,
+	.query_srq		= weir_ib_query_srq,
 	.reg_user_mr		= weir_ib_reg_user_mr,
 	.req_notify_cq		= weir_ib_req_notify_cq,
+	.rereg_user_mr		= weir_ib_rereg_user_mr,
+	.resize_cq		= weir_ib_resize_cq,
 	WEIR_TWO_STEP_DESTROY_CQ
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, weir_ib_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, weir_ib_cq, ibcq),
 	INIT_RDMA_OBJ_SIZE(ib_pd, weir_ib_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_qp, weir_ib_qp, ibqp),
+	INIT_RDMA_OBJ_SIZE(ib_srq, weir_ib_srq, ibsrq),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, weir_ib_ucontext, ibucontext),
 };
 
 static const struct ib_device_ops weir_ib_window_ops = {
@@ -156,10 +206,6 @@ static const struct ib_device_ops weir_ib_window_ops = {
 	.dealloc_mw		= weir_ib_dealloc_mw,
 
 	INIT_RDMA_OBJ_SIZE(ib_mw, weir_ib_mw, ibmw),
-};
-
-static const struct ib_ext_ops weir_ib_ext_ops = {
-	.bind_mw		= weir_ib_bind_mw,
 };
 
 /* weir_ib_dealloc_driver() undoes as much of this as was done. */
@@ -184,15 +230,18 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->node_guid = cpu_to_be64(le64_to_cpu(dev->attr.guid));
 	ibdev->phys_port_cnt = 1;
 	ibdev->local_dma_lkey = WEIR_LOCAL_DMA_KEY;
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	ibdev->num_comp_vectors = min(le32_to_cpu(dev->attr.nr_vectors) - 1,
 				      num_online_cpus());
 
 	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
 		ib_set_device_ops(ibdev, &weir_ib_window_ops);
-		err = ib_ext_register_device(ibdev, &weir_ib_ext_ops);
-		if (err)
-			return err;
+		dev->ext_ops.bind_mw = weir_ib_bind_mw;
 	}
+	dev->ext_ops.cross_channel = weir_ib_has(dev, WEIR_FEATURE_CROSS_CHANNEL);
+	err = ib_ext_register_device(ibdev, &dev->ext_ops);
+	if (err)
+		return err;
 
 	err = weir_ib_eqs_create(dev, name);
 	if (err)
@@ -225,8 +274,10 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 	dev->bus = bus;
 	dev->bus_ops = bus->ops;
 	ida_init(&dev->pds);
+	ida_init(&dev->owners);
 	xa_init_flags(&dev->cqs, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->srqs, XA_FLAGS_ALLOC);
 	INIT_WORK(&dev->news_work, weir_ib_news_work);
 	ib_set_device_ops(&dev->ibdev, &weir_ib_device_ops);
 	scoped_guard(mutex, &weir_ib_devices_lock)

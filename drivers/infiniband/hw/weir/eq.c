@@ -21,8 +21,8 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 		return;
 
 	if (type == WEIR_EVENT_COMPLETION) {
-		if (cq->eq == eq && cq->ibcq.comp_handler)
-			cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+		if (cq->eq == eq)
+			weir_ib_cq_notify(cq);
 		return;
 	}
 
@@ -33,21 +33,40 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 		cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
 }
 
+void weir_ib_qp_tell(struct weir_ib_qp *qp, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = qp->ibqp.device,
+		.element.qp = &qp->ibqp,
+		.event = type,
+	};
+
+	if (qp->ibqp.event_handler)
+		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
+}
+
 static void weir_ib_qp_event(struct weir_ib_eq *eq, enum ib_event_type type,
 			     u32 handle, u32 number)
 {
 	struct weir_ib_qp *qp = xa_load(&eq->dev->qps, handle);
+
+	if (qp && READ_ONCE(qp->ibqp.qp_num) == number)
+		weir_ib_qp_tell(qp, type);
+}
+
+static void weir_ib_srq_event(struct weir_ib_eq *eq, enum ib_event_type type,
+			      u32 handle, u32 number)
+{
+	struct weir_ib_srq *srq = xa_load(&eq->dev->srqs, handle);
 	struct ib_event event = {
 		.device = &eq->dev->ibdev,
 		.event = type,
 	};
 
-	if (!qp || READ_ONCE(qp->ibqp.qp_num) != number)
+	if (!srq || READ_ONCE(srq->number) != number || !srq->ibsrq.event_handler)
 		return;
-
-	event.element.qp = &qp->ibqp;
-	if (qp->ibqp.event_handler)
-		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
+	event.element.srq = &srq->ibsrq;
+	srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
 }
 
 static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
@@ -74,6 +93,12 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 	case WEIR_EVENT_QP_ESTABLISHED:
 		weir_ib_qp_event(eq, IB_EVENT_COMM_EST, handle, number);
 		break;
+	case WEIR_EVENT_QP_DRAINED:
+		weir_ib_qp_event(eq, IB_EVENT_SQ_DRAINED, handle, number);
+		break;
+	case WEIR_EVENT_QP_LAST_RECEIVE:
+		weir_ib_qp_event(eq, IB_EVENT_QP_LAST_WQE_REACHED, handle, number);
+		break;
 	case WEIR_EVENT_QP_FATAL:
 		weir_ib_qp_event(eq, IB_EVENT_QP_FATAL, handle, number);
 		break;
@@ -82,6 +107,12 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 		break;
 	case WEIR_EVENT_QP_ACCESS:
 		weir_ib_qp_event(eq, IB_EVENT_QP_ACCESS_ERR, handle, number);
+		break;
+	case WEIR_EVENT_SRQ_LIMIT:
+		weir_ib_srq_event(eq, IB_EVENT_SRQ_LIMIT_REACHED, handle, number);
+		break;
+	case WEIR_EVENT_SRQ_FATAL:
+		weir_ib_srq_event(eq, IB_EVENT_SRQ_ERR, handle, number);
 		break;
 	default:
 		ibdev_warn_ratelimited(&eq->dev->ibdev, "unknown event %u\n", type);
@@ -148,18 +179,12 @@ static int weir_ib_eq_create(struct weir_ib_dev *dev, struct weir_ib_eq *eq,
 			     u32 vector)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(vector), .raw = {} };
-	struct weir_ib_chain chain;
 	int err;
 
 	err = weir_ib_eq_init(dev, eq, vector);
 	if (err)
 		return err;
-	err = weir_ib_ring_describe(dev, &eq->ring, &cmd.eq, &chain);
-	if (err)
-		return err;
-	err = weir_ib_cmd(dev, WEIR_CMD_CREATE_EQ, &cmd, NULL);
-	weir_ib_chain_free(dev, &chain);
-	return err;
+	return weir_ib_ring_cmd(dev, WEIR_CMD_CREATE_EQ, &eq->ring, &cmd, NULL);
 }
 
 /* Only a reset takes event queues back, so the caller unwinds a failure too. */

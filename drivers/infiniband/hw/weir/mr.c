@@ -14,6 +14,7 @@ static const struct {
 	{ IB_ACCESS_REMOTE_ATOMIC,	WEIR_ACCESS_REMOTE_ATOMIC },
 	{ IB_ACCESS_MW_BIND,		WEIR_ACCESS_MW_BIND },
 	{ IB_ZERO_BASED,		WEIR_ACCESS_ZERO_BASED },
+	{ IB_ACCESS_FLUSH_GLOBAL,	WEIR_ACCESS_FLUSH },
 };
 
 u32 weir_ib_access_encode(int flags)
@@ -98,8 +99,9 @@ struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access)
 	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
 }
 
-static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_pd *pd,
-				    u64 iova, int access)
+/* Give the device @umem as the pages of @mr, which is new unless it has a key. */
+static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
+				    struct ib_pd *pd, u64 iova, int access)
 {
 	struct weir_ib_dev *dev = to_weir_dev(pd->device);
 	struct weir_ib_chain chain;
@@ -109,12 +111,14 @@ static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_pd *pd,
 	size_t nr_pages;
 	int err;
 
-	page_size = ib_umem_find_best_pgsz(mr->umem,
-					   pd->device->attrs.page_size_cap, iova);
+	/* For a zero-based region, the iova gives only its offset in a page. */
+	if (access & IB_ZERO_BASED)
+		iova = umem->address;
+	page_size = ib_umem_find_best_pgsz(umem, pd->device->attrs.page_size_cap, iova);
 	if (!page_size)
 		return weir_ib_refuse(pd->device, -EINVAL,
 				      "an iova needs the page offset of its memory");
-	nr_pages = ib_umem_num_dma_blocks(mr->umem, page_size);
+	nr_pages = ib_umem_num_dma_blocks(umem, page_size);
 	if (nr_pages > le32_to_cpu(dev->attr.max_mr_pages))
 		return weir_ib_refuse(pd->device, -EINVAL, "no MR has %zu pages",
 				      nr_pages);
@@ -122,21 +126,39 @@ static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_pd *pd,
 	err = weir_ib_chain_alloc(dev, &chain, nr_pages);
 	if (err)
 		return err;
-	rdma_umem_for_each_dma_block(mr->umem, &block, page_size)
+	rdma_umem_for_each_dma_block(umem, &block, page_size)
 		weir_ib_chain_add(&chain, rdma_block_iter_dma_address(&block));
 
 	cmd.mr.type = WEIR_MR_USER;
 	cmd.mr.iova = cpu_to_le64(iova);
-	cmd.mr.length = cpu_to_le64(mr->umem->length);
+	cmd.mr.length = cpu_to_le64(umem->length);
 	cmd.mr.chain = cpu_to_le64(chain.links[0].dma);
 	cmd.mr.nr_pages = cpu_to_le32(chain.nr_pages);
 	cmd.mr.access = cpu_to_le32(weir_ib_access_encode(access));
 	cmd.mr.page_shift = ilog2(page_size);
-	mr->ibmr.page_size = page_size;
-	err = weir_ib_mr_announce(mr, pd, &cmd);
+	if (mr->ibmr.lkey) {
+		cmd.number = cpu_to_le32(mr->ibmr.lkey);
+		cmd.mr.pd = cpu_to_le32(to_weir_pd(pd)->number);
+		err = weir_ib_cmd(dev, WEIR_CMD_MODIFY_MR, &cmd, NULL);
+	} else {
+		err = weir_ib_mr_announce(mr, pd, &cmd);
+	}
+	if (!err) {
+		mr->ibmr.page_size = page_size;
+		mr->access = access;
+	}
 
 	weir_ib_chain_free(dev, &chain);
 	return err;
+}
+
+static int weir_ib_check_user_mr(struct ib_device *ibdev, u64 length, int access)
+{
+	if (!weir_ib_access_supported(access))
+		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no MR has access %#x", access);
+	if (!length || length > ibdev->attrs.max_mr_size)
+		return weir_ib_refuse(ibdev, -EINVAL, "no MR has %llu bytes", length);
+	return 0;
 }
 
 struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
@@ -144,13 +166,11 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 {
 	struct weir_ib_mr *mr;
 	struct ib_umem *umem;
+	int err;
 
-	if (!weir_ib_access_supported(access))
-		return ERR_PTR(weir_ib_refuse(pd->device, -EOPNOTSUPP,
-					      "no MR has access %#x", access));
-	if (!length || length > pd->device->attrs.max_mr_size)
-		return ERR_PTR(weir_ib_refuse(pd->device, -EINVAL,
-					      "no MR has %llu bytes", length));
+	err = weir_ib_check_user_mr(pd->device, length, access);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)
@@ -160,10 +180,45 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	if (IS_ERR(umem))
 		return weir_ib_mr_result(mr, PTR_ERR(umem));
 	mr->umem = umem;
-	/* For a zero-based region, the iova gives only its offset in a page. */
-	if (access & IB_ZERO_BASED)
-		iova = start;
-	return weir_ib_mr_result(mr, weir_ib_mr_announce_umem(mr, pd, iova, access));
+	return weir_ib_mr_result(mr, weir_ib_mr_announce_umem(mr, umem, pd, iova, access));
+}
+
+/* The MR keeps its key, and after a failure all else too. */
+struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
+				    u64 length, u64 iova, int access,
+				    struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct weir_ib_mr *mr = to_weir_mr(ibmr);
+	struct ib_umem *umem = mr->umem;
+	int err;
+
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = mr->access;
+	if (!(flags & IB_MR_REREG_TRANS)) {
+		start = umem->address;
+		length = umem->length;
+		iova = ibmr->iova;
+	}
+	err = weir_ib_check_user_mr(ibmr->device, length, access);
+	if (err)
+		return ERR_PTR(err);
+
+	/* Pages that were pinned for reading may be shared, or not writable at all. */
+	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(access) && !umem->writable)) {
+		umem = ib_umem_get(ibmr->device, start, length, access);
+		if (IS_ERR(umem))
+			return ERR_CAST(umem);
+	}
+
+	err = weir_ib_mr_announce_umem(mr, umem, pd, iova, access);
+	if (!err)
+		swap(mr->umem, umem);
+	if (umem != mr->umem)
+		ib_umem_release(umem);
+	if (err == -EBUSY)
+		return ERR_PTR(weir_ib_refuse(ibmr->device, err,
+					      "an MR with a window bound to it cannot change"));
+	return ERR_PTR(err);
 }
 
 static size_t weir_ib_page_list_size(const struct weir_ib_page_list *list)

@@ -23,6 +23,11 @@ void weir_ib_news_work(struct work_struct *work)
 	struct weir_reply reply;
 	bool up;
 
+	if (!dev->flushed && READ_ONCE(dev->cmdq.dead)) {
+		dev->flushed = true;
+		weir_ib_flush_all(dev);
+	}
+
 	/* Before and after its registration, there is no one to tell. */
 	if (!ib_device_try_get(&dev->ibdev))
 		return;
@@ -33,6 +38,7 @@ void weir_ib_news_work(struct work_struct *work)
 		weir_ib_tell(dev, IB_EVENT_DEVICE_FATAL);
 	}
 
+	/* A device that has failed does not answer, which stops it and brings us back. */
 	up = !weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply) &&
 	     reply.port.up;
 	if (up != dev->port_up) {

@@ -48,7 +48,19 @@ static const struct weir_ib_op {
 	[IB_WR_MASKED_ATOMIC_FETCH_AND_ADD] = {
 		WEIR_OP_MASKED_FETCH_ADD, IB_WC_MASKED_FETCH_ADD, WEIR_IB_RC,
 		WEIR_FEATURE_ATOMICS },
+	[IB_WR_CQE_WAIT] = {
+		WEIR_OP_CQE_WAIT, IB_WC_CQE_WAIT, WEIR_IB_RC, WEIR_FEATURE_CROSS_CHANNEL },
+	[IB_WR_SEND_ENABLE] = {
+		WEIR_OP_SEND_ENABLE, IB_WC_SEND_ENABLE, WEIR_IB_RC, WEIR_FEATURE_CROSS_CHANNEL },
+	[IB_WR_RECV_ENABLE] = {
+		WEIR_OP_RECV_ENABLE, IB_WC_RECV_ENABLE, WEIR_IB_RC, WEIR_FEATURE_CROSS_CHANNEL },
 };
+
+static bool weir_ib_wr_is_cross(const struct ib_send_wr *wr)
+{
+	return wr->opcode == IB_WR_CQE_WAIT || wr->opcode == IB_WR_SEND_ENABLE ||
+	       wr->opcode == IB_WR_RECV_ENABLE;
+}
 
 static enum weir_ib_service weir_ib_qp_service(const struct weir_ib_qp *qp)
 {
@@ -57,68 +69,31 @@ static enum weir_ib_service weir_ib_qp_service(const struct weir_ib_qp *qp)
 	return qp->ibqp.qp_type == IB_QPT_UC ? WEIR_IB_UC : WEIR_IB_UD;
 }
 
-/* Drop the page lists of slots that the device has finished. */
-void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to)
-{
-	for (; from != to; from++) {
-		struct weir_ib_slot *slot = weir_ib_wq_slot(wq, from);
-
-		/* Posting and polling both come here, under different locks. */
-		if (READ_ONCE(slot->list))
-			weir_ib_page_list_put(xchg(&slot->list, NULL));
-	}
-}
-
-/*
- * Most REG_MRs are unsignalled, and some consumers poll seldom. The device's
- * index lets their MRs have their lists back before they would need a third.
- */
-static void weir_ib_sq_release_finished(struct weir_ib_wq *sq)
-{
-	u32 finished = le32_to_cpu(READ_ONCE(sq->ring.record->dev_index));
-
-	if (finished - sq->released > sq->head - sq->released)
-		return;
-	/* Pairs with the device's barrier before it moves its index. */
-	dma_rmb();
-	weir_ib_wq_release(sq, sq->released, finished);
-	sq->released = finished;
-}
-
 static bool weir_ib_wq_full(struct weir_ib_wq *wq, u32 head)
 {
-	/* Pairs with weir_ib_complete(), which has finished with older slots. */
+	/* Pairs with weir_ib_wq_finish(), which has finished with older slots. */
 	return head - smp_load_acquire(&wq->tail) >= weir_ib_ring_depth(&wq->ring);
 }
 
-/* Show the device the descriptors before @head. Returns false if there are none. */
-static bool weir_ib_wq_publish(struct weir_ib_wq *wq, u32 head)
-{
-	lockdep_assert_held(&wq->lock);
-
-	if (head == wq->head)
-		return false;
-	WRITE_ONCE(wq->head, head);
-	/* Pairs with the device's barrier after it has read the index. */
-	dma_wmb();
-	WRITE_ONCE(wq->ring.record->host_index, cpu_to_le32(head));
-	return true;
-}
-
+/* Call this after posting, with no lock held. */
 static void weir_ib_wq_kick(struct weir_ib_qp *qp, struct weir_ib_wq *wq)
 {
-	weir_ib_ring_kick(to_weir_dev(qp->ibqp.device), &wq->ring, WEIR_DB_QP,
-			  qp->ibqp.qp_num);
+	struct weir_ib_dev *dev = to_weir_dev(qp->ibqp.device);
+
+	weir_ib_ring_kick(dev, &wq->ring, WEIR_DB_QP, qp->ibqp.qp_num);
+	if (unlikely(READ_ONCE(dev->cmdq.dead)))
+		weir_ib_wq_flush(wq);
 }
 
-static int weir_ib_check_sges(struct weir_ib_qp *qp, struct weir_ib_wq *wq,
-			      const struct ib_sge *list, int count)
+int weir_ib_check_sges(struct ib_device *ibdev, const struct weir_ib_wq *wq,
+		       const struct ib_sge *list, int count)
 {
 	if (count < 0 || count > wq->max_sge)
-		return weir_ib_bad_wr(qp, "%d SGEs, where %u fit", count,
-				      wq->max_sge);
+		return weir_ib_refuse(ibdev, -EINVAL, "a request has %d SGEs, where %u fit",
+				      count, wq->max_sge);
 	if (count && !list)
-		return weir_ib_bad_wr(qp, "%d SGEs, but no list", count);
+		return weir_ib_refuse(ibdev, -EINVAL, "a request has %d SGEs, but no list",
+				      count);
 	return 0;
 }
 
@@ -243,6 +218,65 @@ static void weir_ib_put_atomic(struct weir_desc_atomic *atomic,
 	}
 }
 
+/* These two name the target in @cross, and return its marks or an error. */
+static struct rdma_cc_target *weir_ib_put_wait(struct weir_ib_qp *qp,
+					       struct weir_desc_cross *cross,
+					       struct ib_cq *cq)
+{
+	if (!cq || cq->device != qp->ibqp.device || to_weir_cq(cq)->ring.umem)
+		return ERR_PTR(weir_ib_bad_wr(qp, "a wait needs a kernel CQ of this device"));
+	if (cq->shared)
+		return ERR_PTR(weir_ib_bad_wr(qp, "a pool CQ counts others' work too"));
+
+	cross->target = cpu_to_le32(to_weir_cq(cq)->number);
+	cross->serial = cpu_to_le64(to_weir_cq(cq)->serial);
+	return &to_weir_cq(cq)->marks;
+}
+
+static struct rdma_cc_target *weir_ib_put_enable(struct weir_ib_qp *qp,
+						 struct weir_desc_cross *cross,
+						 struct ib_qp *ibqp, bool recv)
+{
+	struct weir_ib_qp *target = to_weir_qp(ibqp);
+	struct weir_ib_wq *wq;
+
+	if (!ibqp || ibqp->device != qp->ibqp.device || target->owner != WEIR_OWNER_KERNEL)
+		return ERR_PTR(weir_ib_bad_wr(qp, "an enable needs a kernel QP of this device"));
+	wq = recv ? &target->rq : &target->sq;
+	if (!wq->managed)
+		return ERR_PTR(weir_ib_bad_wr(qp, "that queue of QP %u is not managed",
+					      ibqp->qp_num));
+
+	cross->target = cpu_to_le32(ibqp->qp_num);
+	cross->serial = cpu_to_le64(target->serial);
+	return &wq->marks;
+}
+
+/* This moves the target's marks, so nothing may refuse the request afterwards. */
+static int weir_ib_put_cross(struct weir_ib_qp *qp, struct weir_desc_cross *cross,
+			     const struct ib_send_wr *wr)
+{
+	struct rdma_cc_threshold threshold;
+	struct rdma_cc_target *marks;
+
+	if (!(qp->flags & WEIR_QP_CROSS_CHANNEL))
+		return weir_ib_bad_wr(qp, "waits and enables need IB_QP_CREATE_CROSS_CHANNEL");
+
+	if (wr->opcode == IB_WR_CQE_WAIT)
+		marks = weir_ib_put_wait(qp, cross, cqe_wait_wr(wr)->cq);
+	else
+		marks = weir_ib_put_enable(qp, cross, wqe_enable_wr(wr)->qp,
+					   wr->opcode == IB_WR_RECV_ENABLE);
+	if (IS_ERR(marks))
+		return PTR_ERR(marks);
+	if (rdma_cc_count(marks, wr, &threshold))
+		return weir_ib_bad_wr(qp, "an enable of more than is posted");
+
+	cross->threshold = cpu_to_le64(threshold.value);
+	cross->resets = cpu_to_le32(threshold.resets);
+	return 0;
+}
+
 /* Fill in all but the control word, and add to that what the payload needs. */
 static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 			    struct weir_ib_slot *slot,
@@ -252,6 +286,10 @@ static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	int ret = 0;
 
 	switch (wr->opcode) {
+	case IB_WR_CQE_WAIT:
+	case IB_WR_SEND_ENABLE:
+	case IB_WR_RECV_ENABLE:
+		return weir_ib_put_cross(qp, &desc->cross, wr);
 	case IB_WR_REG_MR:
 		return weir_ib_put_reg(qp, desc, slot, reg_wr(wr));
 	case IB_WR_BIND_MW:
@@ -285,7 +323,7 @@ static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	}
 
 	if (!ret)
-		ret = weir_ib_check_sges(qp, &qp->sq, wr->sg_list, wr->num_sge);
+		ret = weir_ib_check_sges(qp->ibqp.device, &qp->sq, wr->sg_list, wr->num_sge);
 	if (ret)
 		return ret;
 
@@ -309,11 +347,8 @@ static const struct weir_ib_op *weir_ib_op_find(const struct weir_ib_qp *qp,
 	if (opcode >= ARRAY_SIZE(weir_ib_ops))
 		return NULL;
 	op = &weir_ib_ops[opcode];
-	/* ib_drain_sq() posts a WRITE to any type of QP, just to see it flushed. */
-	if (weir_ib_qp_service(qp) < op->service &&
-	    !(opcode == IB_WR_RDMA_WRITE && READ_ONCE(qp->state) == IB_QPS_ERR))
-		return NULL;
-	if (!op->device || !weir_ib_has(to_weir_dev(qp->ibqp.device), op->feature))
+	if (!op->device || weir_ib_qp_service(qp) < op->service ||
+	    !weir_ib_has(to_weir_dev(qp->ibqp.device), op->feature))
 		return NULL;
 	return op;
 }
@@ -332,7 +367,8 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	if (!op)
 		return weir_ib_bad_wr(qp, "no opcode %d on this type of QP",
 				      wr->opcode);
-	if (wr->send_flags & ~WEIR_IB_SEND_FLAGS)
+	if (wr->send_flags & ~(WEIR_IB_SEND_FLAGS |
+			       (weir_ib_wr_is_cross(wr) ? IB_SEND_WAIT_EN_LAST : 0)))
 		return weir_ib_bad_wr(qp, "unknown send flags %#x", wr->send_flags);
 	if (weir_ib_wq_full(&qp->sq, index))
 		return -ENOMEM;
@@ -356,6 +392,8 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 
 	slot->wr_id = wr->wr_id;
 	slot->opcode = op->completion;
+	if (qp->sq.managed)
+		rdma_cc_target_posted(&qp->sq.marks);
 	return 0;
 }
 
@@ -369,7 +407,7 @@ static int weir_ib_post(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	u32 head;
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
-	weir_ib_sq_release_finished(&qp->sq);
+	weir_ib_wq_reap(&qp->sq);
 	for (head = qp->sq.head; wr; wr = wr->next, head++) {
 		err = weir_ib_put_send(qp, wr, mw_type, head);
 		mw_type = IB_MW_TYPE_2;
@@ -386,10 +424,21 @@ static int weir_ib_post(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	return err;
 }
 
+/* A process writes its own descriptors, and posts nothing to ring the doorbell. */
 int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		      const struct ib_send_wr **bad_wr)
 {
-	return weir_ib_post(to_weir_qp(ibqp), wr, bad_wr, IB_MW_TYPE_2);
+	struct weir_bus *bus = to_weir_dev(ibqp->device)->bus;
+	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+
+	if (qp->owner == WEIR_OWNER_KERNEL)
+		return weir_ib_post(qp, wr, bad_wr, IB_MW_TYPE_2);
+	if (wr) {
+		*bad_wr = wr;
+		return weir_ib_bad_wr(qp, "a process posts through its own ring");
+	}
+	bus->ops->ring(bus, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, ibqp->qp_num);
+	return 0;
 }
 
 int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
@@ -398,28 +447,39 @@ int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
 	return weir_ib_post(to_weir_qp(ibqp), &wr->wr, bad_wr, IB_MW_TYPE_1);
 }
 
-static int weir_ib_put_recv(struct weir_ib_qp *qp, const struct ib_recv_wr *wr,
-			    u32 index)
+/* @wr has been checked. It takes the slot of @tag. */
+void weir_ib_put_recv(struct weir_ib_wq *wq, const struct ib_recv_wr *wr, u32 index,
+		      u32 tag)
 {
-	struct weir_recv_desc *desc = weir_ib_ring_entry(&qp->rq.ring, index);
-	struct weir_ib_slot *slot = weir_ib_wq_slot(&qp->rq, index);
-	int count, err;
+	struct weir_recv_desc *desc = weir_ib_ring_entry(&wq->ring, index);
+	struct weir_ib_slot *slot = weir_ib_wq_slot(wq, tag);
+	int count = weir_ib_put_sges((void *)(desc + 1), wr->sg_list, wr->num_sge);
 
+	desc->ctrl = cpu_to_le32(weir_phase(index, wq->ring.log_depth) |
+				 FIELD_PREP(WEIR_DESC_COUNT, count));
+	if (!wq->qp)
+		desc->tag = cpu_to_le32(tag);
+	slot->wr_id = wr->wr_id;
+	slot->opcode = IB_WC_RECV;
+}
+
+static int weir_ib_rq_put(struct weir_ib_qp *qp, const struct ib_recv_wr *wr, u32 index)
+{
+	int err;
+
+	if (qp->ibqp.srq)
+		return weir_ib_bad_wr(qp, "its receives go to its SRQ");
 	if (READ_ONCE(qp->state) == IB_QPS_RESET)
 		return weir_ib_bad_wr(qp, "a receive before INIT");
 	if (weir_ib_wq_full(&qp->rq, index))
 		return -ENOMEM;
-
-	err = weir_ib_check_sges(qp, &qp->rq, wr->sg_list, wr->num_sge);
+	err = weir_ib_check_sges(qp->ibqp.device, &qp->rq, wr->sg_list, wr->num_sge);
 	if (err)
 		return err;
 
-	count = weir_ib_put_sges((void *)(desc + 1), wr->sg_list, wr->num_sge);
-	desc->ctrl = cpu_to_le32(weir_phase(index, qp->rq.ring.log_depth) |
-				 FIELD_PREP(WEIR_DESC_COUNT, count));
-
-	slot->wr_id = wr->wr_id;
-	slot->opcode = IB_WC_RECV;
+	weir_ib_put_recv(&qp->rq, wr, index, index);
+	if (qp->rq.managed)
+		rdma_cc_target_posted(&qp->rq.marks);
 	return 0;
 }
 
@@ -433,8 +493,10 @@ int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	u32 head;
 
 	spin_lock_irqsave(&qp->rq.lock, flags);
+	if (qp->rq.counted)
+		weir_ib_wq_reap(&qp->rq);
 	for (head = qp->rq.head; wr; wr = wr->next, head++) {
-		err = weir_ib_put_recv(qp, wr, head);
+		err = weir_ib_rq_put(qp, wr, head);
 		if (err) {
 			*bad_wr = wr;
 			break;

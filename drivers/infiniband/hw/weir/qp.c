@@ -4,62 +4,87 @@
 
 #include "weir_ib.h"
 
-static int weir_ib_wq_alloc(struct weir_ib_dev *dev, struct weir_ib_wq *wq,
-			    u32 max_wr, u32 desc_size)
+#define WEIR_IB_QP_CREATE_FLAGS	(IB_QP_CREATE_CROSS_CHANNEL | IB_QP_CREATE_MANAGED_SEND | \
+				 IB_QP_CREATE_MANAGED_RECV)
+
+/* The three flags are in the same order everywhere. */
+static_assert(WEIR_IB_QP_CREATE_FLAGS == WEIR_QP_FLAGS * IB_QP_CREATE_CROSS_CHANNEL);
+static_assert(WEIR_IB_QP_MANAGED_SEND == WEIR_QP_MANAGED_SEND);
+static_assert(WEIR_IB_QP_MANAGED_RECV == WEIR_QP_MANAGED_RECV);
+
+int weir_ib_qp_create_flags(const struct weir_ib_qp *qp)
 {
-	int err;
-
-	err = weir_ib_ring_alloc(dev, &wq->ring, max_wr, desc_size);
-	if (err)
-		return err;
-
-	wq->slots = kvcalloc(weir_ib_ring_depth(&wq->ring), sizeof(*wq->slots),
-			     GFP_KERNEL);
-	if (!wq->slots) {
-		weir_ib_ring_free(dev, &wq->ring);
-		return -ENOMEM;
-	}
-	return 0;
+	return FIELD_PREP(WEIR_IB_QP_CREATE_FLAGS, qp->flags);
 }
 
-static void weir_ib_wq_free(struct weir_ib_dev *dev, struct weir_ib_wq *wq)
-{
-	kvfree(wq->slots);
-	weir_ib_ring_free(dev, &wq->ring);
-}
-
+/* These two may fail with the send queue made, and leave that to the caller. */
 static int weir_ib_qp_alloc_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
 				   const struct ib_qp_cap *cap)
 {
+	u32 payload = max_t(u32, qp->sq.max_sge * sizeof(struct weir_sge),
+			    cap->max_inline_data);
 	int err;
 
-	spin_lock_init(&qp->sq.lock);
-	spin_lock_init(&qp->rq.lock);
-	qp->sq.max_sge = max(cap->max_send_sge, 1U);
-	qp->rq.max_sge = max(cap->max_recv_sge, 1U);
-
 	err = weir_ib_wq_alloc(dev, &qp->sq, cap->max_send_wr,
-			       sizeof(struct weir_send_desc) +
-			       max_t(u32, qp->sq.max_sge * sizeof(struct weir_sge),
-				     cap->max_inline_data));
+			       sizeof(struct weir_send_desc) + payload);
+	if (err || qp->ibqp.srq)
+		return err;
+	return weir_ib_wq_alloc(dev, &qp->rq, cap->max_recv_wr, weir_ib_recv_size(&qp->rq));
+}
+
+static int weir_ib_qp_pin_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
+				 const struct ib_qp_cap *cap, struct ib_udata *udata)
+{
+	u32 most = dev->ibdev.attrs.max_qp_wr;
+	struct weir_ib_create_qp req;
+	int err;
+
+	err = weir_ib_request(&dev->ibdev, udata, &req, sizeof(req));
 	if (err)
 		return err;
-	qp->max_inline = BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc);
+	if (req.flags & ~WEIR_QP_FLAGS || req.reserved)
+		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "no QP has direct flags %#x",
+				      req.flags);
+	qp->flags |= req.flags;
 
-	err = weir_ib_wq_alloc(dev, &qp->rq, cap->max_recv_wr,
-			       sizeof(struct weir_recv_desc) +
-			       qp->rq.max_sge * sizeof(struct weir_sge));
+	err = weir_ib_ring_pin(dev, &qp->sq.ring, &req.sq, cap->max_send_wr, most);
+	if (err || qp->ibqp.srq)
+		return err;
+	return weir_ib_ring_pin(dev, &qp->rq.ring, &req.rq, cap->max_recv_wr, most);
+}
+
+static int weir_ib_qp_make_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
+				  const struct ib_qp_init_attr *init,
+				  struct ib_udata *udata)
+{
+	int err;
+
+	weir_ib_wq_init(&qp->sq, init->send_cq, init->cap.max_send_sge);
+	weir_ib_wq_init(&qp->rq, init->recv_cq, init->cap.max_recv_sge);
+	qp->sq.qp = qp;
+	qp->rq.qp = qp;
+	qp->flags = FIELD_GET(WEIR_IB_QP_CREATE_FLAGS, init->create_flags);
+
+	err = udata ? weir_ib_qp_pin_queues(dev, qp, &init->cap, udata) :
+		      weir_ib_qp_alloc_queues(dev, qp, &init->cap);
 	if (err)
-		weir_ib_wq_free(dev, &qp->sq);
-	return err;
+		return err;
+
+	qp->max_inline = BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc);
+	qp->sq.managed = qp->flags & WEIR_QP_MANAGED_SEND;
+	qp->rq.managed = qp->flags & WEIR_QP_MANAGED_RECV;
+	if (init->srq && (qp->rq.managed || qp->rq.counted))
+		return weir_ib_refuse(&dev->ibdev, -EINVAL,
+				      "shared receives are not managed, and have no counter CQ");
+	return 0;
 }
 
 void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap)
 {
 	cap->max_send_wr = weir_ib_ring_depth(&qp->sq.ring);
-	cap->max_recv_wr = weir_ib_ring_depth(&qp->rq.ring);
+	cap->max_recv_wr = qp->ibqp.srq ? 0 : weir_ib_ring_depth(&qp->rq.ring);
 	cap->max_send_sge = qp->sq.max_sge;
-	cap->max_recv_sge = qp->rq.max_sge;
+	cap->max_recv_sge = qp->ibqp.srq ? 0 : qp->rq.max_sge;
 	cap->max_inline_data = qp->max_inline;
 }
 
@@ -67,17 +92,22 @@ void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap)
 static int weir_ib_qp_check(struct ib_device *ibdev,
 			    const struct ib_qp_init_attr *init)
 {
+	bool cross = weir_ib_has(to_weir_dev(ibdev), WEIR_FEATURE_CROSS_CHANNEL);
+	u32 known = cross ? WEIR_IB_QP_CREATE_FLAGS : 0;
 	const struct ib_qp_cap *cap = &init->cap;
 
-	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+	if (init->create_flags & ~known || init->rwq_ind_tbl)
 		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
-				      "no QP has creation flags or shared receives");
+				      "no QP has creation flags %#x or an indirection table",
+				      init->create_flags & ~known);
+	if (init->srq && init->srq->device != ibdev)
+		return weir_ib_refuse(ibdev, -EINVAL, "a QP needs its SRQ on its own device");
 	if (!init->send_cq || init->send_cq->device != ibdev ||
 	    !init->recv_cq || init->recv_cq->device != ibdev)
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "a QP needs both CQs on its own device");
-	if (max(cap->max_send_wr, cap->max_recv_wr) > ibdev->attrs.max_qp_wr ||
-	    max(cap->max_send_sge, cap->max_recv_sge) > WEIR_MAX_SGE ||
+	if (max(cap->max_send_wr, init->srq ? 0 : cap->max_recv_wr) > ibdev->attrs.max_qp_wr ||
+	    max(cap->max_send_sge, init->srq ? 0 : cap->max_recv_sge) > WEIR_MAX_SGE ||
 	    cap->max_inline_data > WEIR_MAX_INLINE)
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "a queue has at most %d requests of %d SGEs or %d inline bytes",
@@ -100,33 +130,40 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 }
 
 static int weir_ib_qp_announce(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
-			       enum weir_qp_type type)
+			       enum weir_qp_type type, struct ib_udata *udata)
 {
-	struct weir_ib_chain sq_chain, rq_chain;
+	struct weir_ib_create_qp_resp resp = { .handle = qp->handle };
+	struct weir_ib_chain rq_chain = {};
 	struct weir_cmd cmd = {};
 	struct weir_reply reply;
 	int err;
 
-	err = weir_ib_ring_describe(dev, &qp->sq.ring, &cmd.qp.sq, &sq_chain);
-	if (err)
-		return err;
-	err = weir_ib_ring_describe(dev, &qp->rq.ring, &cmd.qp.rq, &rq_chain);
-	if (err)
-		goto out_sq_chain;
+	if (qp->ibqp.srq) {
+		cmd.qp.srq = cpu_to_le32(to_weir_srq(qp->ibqp.srq)->number);
+	} else {
+		err = weir_ib_ring_describe(dev, &qp->rq.ring, &cmd.qp.rq, &rq_chain);
+		if (err)
+			return err;
+	}
 
 	cmd.qp.handle = cpu_to_le32(qp->handle);
-	cmd.qp.owner = cpu_to_le32(WEIR_OWNER_KERNEL);
+	cmd.qp.owner = cpu_to_le32(qp->owner);
 	cmd.qp.pd = cpu_to_le32(to_weir_pd(qp->ibqp.pd)->number);
-	cmd.qp.send_cq = cpu_to_le32(to_weir_cq(qp->ibqp.send_cq)->number);
-	cmd.qp.recv_cq = cpu_to_le32(to_weir_cq(qp->ibqp.recv_cq)->number);
+	cmd.qp.send_cq = cpu_to_le32(qp->sq.cq->number);
+	cmd.qp.recv_cq = cpu_to_le32(qp->rq.cq->number);
 	cmd.qp.type = cpu_to_le32(type);
-	err = weir_ib_cmd(dev, WEIR_CMD_CREATE_QP, &cmd, &reply);
-	if (!err)
-		WRITE_ONCE(qp->ibqp.qp_num, le32_to_cpu(reply.number));
-
+	cmd.qp.flags = cpu_to_le32(qp->flags);
+	err = weir_ib_ring_cmd(dev, WEIR_CMD_CREATE_QP, &qp->sq.ring, &cmd, &reply);
 	weir_ib_chain_free(dev, &rq_chain);
-out_sq_chain:
-	weir_ib_chain_free(dev, &sq_chain);
+	if (err)
+		return err;
+
+	WRITE_ONCE(qp->ibqp.qp_num, le32_to_cpu(reply.number));
+	qp->serial = le64_to_cpu(reply.serial);
+	resp.serial = qp->serial;
+	err = weir_ib_respond(udata, &resp, sizeof(resp));
+	if (err)
+		weir_ib_cmd_number(dev, WEIR_CMD_DESTROY_QP, qp->ibqp.qp_num, NULL);
 	return err;
 }
 
@@ -157,14 +194,18 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	mutex_init(&qp->mutex);
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	err = weir_ib_qp_alloc_queues(dev, qp, &init->cap);
-	if (err)
-		return err;
-
-	err = xa_alloc(&dev->qps, &qp->handle, qp, xa_limit_32b, GFP_KERNEL);
+	qp->owner = weir_ib_owner(udata);
+	err = weir_ib_qp_make_queues(dev, qp, init, udata);
 	if (err)
 		goto err_queues;
-	err = weir_ib_qp_announce(dev, qp, type);
+
+	err = xa_alloc(&dev->qps, &qp->handle, qp,
+		       XA_LIMIT(0, dev->ibdev.attrs.max_qp - 1), GFP_KERNEL);
+	if (err) {
+		err = weir_ib_refuse(&dev->ibdev, -ENOMEM, "no room for another QP");
+		goto err_queues;
+	}
+	err = weir_ib_qp_announce(dev, qp, type, udata);
 	if (err)
 		goto err_unpublish;
 
@@ -178,23 +219,16 @@ err_queues:
 	return err;
 }
 
-static void weir_ib_wq_forget(struct weir_ib_wq *wq)
-{
-	spin_lock_irq(&wq->lock);
-	weir_ib_wq_release(wq, wq->tail, wq->head);
-	wq->head = 0;
-	wq->tail = 0;
-	wq->released = 0;
-	WRITE_ONCE(wq->ring.record->host_index, 0);
-	spin_unlock_irq(&wq->lock);
-}
-
 /* The device has reset or destroyed the QP, so nothing of it will complete. */
 void weir_ib_qp_forget_work(struct weir_ib_qp *qp)
 {
-	weir_ib_cq_purge(to_weir_cq(qp->ibqp.send_cq), qp->handle);
-	if (qp->ibqp.recv_cq != qp->ibqp.send_cq)
-		weir_ib_cq_purge(to_weir_cq(qp->ibqp.recv_cq), qp->handle);
+	/* A provider does this for itself. */
+	if (qp->owner != WEIR_OWNER_KERNEL)
+		return;
+
+	weir_ib_cq_purge(qp->sq.cq, qp);
+	if (qp->rq.cq != qp->sq.cq)
+		weir_ib_cq_purge(qp->rq.cq, qp);
 	weir_ib_wq_forget(&qp->sq);
 	weir_ib_wq_forget(&qp->rq);
 }

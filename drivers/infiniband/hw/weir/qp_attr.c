@@ -30,10 +30,10 @@ static const struct {
 	{ IB_QP_RNR_RETRY,		WEIR_QPA_RNR_RETRY },
 };
 
-/* The move is legal, so the attributes of RTR and of RTS come in whole sets. */
 static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 				  const struct ib_qp_attr *attr, int mask)
 {
+	u32 dest_qp = mask & IB_QP_DEST_QPN ? attr->dest_qp_num : to_weir_qp(ibqp)->dest_qp;
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(weir_ib_qp_masks); i++)
@@ -53,25 +53,31 @@ static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 		out->sq_psn = cpu_to_le32(attr->sq_psn & WEIR_IB_PSN_MASK);
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		out->max_dest_rd_atomic = attr->max_dest_rd_atomic;
-	if (mask & IB_QP_TIMEOUT) {
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
 		out->max_rd_atomic = attr->max_rd_atomic;
+	if (mask & IB_QP_TIMEOUT)
 		out->timeout = attr->timeout;
+	if (mask & IB_QP_RETRY_CNT)
 		out->retry_count = attr->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
 		out->rnr_retry = attr->rnr_retry;
+	if (mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
+		out->mask |= cpu_to_le32(WEIR_QPA_DRAINED_EVENT);
+	if (mask & IB_QP_RQ_PSN)
+		out->rq_psn = cpu_to_le32(attr->rq_psn & WEIR_IB_PSN_MASK);
+	if (mask & IB_QP_DEST_QPN)
+		out->dest_qp = cpu_to_le32(dest_qp);
+	if (mask & IB_QP_PATH_MTU) {
+		if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)
+			return weir_ib_refuse(ibqp->device, -EINVAL, "no path MTU has code %d",
+					      attr->path_mtu);
+		out->log_mtu = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
 	}
 	if (!(mask & IB_QP_AV))
 		return 0;
-
-	if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)
-		return weir_ib_refuse(ibqp->device, -EINVAL, "no path MTU has code %d",
-				      attr->path_mtu);
-	out->log_mtu = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
-	out->dest_qp = cpu_to_le32(attr->dest_qp_num);
-	out->rq_psn = cpu_to_le32(attr->rq_psn & WEIR_IB_PSN_MASK);
 	return weir_ib_av_encode(ibqp->device, &out->av, &attr->ah_attr,
 				 rdma_get_udp_sport(attr->ah_attr.grh.flow_label,
-						    ibqp->qp_num,
-						    attr->dest_qp_num));
+						    ibqp->qp_num, dest_qp));
 }
 
 static int weir_ib_qp_read(struct ib_qp *ibqp, struct weir_reply *reply)
@@ -80,6 +86,24 @@ static int weir_ib_qp_read(struct ib_qp *ibqp, struct weir_reply *reply)
 				     ibqp->qp_num, reply);
 
 	return !err && reply->qp_attr.state > WEIR_QPS_ERR ? -EIO : err;
+}
+
+/*
+ * These moves are legal from any state, although ib_core's table has none from
+ * RESET to ERR, which a drain makes. They need no device that answers.
+ */
+static bool weir_ib_move_ends_work(const struct ib_qp_attr *attr, int mask)
+{
+	return mask == IB_QP_STATE &&
+	       (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET);
+}
+
+/* Do what the device would have done, had it not stopped. */
+static void weir_ib_qp_fail(struct weir_ib_qp *qp)
+{
+	weir_ib_qp_flush(qp);
+	if (qp->ibqp.srq)
+		weir_ib_qp_tell(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
 static int weir_ib_qp_check_move(struct ib_qp *ibqp,
@@ -91,17 +115,15 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 	int err;
 
 	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH) ||
-	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED) ||
-	    (mask & IB_QP_STATE && attr->qp_state == IB_QPS_SQD))
+	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED))
 		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
-				      "no QP has alternate paths, rate limits or SQD");
+				      "no QP has alternate paths or rate limits");
 	if ((mask & IB_QP_PORT && attr->port_num != WEIR_IB_PORT) ||
 	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index))
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "there is one port, with one P_Key");
 
-	/* A drain does this even to a QP in RESET, which ib_core's table forbids. */
-	if (mask == IB_QP_STATE && attr->qp_state == IB_QPS_ERR)
+	if (weir_ib_move_ends_work(attr, mask))
 		return 0;
 
 	err = weir_ib_qp_read(ibqp, &reply);
@@ -120,6 +142,7 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		      struct ib_udata *udata)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(ibqp->qp_num), .raw = {} };
+	struct weir_ib_dev *dev = to_weir_dev(ibqp->device);
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
 	int err;
 
@@ -131,7 +154,12 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	err = weir_ib_cmd(to_weir_dev(ibqp->device), WEIR_CMD_MODIFY_QP, &cmd, NULL);
+	err = weir_ib_cmd(dev, WEIR_CMD_MODIFY_QP, &cmd, NULL);
+	if (err && READ_ONCE(dev->cmdq.dead) && weir_ib_move_ends_work(attr, mask)) {
+		if (attr->qp_state == IB_QPS_ERR)
+			weir_ib_qp_fail(qp);
+		err = 0;
+	}
 	if (err == -EINVAL)
 		return weir_ib_refuse(ibqp->device, err,
 				      "QP %u: one of attributes %#x is out of range",
@@ -140,6 +168,8 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return err;
 
 	WRITE_ONCE(qp->state, attr->qp_state);
+	if (mask & IB_QP_DEST_QPN)
+		qp->dest_qp = attr->dest_qp_num;
 	if (attr->qp_state == IB_QPS_RESET)
 		weir_ib_qp_forget_work(qp);
 	return 0;
@@ -167,6 +197,7 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.sq_psn = le32_to_cpu(in->sq_psn),
 		.dest_qp_num = le32_to_cpu(in->dest_qp),
 		.qp_access_flags = weir_ib_access_decode(le32_to_cpu(in->access)),
+		.sq_draining = in->draining,
 		.max_rd_atomic = in->max_rd_atomic,
 		.max_dest_rd_atomic = in->max_dest_rd_atomic,
 		.min_rnr_timer = in->min_rnr_timer,
@@ -183,7 +214,9 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.qp_context = ibqp->qp_context,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
 		.cap = attr->cap,
+		.create_flags = weir_ib_qp_create_flags(qp),
 		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
 		.port_num = WEIR_IB_PORT,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory that the device shares. None of it needs more than a page in one piece. */
+#include <linux/weir/compat.h>
+
 #include "weir_ib.h"
 
 int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
@@ -108,13 +110,86 @@ int weir_ib_ring_alloc(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 	return 0;
 }
 
+/* Where the record is in the memory of a process's ring. */
+static u32 weir_ib_ring_record_offset(const struct weir_ib_ring *ring)
+{
+	return max_t(u32, weir_ib_ring_depth(ring) << ring->log_stride,
+		     sizeof(struct weir_record));
+}
+
+/* Pin a process's ring of @least to @most entries. Only the device reads it. */
+int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
+		     const struct weir_ib_user_ring *user, u32 least, u32 most)
+{
+	struct ib_umem *umem;
+
+	if (user->addr % WEIR_PAGE_SIZE || memchr_inv(user->reserved, 0, sizeof(user->reserved)))
+		return weir_ib_refuse(&dev->ibdev, -EINVAL,
+				      "a ring begins on a page, and has no reserved bit set");
+	if (user->log_stride > WEIR_MAX_LOG_STRIDE || user->log_depth > ilog2(most) ||
+	    BIT(user->log_depth) < least)
+		return weir_ib_refuse(&dev->ibdev, -EINVAL,
+				      "2^%u entries of 2^%u bytes make no ring for %u to %u",
+				      user->log_depth, user->log_stride, least, most);
+
+	ring->log_depth = user->log_depth;
+	ring->log_stride = user->log_stride;
+	umem = ib_umem_get(&dev->ibdev, user->addr,
+			   weir_ib_ring_record_offset(ring) + sizeof(struct weir_record),
+			   IB_ACCESS_LOCAL_WRITE);
+	if (IS_ERR(umem))
+		return weir_ib_refuse(&dev->ibdev, PTR_ERR(umem),
+				      "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it", umem);
+	ring->umem = umem;
+	return 0;
+}
+
+/* Write the word at offset @field in the record of a process's ring. Any context. */
+void weir_ib_ring_store(struct weir_ib_ring *ring, size_t field, u32 value)
+{
+	struct sg_table *table = &ring->umem->sgt_append.sgt;
+	__le32 word = cpu_to_le32(value);
+
+	sg_pcopy_from_buffer(table->sgl, table->orig_nents, &word, sizeof(word),
+			     ib_umem_offset(ring->umem) + weir_ib_ring_record_offset(ring) + field);
+}
+
+/* A ring that was never made may be freed too. */
 void weir_ib_ring_free(struct weir_ib_dev *dev, struct weir_ib_ring *ring)
 {
 	struct weir_ib_buf record = { ring->record, ring->record_dma };
 
+	ib_umem_release(ring->umem);
+	if (!ring->record)
+		return;
 	weir_ib_bufs_free(dev, ring->pages, weir_ib_ring_pages(ring),
 			  weir_ib_ring_page_size(ring));
 	weir_ib_buf_free(dev, &record, sizeof(*ring->record));
+}
+
+/* These two put a ring's pages in @chain, and return the address of its record. */
+static u64 weir_ib_ring_chain_own(const struct weir_ib_ring *ring,
+				  struct weir_ib_chain *chain)
+{
+	u32 i;
+
+	for (i = 0; i < weir_ib_ring_pages(ring); i++)
+		weir_ib_chain_add(chain, ring->pages[i].dma);
+	return ring->record_dma;
+}
+
+static u64 weir_ib_ring_chain_user(const struct weir_ib_ring *ring,
+				   struct weir_ib_chain *chain)
+{
+	struct ib_block_iter block;
+	u64 page = 0;
+
+	rdma_umem_for_each_dma_block(ring->umem, &block, WEIR_PAGE_SIZE) {
+		page = rdma_block_iter_dma_address(&block);
+		if (chain->nr_pages < weir_ib_ring_pages(ring))
+			weir_ib_chain_add(chain, page);
+	}
+	return page + weir_ib_ring_record_offset(ring) % WEIR_PAGE_SIZE;
 }
 
 /* Fill @attr in for a command, after which the caller frees @chain. */
@@ -123,18 +198,31 @@ int weir_ib_ring_describe(struct weir_ib_dev *dev,
 			  struct weir_ring_attr *attr,
 			  struct weir_ib_chain *chain)
 {
-	u32 count = weir_ib_ring_pages(ring), i;
-	int err;
+	int err = weir_ib_chain_alloc(dev, chain, weir_ib_ring_pages(ring));
 
-	err = weir_ib_chain_alloc(dev, chain, count);
 	if (err)
 		return err;
-	for (i = 0; i < count; i++)
-		weir_ib_chain_add(chain, ring->pages[i].dma);
 
 	attr->chain = cpu_to_le64(chain->links[0].dma);
-	attr->record = cpu_to_le64(ring->record_dma);
+	attr->record = cpu_to_le64(ring->umem ? weir_ib_ring_chain_user(ring, chain) :
+						weir_ib_ring_chain_own(ring, chain));
 	attr->log_depth = ring->log_depth;
 	attr->log_stride = ring->log_stride;
 	return 0;
+}
+
+/* Run a command whose parameters begin with a ring, which is filled in here. */
+int weir_ib_ring_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
+		     const struct weir_ib_ring *ring, struct weir_cmd *cmd,
+		     struct weir_reply *reply)
+{
+	struct weir_ib_chain chain;
+	int err;
+
+	err = weir_ib_ring_describe(dev, ring, &cmd->ring, &chain);
+	if (err)
+		return err;
+	err = weir_ib_cmd(dev, opcode, cmd, reply);
+	weir_ib_chain_free(dev, &chain);
+	return err;
 }

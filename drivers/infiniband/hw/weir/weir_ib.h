@@ -2,9 +2,9 @@
 /*
  * weir_ib: the driver of the Weir HCA, whichever bus it is on.
  *
- * Lock order: a QP's mutex, then the command queue's. The spinlocks of work
- * queues and CQs never nest, and none is held while a doorbell is rung or a
- * consumer's handler runs.
+ * Lock order: the mutex of a QP, CQ or SRQ, then the command queue's. Among
+ * spinlocks: an xarray's, a CQ's, a work queue's, and then that of any marks.
+ * None is held while a doorbell is rung or a kernel consumer's handler runs.
  */
 #ifndef WEIR_IB_H
 #define WEIR_IB_H
@@ -14,7 +14,10 @@
 #include <linux/weir/bus.h>
 #include <linux/weir/hw.h>
 #include <linux/xarray.h>
+#include <rdma/cross_channel.h>
+#include <rdma/ib_ext.h>
 #include <rdma/ib_mw.h>
+#include <rdma/weir-abi.h>
 
 #define WEIR_IB_PORT		1
 
@@ -24,7 +27,9 @@ struct weir_ib_buf {
 	u64 dma;
 };
 
+/* It has @pages and a @record if it is ours, and @umem if it is a process's. */
 struct weir_ib_ring {
+	struct ib_umem *umem;
 	struct weir_ib_buf *pages;
 	struct weir_record *record;
 	u64 record_dma;
@@ -40,11 +45,11 @@ struct weir_ib_chain {
 };
 
 struct weir_ib_cmdq {
-	/* One command at a time. Protects @index and @dead. */
+	/* One command at a time. Protects @index, and setting @dead. */
 	struct mutex lock;
 	struct weir_ib_buf slots;
 	u32 index;
-	bool dead;
+	bool dead;		/* the device has been stopped for good */
 	wait_queue_head_t wait;
 };
 
@@ -68,7 +73,9 @@ struct weir_ib_dev {
 	struct weir_ib_cmdq cmdq;
 	struct weir_ib_eq async_eq;
 	struct weir_ib_eq *comp_eqs;
+	struct ib_ext_ops ext_ops;
 	struct ida pds;
+	struct ida owners;
 
 	/*
 	 * By handle. Interrupt handlers use what they find here without a
@@ -76,11 +83,18 @@ struct weir_ib_dev {
 	 */
 	struct xarray cqs;
 	struct xarray qps;
+	struct xarray srqs;
 
 	/* It tells consumers of the port and of failure, and owns the rest. */
 	struct work_struct news_work;
 	bool port_up;
 	bool failure_told;
+	bool flushed;
+};
+
+struct weir_ib_ucontext {
+	struct ib_ucontext ibucontext;
+	u32 owner;
 };
 
 struct weir_ib_pd {
@@ -97,12 +111,22 @@ struct weir_ib_cq {
 	struct ib_cq ibcq;
 	u32 handle;
 	u32 number;
+	u64 serial;
+	bool counter;
 	struct weir_ib_eq *eq;
+	struct rdma_cc_target marks;
+	struct work_struct flush_work;
+	/* Serializes resizing, which changes @ring under the xarray's lock too. */
+	struct mutex mutex;
 
-	/* Protects @index, our half of the record, and the tails of its queues. */
+	/* Protects the rest, our half of the record, and the tails of its queues. */
 	spinlock_t lock;
 	struct weir_ib_ring ring;
 	u32 index;
+	bool armed;		/* an event clears it, with no lock */
+	/* For flush.c: the drains that wait, and the queues to flush. */
+	struct list_head markers;
+	struct list_head flushing;
 };
 
 /*
@@ -121,6 +145,7 @@ struct weir_ib_page_list {
 struct weir_ib_mr {
 	struct ib_mr ibmr;
 	struct ib_umem *umem;
+	int access;		/* with @umem */
 	/* Fast registration only: the present mapping, and a spare. */
 	struct weir_ib_page_list *list;
 	struct weir_ib_page_list *spare;
@@ -139,6 +164,13 @@ struct weir_ib_slot {
 };
 
 struct weir_ib_wq {
+	struct weir_ib_qp *qp;
+	struct weir_ib_cq *cq;
+	bool counted;		/* @cq is a counter */
+	bool managed;
+	struct rdma_cc_target marks;
+	struct list_head flush_node;
+
 	/* Protects @head, @released, and the ring and slots from @head on. */
 	spinlock_t lock;
 	struct weir_ib_ring ring;
@@ -147,13 +179,29 @@ struct weir_ib_wq {
 	u32 head;
 	/* No slot before this has a page list. */
 	u32 released;
-	/* The oldest slot in use. Polling moves it, under the CQ's lock. */
+	/*
+	 * The oldest slot in use. Polling moves it, under the CQ's lock, or if
+	 * @counted the device's index does, under @lock.
+	 */
 	u32 tail;
+};
+
+struct weir_ib_srq {
+	struct ib_srq ibsrq;
+	u32 handle;
+	u32 number;
+	/* Serializes resizing. */
+	struct mutex mutex;
+	struct weir_ib_wq wq;
+	u32 free_tag;		/* under @wq.lock; the depth if there is none */
 };
 
 struct weir_ib_qp {
 	struct ib_qp ibqp;
 	u32 handle;
+	u32 owner;
+	u32 flags;		/* WEIR_QP_* */
+	u64 serial;
 	u32 max_inline;
 	bool signal_all;
 	struct weir_ib_wq sq;
@@ -163,6 +211,7 @@ struct weir_ib_qp {
 	struct mutex mutex;
 	/* As last set. The device may since have gone to SQE or ERR. */
 	enum ib_qp_state state;
+	u32 dest_qp;
 };
 
 #define to_weir_dev(p)	container_of(p, struct weir_ib_dev, ibdev)
@@ -171,6 +220,8 @@ struct weir_ib_qp {
 #define to_weir_cq(p)	container_of(p, struct weir_ib_cq, ibcq)
 #define to_weir_mr(p)	container_of(p, struct weir_ib_mr, ibmr)
 #define to_weir_qp(p)	container_of(p, struct weir_ib_qp, ibqp)
+#define to_weir_srq(p)	container_of(p, struct weir_ib_srq, ibsrq)
+#define to_weir_ucontext(p) container_of(p, struct weir_ib_ucontext, ibucontext)
 
 static inline bool weir_ib_has(const struct weir_ib_dev *dev, u32 features)
 {
@@ -194,6 +245,12 @@ void weir_ib_chain_add(struct weir_ib_chain *chain, u64 page);
 void weir_ib_chain_free(struct weir_ib_dev *dev, struct weir_ib_chain *chain);
 int weir_ib_ring_alloc(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 		       u32 entries, u32 entry_size);
+int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
+		     const struct weir_ib_user_ring *user, u32 least, u32 most);
+void weir_ib_ring_store(struct weir_ib_ring *ring, size_t field, u32 value);
+int weir_ib_ring_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
+		     const struct weir_ib_ring *ring, struct weir_cmd *cmd,
+		     struct weir_reply *reply);
 void weir_ib_ring_free(struct weir_ib_dev *dev, struct weir_ib_ring *ring);
 int weir_ib_ring_describe(struct weir_ib_dev *dev,
 			  const struct weir_ib_ring *ring,
@@ -254,7 +311,18 @@ int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 int weir_ib_cmd_number(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 		       u32 number, struct weir_reply *reply);
 
+/* context.c */
+u32 weir_ib_owner(struct ib_udata *udata);
+int weir_ib_request(struct ib_device *ibdev, struct ib_udata *udata, void *req,
+		    size_t size);
+int weir_ib_respond(struct ib_udata *udata, void *resp, size_t size);
+int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
+void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext);
+void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext);
+int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
+
 /* eq.c */
+void weir_ib_qp_tell(struct weir_ib_qp *qp, enum ib_event_type type);
 int weir_ib_eqs_create(struct weir_ib_dev *dev, const char *name);
 void weir_ib_eqs_destroy(struct weir_ib_dev *dev);
 
@@ -281,6 +349,14 @@ struct rdma_hw_stats *weir_ib_alloc_hw_port_stats(struct ib_device *ibdev,
 int weir_ib_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 			 u32 port, int index);
 
+/* restrack.c */
+int weir_ib_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp);
+int weir_ib_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq);
+
+/* mcast.c */
+int weir_ib_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+int weir_ib_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+
 /* ah.c */
 int weir_ib_av_encode(struct ib_device *ibdev, struct weir_av *av,
 		      const struct rdma_ah_attr *attr, u16 udp_sport);
@@ -296,9 +372,28 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 int weir_ib_pre_destroy_cq(struct ib_cq *ibcq);
 void weir_ib_post_destroy_cq(struct ib_cq *ibcq);
 int weir_ib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int weir_ib_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata);
+int weir_ib_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
+
+/* poll.c */
+void weir_ib_wc_init(struct ib_wc *wc, struct weir_ib_qp *qp,
+		     const struct weir_ib_slot *slot, enum ib_wc_status status);
 int weir_ib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
 int weir_ib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
-void weir_ib_cq_purge(struct weir_ib_cq *cq, u32 handle);
+bool weir_ib_cq_has_work(struct weir_ib_cq *cq);
+void weir_ib_cq_notify(struct weir_ib_cq *cq);
+u32 weir_ib_cq_end(struct weir_ib_cq *cq);
+void weir_ib_cq_purge(struct weir_ib_cq *cq, struct weir_ib_qp *qp);
+
+/* flush.c */
+bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc);
+void weir_ib_flush_work(struct work_struct *work);
+void weir_ib_wq_flush(struct weir_ib_wq *wq);
+void weir_ib_qp_flush(struct weir_ib_qp *qp);
+void weir_ib_cq_abandon(struct weir_ib_cq *cq);
+void weir_ib_flush_all(struct weir_ib_dev *dev);
+void weir_ib_drain_sq(struct ib_qp *ibqp);
+void weir_ib_drain_rq(struct ib_qp *ibqp);
 
 /* mr.c */
 int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key);
@@ -308,6 +403,9 @@ bool weir_ib_access_supported(int flags);
 struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 				  u64 iova, int access, struct ib_udata *udata);
+struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
+				    u64 length, u64 iova, int access,
+				    struct ib_pd *pd, struct ib_udata *udata);
 struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages);
 int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
@@ -324,6 +422,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		      struct ib_udata *udata);
 int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap);
+int weir_ib_qp_create_flags(const struct weir_ib_qp *qp);
 void weir_ib_qp_forget_work(struct weir_ib_qp *qp);
 int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		      struct ib_udata *udata);
@@ -337,7 +436,36 @@ int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
 		    const struct ib_send_wr **bad_wr);
 int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		      const struct ib_recv_wr **bad_wr);
+int weir_ib_check_sges(struct ib_device *ibdev, const struct weir_ib_wq *wq,
+		       const struct ib_sge *list, int count);
+void weir_ib_put_recv(struct weir_ib_wq *wq, const struct ib_recv_wr *wr, u32 index,
+		      u32 tag);
+
+/* srq.c */
+int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+		       struct ib_udata *udata);
+int weir_ib_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
+int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+		       enum ib_srq_attr_mask mask, struct ib_udata *udata);
+int weir_ib_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
+int weir_ib_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			  const struct ib_recv_wr **bad_wr);
+bool weir_ib_srq_finish(struct weir_ib_srq *srq, u32 tag, struct weir_ib_slot *done);
+
+/* wq.c */
+void weir_ib_wq_init(struct weir_ib_wq *wq, struct ib_cq *cq, u32 max_sge);
+int weir_ib_wq_alloc(struct weir_ib_dev *dev, struct weir_ib_wq *wq, u32 max_wr,
+		     u32 desc_size);
+void weir_ib_wq_free(struct weir_ib_dev *dev, struct weir_ib_wq *wq);
 void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to);
+void weir_ib_wq_reap(struct weir_ib_wq *wq);
+bool weir_ib_wq_publish(struct weir_ib_wq *wq, u32 head);
+void weir_ib_wq_forget(struct weir_ib_wq *wq);
+
+static inline u32 weir_ib_recv_size(const struct weir_ib_wq *wq)
+{
+	return sizeof(struct weir_recv_desc) + wq->max_sge * sizeof(struct weir_sge);
+}
 
 static inline struct weir_ib_slot *weir_ib_wq_slot(struct weir_ib_wq *wq,
 						   u32 index)

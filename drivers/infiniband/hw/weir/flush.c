@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Completions that the device does not write: the end of a drain, which thus
+ * needs no room in any queue, and the flush of all work once it has stopped.
+ */
+#include <linux/interrupt.h>
+
+#include "weir_ib.h"
+
+#define WEIR_IB_DRAIN_POLL	(HZ / 10)
+
+/* It completes after the CQ's entries before @index, and any flush of @wq. */
+struct weir_ib_marker {
+	struct list_head node;
+	struct weir_ib_wq *wq;
+	u32 index;
+	struct ib_cqe cqe;
+	struct completion done;
+};
+
+static struct weir_ib_marker *weir_ib_marker_due(struct weir_ib_cq *cq)
+{
+	struct weir_ib_marker *marker;
+
+	list_for_each_entry(marker, &cq->markers, node)
+		if ((s32)(cq->index - marker->index) >= 0 &&
+		    list_empty(&marker->wq->flush_node))
+			return marker;
+	return NULL;
+}
+
+/* Take the oldest request of a queue that is to be flushed, if one is left. */
+static bool weir_ib_wq_flush_one(struct weir_ib_wq *wq, struct weir_ib_slot *done)
+{
+	bool found;
+
+	spin_lock(&wq->lock);
+	if (wq->counted)
+		weir_ib_wq_reap(wq);
+	found = wq->tail != wq->head;
+	if (found) {
+		*done = *weir_ib_wq_slot(wq, wq->tail);
+		weir_ib_wq_release(wq, wq->tail, wq->tail + 1);
+		WRITE_ONCE(wq->tail, wq->tail + 1);
+	}
+	if (wq->tail == wq->head)
+		list_del_init(&wq->flush_node);
+	spin_unlock(&wq->lock);
+	return found;
+}
+
+/* Give the next such completion of @cq, if one is due. */
+bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc)
+{
+	struct weir_ib_marker *marker;
+	struct weir_ib_slot slot = {};
+	struct weir_ib_wq *wq;
+
+	lockdep_assert_held(&cq->lock);
+
+	do {
+		marker = weir_ib_marker_due(cq);
+		if (marker) {
+			list_del(&marker->node);
+			weir_ib_wc_init(wc, marker->wq->qp, &slot, IB_WC_WR_FLUSH_ERR);
+			wc->wr_cqe = &marker->cqe;
+			return true;
+		}
+		/* What the device completed before it stopped comes first. */
+		if (list_empty(&cq->flushing) || weir_ib_ring_peek(&cq->ring, cq->index))
+			return false;
+		wq = list_first_entry(&cq->flushing, struct weir_ib_wq, flush_node);
+	} while (!weir_ib_wq_flush_one(wq, &slot));
+
+	weir_ib_wc_init(wc, wq->qp, &slot, IB_WC_WR_FLUSH_ERR);
+	return true;
+}
+
+/* Stands in for the interrupt of a device that has stopped. */
+void weir_ib_flush_work(struct work_struct *work)
+{
+	struct weir_ib_cq *cq = container_of(work, struct weir_ib_cq, flush_work);
+	bool due;
+
+	/* A CQ's handler never runs twice at once. */
+	synchronize_irq(cq->eq->irq);
+	spin_lock_irq(&cq->lock);
+	due = READ_ONCE(cq->armed) && weir_ib_cq_has_work(cq);
+	spin_unlock_irq(&cq->lock);
+	if (!due)
+		return;
+
+	local_bh_disable();
+	weir_ib_cq_notify(cq);
+	local_bh_enable();
+}
+
+/* The device has stopped, so polling is to flush this kernel queue. */
+void weir_ib_wq_flush(struct weir_ib_wq *wq)
+{
+	struct weir_ib_cq *cq = wq->cq;
+	unsigned long flags;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	if (READ_ONCE(wq->head) != READ_ONCE(wq->tail) && list_empty(&wq->flush_node))
+		list_add_tail(&wq->flush_node, &cq->flushing);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	schedule_work(&cq->flush_work);
+}
+
+void weir_ib_qp_flush(struct weir_ib_qp *qp)
+{
+	if (qp->owner != WEIR_OWNER_KERNEL)
+		return;
+	/* Pairs with the barrier between posting and looking for a stop. */
+	smp_mb();
+	weir_ib_wq_flush(&qp->sq);
+	weir_ib_wq_flush(&qp->rq);
+}
+
+/* Tell a process that the device will write no more to its CQ. */
+void weir_ib_cq_abandon(struct weir_ib_cq *cq)
+{
+	if (cq->ring.umem)
+		weir_ib_ring_store(&cq->ring, offsetof(struct weir_record, abandoned), 1);
+}
+
+/* The device has stopped. An object outlives its entry, so the lock keeps it. */
+void weir_ib_flush_all(struct weir_ib_dev *dev)
+{
+	struct weir_ib_qp *qp;
+	struct weir_ib_cq *cq;
+	unsigned long handle;
+
+	xa_for_each(&dev->qps, handle, qp) {
+		xa_lock(&dev->qps);
+		if (xa_load(&dev->qps, handle) == qp)
+			weir_ib_qp_flush(qp);
+		xa_unlock(&dev->qps);
+	}
+	xa_for_each(&dev->cqs, handle, cq) {
+		xa_lock(&dev->cqs);
+		if (xa_load(&dev->cqs, handle) == cq && cq->ring.umem) {
+			weir_ib_cq_abandon(cq);
+			weir_ib_cq_notify(cq);
+		}
+		xa_unlock(&dev->cqs);
+	}
+}
+
+static void weir_ib_marker_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	complete(&container_of(wc->wr_cqe, struct weir_ib_marker, cqe)->done);
+}
+
+static void weir_ib_drain(struct weir_ib_wq *wq)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct weir_ib_marker marker = {
+		.wq = wq,
+		.cqe.done = weir_ib_marker_done,
+		.done = COMPLETION_INITIALIZER_ONSTACK(marker.done),
+	};
+	struct weir_ib_cq *cq = wq->cq;
+	struct ib_cq *ibcq = &cq->ibcq;
+	int err;
+
+	/* The device answers once it has flushed all that is posted. */
+	err = ib_modify_qp(&wq->qp->ibqp, &attr, IB_QP_STATE);
+	if (WARN_ONCE(err, "cannot drain a QP: %d\n", err))
+		return;
+	/* Only ib_alloc_cq() gives a CQ a poller that can be waited for. */
+	if (!ibcq->wc)
+		return;
+
+	spin_lock_irq(&cq->lock);
+	marker.index = weir_ib_cq_end(cq);
+	list_add_tail(&marker.node, &cq->markers);
+	spin_unlock_irq(&cq->lock);
+
+	if (ibcq->poll_ctx == IB_POLL_DIRECT) {
+		do {
+			ib_process_cq_direct(ibcq, -1);
+		} while (!wait_for_completion_timeout(&marker.done, WEIR_IB_DRAIN_POLL));
+		return;
+	}
+	/* The handler is ib_core's, and only schedules the poller. */
+	local_bh_disable();
+	ibcq->comp_handler(ibcq, ibcq->cq_context);
+	local_bh_enable();
+	wait_for_completion(&marker.done);
+}
+
+void weir_ib_drain_sq(struct ib_qp *ibqp)
+{
+	weir_ib_drain(&to_weir_qp(ibqp)->sq);
+}
+
+void weir_ib_drain_rq(struct ib_qp *ibqp)
+{
+	weir_ib_drain(&to_weir_qp(ibqp)->rq);
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Multicast. The device knows which QPs are in a group. The port's interface
+ * joins the IP group, which opens its filter and tells the switches.
+ */
+#include <linux/igmp.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+
+#include "weir_ib.h"
+
+static int weir_ib_ip_group(struct ib_device *ibdev, const union ib_gid *gid, bool join)
+{
+	struct net_device *netdev = ib_device_get_netdev(ibdev, WEIR_IB_PORT);
+	const struct in6_addr *group = (const void *)gid;
+	struct in_device *in_dev;
+	int err = 0;
+
+	if (!netdev)
+		return -ENODEV;
+
+	rtnl_lock();
+	in_dev = __in_dev_get_rtnl(netdev);
+	if (!ipv6_addr_v4mapped(group) && IS_ENABLED(CONFIG_IPV6))
+		err = join ? ipv6_dev_mc_inc(netdev, group) : ipv6_dev_mc_dec(netdev, group);
+	else if (!ipv6_addr_v4mapped(group) || !in_dev)
+		err = -EAFNOSUPPORT;
+	else if (join)
+		ip_mc_inc_group(in_dev, group->s6_addr32[3]);
+	else
+		ip_mc_dec_group(in_dev, group->s6_addr32[3]);
+	rtnl_unlock();
+
+	dev_put(netdev);
+	return err;
+}
+
+static int weir_ib_group_cmd(struct ib_qp *ibqp, enum weir_cmd_opcode opcode,
+			     const union ib_gid *gid)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(ibqp->qp_num), .raw = {} };
+
+	memcpy(cmd.group, gid->raw, sizeof(cmd.group));
+	return weir_ib_cmd(to_weir_dev(ibqp->device), opcode, &cmd, NULL);
+}
+
+int weir_ib_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	int err = weir_ib_group_cmd(ibqp, WEIR_CMD_ATTACH_GROUP, gid);
+
+	if (!err) {
+		err = weir_ib_ip_group(ibqp->device, gid, true);
+		if (!err)
+			return 0;
+		weir_ib_group_cmd(ibqp, WEIR_CMD_DETACH_GROUP, gid);
+	}
+	return weir_ib_refuse(ibqp->device, err, "QP %u cannot join %pI6c: %pe",
+			      ibqp->qp_num, gid, ERR_PTR(err));
+}
+
+int weir_ib_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	/* A device that has stopped, or an interface that has gone, is in no group. */
+	if (weir_ib_group_cmd(ibqp, WEIR_CMD_DETACH_GROUP, gid) == -EINVAL)
+		return weir_ib_refuse(ibqp->device, -EINVAL, "QP %u is not in %pI6c",
+				      ibqp->qp_num, gid);
+	weir_ib_ip_group(ibqp->device, gid, false);
+	return 0;
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Shared receive queues. Their receives end in any order, so each has a tag: the
+ * number of its slot. The free slots are chained through their wr_id.
+ */
+#include <linux/interrupt.h>
+
+#include "weir_ib.h"
+
+static int weir_ib_srq_alloc(struct weir_ib_dev *dev, struct weir_ib_srq *srq,
+			     const struct ib_srq_attr *attr, struct ib_udata *udata)
+{
+	struct weir_ib_create_srq req;
+	struct weir_ib_wq *wq = &srq->wq;
+	u32 tag;
+	int err;
+
+	weir_ib_wq_init(wq, NULL, attr->max_sge);
+	if (udata)
+		return weir_ib_request(&dev->ibdev, udata, &req, sizeof(req)) ?:
+		       weir_ib_ring_pin(dev, &wq->ring, &req.ring, attr->max_wr,
+					dev->ibdev.attrs.max_srq_wr);
+
+	err = weir_ib_wq_alloc(dev, wq, attr->max_wr, weir_ib_recv_size(wq));
+	for (tag = 0; !err && tag < weir_ib_ring_depth(&wq->ring); tag++)
+		wq->slots[tag].wr_id = tag + 1;
+	return err;
+}
+
+static void weir_ib_srq_unpublish(struct weir_ib_dev *dev, struct weir_ib_srq *srq)
+{
+	xa_erase(&dev->srqs, srq->handle);
+	synchronize_irq(dev->async_eq.irq);
+}
+
+int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+		       struct ib_udata *udata)
+{
+	struct ib_device *ibdev = ibsrq->device;
+	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
+	struct ib_srq_attr *attr = &init->attr;
+	struct weir_cmd cmd = {};
+	struct weir_reply reply;
+	int err;
+
+	if (init->srq_type != IB_SRQT_BASIC)
+		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no SRQ has type %d",
+				      init->srq_type);
+	if (!attr->max_wr || attr->max_wr > ibdev->attrs.max_srq_wr ||
+	    attr->max_sge > WEIR_MAX_SGE)
+		return weir_ib_refuse(ibdev, -EINVAL,
+				      "an SRQ has 1 to %d receives of at most %d SGEs",
+				      ibdev->attrs.max_srq_wr, WEIR_MAX_SGE);
+
+	mutex_init(&srq->mutex);
+	err = weir_ib_srq_alloc(dev, srq, attr, udata);
+	if (err)
+		return err;
+	err = xa_alloc(&dev->srqs, &srq->handle, srq, xa_limit_32b, GFP_KERNEL);
+	if (err)
+		goto err_queue;
+
+	cmd.srq.handle = cpu_to_le32(srq->handle);
+	cmd.srq.owner = cpu_to_le32(weir_ib_owner(udata));
+	cmd.srq.pd = cpu_to_le32(to_weir_pd(ibsrq->pd)->number);
+	err = weir_ib_ring_cmd(dev, WEIR_CMD_CREATE_SRQ, &srq->wq.ring, &cmd, &reply);
+	if (err)
+		goto err_unpublish;
+
+	WRITE_ONCE(srq->number, le32_to_cpu(reply.number));
+	attr->max_wr = weir_ib_ring_depth(&srq->wq.ring);
+	attr->max_sge = srq->wq.max_sge;
+	return 0;
+
+err_unpublish:
+	weir_ib_srq_unpublish(dev, srq);
+err_queue:
+	weir_ib_wq_free(dev, &srq->wq);
+	return err;
+}
+
+int weir_ib_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibsrq->device);
+	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
+
+	weir_ib_cmd_number(dev, WEIR_CMD_DESTROY_SRQ, srq->number, NULL);
+	weir_ib_srq_unpublish(dev, srq);
+	weir_ib_wq_free(dev, &srq->wq);
+	mutex_destroy(&srq->mutex);
+	return 0;
+}
+
+static int weir_ib_srq_resize(struct weir_ib_dev *dev, struct weir_ib_srq *srq,
+			      u32 max_wr, struct ib_udata *udata)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(srq->number), .raw = {} };
+	struct weir_ib_modify_srq req;
+	struct weir_ib_ring ring = {};
+	int err;
+
+	if (!udata)
+		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "a kernel SRQ keeps its size");
+
+	err = weir_ib_request(&dev->ibdev, udata, &req, sizeof(req)) ?:
+	      weir_ib_ring_pin(dev, &ring, &req.ring, max_wr, dev->ibdev.attrs.max_srq_wr);
+	if (err)
+		return err;
+	err = weir_ib_ring_cmd(dev, WEIR_CMD_RESIZE_SRQ, &ring, &cmd, NULL);
+	if (!err)
+		swap(srq->wq.ring, ring);
+	weir_ib_ring_free(dev, &ring);
+	return err;
+}
+
+int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+		       enum ib_srq_attr_mask mask, struct ib_udata *udata)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibsrq->device);
+	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
+	struct weir_cmd cmd = { .number = cpu_to_le32(srq->number), .raw = {} };
+	u32 size;
+	int err;
+
+	guard(mutex)(&srq->mutex);
+
+	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
+		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "no SRQ has attributes %#x",
+				      mask);
+	size = mask & IB_SRQ_MAX_WR ? attr->max_wr : weir_ib_ring_depth(&srq->wq.ring);
+	if (mask & IB_SRQ_LIMIT && attr->srq_limit > size)
+		return weir_ib_refuse(&dev->ibdev, -EINVAL,
+				      "an SRQ of %u receives has no limit of %u", size,
+				      attr->srq_limit);
+
+	err = mask & IB_SRQ_MAX_WR ? weir_ib_srq_resize(dev, srq, size, udata) : 0;
+	if (err || !(mask & IB_SRQ_LIMIT))
+		return err;
+	cmd.limit = cpu_to_le32(attr->srq_limit);
+	return weir_ib_cmd(dev, WEIR_CMD_ARM_SRQ, &cmd, NULL);
+}
+
+int weir_ib_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+{
+	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
+	struct weir_reply reply;
+	int err;
+
+	guard(mutex)(&srq->mutex);
+
+	err = weir_ib_cmd_number(to_weir_dev(ibsrq->device), WEIR_CMD_QUERY_SRQ,
+				 srq->number, &reply);
+	if (err)
+		return err;
+	attr->max_wr = weir_ib_ring_depth(&srq->wq.ring);
+	attr->max_sge = srq->wq.max_sge;
+	attr->srq_limit = le32_to_cpu(reply.limit);
+	return 0;
+}
+
+/* With a tag free, the device has taken the descriptor that was at @index. */
+static int weir_ib_srq_put(struct weir_ib_srq *srq, const struct ib_recv_wr *wr,
+			   u32 index)
+{
+	struct weir_ib_wq *wq = &srq->wq;
+	u32 tag = srq->free_tag;
+	int err;
+
+	if (tag == weir_ib_ring_depth(&wq->ring))
+		return -ENOMEM;
+	err = weir_ib_check_sges(srq->ibsrq.device, wq, wr->sg_list, wr->num_sge);
+	if (err)
+		return err;
+
+	srq->free_tag = wq->slots[tag].wr_id;
+	weir_ib_put_recv(wq, wr, index, tag);
+	return 0;
+}
+
+int weir_ib_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			  const struct ib_recv_wr **bad_wr)
+{
+	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
+	unsigned long flags;
+	int err = 0;
+	u32 head;
+
+	spin_lock_irqsave(&srq->wq.lock, flags);
+	for (head = srq->wq.head; wr; wr = wr->next, head++) {
+		err = weir_ib_srq_put(srq, wr, head);
+		if (err) {
+			*bad_wr = wr;
+			break;
+		}
+	}
+	weir_ib_wq_publish(&srq->wq, head);
+	spin_unlock_irqrestore(&srq->wq.lock, flags);
+	return err;
+}
+
+/* Take the receive of @tag back into @done. Returns false if there is none. */
+bool weir_ib_srq_finish(struct weir_ib_srq *srq, u32 tag, struct weir_ib_slot *done)
+{
+	struct weir_ib_wq *wq = &srq->wq;
+	unsigned long flags;
+	bool posted;
+
+	spin_lock_irqsave(&wq->lock, flags);
+	posted = tag < weir_ib_ring_depth(&wq->ring) && wq->slots[tag].opcode == IB_WC_RECV;
+	if (posted) {
+		*done = wq->slots[tag];
+		wq->slots[tag] = (struct weir_ib_slot) { .wr_id = srq->free_tag };
+		srq->free_tag = tag;
+	}
+	spin_unlock_irqrestore(&wq->lock, flags);
+	return posted;
+}
