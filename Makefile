@@ -11,8 +11,13 @@ unexport T
 
 LAB := tools/testing/lab
 KBUILD := -C "$$KDIR" M="$$(pwd)"
+# Its paths are relative to its own directory.
+from_top = $(if $(filter-out /%,$(firstword $(1))),$(CURDIR)/)$(1)
+PROVIDER = -C tools/provider O=../../.build/provider \
+	DESTDIR="$(call from_top,$(DESTDIR))" \
+	RDMA_CORE_SRC="$(call from_top,$(RDMA_CORE_SRC))"
 
-.PHONY: modules modules_install clean kernel-headers help
+.PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo test test-long lint kunit consumer sim selftests check bench bench-verbs
 
 modules: kernel-headers
@@ -34,6 +39,12 @@ kernel-headers:
 		echo "kernel with KDIR=dir. 'make demo' and 'make test' need neither."; \
 		exit 1; \
 	} >&2
+
+tools:
+	$(MAKE) $(PROVIDER)
+
+tools_install: tools
+	$(MAKE) $(PROVIDER) install
 
 demo:
 	@$(LAB)/run tools/testing/selftests/demo
@@ -61,6 +72,11 @@ help:
 	@echo '  modules          build the modules (the default)'
 	@echo '  modules_install  install them, under INSTALL_MOD_PATH if it is set'
 	@echo '  clean            remove what "modules" built'
+	@echo
+	@echo 'On this machine, with libibverbs-dev:'
+	@echo '  tools            build the provider in .build, from the rdma-core source'
+	@echo '                   in RDMA_CORE_SRC=dir, or else from what apt fetches'
+	@echo '  tools_install    install it for the prefix /usr, under DESTDIR if it is set'
 	@echo
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'

@@ -29,6 +29,14 @@ struct weirdv_context {
 int weirdv_query_device(struct ibv_context *context,
 			struct weirdv_context *attr);
 
+/* The low half of the resource_type that a parent domain's allocator gets. */
+enum weirdv_resource {
+	WEIRDV_RESOURCE_CQ = 1,
+	WEIRDV_RESOURCE_SQ,
+	WEIRDV_RESOURCE_RQ,
+	WEIRDV_RESOURCE_SRQ,
+};
+
 enum weirdv_qp_create_flags {
 	WEIRDV_QP_CREATE_CROSS_CHANNEL	= 0x1,	/* RC: may post waits and enables */
 	WEIRDV_QP_CREATE_MANAGED_SEND	= 0x2,	/* the queue runs only as enabled */

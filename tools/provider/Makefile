@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# The libibverbs provider; see Documentation/user-space.rst.
+#
+#   make O=dir [RDMA_CORE_SRC=dir] [all | install | check]
+#
+# $(O)/lib, include and bin can be used where they are.
+
+ifeq ($(O),)
+$(error Name a directory to build in, with O=dir)
+endif
+
+TOP := ../..
+VERSION := 1.0
+SONAME := libweir.so.1
+
+PKG_CONFIG ?= pkg-config
+prefix ?= /usr
+includedir ?= $(prefix)/include
+mandir ?= $(prefix)/share/man
+docdir ?= $(prefix)/share/doc/weir
+sysconfdir ?= /etc
+# libibverbs looks for providers below its own directory.
+libdir ?= $(shell $(PKG_CONFIG) --variable=libdir libibverbs)
+export PKG_CONFIG
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wno-unused-parameter $(WERROR)
+VERBS_CFLAGS = $(shell $(PKG_CONFIG) --cflags libibverbs)
+VERBS_LIBS = $(shell $(PKG_CONFIG) --libs libibverbs)
+PROVIDER_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(TOP)/tools/include -I$(TOP)/include \
+	-I$(TOP)/include/uapi -isystem $(O)/rdma-core/include $(VERBS_CFLAGS)
+
+SOURCES := $(wildcard *.c)
+OBJECTS := $(SOURCES:%.c=$(O)/%.o)
+LIBRARY := $(O)/lib/$(SONAME)
+HEADER := $(O)/include/infiniband/weirdv.h
+EXAMPLE := $(O)/bin/weirdv-echo
+
+.PHONY: all install check FORCE
+
+all: $(LIBRARY) $(HEADER) $(EXAMPLE)
+
+# It sets PABI and RELEASE, and changes when the installed libibverbs does.
+CONFIG := $(O)/rdma-core/config.mk
+include $(CONFIG)
+ifndef MAKE_RESTARTS
+$(CONFIG): FORCE
+	@./private-headers $(@D)
+endif
+
+$(O)/%.o: %.c $(CONFIG) Makefile
+	$(CC) $(PROVIDER_FLAGS) -fPIC -fno-strict-aliasing $(WARNINGS) $(CPPFLAGS) \
+		$(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(OBJECTS) libweir.map
+	@mkdir -p $(@D)
+	$(CC) -shared -pthread -Wl,-soname,$(SONAME),--version-script=libweir.map,-z,defs \
+		$(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(VERBS_LIBS) -ldl
+	ln -sf $(SONAME) $(@D)/libweir.so
+	ln -sf $(SONAME) $(@D)/libweir-rdmav$(PABI).so
+
+$(HEADER): weirdv.h
+	install -D -m 644 $< $@
+
+$(EXAMPLE): example/echo.c $(HEADER) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) -I$(O)/include $(VERBS_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-Wl,-rpath,'$$ORIGIN/../lib' -o $@ $< -L$(O)/lib -lweir $(VERBS_LIBS)
+
+# A libibverbs with another private interface looks for a file that is not there,
+# and prints its name. That name is our only way to tell the user why.
+DRIVER = weir-built-for-rdma-core-$(RELEASE)
+
+install: all
+	install -d "$(DESTDIR)$(libdir)/libibverbs" "$(DESTDIR)$(libdir)/pkgconfig" \
+		"$(DESTDIR)$(sysconfdir)/libibverbs.d"
+	install -m 644 $(LIBRARY) "$(DESTDIR)$(libdir)"
+	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libweir.so"
+	for name in weir $(DRIVER); do \
+		ln -sf ../$(SONAME) \
+			"$(DESTDIR)$(libdir)/libibverbs/lib$$name-rdmav$(PABI).so" || exit; \
+	done
+	echo 'driver $(DRIVER)' | \
+		install -m 644 /dev/stdin "$(DESTDIR)$(sysconfdir)/libibverbs.d/weir.driver"
+	sed 's|@libdir@|$(libdir)|; s|@includedir@|$(includedir)|; s|@version@|$(VERSION)|' \
+		libweir.pc.in | \
+		install -m 644 /dev/stdin "$(DESTDIR)$(libdir)/pkgconfig/libweir.pc"
+	install -D -m 644 -t "$(DESTDIR)$(includedir)/infiniband" weirdv.h
+	install -D -m 644 -t "$(DESTDIR)$(docdir)/examples" example/echo.c
+
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From completion entries to work completions, for both ways of polling. */
+#include "weir.h"
+
+#define cqx_to_weir_cq(cqx)	container_of(cqx, struct weir_cq, vcq.cq_ex)
+
+static enum ibv_wc_status weir_wc_status(enum weir_wc_status status)
+{
+	switch (status) {
+	case WEIR_WC_SUCCESS:		return IBV_WC_SUCCESS;
+	case WEIR_WC_FLUSHED:		return IBV_WC_WR_FLUSH_ERR;
+	case WEIR_WC_LOCAL_LENGTH:	return IBV_WC_LOC_LEN_ERR;
+	case WEIR_WC_LOCAL_QP_OP:	return IBV_WC_LOC_QP_OP_ERR;
+	case WEIR_WC_LOCAL_PROTECTION:	return IBV_WC_LOC_PROT_ERR;
+	case WEIR_WC_LOCAL_ACCESS:	return IBV_WC_LOC_ACCESS_ERR;
+	case WEIR_WC_MEMORY_OP:		return IBV_WC_MW_BIND_ERR;
+	case WEIR_WC_BAD_RESPONSE:	return IBV_WC_BAD_RESP_ERR;
+	case WEIR_WC_REMOTE_INVALID:	return IBV_WC_REM_INV_REQ_ERR;
+	case WEIR_WC_REMOTE_ACCESS:	return IBV_WC_REM_ACCESS_ERR;
+	case WEIR_WC_REMOTE_OP:		return IBV_WC_REM_OP_ERR;
+	case WEIR_WC_RETRY_EXCEEDED:	return IBV_WC_RETRY_EXC_ERR;
+	case WEIR_WC_RNR_EXCEEDED:	return IBV_WC_RNR_RETRY_EXC_ERR;
+	default:			return IBV_WC_GENERAL_ERR;
+	}
+}
+
+/* Returns false if the descriptor at @index is not one that awaits polling. */
+static bool weir_wq_retire(struct weir_wq *wq, u32 index, struct ibv_wc *wc)
+{
+	struct weir_slot *slot = &wq->slots[weir_ring_slot(&wq->ring, index)];
+	u32 head = load_acquire(wq->head);
+
+	wc->wr_id = READ_ONCE(slot->wr_id);
+	wc->opcode = READ_ONCE(slot->opcode);
+	wc->qp_num = wq->qp->vqp.qp.qp_num;
+	if (wq->by_record) {
+		/* Pairs with weir_wq_note(), which may be reusing the slot now. */
+		virt_rmb();
+		return READ_ONCE(slot->index) == index;
+	}
+
+	if (index - wq->tail >= head - wq->tail)
+		return false;
+	/* Unsignalled sends before it end too. Pairs with weir_wq_full(). */
+	virt_store_release(&wq->tail, index + 1);
+	return true;
+}
+
+static void weir_wc_receive(struct ibv_wc *wc, const struct weir_cqe *cqe)
+{
+	u32 ctrl = le32_to_cpu(cqe->ctrl);
+
+	wc->opcode = ctrl & WEIR_CQE_WRITE ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV;
+	wc->src_qp = le32_to_cpu(cqe->src_qp);
+	if (ctrl & (WEIR_CQE_IPV4 | WEIR_CQE_IPV6))
+		wc->wc_flags = IBV_WC_GRH;
+
+	if (ctrl & WEIR_CQE_INV) {
+		wc->invalidated_rkey = le32_to_cpu(cqe->key);
+		wc->wc_flags |= IBV_WC_WITH_INV;
+	} else if (ctrl & WEIR_CQE_IMM) {
+		wc->imm_data = cqe->imm;
+		wc->wc_flags |= IBV_WC_WITH_IMM;
+	}
+}
+
+/* A QP is purged from its CQs before it goes, so the CQ's lock keeps it here. */
+static bool weir_cq_decode(struct weir_cq *cq, const struct weir_cqe *cqe,
+			   struct ibv_wc *wc)
+{
+	struct weir_context *ctx = to_weir_context(cq->vcq.cq.context);
+	u32 handle = le32_to_cpu(cqe->handle), index = le32_to_cpu(cqe->index);
+	u32 status = le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
+	bool recv = le32_get_bits(cqe->ctrl, WEIR_CQE_RECV), known;
+	struct weir_qp *qp = NULL;
+	struct weir_wq *wq;
+	u64 wr_id = 0;
+
+	if (handle < (u32)ctx->limits.max_qp)
+		qp = load_acquire(ctx->qps[handle]);
+	if (!qp)
+		return false;
+	wq = recv ? &qp->rq : &qp->sq;
+	if (wq->cq != cq)
+		return false;
+
+	*wc = (struct ibv_wc) {
+		.status = weir_wc_status(status),
+		.vendor_err = status,
+		.byte_len = le32_to_cpu(cqe->length),
+		.qp_num = qp->vqp.qp.qp_num,
+	};
+	if (recv && qp->srq) {
+		known = weir_srq_redeem(qp->srq, index, &wr_id);
+		wc->wr_id = wr_id;
+	} else {
+		known = weir_wq_retire(wq, index, wc);
+	}
+	if (recv)
+		weir_wc_receive(wc, cqe);
+	cq->timestamp = le64_to_cpu(cqe->timestamp);
+	return known;
+}
+
+/* The device has gone, so we flush in its place. */
+static bool weir_cq_flush_one(struct weir_cq *cq, struct ibv_wc *wc)
+{
+	struct weir_wq *wq;
+
+	*wc = (struct ibv_wc) {
+		.status = IBV_WC_WR_FLUSH_ERR,
+		.vendor_err = WEIR_WC_FLUSHED,
+	};
+	cq->timestamp = 0;
+
+	list_for_each(&cq->queues, wq, cq_entry) {
+		if (!wq->slots)
+			continue;
+		if (wq->by_record) {
+			WRITE_ONCE(wq->tail, weir_ring_dev_index(&wq->ring));
+			virt_store_release(&wq->by_record, false);
+		}
+		if (weir_wq_retire(wq, wq->tail, wc))
+			return true;
+	}
+	return false;
+}
+
+static bool weir_cq_next(struct weir_cq *cq, struct ibv_wc *wc)
+{
+	/* Read first: once it is set, the ring has all that it will ever have. */
+	bool abandoned = load_acquire(cq->ring.record->abandoned);
+	u32 skips = weir_ring_depth(&cq->ring);
+	const struct weir_cqe *entry;
+
+	while ((entry = weir_cq_peek(cq, cq->index))) {
+		const struct weir_cqe cqe = *entry;
+
+		/* Free it before its slot, or a repost could overrun an exact CQ. */
+		weir_ring_publish(&cq->ring, ++cq->index);
+		if (likely(weir_cq_decode(cq, &cqe, wc)))
+			return true;
+		if (!skips--)
+			return false;
+	}
+	return unlikely(abandoned) && weir_cq_flush_one(cq, wc);
+}
+
+int weir_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+{
+	struct weir_cq *cq = to_weir_cq(ibcq);
+	struct ibv_wc next;
+	int n = 0;
+
+	weir_lock(&cq->lock);
+	while (n < budget && weir_cq_next(cq, &next))
+		wc[n++] = next;
+	weir_unlock(&cq->lock);
+	return n;
+}
+
+static int weir_next_poll(struct ibv_cq_ex *cqx)
+{
+	struct weir_cq *cq = cqx_to_weir_cq(cqx);
+
+	if (!weir_cq_next(cq, &cq->wc))
+		return ENOENT;
+	cqx->wr_id = cq->wc.wr_id;
+	cqx->status = cq->wc.status;
+	return 0;
+}
+
+static void weir_end_poll(struct ibv_cq_ex *cqx)
+{
+	weir_unlock(&cqx_to_weir_cq(cqx)->lock);
+}
+
+static int weir_start_poll(struct ibv_cq_ex *cqx, struct ibv_poll_cq_attr *attr)
+{
+	int err;
+
+	if (attr && attr->comp_mask)
+		return weir_refuse(cqx->context, EINVAL, "comp_mask must be 0");
+
+	weir_lock(&cqx_to_weir_cq(cqx)->lock);
+	err = weir_next_poll(cqx);
+	if (err)
+		weir_end_poll(cqx);
+	return err;
+}
+
+#define WEIR_READER(type, name, field)					\
+	static type weir_read_##name(struct ibv_cq_ex *cqx)		\
+	{								\
+		return cqx_to_weir_cq(cqx)->field;			\
+	}
+
+WEIR_READER(enum ibv_wc_opcode, opcode, wc.opcode)
+WEIR_READER(u32, vendor_err, wc.vendor_err)
+WEIR_READER(u32, byte_len, wc.byte_len)
+WEIR_READER(__be32, imm_data, wc.imm_data)
+WEIR_READER(u32, qp_num, wc.qp_num)
+WEIR_READER(u32, src_qp, wc.src_qp)
+WEIR_READER(unsigned int, wc_flags, wc.wc_flags)
+WEIR_READER(u32, slid, wc.slid)
+WEIR_READER(u8, sl, wc.sl)
+WEIR_READER(u8, dlid_path_bits, wc.dlid_path_bits)
+WEIR_READER(uint64_t, completion_ts, timestamp)
+
+void weir_poll_init_ex(struct ibv_cq_ex *cqx)
+{
+	cqx->start_poll = weir_start_poll;
+	cqx->next_poll = weir_next_poll;
+	cqx->end_poll = weir_end_poll;
+	cqx->read_opcode = weir_read_opcode;
+	cqx->read_vendor_err = weir_read_vendor_err;
+	cqx->read_byte_len = weir_read_byte_len;
+	cqx->read_imm_data = weir_read_imm_data;
+	cqx->read_qp_num = weir_read_qp_num;
+	cqx->read_src_qp = weir_read_src_qp;
+	cqx->read_wc_flags = weir_read_wc_flags;
+	cqx->read_slid = weir_read_slid;
+	cqx->read_sl = weir_read_sl;
+	cqx->read_dlid_path_bits = weir_read_dlid_path_bits;
+	cqx->read_completion_ts = weir_read_completion_ts;
+}
