@@ -294,6 +294,16 @@ struct drv_wr wr_send_inv(const struct buffer *local, u32 key)
 	return wr;
 }
 
+struct drv_wr wr_datagram(const struct buffer *local, u32 host, u32 dest_qp)
+{
+	struct drv_wr wr = wr_send(local);
+
+	wr.desc.ud.av = make_av(host);
+	wr.desc.ud.dest_qp = cpu_to_le32(dest_qp);
+	wr.desc.ud.qkey = cpu_to_le32(TEST_QKEY);
+	return wr;
+}
+
 struct drv_wr wr_inv(u32 key)
 {
 	struct drv_wr wr = wr_rdma(WEIR_OP_LOCAL_INV, NULL, NULL);
@@ -363,6 +373,12 @@ struct drv_wr wr_wait(const struct drv_cq *cq, u64 threshold)
 		.target = cpu_to_le32(cq->number),
 	};
 	return wr;
+}
+
+/* It completes at once, and uses no packet. */
+struct drv_wr wr_nothing(const struct drv_qp *qp)
+{
+	return wr_wait(qp->send_cq, 0);
 }
 
 struct drv_wr wr_enable(u8 opcode, const struct drv_qp *qp, u64 threshold)

@@ -155,6 +155,18 @@ void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp)
 		host, dest_qp);
 }
 
+/* An RC QP of dev_a with these WEIR_QP_* flags, in RTS, that is its own peer. */
+struct drv_qp *loop_create(u32 flags)
+{
+	struct drv_qp *qp;
+
+	swap(config.flags, flags);
+	qp = qp_create(dev_a, WEIR_QPT_RC);
+	config.flags = flags;
+	qp_connect(qp, HOST_A, qp->number);
+	return qp;
+}
+
 /* In RTS, with TEST_QKEY. */
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 {

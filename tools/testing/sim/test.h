@@ -98,6 +98,7 @@ struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type);
 struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp);
 void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp);
 void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp);
+struct drv_qp *loop_create(u32 flags);
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
 void pair_connect(struct pair p);
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b);
@@ -161,12 +162,14 @@ u32 next_key(u32 key);
 /* Work requests, all signalled. A NULL buffer is an empty one. */
 struct drv_wr wr_send(const struct buffer *local);
 struct drv_wr wr_send_inv(const struct buffer *local, u32 key);
+struct drv_wr wr_datagram(const struct buffer *local, u32 host, u32 dest_qp);
 struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
 		      const struct buffer *remote);
 struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access);
 struct drv_wr wr_inv(u32 key);
 struct drv_wr wr_bind(u32 key, const struct buffer *range, u32 access);
 struct drv_wr wr_wait(const struct drv_cq *cq, u64 threshold);
+struct drv_wr wr_nothing(const struct drv_qp *qp);
 struct drv_wr wr_enable(u8 opcode, const struct drv_qp *qp, u64 threshold);
 struct drv_wr unsignalled(struct drv_wr wr);
 void post(struct drv_qp *qp, struct drv_wr wr);
@@ -182,6 +185,11 @@ bool try_access(struct pair p, u8 opcode, const struct buffer *via,
 		struct buffer *buf, u32 offset);
 bool try_local(struct pair p, struct drv_wr wr);
 bool try_send_inv(struct pair p, u32 key);
+
+/* weather.c */
+
+void weather_begin(void);
+void weather_spare(struct drv_qp *qp);
 
 /* atomic.c */
 

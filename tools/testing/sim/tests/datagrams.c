@@ -2,16 +2,6 @@
 /* UD QPs, and QP1. */
 #include "peer.h"
 
-static struct drv_wr wr_datagram(const struct buffer *buf, u32 host, u32 dest_qp)
-{
-	struct drv_wr wr = wr_send(buf);
-
-	wr.desc.ud.av = make_av(host);
-	wr.desc.ud.dest_qp = cpu_to_le32(dest_qp);
-	wr.desc.ud.qkey = cpu_to_le32(TEST_QKEY);
-	return wr;
-}
-
 static void check_grh(const u8 *grh, u32 udp_length)
 {
 	u8 from[WEIR_GID_SIZE], to[WEIR_GID_SIZE];

@@ -4,15 +4,12 @@
  * that knows nothing of packets: a list of operations for each send queue, each
  * with the bytes that it must move.
  */
-#include "engine/qp.h"
 #include "test.h"
 
 #define MAX_PAIRS	3
 #define MAX_STEPS	24
 #define MAX_OPS		(4 * MAX_STEPS + 1)
 #define MAX_PIECES	4
-/* See spare_the_unlucky(). */
-#define UNLUCKY_RETRIES	5
 
 struct list {
 	struct buffer *pieces[MAX_PIECES];
@@ -49,7 +46,6 @@ struct stream {
 
 static struct stream *streams;
 static u32 nr_streams;
-static u32 loss;
 /* For each of the two devices */
 static u64 expected[2][WEIR_NR_COUNTERS];
 
@@ -408,28 +404,6 @@ static bool take_turn(struct stream *s)
 	return s->completed == s->count;
 }
 
-/*
- * Over thousands of seeds, chance alone would now and then spoil all 8 attempts
- * at one packet, and RC must then give up. So nothing is lost while a requester
- * is on its last three, and then any failed completion is a fault. This is the
- * only look inside the engine.
- */
-static bool spare_the_unlucky(struct sim_packet *pkt)
-{
-	u32 i;
-
-	if (!sim_chance(loss))
-		return true;
-	for (i = 0; i < nr_streams; i++) {
-		struct drv_qp *qp = streams[i].qp;
-
-		if (weir_qp_find(qp->dev->host->hca, qp->number)->req.retries >=
-		    UNLUCKY_RETRIES)
-			return true;
-	}
-	return false;
-}
-
 static void create_streams(u8 log_depth)
 {
 	u32 i;
@@ -530,15 +504,12 @@ static void run_streams(void)
 
 SEEDED_TEST(mixed_traffic, 1000)
 {
+	u32 i;
+
 	create_streams(0);
-	loss = sim_chance(300) ? 100 : sim_range(0, 100);
-	sim_net.filter = spare_the_unlucky;
-	sim_net.duplicate = sim_range(0, 50);
-	sim_net.reorder = sim_range(0, 50);
-	sim_net.split = sim_chance(500) ? sim_range(0, 1000) : 0;
-	sim_net.delay = sim_range(0, 100 * USEC);
-	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
-	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
+	weather_begin();
+	for (i = 0; i < nr_streams; i++)
+		weather_spare(streams[i].qp);
 	run_streams();
 }
 

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What long chains and many waiters cost. */
+#include <stdio.h>
+#include <time.h>
+
+#include "engine/tx.h"
+#include "test.h"
+
+#define CHAIN_LINKS	2000
+#define LOG_LONG_QUEUE	14
+#define COST_ROUNDS	25
+#define COST_BATCH	2000
+
+static u64 waits_run(void)
+{
+	return drv_counter(dev_a, WEIR_CNT_WAITS);
+}
+
+/* Were a completion to run its waiters itself, one step would take many links. */
+SEEDED_TEST(a_long_chain_does_not_recurse, 1)
+{
+	struct drv_qp *first, *last, *qp;
+	u32 i;
+
+	config.log_depth = 1;
+	config.log_cq_depth = 1;
+	first = loop_create(WEIR_QP_CROSS_CHANNEL);
+	CHECK_EQ(drv_qp_move(first, WEIR_QPS_SQD), WEIR_CMD_OK);
+	post(first, wr_nothing(first));
+	for (i = 1, last = first; i < CHAIN_LINKS; i++, last = qp) {
+		if (i % 2) {
+			qp = loop_create(WEIR_QP_CROSS_CHANNEL);
+			post(qp, wr_wait(last->send_cq, 1));
+		} else {
+			qp = loop_create(WEIR_QP_CROSS_CHANNEL | WEIR_QP_MANAGED_SEND);
+			post(qp, wr_nothing(qp));
+			post(last, wr_enable(WEIR_OP_SEND_ENABLE, qp, 1));
+		}
+	}
+	expect_rest();
+	CHECK_EQ(waits_run(), 0);
+
+	drv_qp_move(first, WEIR_QPS_RTS);
+	for (i = 1; sim_step(); i++)
+		CHECK_EQ(waits_run(), i);
+	CHECK_EQ(waits_run(), CHAIN_LINKS);
+	expect_send(last, WEIR_WC_SUCCESS);
+}
+
+/* While @total waits run back to back, another connection has its round trips. */
+static void expect_fair_shares(u64 total)
+{
+	u64 done = waits_run(), trips = 0;
+	struct weir_cqe cqe;
+	struct pair p;
+
+	config.log_depth = 0;
+	p = pair_create();
+	post(p.a, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
+	while (done < total) {
+		CHECK(sim_step());
+		CHECK(waits_run() - done <= WEIR_TX_BUDGET);
+		done = waits_run();
+		if (drv_cq_poll(p.a->send_cq, &cqe)) {
+			CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), WEIR_WC_SUCCESS);
+			post(p.a, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
+			trips++;
+		}
+	}
+	CHECK(trips >= 4);
+}
+
+static struct drv_qp *long_queue(void)
+{
+	config.log_depth = LOG_LONG_QUEUE;
+	config.cq_flags = WEIR_CQ_COUNTER;
+	return loop_create(WEIR_QP_CROSS_CHANNEL);
+}
+
+SEEDED_TEST(a_long_queue_of_met_waits_starves_nobody, 2)
+{
+	struct drv_qp *qp = long_queue();
+	u32 i;
+
+	/* Each waits for the completion of the one before it. */
+	for (i = 0; i < BIT(LOG_LONG_QUEUE); i++) {
+		struct drv_wr wr = wr_wait(qp->send_cq, i);
+
+		drv_write_send(qp, &wr);
+	}
+	drv_wq_publish(qp, &qp->sq);
+	expect_fair_shares(i);
+}
+
+SEEDED_TEST(two_queues_that_wake_each_other_starve_nobody, 2)
+{
+	struct drv_qp *ping = long_queue(), *pong = long_queue();
+	u32 i;
+
+	for (i = 0; i < BIT(LOG_LONG_QUEUE); i++) {
+		post(pong, wr_wait(ping->send_cq, i + 1));
+		post(ping, wr_wait(pong->send_cq, i));
+	}
+	expect_fair_shares(2 * i);
+}
+
+static struct drv_qp *source_with_waiters(u32 count)
+{
+	struct drv_qp *source = loop_create(WEIR_QP_CROSS_CHANNEL);
+
+	while (count--)
+		post(loop_create(WEIR_QP_CROSS_CHANNEL),
+		     wr_wait(source->send_cq, BIT(30) + sim_range(0, 1000)));
+	expect_rest();
+	return source;
+}
+
+static u64 cpu_time(void)
+{
+	struct timespec now;
+
+	CHECK(!clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now));
+	return now.tv_sec * SEC + now.tv_nsec;
+}
+
+/* Nanoseconds of real CPU time, from posting a request to its completion. */
+static u64 completion_cost(struct drv_qp *source)
+{
+	u64 start = cpu_time();
+	u32 i;
+
+	for (i = 0; i < COST_BATCH; i++) {
+		post(source, wr_nothing(source));
+		/* The doorbell may leave the work to a task. No waiter's task runs. */
+		CHECK(sim_run(MSEC) <= 1);
+		expect_send(source, WEIR_WC_SUCCESS);
+	}
+	return (cpu_time() - start) / COST_BATCH;
+}
+
+/* The rounds alternate and the best counts, so that a busy host matters little. */
+SEEDED_TEST(unmet_waiters_cost_a_completion_nothing, 1)
+{
+	struct drv_qp *few = source_with_waiters(10), *many = source_with_waiters(1000);
+	u64 with_few = ~0ULL, with_many = ~0ULL;
+	u32 i;
+
+	for (i = 0; i < COST_ROUNDS; i++) {
+		with_few = min(with_few, completion_cost(few));
+		with_many = min(with_many, completion_cost(many));
+	}
+	printf("# a completion: %llu ns with 10 waiters, %llu ns with 1,000\n",
+	       with_few, with_many);
+	CHECK(with_many < with_few * 3 / 2);
+}

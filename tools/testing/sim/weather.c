@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The random network of the property tests. */
+#include "engine/qp.h"
+#include "test.h"
+
+#define MAX_SPARED	16
+#define UNLUCKY_RETRIES	5
+
+static struct drv_qp *spared[MAX_SPARED];
+static u32 nr_spared;
+static u32 loss;
+
+/*
+ * Over thousands of seeds, chance alone would now and then spoil all 8 attempts
+ * at one packet, and RC must then give up. So nothing is lost while a requester
+ * is on its last three, and then any failed completion is a fault. This is the
+ * only look that those tests have inside the engine.
+ */
+static bool spare_the_unlucky(struct sim_packet *pkt)
+{
+	u32 i;
+
+	if (!sim_chance(loss))
+		return true;
+	for (i = 0; i < nr_spared; i++) {
+		struct weir_qp *qp = weir_qp_find(spared[i]->dev->host->hca, spared[i]->number);
+
+		if (qp && qp->req.retries >= UNLUCKY_RETRIES)
+			return true;
+	}
+	return false;
+}
+
+/* Up to 10% loss, with delay, reordering, duplicates and failing packet buffers. */
+void weather_begin(void)
+{
+	nr_spared = 0;
+	loss = sim_chance(300) ? 100 : sim_range(0, 100);
+	sim_net.filter = spare_the_unlucky;
+	sim_net.duplicate = sim_range(0, 50);
+	sim_net.reorder = sim_range(0, 50);
+	sim_net.split = sim_chance(500) ? sim_range(0, 1000) : 0;
+	sim_net.delay = sim_range(0, 100 * USEC);
+	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
+	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
+}
+
+/* @qp will not run out of retries. */
+void weather_spare(struct drv_qp *qp)
+{
+	CHECK(nr_spared < MAX_SPARED);
+	spared[nr_spared++] = qp;
+}
