@@ -124,10 +124,10 @@ static u64 buffer_page(const struct buffer *buf, u32 i)
 	return buf->mem->dma + ((u64)(buf->nr_pages - 1 - i) << buf->page_shift);
 }
 
-/* As a user MR. */
-void buffer_register(struct buffer *buf, u32 access)
+/* What CREATE_MR and MODIFY_MR take for a user MR over @buf. */
+struct weir_cmd buffer_mr_cmd(const struct buffer *buf, u32 access)
 {
-	const struct weir_cmd cmd = {
+	return (struct weir_cmd) {
 		.mr.iova = cpu_to_le64(buf->addr),
 		.mr.length = cpu_to_le64(buf->len),
 		.mr.chain = cpu_to_le64(drv_chain(buf->dev, buffer_page(buf, 0),
@@ -139,6 +139,11 @@ void buffer_register(struct buffer *buf, u32 access)
 		.mr.type = WEIR_MR_USER,
 		.mr.page_shift = buf->page_shift,
 	};
+}
+
+void buffer_register(struct buffer *buf, u32 access)
+{
+	const struct weir_cmd cmd = buffer_mr_cmd(buf, access);
 
 	buf->key = drv_created(buf->dev, WEIR_CMD_CREATE_MR, &cmd);
 }
@@ -423,4 +428,11 @@ struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
 	cqe = expect_send(qp, status);
 	CHECK_EQ(le32_to_cpu(cqe.index), index);
 	return cqe;
+}
+
+/* Add @count good completions to the send CQ of a cross-channel QP, and take them. */
+void tick(struct drv_qp *qp, u32 count)
+{
+	while (count--)
+		run_wr(qp, wr_nothing(qp), WEIR_WC_SUCCESS);
 }

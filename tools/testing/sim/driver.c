@@ -131,6 +131,52 @@ static bool drv_ring_consume(struct drv_ring *ring, void *entry)
 	return true;
 }
 
+static u32 drv_entry_phase(const struct drv_ring *ring, u32 index)
+{
+	return le32_get_bits(*(__le32 *)drv_ring_entry(ring, index), WEIR_PHASE);
+}
+
+/* Make the entry at @index valid, or not, whatever its phase was. */
+static void drv_entry_mark(struct drv_ring *ring, u32 index, bool valid)
+{
+	__le32 *ctrl = drv_ring_entry(ring, index);
+
+	if ((drv_entry_phase(ring, index) == weir_phase(index, ring->attr.log_depth)) != valid)
+		*ctrl ^= cpu_to_le32(WEIR_PHASE);
+}
+
+/* RESIZE_CQ or RESIZE_SRQ. The entries that are left keep their indices. */
+u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
+		    u8 log_depth)
+{
+	u32 first = opcode == WEIR_CMD_RESIZE_CQ ? ring->index :
+						   le32_to_cpu(ring->record->dev_index);
+	struct weir_cmd cmd = { .number = cpu_to_le32(number) };
+	struct drv_ring next;
+	u32 status, i;
+
+	drv_ring_init(dev, &next, log_depth, ring->attr.log_stride);
+	next.index = ring->index;
+	*next.record = *ring->record;
+	next.record->dev_index = 0;
+	for (i = first; i != first + BIT(log_depth); i++) {
+		bool valid = drv_entry_phase(ring, i) == weir_phase(i, ring->attr.log_depth);
+
+		memcpy(drv_ring_entry(&next, i), drv_ring_entry(ring, i),
+		       BIT(ring->attr.log_stride));
+		drv_entry_mark(&next, i, valid && i - first < BIT(ring->attr.log_depth));
+	}
+
+	cmd.ring = next.attr;
+	status = drv_cmd(dev, opcode, &cmd);
+	if (!status)
+		swap(*ring, next);
+	/* From here on, it is a stray access to touch the other ring. */
+	next.mem->host = NULL;
+	next.record_mem->host = NULL;
+	return status;
+}
+
 void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(vector) };
@@ -275,15 +321,20 @@ void drv_post_send(struct drv_qp *qp, const struct drv_wr *wr)
 	drv_wq_publish(qp, &qp->sq);
 }
 
-void drv_post_recv(struct drv_qp *qp, const struct weir_sge *sge, u32 count)
+void drv_write_recv(struct drv_ring *ring, const struct weir_sge *sge, u32 count, u32 tag)
 {
-	struct weir_recv_desc *desc = drv_ring_entry(&qp->rq, qp->rq.index);
+	struct weir_recv_desc *desc = drv_ring_entry(ring, ring->index);
 
-	CHECK(!drv_wq_full(&qp->rq));
-	desc->ctrl = cpu_to_le32(drv_ring_phase(&qp->rq) |
-				 FIELD_PREP(WEIR_DESC_COUNT, count));
+	CHECK(!drv_wq_full(ring));
+	desc->ctrl = cpu_to_le32(drv_ring_phase(ring) | FIELD_PREP(WEIR_DESC_COUNT, count));
+	desc->tag = cpu_to_le32(tag);
 	if (count)
 		memcpy(desc + 1, sge, count * sizeof(*sge));
-	qp->rq.index++;
+	ring->index++;
+}
+
+void drv_post_recv(struct drv_qp *qp, const struct weir_sge *sge, u32 count)
+{
+	drv_write_recv(&qp->rq, sge, count, 0);
 	drv_wq_publish(qp, &qp->rq);
 }

@@ -33,6 +33,13 @@ struct drv_cq {
 	u32 handle;
 };
 
+struct drv_srq {
+	struct drv_dev *dev;
+	struct drv_ring ring;
+	u32 number;
+	u32 handle;
+};
+
 struct drv_qp {
 	struct drv_dev *dev;
 	struct drv_ring sq, rq;
@@ -67,6 +74,8 @@ u64 drv_chain(struct drv_dev *dev, u64 first, s64 step, u32 nr_pages);
 void drv_ring_init(struct drv_dev *dev, struct drv_ring *ring, u8 log_depth,
 		   u8 log_stride);
 void *drv_ring_entry(const struct drv_ring *ring, u32 index);
+u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
+		    u8 log_depth);
 
 void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth);
 bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe);
@@ -86,6 +95,7 @@ bool drv_wq_full(const struct drv_ring *wq);
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq);
 struct weir_send_desc *drv_write_send(struct drv_qp *qp, const struct drv_wr *wr);
 void drv_post_send(struct drv_qp *qp, const struct drv_wr *wr);
+void drv_write_recv(struct drv_ring *ring, const struct weir_sge *sge, u32 count, u32 tag);
 void drv_post_recv(struct drv_qp *qp, const struct weir_sge *sge, u32 count);
 
 #endif /* SIM_DRIVER_H */

@@ -107,6 +107,8 @@ struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type)
 	cmd.qp.pd = cpu_to_le32(config.pd);
 	cmd.qp.type = cpu_to_le32(type);
 	cmd.qp.flags = cpu_to_le32(config.flags);
+	if (config.srq && config.srq->dev == dev)
+		cmd.qp.srq = cpu_to_le32(config.srq->number);
 	qp->number = drv_created(dev, WEIR_CMD_CREATE_QP, &cmd);
 	qp->serial = le64_to_cpu(dev->reply.serial);
 	return qp;
@@ -167,14 +169,19 @@ struct drv_qp *loop_create(u32 flags)
 	return qp;
 }
 
-/* In RTS, with TEST_QKEY. */
+/* From RESET to RTS, with TEST_QKEY. */
+void ud_start(struct drv_qp *qp)
+{
+	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_QKEY, 0, 0);
+	qp_step(qp, WEIR_QPS_RTR, 0, 0, 0);
+	qp_step(qp, WEIR_QPS_RTS, WEIR_QPA_SQ_PSN, 0, 0);
+}
+
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 {
 	struct drv_qp *qp = qp_create(dev, type);
 
-	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_QKEY, 0, 0);
-	qp_step(qp, WEIR_QPS_RTR, 0, 0, 0);
-	qp_step(qp, WEIR_QPS_RTS, WEIR_QPA_SQ_PSN, 0, 0);
+	ud_start(qp);
 	return qp;
 }
 
@@ -271,6 +278,12 @@ void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
 void expect_qp_event(struct drv_qp *qp, enum weir_event type)
 {
 	expect_event(qp->dev, WEIR_ASYNC_VECTOR, type, qp->handle, qp->number);
+}
+
+void expect_notice(struct drv_cq *cq)
+{
+	expect_event(cq->dev, DRV_COMPLETION_VECTOR, WEIR_EVENT_COMPLETION, cq->handle,
+		     cq->number);
 }
 
 void expect_no_event(struct drv_dev *dev, u32 vector)

@@ -272,6 +272,12 @@ void sim_hosts_end(void)
 	CHECK_EQ(allocations, 0);
 }
 
+/* The first host that is not @host. */
+struct weir_plat *sim_host_other(const struct weir_plat *host)
+{
+	return nr_hosts > 1 ? hosts[hosts[0] == host] : NULL;
+}
+
 struct weir_plat *sim_host_find(const u8 *gid, u16 *gid_index)
 {
 	u32 index, i;

@@ -2,11 +2,12 @@
 /*
  * The network. A burst is cut into packets as by GSO, each meets its own fate,
  * and those that arrive together are merged as by GRO. A packet for an address
- * that no host has is captured, for a test that plays the peer.
+ * that no host has is captured, for a test that plays the peer. A multicast
+ * goes to one host other than its sender, whatever groups that host has.
  */
 #include <stdlib.h>
 
-#include "engine/hca.h"
+#include "engine/qp.h"
 
 #define SIM_WIRE_LATENCY	(5 * USEC)
 /* Each CPU has its own queue to the wire, so one can overtake another. */
@@ -62,7 +63,14 @@ static struct weir_plat *sim_route(const struct sim_packet *pkt, u16 *gid_index)
 		memcpy(gid + 12, pkt->header + 16, 4);
 	else
 		memcpy(gid, pkt->header + 24, sizeof(gid));
-	return sim_host_find(gid, gid_index);
+	if (!weir_gid_is_multicast(gid))
+		return sim_host_find(gid, gid_index);
+
+	/* A host's first GID is of IPv4, and its second of IPv6. */
+	*gid_index = pkt->header_len == SIM_IPV6_HEADER;
+	if (!sim_host_other(pkt->sender))
+		return NULL;
+	return pkt->loopback ? pkt->sender : sim_host_other(pkt->sender);
 }
 
 static void sim_arrive(struct sim_timer *timer);
@@ -80,6 +88,7 @@ static struct sim_packet *sim_merge(const struct weir_burst *burst, u32 i)
 
 	pkt = container_of(timer, struct sim_packet, arrival);
 	if (pkt->header_len != burst->header_len || !pkt->len ||
+	    pkt->loopback != burst->loopback ||
 	    pkt->len > burst->segment || sim_chance(sim_net.split) ||
 	    burst->len + pkt->len > WEIR_BURST_BYTES)
 		return NULL;
@@ -207,7 +216,8 @@ void weir_tx_buf_discard(struct weir_tx_buf *buf)
 		sim_packet_free(buf->packets[--buf->count]);
 }
 
-static bool sim_send(struct weir_tx_buf *buf, const struct weir_burst *burst)
+static bool sim_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+		     const struct weir_burst *burst)
 {
 	u32 left = burst->len, i;
 
@@ -225,6 +235,7 @@ static bool sim_send(struct weir_tx_buf *buf, const struct weir_burst *burst)
 		left -= pkt->len;
 		memcpy(pkt->header, burst->header, burst->header_len);
 		pkt->header_len = burst->header_len;
+		pkt->sender = plat;
 		pkt->loopback = burst->loopback;
 		sim_step_id(pkt->header, pkt->header_len, i);
 		sim_transmit(pkt);
@@ -242,14 +253,14 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	CHECK(!burst->loopback);
 	nr_routes += !route->cached;
 	route->cached = true;
-	return sim_send(buf, burst);
+	return sim_send(plat, buf, burst);
 }
 
 bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 		    const struct weir_burst *burst)
 {
 	CHECK(burst->loopback);
-	return sim_send(buf, burst);
+	return sim_send(plat, buf, burst);
 }
 
 void weir_route_release(struct weir_route *route)

@@ -7,7 +7,8 @@
 
 /* The opcodes that have each header */
 #define HAS_RETH	(BIT(WRITE_FIRST) | BIT(WRITE_ONLY) | \
-			 BIT(WRITE_ONLY_IMM) | BIT(READ_REQUEST))
+			 BIT(WRITE_ONLY_IMM) | BIT(READ_REQUEST) | \
+			 BIT(FLUSH) | BIT(ATOMIC_WRITE))
 #define HAS_AETH	(BIT(READ_FIRST) | BIT(READ_LAST) | BIT(READ_ONLY) | \
 			 BIT(ACKNOWLEDGE) | BIT(ATOMIC_ACKNOWLEDGE))
 #define HAS_ATOMIC	(BIT(COMPARE_SWAP) | BIT(FETCH_ADD))
@@ -132,6 +133,8 @@ struct sim_packet *peer_build(struct drv_qp *qp, struct frame f)
 		words[n++] = f.qkey;
 		words[n++] = PEER_QP;
 	}
+	if (f.opcode == FLUSH)
+		words[n++] = f.flush;
 	if (has(f.opcode, HAS_RETH)) {
 		n += put_long(words + n, f.addr);
 		words[n++] = f.rkey;
@@ -208,6 +211,8 @@ static struct frame peer_parse(const struct sim_packet *pkt)
 		f.qkey = take_word(&pos);
 		f.src_qp = take_word(&pos);
 	}
+	if (f.opcode == FLUSH)
+		f.flush = take_word(&pos);
 	if (has(f.opcode, HAS_RETH)) {
 		f.addr = take_long(&pos);
 		f.rkey = take_word(&pos);

@@ -16,6 +16,7 @@ enum {
 	WRITE_ONLY, WRITE_ONLY_IMM, READ_REQUEST, READ_FIRST, READ_MIDDLE,
 	READ_LAST, READ_ONLY, ACKNOWLEDGE, ATOMIC_ACKNOWLEDGE, COMPARE_SWAP,
 	FETCH_ADD, SEND_LAST_INV = 0x16, SEND_ONLY_INV,
+	FLUSH = 0x1c, ATOMIC_WRITE,
 	UC = 0x20,		/* to add to a SEND or WRITE */
 	UD_SEND = 0x64, UD_SEND_IMM,
 	MASKED_COMPARE_SWAP = 0xd3, MASKED_FETCH_ADD,
@@ -38,6 +39,7 @@ struct frame {
 	u64 addr;
 	u32 rkey;
 	u32 dma_len;
+	u32 flush;		/* the selectivity in bits 5:4, the placement in 3:0 */
 	u32 imm;
 	u32 qkey;
 	u32 src_qp;

@@ -101,6 +101,7 @@ struct sim_packet {
 	struct list_head node;		/* in the capture */
 	u8 header[SIM_IPV6_HEADER];	/* IP and UDP */
 	u32 header_len;
+	struct weir_plat *sender;	/* or NULL, if a test made it */
 	bool loopback;
 	u32 len;
 	u8 data[];			/* the UDP payload */

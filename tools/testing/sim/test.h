@@ -65,8 +65,9 @@ struct qp_config {
 	enum weir_qp_type type;	/* of connections */
 	u32 flags;		/* WEIR_QP_* */
 	u32 cq_flags;
-	struct drv_cq *send_cq;	/* these two, if the QP is of their device */
+	struct drv_cq *send_cq;	/* these three, if the QP is of their device */
 	struct drv_cq *recv_cq;
+	struct drv_srq *srq;
 	u32 owner;
 	u32 pd;
 	u32 access;
@@ -99,6 +100,7 @@ struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp);
 void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp);
 void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp);
 struct drv_qp *loop_create(u32 flags);
+void ud_start(struct drv_qp *qp);
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
 void pair_connect(struct pair p);
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b);
@@ -120,6 +122,7 @@ void expect_no_completion(struct drv_qp *qp);
 void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
 		  u32 handle, u32 number);
 void expect_qp_event(struct drv_qp *qp, enum weir_event type);
+void expect_notice(struct drv_cq *cq);
 void expect_no_event(struct drv_dev *dev, u32 vector);
 
 /* buffer.c */
@@ -148,6 +151,7 @@ struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
 struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access);
 struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents);
 struct buffer *buffer_part(const struct buffer *buf, u32 offset, u32 len);
+struct weir_cmd buffer_mr_cmd(const struct buffer *buf, u32 access);
 void buffer_register(struct buffer *buf, u32 access);
 void buffer_write(struct buffer *buf, const u8 *data);
 u8 *buffer_bytes(const struct buffer *buf);
@@ -176,6 +180,7 @@ void post(struct drv_qp *qp, struct drv_wr wr);
 void post_recv(struct drv_qp *qp, const struct buffer *buf);
 struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
 		       enum weir_wc_status status);
+void tick(struct drv_qp *qp, u32 count);
 
 /* access.c: what a key of dev_b is good for, tried from dev_a */
 

@@ -101,6 +101,7 @@ void sim_enter(enum sim_context context, unsigned int cpu);
 void sim_leave(void);
 enum sim_context sim_context(void);
 unsigned int sim_cpu(void);
+struct weir_plat *sim_host_other(const struct weir_plat *host);
 struct weir_plat *sim_host_find(const u8 *gid, u16 *gid_index);
 
 #endif /* WEIR_PLAT_H */

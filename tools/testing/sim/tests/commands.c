@@ -54,6 +54,11 @@ static struct weir_cmd cq_cmd(void)
 	return (struct weir_cmd) { .cq.ring = ring_attr(8, WEIR_CQE_LOG_SIZE) };
 }
 
+static struct weir_cmd srq_cmd(void)
+{
+	return (struct weir_cmd) { .srq.ring = ring_attr(4, 6) };
+}
+
 static struct weir_cmd qp_cmd(void)
 {
 	struct drv_cq *cq = drv_cq_create(dev_a, 4, WEIR_OWNER_KERNEL, 0, 0);
@@ -78,6 +83,10 @@ TEST(unknown_commands_and_objects)
 	static const u8 opcodes[] = {
 		WEIR_CMD_CLEAR_GID, WEIR_CMD_DESTROY_CQ, WEIR_CMD_DESTROY_QP,
 		WEIR_CMD_MODIFY_QP, WEIR_CMD_QUERY_QP, WEIR_CMD_DESTROY_MR,
+		WEIR_CMD_RESIZE_CQ, WEIR_CMD_MODERATE_CQ, WEIR_CMD_QUERY_HOLD,
+		WEIR_CMD_ATTACH_GROUP, WEIR_CMD_DETACH_GROUP, WEIR_CMD_MODIFY_MR,
+		WEIR_CMD_DESTROY_SRQ, WEIR_CMD_RESIZE_SRQ, WEIR_CMD_ARM_SRQ,
+		WEIR_CMD_QUERY_SRQ,
 	};
 	u32 i;
 
@@ -134,6 +143,13 @@ TEST(eq_and_cq_refusals)
 	REFUSE(op, cmd, cq.ring.record, cpu_to_le64(dev_a->cmdq->dma + 32), BAD_ADDRESS);
 	REFUSE(op, cmd, cq.ring.chain, 0, BAD_ADDRESS);
 	REFUSE(op, cmd, cq.ring.log_depth, 9, BAD_ADDRESS);
+
+	op = WEIR_CMD_RESIZE_CQ;
+	cmd.number = cpu_to_le32(drv_created(dev_a, WEIR_CMD_CREATE_CQ, &cmd));
+	cmd.ring = cq_cmd().cq.ring;
+	REFUSE(op, cmd, ring.log_depth, log2_of(dev.max_cq_depth) + 1, BAD_PARAM);
+	REFUSE(op, cmd, ring.log_stride, WEIR_CQE_LOG_SIZE + 1, BAD_PARAM);
+	REFUSE(op, cmd, ring.chain, 0, BAD_ADDRESS);
 	CHECK_EQ(drv_cmd(dev_a, op, &cmd), WEIR_CMD_OK);
 }
 
@@ -166,6 +182,41 @@ TEST(qp_refusals)
 		CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_QP, 1), WEIR_CMD_OK);
 	}
 	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_CQ, cq), WEIR_CMD_OK);
+}
+
+TEST(srq_refusals)
+{
+	struct weir_device_attr dev = query_device();
+	struct weir_cmd cmd = srq_cmd(), qp = qp_cmd();
+	u8 op = WEIR_CMD_CREATE_SRQ;
+	u32 counter, foreign, srq, user;
+
+	REFUSE(op, cmd, srq.owner, dev.nr_owners, BAD_PARAM);
+	REFUSE(op, cmd, srq.ring.log_depth, log2_of(dev.max_wq_depth) + 1, BAD_PARAM);
+	REFUSE(op, cmd, srq.ring.log_stride, 4, BAD_PARAM);
+	REFUSE(op, cmd, srq.ring.chain, 0, BAD_ADDRESS);
+	srq = drv_created(dev_a, op, &cmd);
+	cmd.srq.owner = cpu_to_le32(USER_OWNER);
+	foreign = drv_created(dev_a, op, &cmd);
+
+	cmd = (struct weir_cmd) { .number = cpu_to_le32(srq) };
+	REFUSE(WEIR_CMD_ARM_SRQ, cmd, limit, cpu_to_le32(17), BAD_PARAM);
+	cmd.ring = ring_attr(4, 6);
+	REFUSE(WEIR_CMD_RESIZE_SRQ, cmd, ring.log_depth, 255, BAD_PARAM);
+	REFUSE(WEIR_CMD_RESIZE_SRQ, cmd, ring.record, 0, BAD_ADDRESS);
+
+	op = WEIR_CMD_CREATE_QP;
+	counter = drv_cq_create(dev_a, 4, WEIR_OWNER_KERNEL, 0, WEIR_CQ_COUNTER)->number;
+	qp.qp.srq = cpu_to_le32(srq);
+	qp.qp.rq = (struct weir_ring_attr) {};
+	REFUSE(op, qp, qp.srq, cpu_to_le32(200), NO_OBJECT);
+	REFUSE(op, qp, qp.srq, cpu_to_le32(foreign), NO_OBJECT);
+	REFUSE(op, qp, qp.flags, cpu_to_le32(WEIR_QP_MANAGED_RECV), BAD_PARAM);
+	REFUSE(op, qp, qp.recv_cq, cpu_to_le32(counter), BAD_PARAM);
+	user = drv_created(dev_a, op, &qp);
+	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_SRQ, srq), WEIR_CMD_IN_USE);
+	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_QP, user), WEIR_CMD_OK);
+	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_SRQ, srq), WEIR_CMD_OK);
 }
 
 TEST(mr_refusals)
@@ -234,6 +285,8 @@ TEST(modify_refusals)
 	REFUSE(op, cmd, qp_attr.av.gid_index, cpu_to_le16(0xffff), BAD_PARAM);
 	REFUSE(op, cmd, qp_attr.av.gid_index, cpu_to_le16(!config.gid_index), BAD_PARAM);
 	REFUSE(op, cmd, qp_attr.av.priority, 8, BAD_PARAM);
+	REFUSE(op, cmd, qp_attr.av.dgid[config.gid_index ? 0 : 12],
+	       config.gid_index ? 0xff : 224, BAD_PARAM);
 	CHECK(drv_qp_state(qp) == WEIR_QPS_INIT && !now->dest_qp);
 	CHECK_EQ(drv_cmd(dev_a, op, &cmd), WEIR_CMD_OK);
 
@@ -270,18 +323,34 @@ static u32 starve(u8 opcode, struct weir_cmd cmd)
 	return n;
 }
 
+/* @cmd, for the object that the last command made. */
+static struct weir_cmd on_the_last(struct weir_cmd cmd)
+{
+	cmd.number = dev_a->reply.number;
+	return cmd;
+}
+
 TEST(every_allocation_can_fail)
 {
+	const struct weir_cmd cq_ring = { .ring = cq_cmd().cq.ring };
+	const struct weir_cmd srq_ring = { .ring = srq_cmd().srq.ring };
+	const struct weir_cmd group = { .group = { 0xff } };
 	struct drv_qp *qp;
 	u32 n = 0;
 
 	CHECK(starve(WEIR_CMD_SET_GID, (struct weir_cmd) { .number = cpu_to_le32(9) }));
 	CHECK(starve(WEIR_CMD_CREATE_EQ, eq_cmd()));
 	CHECK(starve(WEIR_CMD_CREATE_CQ, cq_cmd()));
+	CHECK(starve(WEIR_CMD_RESIZE_CQ, on_the_last(cq_ring)));
+	CHECK(starve(WEIR_CMD_CREATE_SRQ, srq_cmd()));
+	CHECK(starve(WEIR_CMD_RESIZE_SRQ, on_the_last(srq_ring)));
 	CHECK(starve(WEIR_CMD_CREATE_QP, qp_cmd()));
 	CHECK(starve(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_USER)));
+	CHECK(starve(WEIR_CMD_MODIFY_MR, on_the_last(mr_cmd(WEIR_MR_USER))));
 	CHECK(starve(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_FAST)));
 	CHECK(starve(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_DMA)));
+	qp_create(dev_a, WEIR_QPT_UD);
+	CHECK(starve(WEIR_CMD_ATTACH_GROUP, on_the_last(group)));
 	qp = qp_create(dev_a, WEIR_QPT_RC);
 	drv_qp_move(qp, WEIR_QPS_INIT);
 	CHECK(starve(WEIR_CMD_MODIFY_QP, modify_cmd(qp, WEIR_QPS_RTR, RTR_MASK)));
@@ -311,6 +380,8 @@ SEEDED_TEST(as_many_objects_as_advertised, 1)
 		   le32_to_cpu(dev.max_qp));
 	fill_table(WEIR_CMD_CREATE_CQ, WEIR_CMD_DESTROY_CQ, cq_cmd(),
 		   le32_to_cpu(dev.max_cq) - 1);
+	fill_table(WEIR_CMD_CREATE_SRQ, WEIR_CMD_DESTROY_SRQ, srq_cmd(),
+		   le32_to_cpu(dev.max_srq));
 	fill_table(WEIR_CMD_CREATE_MR, WEIR_CMD_DESTROY_MR, mr_cmd(WEIR_MR_DMA),
 		   le32_to_cpu(dev.max_mr));
 }

@@ -10,13 +10,6 @@ static struct drv_qp *poster(void)
 	return loop_create(WEIR_QP_CROSS_CHANNEL);
 }
 
-/* Add @count good completions to its send CQ. */
-static void tick(struct drv_qp *qp, u32 count)
-{
-	while (count--)
-		run_wr(qp, wr_nothing(qp), WEIR_WC_SUCCESS);
-}
-
 static struct drv_qp *waiting(const struct drv_cq *cq, u64 threshold)
 {
 	struct drv_qp *qp = poster();

@@ -2,12 +2,6 @@
 /* Descriptors, doorbells, completions and events. */
 #include "peer.h"
 
-static void expect_notice(struct drv_dev *dev, struct drv_cq *cq)
-{
-	expect_event(dev, DRV_COMPLETION_VECTOR, WEIR_EVENT_COMPLETION, cq->handle,
-		     cq->number);
-}
-
 static void deliver(struct pair p, u32 flags)
 {
 	struct drv_wr wr = wr_send(NULL);
@@ -29,7 +23,7 @@ TEST(arming_gives_one_event)
 	deliver(p, 0);
 	deliver(p, 0);
 	CHECK_EQ(sim_take_interrupts(dev_b->host, DRV_COMPLETION_VECTOR), 1);
-	expect_notice(dev_b, p.b->recv_cq);
+	expect_notice(p.b->recv_cq);
 	expect_no_event(dev_b, DRV_COMPLETION_VECTOR);
 }
 
@@ -41,20 +35,20 @@ TEST(arming_for_solicited_only)
 	deliver(p, 0);
 	expect_no_event(dev_b, DRV_COMPLETION_VECTOR);
 	deliver(p, WEIR_DESC_SOLICITED);
-	expect_notice(dev_b, p.b->recv_cq);
+	expect_notice(p.b->recv_cq);
 
 	/* The wider request stands, and its event uses up both. */
 	drv_cq_arm(p.b->recv_cq, false);
 	drv_cq_arm(p.b->recv_cq, true);
 	deliver(p, 0);
-	expect_notice(dev_b, p.b->recv_cq);
+	expect_notice(p.b->recv_cq);
 	deliver(p, WEIR_DESC_SOLICITED);
 	expect_no_event(dev_b, DRV_COMPLETION_VECTOR);
 
 	drv_cq_arm(p.b->recv_cq, true);
 	post_recv(p.b, NULL);
 	drv_qp_move(p.b, WEIR_QPS_ERR);
-	expect_notice(dev_b, p.b->recv_cq);
+	expect_notice(p.b->recv_cq);
 }
 
 TEST(a_full_event_queue_loses_nothing)
@@ -74,7 +68,7 @@ TEST(a_full_event_queue_loses_nothing)
 	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_CQ, qps[6]->send_cq->number), 0);
 	for (i = 0; i < ARRAY_SIZE(qps); i++)
 		if (i != 6)
-			expect_notice(dev_a, qps[i]->send_cq);
+			expect_notice(qps[i]->send_cq);
 	expect_no_event(dev_a, DRV_COMPLETION_VECTOR);
 	CHECK(!dev_a->eqs[DRV_COMPLETION_VECTOR].record->need_kick);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Regions with gaps, and zero-based ones. */
+/* Regions with gaps, zero-based ones, and changing a user MR. */
 #include "test.h"
 
 /* Random parts of @via, which begins at @offset of @buf, and then its bounds. */
@@ -123,4 +123,69 @@ RC_AND_UC_TEST(zero_based_regions)
 		check_parts(p, bufs[i], bufs[i], 0);
 		check_local_use(p, bufs[i]);
 	}
+}
+
+/* Have the user MR of @key show @buf, which takes that key. */
+static u32 modify(u32 key, struct buffer *buf, u32 access)
+{
+	struct weir_cmd cmd = buffer_mr_cmd(buf, access);
+
+	cmd.number = cpu_to_le32(key);
+	buf->key = key;
+	return drv_cmd(buf->dev, WEIR_CMD_MODIFY_MR, &cmd);
+}
+
+TEST(a_user_mr_changes_under_its_key)
+{
+	struct buffer *old = buffer_mr(dev_b, 100, FULL_ACCESS);
+	struct buffer *new = buffer_paged(dev_b, 20000, 12, sim_range(0, 4095));
+	struct pair p = pair_create();
+
+	CHECK_EQ(modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
+	CHECK(try_access(p, WEIR_OP_WRITE, new, new, 0));
+	CHECK(!try_access(p, WEIR_OP_WRITE, old, old, 0));
+
+	CHECK_EQ(modify(old->key, new, WEIR_ACCESS_REMOTE_READ), WEIR_CMD_OK);
+	CHECK(try_access(p, WEIR_OP_READ, new, new, 0));
+	CHECK(!try_access(p, WEIR_OP_WRITE, new, new, 0));
+
+	config.pd++;
+	CHECK_EQ(modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
+	CHECK(!try_access(p, WEIR_OP_READ, new, new, 0));
+	CHECK(try_access(pair_create(), WEIR_OP_READ, new, new, 0));
+}
+
+TEST(no_transfer_keeps_the_old_pages_of_a_user_mr)
+{
+	struct buffer *old = buffer_mr(dev_b, 1 << 20, FULL_ACCESS);
+	struct buffer *local = buffer_dma(dev_a, old->len);
+	struct pair p = pair_create();
+
+	post(p.a, wr_rdma(sim_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, local, old));
+	sim_run(12 * USEC);
+	CHECK_EQ(modify(old->key, buffer_paged(dev_b, 8, 12, 0), FULL_ACCESS), WEIR_CMD_OK);
+	old->mem->host = NULL;
+	expect_send(p.a, WEIR_WC_REMOTE_ACCESS);
+}
+
+TEST(a_refused_change_leaves_a_user_mr_alone)
+{
+	struct buffer *old = buffer_mr(dev_b, 100, FULL_ACCESS | WEIR_ACCESS_MW_BIND);
+	struct buffer *new = buffer_paged(dev_b, 100, 12, 0), *window;
+	struct weir_cmd cmd = buffer_mr_cmd(new, 0);
+	struct pair p = pair_create();
+
+	CHECK_EQ(modify(fast_mr_create(dev_b, 1), new, 0), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(modify(dma_mr_create(dev_b), new, 0), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(modify(old->key, new, WEIR_ACCESS_ALL + 1), WEIR_CMD_BAD_PARAM);
+	cmd.number = cpu_to_le32(old->key);
+	cmd.mr.type = WEIR_MR_DMA;
+	CHECK_EQ(drv_cmd(dev_b, WEIR_CMD_MODIFY_MR, &cmd), WEIR_CMD_BAD_PARAM);
+
+	window = window_bind(p.b, WEIR_MR_WINDOW_2, old, WEIR_ACCESS_REMOTE_READ);
+	CHECK_EQ(modify(old->key, new, 0), WEIR_CMD_IN_USE);
+	CHECK(try_access(p, WEIR_OP_READ, window, old, 0));
+	CHECK(try_access(p, WEIR_OP_WRITE, old, old, 0));
+	CHECK(try_local(p, wr_inv(window->key)));
+	CHECK_EQ(modify(old->key, new, 0), WEIR_CMD_OK);
 }

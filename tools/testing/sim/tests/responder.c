@@ -49,12 +49,18 @@ TEST(invalid_requests)
 		{ .opcode = WRITE_FIRST, .len = MTU, .dma_len = MTU },
 		{ .opcode = READ_REQUEST, .len = 4, .dma_len = 4 },
 		{ .opcode = READ_REQUEST, .dma_len = 0x80000001 },
-		{ .opcode = 0x1c, .len = 28 },	/* a FLUSH with a payload */
+		{ .opcode = FLUSH, .flush = 1, .len = 4 },
+		{ .opcode = FLUSH, .flush = 0 },
+		{ .opcode = FLUSH, .flush = 5 },
+		{ .opcode = FLUSH, .flush = 0x21 },
+		{ .opcode = ATOMIC_WRITE, .len = 4, .dma_len = 8 },
+		{ .opcode = ATOMIC_WRITE, .len = 8, .dma_len = 4 },
 	};
-	struct buffer *buf = buffer_mr(dev_a, 2 * MTU, FULL_ACCESS);
+	struct buffer *buf = buffer_paged(dev_a, 2 * MTU, 12, 8 * sim_range(0, 511));
 	const u8 *before = buffer_bytes(buf);
 	u32 i;
 
+	buffer_register(buf, FULL_ACCESS | WEIR_ACCESS_FLUSH);
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct drv_qp *qp = peer_connect();
 		struct frame f = cases[i];

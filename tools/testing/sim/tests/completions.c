@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Resizing a CQ, moderating its events, and timestamps. */
+#include "test.h"
+
+static struct drv_qp *source(void)
+{
+	return loop_create(WEIR_QP_CROSS_CHANNEL);
+}
+
+static u32 resize(struct drv_cq *cq, u8 log_depth)
+{
+	return drv_ring_resize(dev_a, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, log_depth);
+}
+
+static void moderate(struct drv_cq *cq, u16 count, u16 period)
+{
+	const struct weir_cmd cmd = {
+		.number = cpu_to_le32(cq->number),
+		.moderation = { cpu_to_le16(count), cpu_to_le16(period) },
+	};
+
+	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_MODERATE_CQ, &cmd), WEIR_CMD_OK);
+	drv_cq_arm(cq, false);
+}
+
+static u32 interrupts(void)
+{
+	return sim_take_interrupts(dev_a->host, DRV_COMPLETION_VECTOR);
+}
+
+TEST(resizing_a_cq_keeps_its_entries)
+{
+	struct drv_qp *qp = source(), *waiter = source();
+	struct drv_cq *cq = qp->send_cq;
+	u32 polled = 0;
+
+	post(waiter, wr_wait(cq, 500));
+	while (qp->sq.index < 500) {
+		u32 log_depth = sim_range(0, 9), count = sim_range(0, 30);
+
+		expect_no_completion(waiter);
+		while (count-- && qp->sq.index - polled < BIT(cq->ring.attr.log_depth))
+			post(qp, wr_nothing(qp));
+		settle();
+		CHECK_EQ(resize(cq, log_depth), qp->sq.index - polled > BIT(log_depth) ?
+						WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
+		for (count = sim_range(0, qp->sq.index - polled); count; count--)
+			CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), polled++);
+	}
+	expect_send(waiter, WEIR_WC_SUCCESS);
+	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
+}
+
+TEST(resizing_a_cq_leaves_it_armed_or_not)
+{
+	struct drv_qp *qp = source();
+
+	drv_cq_arm(qp->send_cq, false);
+	CHECK_EQ(resize(qp->send_cq, 2), WEIR_CMD_OK);
+	tick(qp, 1);
+	expect_notice(qp->send_cq);
+	CHECK_EQ(resize(qp->send_cq, 3), WEIR_CMD_OK);
+	tick(qp, 1);
+	expect_no_event(dev_a, DRV_COMPLETION_VECTOR);
+}
+
+TEST(moderation_by_count)
+{
+	struct drv_qp *qp = source();
+	u32 count;
+
+	for (count = 1; count < 5; count++) {
+		moderate(qp->send_cq, count, 5000);
+		tick(qp, count - 1);
+		settle();
+		CHECK_EQ(interrupts(), 0);
+		tick(qp, 1);
+		CHECK_EQ(interrupts(), 1);
+		expect_notice(qp->send_cq);
+	}
+	/* The timers that are left tell nothing, even to a CQ that is armed again. */
+	drv_cq_arm(qp->send_cq, false);
+	expect_rest();
+	CHECK_EQ(interrupts(), 0);
+}
+
+TEST(moderation_by_time)
+{
+	struct drv_qp *qp = source();
+	u32 count;
+
+	/* This leaves a timer behind that is too early for the next event. */
+	moderate(qp->send_cq, 2, 1000);
+	tick(qp, 2);
+	expect_notice(qp->send_cq);
+	interrupts();
+
+	for (count = 0; count <= 10; count += 10) {
+		moderate(qp->send_cq, count, 1000);
+		tick(qp, 1);
+		sim_run(900 * USEC);
+		tick(qp, 3);
+		sim_run(90 * USEC);
+		CHECK_EQ(interrupts(), 0);
+		sim_run(20 * USEC);
+		CHECK_EQ(interrupts(), 1);
+		expect_notice(qp->send_cq);
+	}
+}
+
+TEST(what_moderation_does_not_hold_back)
+{
+	struct drv_qp *qp = source(), *waiter = source();
+
+	moderate(qp->send_cq, 100, 0);
+	tick(qp, 1);
+	CHECK_EQ(interrupts(), 1);
+
+	moderate(qp->send_cq, 100, 5000);
+	post(waiter, wr_wait(qp->send_cq, 2));
+	tick(qp, 1);
+	expect_send(waiter, WEIR_WC_SUCCESS);
+	CHECK_EQ(interrupts(), 0);
+	run_wr(qp, wr_inv(0), WEIR_WC_MEMORY_OP);
+	CHECK_EQ(interrupts(), 1);
+}
+
+TEST(a_destroyed_cq_takes_its_held_event_along)
+{
+	struct drv_qp *qp = source();
+
+	moderate(qp->send_cq, 0, 5000);
+	tick(qp, 1);
+	qp_destroy(qp);
+	cq_destroy(qp->send_cq);
+	expect_rest();
+	CHECK_EQ(interrupts(), 0);
+}
+
+static u64 device_clock(void)
+{
+	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_CLOCK, 0), WEIR_CMD_OK);
+	return le64_to_cpu(dev_a->reply.clock);
+}
+
+TEST(timestamps_are_of_the_devices_clock)
+{
+	struct drv_qp *plain = source(), *qp;
+	u64 start = device_clock();
+	struct weir_cqe cqe;
+
+	sim_run(5 * SEC);
+	CHECK_EQ(device_clock() - start, 5 * SEC);
+	CHECK_EQ(run_wr(plain, wr_nothing(plain), WEIR_WC_SUCCESS).timestamp, 0);
+
+	config.cq_flags = WEIR_CQ_TIMESTAMPS;
+	qp = source();
+	post_recv(qp, NULL);
+	start = device_clock();
+	cqe = run_wr(qp, wr_send(NULL), WEIR_WC_SUCCESS);
+	CHECK_EQ(le64_to_cpu(cqe.timestamp), device_clock());
+	cqe = expect_recv(qp, WEIR_WC_SUCCESS);
+	CHECK(le64_to_cpu(cqe.timestamp) > start && le64_to_cpu(cqe.timestamp) < device_clock());
+}
