@@ -88,4 +88,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(includedir)/infiniband" weirdv.h
 	install -D -m 644 -t "$(DESTDIR)$(docdir)/examples" example/echo.c
 
+check: all
+	sparse -Wsparse-error $(PROVIDER_FLAGS) $(SOURCES)
+
 -include $(OBJECTS:.o=.d)

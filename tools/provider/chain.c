@@ -170,7 +170,7 @@ static void weir_wr_flush(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 		return;
 	if (!type || type & ~(IBV_FLUSH_GLOBAL | IBV_FLUSH_PERSISTENT) ||
 	    (!whole && (level != IBV_FLUSH_RANGE || len != (u32)len))) {
-		weir_chain_check(qp, weir_bad_wr(qp, "no flush has type %#x, level %u and length %zu",
+		weir_chain_check(qp, weir_bad_wr(qp, "no flush has type %#x, level %u, length %zu",
 						 type, level, len));
 		return;
 	}

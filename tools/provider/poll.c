@@ -118,6 +118,7 @@ static bool weir_cq_flush_one(struct weir_cq *cq, struct ibv_wc *wc)
 			continue;
 		if (wq->by_record) {
 			WRITE_ONCE(wq->tail, weir_ring_dev_index(&wq->ring));
+			/* Pairs with weir_wq_full(), which now goes by the tail. */
 			virt_store_release(&wq->by_record, false);
 		}
 		if (weir_wq_retire(wq, wq->tail, wc))
@@ -189,23 +190,56 @@ static int weir_start_poll(struct ibv_cq_ex *cqx, struct ibv_poll_cq_attr *attr)
 	return err;
 }
 
-#define WEIR_READER(type, name, field)					\
-	static type weir_read_##name(struct ibv_cq_ex *cqx)		\
-	{								\
-		return cqx_to_weir_cq(cqx)->field;			\
-	}
+static enum ibv_wc_opcode weir_read_opcode(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.opcode;
+}
 
-WEIR_READER(enum ibv_wc_opcode, opcode, wc.opcode)
-WEIR_READER(u32, vendor_err, wc.vendor_err)
-WEIR_READER(u32, byte_len, wc.byte_len)
-WEIR_READER(__be32, imm_data, wc.imm_data)
-WEIR_READER(u32, qp_num, wc.qp_num)
-WEIR_READER(u32, src_qp, wc.src_qp)
-WEIR_READER(unsigned int, wc_flags, wc.wc_flags)
-WEIR_READER(u32, slid, wc.slid)
-WEIR_READER(u8, sl, wc.sl)
-WEIR_READER(u8, dlid_path_bits, wc.dlid_path_bits)
-WEIR_READER(uint64_t, completion_ts, timestamp)
+static u32 weir_read_vendor_err(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.vendor_err;
+}
+
+static u32 weir_read_byte_len(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.byte_len;
+}
+
+static __be32 weir_read_imm_data(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.imm_data;
+}
+
+static u32 weir_read_qp_num(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.qp_num;
+}
+
+static u32 weir_read_src_qp(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.src_qp;
+}
+
+static unsigned int weir_read_wc_flags(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.wc_flags;
+}
+
+static uint64_t weir_read_completion_ts(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->timestamp;
+}
+
+/* These two stand for the fields of a link header, which RoCE does not have. */
+static u32 weir_read_lid(struct ibv_cq_ex *cqx)
+{
+	return 0;
+}
+
+static u8 weir_read_link_byte(struct ibv_cq_ex *cqx)
+{
+	return 0;
+}
 
 void weir_poll_init_ex(struct ibv_cq_ex *cqx)
 {
@@ -219,8 +253,8 @@ void weir_poll_init_ex(struct ibv_cq_ex *cqx)
 	cqx->read_qp_num = weir_read_qp_num;
 	cqx->read_src_qp = weir_read_src_qp;
 	cqx->read_wc_flags = weir_read_wc_flags;
-	cqx->read_slid = weir_read_slid;
-	cqx->read_sl = weir_read_sl;
-	cqx->read_dlid_path_bits = weir_read_dlid_path_bits;
+	cqx->read_slid = weir_read_lid;
+	cqx->read_sl = weir_read_link_byte;
+	cqx->read_dlid_path_bits = weir_read_link_byte;
 	cqx->read_completion_ts = weir_read_completion_ts;
 }

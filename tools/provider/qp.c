@@ -5,9 +5,9 @@
 #define WEIR_QP_ATTRS	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
 			 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
-static_assert((int)WEIRDV_QP_CREATE_CROSS_CHANNEL == WEIR_IB_QP_CROSS_CHANNEL &&
-	      (int)WEIRDV_QP_CREATE_MANAGED_SEND == WEIR_IB_QP_MANAGED_SEND &&
-	      (int)WEIRDV_QP_CREATE_MANAGED_RECV == WEIR_IB_QP_MANAGED_RECV);
+WEIR_SAME(WEIRDV_QP_CREATE_CROSS_CHANNEL, WEIR_IB_QP_CROSS_CHANNEL);
+WEIR_SAME(WEIRDV_QP_CREATE_MANAGED_SEND, WEIR_IB_QP_MANAGED_SEND);
+WEIR_SAME(WEIRDV_QP_CREATE_MANAGED_RECV, WEIR_IB_QP_MANAGED_RECV);
 
 static int weir_qp_check_caps(struct ibv_context *ibctx,
 			      const struct ibv_qp_init_attr_ex *attr)
@@ -172,6 +172,7 @@ static int weir_qp_announce(struct weir_context *ctx, struct weir_qp *qp,
 	if (!err) {
 		qp->serial = resp.weir.serial;
 		qp->handle = resp.weir.handle;
+		/* Pairs with weir_cq_decode(). */
 		virt_store_release(&ctx->qps[qp->handle], qp);
 	}
 	weir_unlock(&ctx->qp_lock);

@@ -23,11 +23,14 @@
 
 #define load_acquire(x)		__atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 
+/* For flags that pass from one interface to another as they are. */
+#define WEIR_SAME(a, b)		static_assert((u64)(a) == (u64)(b))
+
 /* Say why, if VERBS_LOG_LEVEL asks for it, and give the error @err. */
 #define weir_refuse(ibctx, err, fmt, ...) \
 	weir_log_refusal(ibctx, err, __func__, fmt, ##__VA_ARGS__)
-#define weir_bad_wr(qp, fmt, ...) ({					\
-	const struct ibv_qp *__qp = &(qp)->vqp.qp;			\
+#define weir_bad_wr(wqp, fmt, ...) ({					\
+	const struct ibv_qp *__qp = &(wqp)->vqp.qp;			\
 									\
 	weir_refuse(__qp->context, EINVAL, "QP %u: " fmt, __qp->qp_num,	\
 		    ##__VA_ARGS__);					\
@@ -241,6 +244,7 @@ static inline void *weir_ring_entry(const struct weir_ring *ring, u32 index)
 /* Hand the device all entries before @index, to read or to reuse. */
 static inline void weir_ring_publish(struct weir_ring *ring, u32 index)
 {
+	/* Pairs with the device's barrier after it has read the index. */
 	virt_store_release(&ring->record->host_index, cpu_to_le32(index));
 }
 

@@ -41,6 +41,7 @@ void weir_wq_publish_unlock(struct weir_wq *wq, u64 head)
 	bool posted = head != wq->head;
 
 	if (posted) {
+		/* Pairs with weir_wq_retire(), which then reads the slots. */
 		virt_store_release(&wq->head, head);
 		weir_ring_publish(&wq->ring, head);
 	}
