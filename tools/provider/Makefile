@@ -88,7 +88,9 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(includedir)/infiniband" weirdv.h
 	install -D -m 644 -t "$(DESTDIR)$(docdir)/examples" example/echo.c
 
+# sparse's own atomic built-ins take no little-endian type.
 check: all
-	sparse -Wsparse-error $(PROVIDER_FLAGS) $(SOURCES)
+	sparse -Wsparse-error $(PROVIDER_FLAGS) '-D__atomic_load_n(p, order)=(*(p))' \
+		'-D__atomic_store_n(p, value, order)=(*(p) = (value))' $(SOURCES)
 
 -include $(OBJECTS:.o=.d)

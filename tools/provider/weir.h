@@ -19,6 +19,7 @@
 #include <infiniband/driver.h>
 #include <stdlib.h>
 
+#include "compat.h"
 #include "weirdv.h"
 
 #define load_acquire(x)		__atomic_load_n(&(x), __ATOMIC_ACQUIRE)

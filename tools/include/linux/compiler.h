@@ -8,6 +8,12 @@
 #define __printf(fmt, args)	__with(format(printf, fmt, args))
 #define __rcu
 
+#ifdef __CHECKER__
+#define __force			__attribute__((force))
+#else
+#define __force
+#endif
+
 #define fallthrough		__attribute__((__fallthrough__))
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What differs between releases of rdma-core. private-headers probes for it. */
+#ifndef WEIR_PROVIDER_COMPAT_H
+#define WEIR_PROVIDER_COMPAT_H
+
+#include <infiniband/driver.h>
+
+#if WEIR_HAVE_FD_ARR
+#define ibv_cmd_get_context(context, cmd, cmd_size, ...) \
+	ibv_cmd_get_context(context, cmd, cmd_size, NULL, __VA_ARGS__)
+#endif
+
+#if WEIR_HAVE_CQ_PROV_ATTR
+#define ibv_cmd_create_cq_ex(context, attr, ...) \
+	ibv_cmd_create_cq_ex(context, attr, NULL, __VA_ARGS__)
+#endif
+
+#endif /* WEIR_PROVIDER_COMPAT_H */
