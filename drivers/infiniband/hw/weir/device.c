@@ -8,6 +8,8 @@
 #include "weir_ib.h"
 
 #define WEIR_IB_MAX_PD		SZ_1M
+/* No OUI is assigned to this device, and 0 is one that belongs to another. */
+#define WEIR_IB_NO_OUI		0xffffff
 /* 4.096 us << 15. With more, the CM would lengthen its ACK time-out. */
 #define WEIR_IB_ACK_DELAY	15
 
@@ -38,6 +40,7 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 	const struct weir_device_attr *hw = &dev->attr;
 
 	*attr = (struct ib_device_attr) {
+		.vendor_id = WEIR_IB_NO_OUI,
 		.hw_ver = dev->bus->ops->read(dev->bus, WEIR_REG_VERSION),
 		.sys_image_guid = ibdev->node_guid,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS |
