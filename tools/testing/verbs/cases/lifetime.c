@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A process that goes before its objects, and a device that goes before its process. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "test.h"
+
+/* One object of every kind, with a window bound and a wait that holds. */
+static void hoard(void)
+{
+	union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 2 } };
+	struct end *e = new_pair(.cross = WEIRDV_QP_CREATE_CROSS_CHANNEL);
+	struct end *ud = new_end(&near, .type = IBV_QPT_UD, .srq = new_srq(&near, 4));
+
+	aim(ud, e->peer);
+	bring_up(ud);
+	receive(ud, 0, PAGE);
+	CHECK_OK(ibv_attach_mcast(ud->qp, &group, 0));
+	run(e, bind_work(e, new_window(e, IBV_MW_TYPE_2), 0, 8, IBV_ACCESS_REMOTE_READ),
+	    IBV_WC_SUCCESS);
+	post(e, wait_work(ud->rcq, 1, 0));
+}
+
+static void work_for_ever(void *rounds)
+{
+	struct end *e = new_pair();
+
+	hoard();
+	for (;;) {
+		post_mixture(e);
+		WRITE_ONCE(*(u32 *)rounds, *(u32 *)rounds + 1);
+		for (u32 i = 0; i < 8; i++)
+			CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+		for (u32 i = 0; i < 2; i++)
+			expect(e->peer->rcq, 0, IBV_WC_SUCCESS);
+	}
+}
+
+/* The lines of "rdma resource", which count each kind of object on each device. */
+static char *resources(void)
+{
+	FILE *tool = CHECK(popen("rdma resource show", "r"));
+	char *text = NULL;
+	size_t size;
+
+	CHECK(getdelim(&text, &size, 0, tool) > 0);
+	CHECK_OK(pclose(tool));
+	return text;
+}
+
+TEST(killed_in_traffic)
+{
+	u32 *rounds = map_shared(sizeof(*rounds));
+	u64 pinned = pinned_pages_of_all();
+	char *before = resources();
+	int status;
+
+	for (u32 i = 0; i < (options.long_run ? 200 : 4); i++) {
+		pid_t pid;
+
+		*rounds = 0;
+		pid = spawn(work_for_ever, rounds);
+		WAIT_UNTIL(READ_ONCE(*rounds) > i % 4);
+		CHECK(pinned_pages_of_all() > pinned);
+		CHECK(i || strcmp(resources(), before));
+		CHECK_OK(kill(pid, SIGKILL));
+		CHECK_EQ(waitpid(pid, &status, 0), pid);
+		CHECK_EQ(status, SIGKILL);
+		WAIT_UNTIL(pinned_pages_of_all() == pinned);
+	}
+	WAIT_UNTIL(!strcmp(resources(), before));
+	exchange(new_pair(), PAGE);
+}
+
+/* The script deletes the near device while this process does nothing. */
+TEST(device_removed, STAGED)
+{
+	struct ibv_comp_channel *channel = CHECK(ibv_create_comp_channel(near.ctx));
+	struct ibv_cq *cq = CHECK(ibv_create_cq(near.ctx, 16, NULL, channel, 0));
+	struct end *e = join(new_end(&near, .recv_cq = cq), new_end(&far));
+	struct ibv_send_wr *wr = work(e, IBV_WR_SEND, 0, 8);
+	u64 pinned;
+
+	receive(e, 0, 8);
+	run(e->peer, work(e->peer, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
+	receive(e, 1, 8);
+	wr->next = work(e, IBV_WR_RDMA_WRITE, 0, 8);
+	wr->next->send_flags = 0;
+	post(e, wr);
+	CHECK_OK(ibv_req_notify_cq(cq, 0));
+	hoard();
+	pinned = pinned_bytes();
+	await_script();
+
+	expect_event(&near, IBV_EVENT_DEVICE_FATAL, NULL);
+	CHECK(pinned_bytes() < pinned);
+	expect(cq, 0, IBV_WC_SUCCESS);
+	expect(cq, 1, IBV_WC_WR_FLUSH_ERR);
+	finished(e, wr, IBV_WC_WR_FLUSH_ERR);
+	finished(e, wr->next, IBV_WC_WR_FLUSH_ERR);
+	receive(e, 2, 8);
+	expect(cq, 2, IBV_WC_WR_FLUSH_ERR);
+	run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_WR_FLUSH_ERR);
+	expect_none(cq);
+
+	CHECK_REFUSED(ibv_alloc_pd(near.ctx), EIO);
+	close_end(e);
+	CHECK_OK(ibv_close_device(near.ctx));
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is advertised works, and one more is refused at once. */
+#include "test.h"
+
+#define MOST_SGES	32
+#define PIECE		100
+
+TEST(cq_size)
+{
+	int most = limits().max_cqe, vectors = near.ctx->num_comp_vectors;
+
+	CHECK_REFUSED(ibv_create_cq(near.ctx, most + 1, NULL, NULL, 0), EINVAL);
+	CHECK_REFUSED(ibv_create_cq(near.ctx, 1, NULL, NULL, vectors), EINVAL);
+	exchange(join(new_end(&near, .send_cq = new_cq(&near, most)), new_end(&far)), 8);
+}
+
+TEST(qp_size)
+{
+	struct ibv_device_attr most = limits();
+	struct ibv_cq *cq = new_cq(&near, 1);
+	struct ibv_qp_init_attr init = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { most.max_qp_wr, most.max_qp_wr, most.max_sge, most.max_sge },
+		.qp_type = IBV_QPT_RC,
+	};
+	u32 *caps[] = {
+		&init.cap.max_send_wr, &init.cap.max_recv_wr, &init.cap.max_send_sge,
+		&init.cap.max_recv_sge,
+	};
+
+	for (u32 i = 0; i < ARRAY_SIZE(caps); i++) {
+		++*caps[i];
+		CHECK_REFUSED(ibv_create_qp(near.pd, &init), EINVAL);
+		--*caps[i];
+	}
+	CHECK_OK(ibv_destroy_qp(CHECK(ibv_create_qp(near.pd, &init))));
+}
+
+TEST(srq_size)
+{
+	struct ibv_device_attr most = limits();
+	struct ibv_srq_init_attr deep = { .attr = { most.max_srq_wr + 1, 1 } };
+	struct ibv_srq_init_attr wide = { .attr = { 1, most.max_srq_sge + 1 } };
+	struct ibv_srq_init_attr init = { .attr = { most.max_srq_wr, most.max_srq_sge } };
+	struct end *e = new_end(&near, .srq = CHECK(ibv_create_srq(near.pd, &init)));
+
+	CHECK_REFUSED(ibv_create_srq(near.pd, &deep), EINVAL);
+	CHECK_REFUSED(ibv_create_srq(near.pd, &wide), EINVAL);
+	for (int i = 0; i < most.max_srq_wr; i++)
+		receive(e, 0, 8);
+	CHECK_EQ(try_receive(e, 0, 8), ENOMEM);
+}
+
+TEST(full_queues, BOTH_WAYS)
+{
+	struct end *e = new_pair(.depth = 5);
+
+	CHECK(e->cap.max_send_wr >= 5 && e->cap.max_recv_wr >= 5);
+	for (u32 i = 0; i < e->cap.max_recv_wr; i++)
+		receive(e, 0, 8);
+	CHECK_EQ(try_receive(e, 0, 8), ENOMEM);
+	for (u32 i = 0; i < e->cap.max_send_wr; i++)
+		post(e, work(e, IBV_WR_SEND, 0, 8));
+	CHECK_EQ(try_post(e, work(e, IBV_WR_SEND, 0, 8)), ENOMEM);
+
+	receive(e->peer, 0, 8);
+	CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+	post(e, work(e, IBV_WR_SEND, 0, 8));
+}
+
+TEST(sges, BOTH_WAYS)
+{
+	int most = limits().max_sge;
+	struct end *e = new_pair(.cap = { .max_send_sge = most, .max_recv_sge = most });
+	struct ibv_sge from[MOST_SGES], to[MOST_SGES];
+	struct ibv_recv_wr recv = { .sg_list = to, .num_sge = most + 1 }, *bad = NULL;
+	struct ibv_send_wr *wr = work(e, IBV_WR_SEND, 0, 0);
+
+	CHECK(most < MOST_SGES);
+	for (int i = 0; i <= most; i++) {
+		fill(e->buf + 3 * i * PIECE, PIECE, i);
+		from[i] = sge_of(e->mr, 3 * i * PIECE, PIECE);
+		to[i] = sge_of(e->peer->mr, 2 * i * PIECE, PIECE);
+	}
+	wr->sg_list = from;
+	wr->num_sge = most + 1;
+	CHECK_EQ(try_post(e, wr), EINVAL);
+	CHECK_EQ(ibv_post_recv(e->peer->qp, &recv, &bad), EINVAL);
+	CHECK(bad == &recv);
+
+	wr->num_sge--;
+	recv.num_sge--;
+	CHECK_OK(ibv_post_recv(e->peer->qp, &recv, &bad));
+	run(e, wr, IBV_WC_SUCCESS);
+	CHECK_EQ(expect(e->peer->rcq, 0, IBV_WC_SUCCESS).byte_len, most * PIECE);
+	for (int i = 0; i < most; i++) {
+		check_filled(e->peer->buf + 2 * i * PIECE, PIECE, i);
+		check_zero(e->peer->buf + (2 * i + 1) * PIECE, PIECE);
+	}
+}
+
+TEST(outstanding_reads)
+{
+	int most = limits().max_qp_rd_atom;
+	struct end *e = new_pair(.depth = most), *peer = e->peer;
+
+	e->attr.max_rd_atomic = most;
+	peer->attr.max_dest_rd_atomic = most;
+	join(e, peer);
+	fill(peer->buf, most * PIECE, 1);
+	move(e, IBV_QPS_SQD);
+	for (int i = 0; i < most; i++)
+		post(e, work(e, IBV_WR_RDMA_READ, i * PIECE, PIECE));
+	move(e, IBV_QPS_RTS);
+	for (int i = 0; i < most; i++)
+		CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+	check_filled(e->buf, most * PIECE, 1);
+
+	move(peer, IBV_QPS_RESET);
+	move(peer, IBV_QPS_INIT);
+	peer->attr.qp_state = IBV_QPS_RTR;
+	peer->attr.max_dest_rd_atomic++;
+	CHECK_EQ(ibv_modify_qp(peer->qp, &peer->attr, move_mask(IBV_QPT_RC, IBV_QPS_RTR)), EINVAL);
+}
+
+TEST(group_size)
+{
+	union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };
+	struct ibv_cq *cq = new_cq(&near, 1);
+	struct ibv_qp_init_attr init = { NULL, cq, cq, NULL, { 1, 1, 1, 1 }, IBV_QPT_UD };
+	int most = CHECK(limits().max_mcast_qp_attach);
+
+	for (int i = 0; i <= most; i++)
+		CHECK_EQ(ibv_attach_mcast(CHECK(ibv_create_qp(near.pd, &init)), &group, 0),
+			 i < most ? 0 : ENOMEM);
+}

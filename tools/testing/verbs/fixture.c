@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Contexts, and the objects that most cases need. The end of the process frees them. */
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/mman.h>
+
+#include "test.h"
+
+#define UD_OPS	(IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
+#define UC_OPS	(UD_OPS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | \
+		 IBV_QP_EX_WITH_SEND_WITH_INV | IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW)
+#define RC_OPS	(UC_OPS | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | \
+		 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_WRITE | \
+		 IBV_QP_EX_WITH_FLUSH)
+
+struct host near, far;
+const struct service connected[] = { { "rc", IBV_QPT_RC }, { "uc", IBV_QPT_UC } };
+
+bool is_ipv4(const union ibv_gid *gid)
+{
+	return IN6_IS_ADDR_V4MAPPED(gid->raw);
+}
+
+bool is_link_local(const union ibv_gid *gid)
+{
+	return IN6_IS_ADDR_LINKLOCAL(gid->raw);
+}
+
+static void choose_gid(struct host *host, bool ipv4)
+{
+	for (u32 i = 0; i < 16; i++)
+		if (!ibv_query_gid_ex(host->ctx, PORT, i, &host->gid, 0) &&
+		    is_ipv4(&host->gid.gid) == ipv4 && !is_link_local(&host->gid.gid))
+			return;
+	fail("%s has no IPv%d address", host->ctx->device->name, ipv4 ? 4 : 6);
+}
+
+static void open_host(struct host *host, struct ibv_device *device)
+{
+	host->ctx = CHECK(ibv_open_device(device));
+	host->pd = CHECK(ibv_alloc_pd(host->ctx));
+	choose_gid(host, true);
+}
+
+void open_hosts(void)
+{
+	open_host(&near, options.device);
+	open_host(&far, options.peer);
+}
+
+void use_ipv6(void)
+{
+	choose_gid(&near, false);
+	choose_gid(&far, false);
+}
+
+struct ibv_device_attr limits(void)
+{
+	struct ibv_device_attr attr;
+
+	CHECK_OK(ibv_query_device(near.ctx, &attr));
+	return attr;
+}
+
+u64 counter(const struct host *host, const char *name)
+{
+	char path[IBV_SYSFS_PATH_MAX + 64];
+
+	snprintf(path, sizeof(path), "%s/ports/%d/hw_counters/%s",
+		 host->ctx->device->ibdev_path, PORT, name);
+	/* ib_core answers from a cache that is this old at most. */
+	usleep(25000);
+	return read_number(path, "");
+}
+
+struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid)
+{
+	return (struct ibv_ah_attr) {
+		.grh = { .dgid = *gid, .sgid_index = host->gid.gid_index, .hop_limit = 1 },
+		.is_global = 1,
+		.port_num = PORT,
+	};
+}
+
+struct ibv_cq *new_cq(struct host *host, int entries)
+{
+	return CHECK(ibv_create_cq(host->ctx, entries, NULL, NULL, 0));
+}
+
+struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access)
+{
+	return CHECK(ibv_reg_mr(pd, map_pages(length), length, access));
+}
+
+struct ibv_srq *new_srq(struct host *host, u32 depth)
+{
+	struct ibv_srq_init_attr init = { .attr = { .max_wr = depth, .max_sge = 1 } };
+
+	return CHECK(ibv_create_srq(host->pd, &init));
+}
+
+/* The PSNs wrap within the first long message. */
+struct ibv_qp_attr usual_attr(void)
+{
+	return (struct ibv_qp_attr) {
+		.port_num = PORT,
+		.qkey = QKEY,
+		.qp_access_flags = REMOTE_ACCESS,
+		.path_mtu = IBV_MTU_1024,
+		.rq_psn = 0xfffff8,
+		.sq_psn = 0xfffff8,
+		.max_rd_atomic = 4,
+		.max_dest_rd_atomic = 4,
+		.min_rnr_timer = 14,
+		.timeout = 18,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+	};
+}
+
+/* The attributes that a move on the way from RESET to RTS needs. */
+int move_mask(enum ibv_qp_type type, enum ibv_qp_state state)
+{
+	int mask = IBV_QP_STATE;
+
+	if (state == IBV_QPS_INIT)
+		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+			(type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	if (state == IBV_QPS_RTR && type != IBV_QPT_UD)
+		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	if (state == IBV_QPS_RTR && type == IBV_QPT_RC)
+		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	if (state == IBV_QPS_RTS)
+		mask |= IBV_QP_SQ_PSN;
+	if (state == IBV_QPS_RTS && type == IBV_QPT_RC)
+		mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			IBV_QP_MAX_QP_RD_ATOMIC;
+	return mask;
+}
+
+struct end *open_end(struct host *host, struct shape shape)
+{
+	struct weirdv_qp_init_attr dv = { .create_flags = shape.cross };
+	struct end *e = CHECK(calloc(1, sizeof(*e)));
+	u32 depth = shape.depth ?: 16;
+	struct ibv_qp_init_attr_ex init = {
+		.send_cq = shape.send_cq ?: new_cq(host, 2 * depth),
+		.recv_cq = shape.recv_cq ?: new_cq(host, 2 * depth),
+		.srq = shape.srq,
+		.cap = { depth, depth, shape.cap.max_send_sge ?: 1, shape.cap.max_recv_sge ?: 1,
+			 shape.cap.max_inline_data },
+		.qp_type = shape.type ?: IBV_QPT_RC,
+		.sq_sig_all = shape.signal_all,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = shape.pd ?: host->pd,
+		.send_ops_flags = shape.type == IBV_QPT_UD ? UD_OPS :
+				  shape.type == IBV_QPT_UC ? UC_OPS : RC_OPS,
+	};
+
+	e->host = host;
+	e->qp = CHECK(shape.cross ? weirdv_create_qp(host->ctx, &init, &dv) :
+				    ibv_create_qp_ex(host->ctx, &init));
+	memcpy(&e->rings, last_request(), sizeof(e->rings));
+	e->serial = ((const struct weir_ib_create_qp_resp *)last_response())->serial;
+	e->qpx = CHECK(ibv_qp_to_qp_ex(e->qp));
+	e->cap = init.cap;
+	e->attr = usual_attr();
+	e->scq = init.send_cq;
+	e->rcq = init.recv_cq;
+	e->mr = new_mr(init.pd, shape.size ?: BUF_SIZE, FULL_ACCESS);
+	e->buf = e->mr->addr;
+	return e;
+}
+
+/* For an end that has CQs of its own. */
+void close_end(struct end *e)
+{
+	size_t size = e->mr->length;
+
+	CHECK_OK(ibv_destroy_qp(e->qp));
+	CHECK_OK(ibv_destroy_cq(e->scq));
+	CHECK_OK(ibv_destroy_cq(e->rcq));
+	CHECK_OK(ibv_dereg_mr(e->mr));
+	if (e->ah)
+		CHECK_OK(ibv_destroy_ah(e->ah));
+	munmap(e->buf, size);
+	free(e);
+}
+
+void aim(struct end *e, struct end *peer)
+{
+	e->peer = peer;
+	e->attr.dest_qp_num = peer->qp->qp_num;
+	e->attr.ah_attr = path_to(e->host, &peer->host->gid.gid);
+	if (e->qp->qp_type == IBV_QPT_UD)
+		e->ah = CHECK(ibv_create_ah(e->qp->pd, &e->attr.ah_attr));
+}
+
+void move(struct end *e, enum ibv_qp_state state)
+{
+	bool first = state != IBV_QPS_RTS || e->qp->state == IBV_QPS_RTR;
+
+	e->attr.qp_state = state;
+	CHECK_OK(ibv_modify_qp(e->qp, &e->attr,
+			       first ? move_mask(e->qp->qp_type, state) : IBV_QP_STATE));
+}
+
+/* From any state to RTS, through RESET. */
+void bring_up(struct end *e)
+{
+	if (e->qp->state != IBV_QPS_RESET)
+		move(e, IBV_QPS_RESET);
+	move(e, IBV_QPS_INIT);
+	move(e, IBV_QPS_RTR);
+	move(e, IBV_QPS_RTS);
+}
+
+struct end *join(struct end *a, struct end *b)
+{
+	aim(a, b);
+	aim(b, a);
+	bring_up(a);
+	bring_up(b);
+	return a;
+}
+
+struct end *open_pair(struct shape shape)
+{
+	return join(open_end(&near, shape), open_end(&far, shape));
+}
+
+struct ibv_qp_attr query(struct end *e)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	CHECK_OK(ibv_query_qp(e->qp, &attr, IBV_QP_STATE, &init));
+	return attr;
+}
+
+bool readable(int fd, int msecs)
+{
+	struct pollfd wanted = { .fd = fd, .events = POLLIN };
+
+	return poll(&wanted, 1, msecs) == 1;
+}
+
+/* The next event must be this one. @object is a QP, CQ or SRQ, or NULL. */
+void expect_event(struct host *host, enum ibv_event_type type, const void *object)
+{
+	struct ibv_async_event event;
+
+	WAIT_UNTIL(readable(host->ctx->async_fd, 1000));
+	CHECK_OK(ibv_get_async_event(host->ctx, &event));
+	if (event.event_type != type)
+		fail("the event is '%s', not '%s'", ibv_event_type_str(event.event_type),
+		     ibv_event_type_str(type));
+	CHECK(!object || event.element.qp == object);
+	ibv_ack_async_event(&event);
+}
+
+void expect_no_event(struct host *host)
+{
+	struct ibv_async_event event;
+
+	settle();
+	if (readable(host->ctx->async_fd, 0) && !ibv_get_async_event(host->ctx, &event))
+		fail("there is an event: %s", ibv_event_type_str(event.event_type));
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Memory, processes and threads. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "test.h"
+
+static void *map(size_t length, int flags)
+{
+	void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(pages != MAP_FAILED);
+	return pages;
+}
+
+void *map_pages(size_t length)
+{
+	return map(length, MAP_PRIVATE);
+}
+
+void *map_shared(size_t length)
+{
+	return map(length, MAP_SHARED);
+}
+
+/* The number after @label, on the first line that begins with it. */
+u64 read_number(const char *path, const char *label)
+{
+	FILE *file = fopen(path, "r");
+	char line[256];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, label, strlen(label))) {
+			fclose(file);
+			return strtoull(line + strlen(label), NULL, 10);
+		}
+	}
+	fail("cannot read '%s' from %s", label, path);
+}
+
+u64 pinned_bytes(void)
+{
+	return read_number("/proc/self/status", "VmPin:") * 1024;
+}
+
+u64 pinned_pages_of_all(void)
+{
+	return read_number("/proc/vmstat", "nr_foll_pin_acquired") -
+	       read_number("/proc/vmstat", "nr_foll_pin_released");
+}
+
+/* Another process, with contexts of its own, that does not outlive the case. */
+pid_t spawn(void (*fn)(void *arg), void *arg)
+{
+	pid_t pid = fork();
+
+	CHECK(pid >= 0);
+	if (pid)
+		return pid;
+	CHECK_OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	open_hosts();
+	fn(arg);
+	exit(0);
+}
+
+void reap(pid_t pid)
+{
+	int status;
+
+	CHECK_EQ(waitpid(pid, &status, 0), pid);
+	CHECK_EQ(status, 0);
+}
+
+struct thread {
+	pthread_t id;
+	void (*fn)(u32 index);
+	u32 index;
+};
+
+static void *enter_thread(void *arg)
+{
+	struct thread *thread = arg;
+
+	thread->fn(thread->index);
+	return NULL;
+}
+
+void run_threads(u32 count, void (*fn)(u32 index))
+{
+	struct thread *threads = CHECK(calloc(count, sizeof(*threads)));
+
+	for (u32 i = 0; i < count; i++) {
+		threads[i] = (struct thread) { .fn = fn, .index = i };
+		CHECK_OK(pthread_create(&threads[i].id, NULL, enter_thread, &threads[i]));
+	}
+	for (u32 i = 0; i < count; i++)
+		CHECK_OK(pthread_join(threads[i].id, NULL));
+	free(threads);
+}
+
+/* In a staged case: let the script do its part, and wait for its line. */
+void await_script(void)
+{
+	puts("# ready");
+	CHECK_EQ(getchar(), '\n');
+}

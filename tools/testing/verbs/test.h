@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What cases are made of. Each begins in a new process, with two contexts. */
+#ifndef VERBS_TEST_H
+#define VERBS_TEST_H
+
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <infiniband/weirdv.h>
+#include <linux/compiler.h>
+#include <linux/kernel.h>
+#include <linux/weir/hw.h>
+#include <pthread.h>
+#include <rdma/weir-abi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* main.c */
+
+enum test_flags {
+	/* A second case posts the same work through ibv_wr_start(). */
+	BOTH_WAYS = 1 << 0,
+	/* It needs a script's help, and runs only under its full name. */
+	STAGED = 1 << 1,
+};
+
+struct test {
+	const char *file;
+	const char *name;
+	void (*fn)(const void *row);
+	const void *rows;	/* each begins with its name */
+	size_t table_size;
+	size_t row_size;
+	enum test_flags flags;
+};
+
+void test_register(const struct test *test);
+
+#define DEFINE_TEST(id, type, ...)					\
+	static void test_##id(const typeof(type) *row);			\
+	static void call_##id(const void *row)				\
+	{								\
+		test_##id(row);						\
+	}								\
+	static __with(constructor) void register_##id(void)		\
+	{								\
+		static const struct test test = {			\
+			__FILE_NAME__, #id, call_##id, __VA_ARGS__	\
+		};							\
+									\
+		test_register(&test);					\
+	}								\
+	static void test_##id(const typeof(type) *row)
+
+#define TEST(id, ...)	DEFINE_TEST(id, void, NULL, 0, 0, __VA_ARGS__)
+
+#define ROW_OF(type)	typeof(**(typeof(type) *)NULL)
+
+/* A case for each element of @table, which it gets as "row". */
+#define TABLE_TEST(id, table, ...)					\
+	DEFINE_TEST(id, ROW_OF(typeof(table)), (table), sizeof(typeof(table)), \
+		    sizeof(ROW_OF(typeof(table))), __VA_ARGS__)
+
+struct options {
+	struct ibv_device *device, *peer;	/* which may be the same */
+	u64 seed;
+	bool long_run;
+	bool chained;
+};
+
+extern struct options options;
+
+/* check.c */
+
+#define SKIP_STATUS	77
+#define MSEC		1000000ULL
+#define SEC		(1000 * MSEC)
+
+__noreturn __printf(1, 2) void fail(const char *fmt, ...);
+__noreturn void skip(const char *reason);
+void check_eq(const char *file, int line, const char *text, u64 got, u64 want);
+u64 now(void);
+void nap(u64 start, const char *what);
+void settle(void);
+void fill(void *buf, size_t length, u32 seed);
+void check_filled(const void *buf, size_t length, u32 seed);
+void check_zero(const void *buf, size_t length);
+
+#define CHECK(cond) ({							\
+	typeof(cond) __value = (cond);					\
+									\
+	if (!__value)							\
+		fail("%s:%d: no %s (errno: %m)", __FILE__, __LINE__, #cond); \
+	__value;							\
+})
+
+#define CHECK_EQ(got, want)	check_eq(__FILE__, __LINE__, #got, got, want)
+#define CHECK_OK(call)		check_eq(__FILE__, __LINE__, #call, call, 0)
+/* For a call that returns NULL and sets errno. */
+#define CHECK_REFUSED(call, err) \
+	check_eq(__FILE__, __LINE__, "errno of " #call, (call) ? 0 : errno, err)
+
+#define WAIT_UNTIL(cond) ({						\
+	u64 __start = now();						\
+									\
+	while (!(cond))							\
+		nap(__start, #cond);					\
+})
+
+/* system.c */
+
+#define PAGE		4096
+
+void *map_pages(size_t length);
+void *map_shared(size_t length);
+u64 read_number(const char *path, const char *label);
+u64 pinned_bytes(void);
+u64 pinned_pages_of_all(void);
+pid_t spawn(void (*fn)(void *arg), void *arg);
+void reap(pid_t pid);
+void run_threads(u32 count, void (*fn)(u32 index));
+void await_script(void);
+
+/* spy.c */
+
+/* While it is set, it may change what the provider is about to tell the driver. */
+extern void (*tamper)(void *request);
+extern __thread u64 locks_taken;
+
+/* The driver's own part of this thread's last command that had one. */
+const void *last_request(void);
+const void *last_response(void);
+size_t ring_size(const struct weir_ib_user_ring *ring);
+struct weir_record *ring_record(const struct weir_ib_user_ring *ring);
+int raw_post_send(struct ibv_qp *qp, const struct ib_uverbs_send_wr *wr);
+
+/* fixture.c */
+
+#define PORT		1
+#define QKEY		0x11223344
+#define GRH		40
+#define MTU		1024
+#define BUF_SIZE	(16 * PAGE)
+#define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+			 IBV_ACCESS_REMOTE_ATOMIC)
+#define FULL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | IBV_ACCESS_MW_BIND | \
+			 IBV_ACCESS_FLUSH_GLOBAL)
+
+struct host {
+	struct ibv_context *ctx;
+	struct ibv_pd *pd;
+	struct ibv_gid_entry gid;	/* an IPv4 address at first */
+};
+
+extern struct host near, far;
+
+/* What is left out gets a default. */
+struct shape {
+	enum ibv_qp_type type;
+	struct ibv_qp_cap cap;
+	u32 depth;			/* of both queues */
+	size_t size;			/* of the buffer */
+	struct ibv_pd *pd;
+	struct ibv_cq *send_cq, *recv_cq;
+	struct ibv_srq *srq;
+	u32 cross;			/* flags for weirdv_create_qp() */
+	bool signal_all;
+};
+
+/* A QP, with a zeroed buffer that has every right. */
+struct end {
+	struct host *host;
+	struct end *peer;
+	struct ibv_qp *qp;
+	struct ibv_qp_ex *qpx;
+	struct ibv_qp_cap cap;
+	struct ibv_qp_attr attr;	/* for the moves from RESET to RTS */
+	struct ibv_cq *scq, *rcq;
+	struct ibv_ah *ah;		/* UD: of the peer */
+	struct ibv_mr *mr;
+	u8 *buf;
+	struct weir_ib_create_qp rings;
+	u64 serial;
+};
+
+#define SHAPE(...)		((struct shape) { __VA_ARGS__ })
+#define new_end(host, ...)	open_end(host, SHAPE(__VA_ARGS__))
+/* Both are in RTS. It returns the near one. */
+#define new_pair(...)		open_pair(SHAPE(__VA_ARGS__))
+
+void open_hosts(void);
+bool is_ipv4(const union ibv_gid *gid);
+bool is_link_local(const union ibv_gid *gid);
+void use_ipv6(void);
+struct ibv_device_attr limits(void);
+u64 counter(const struct host *host, const char *name);
+struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
+struct ibv_cq *new_cq(struct host *host, int entries);
+struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
+struct ibv_srq *new_srq(struct host *host, u32 depth);
+struct ibv_qp_attr usual_attr(void);
+int move_mask(enum ibv_qp_type type, enum ibv_qp_state state);
+struct end *open_end(struct host *host, struct shape shape);
+void close_end(struct end *e);
+void aim(struct end *e, struct end *peer);
+void move(struct end *e, enum ibv_qp_state state);
+void bring_up(struct end *e);
+struct end *join(struct end *a, struct end *b);
+struct end *open_pair(struct shape shape);
+struct ibv_qp_attr query(struct end *e);
+void expect_event(struct host *host, enum ibv_event_type type, const void *object);
+bool readable(int fd, int msecs);
+void expect_no_event(struct host *host);
+
+/* A table of both connected services. */
+extern const struct service {
+	const char *name;
+	enum ibv_qp_type type;
+} connected[2];
+
+/* work.c */
+
+struct ibv_sge sge_of(const struct ibv_mr *mr, size_t offset, u32 length);
+struct ibv_send_wr *work(struct end *e, enum ibv_wr_opcode opcode, u32 offset, u32 length);
+struct ibv_send_wr *work_on(struct end *e, enum ibv_wr_opcode opcode, const void *remote,
+			    u32 rkey, u32 length);
+struct ibv_send_wr *bind_work(struct end *e, struct ibv_mw *mw, u32 offset, u32 length,
+			      int access);
+struct ibv_mw *new_window(struct end *e, enum ibv_mw_type type);
+struct ibv_send_wr *wait_work(struct ibv_cq *cq, u32 count, int flags);
+struct ibv_send_wr *enable_work(enum ibv_wr_opcode opcode, struct end *target, u32 count,
+				int flags);
+void build_chain(struct end *e, const struct ibv_send_wr *wr);
+int try_post(struct end *e, struct ibv_send_wr *wr);
+void post(struct end *e, struct ibv_send_wr *wr);
+int try_receive(struct end *e, u32 offset, u32 length);
+void receive(struct end *e, u32 offset, u32 length);
+struct ibv_wc next_wc(struct ibv_cq *cq);
+struct ibv_wc expect(struct ibv_cq *cq, u64 wr_id, enum ibv_wc_status status);
+void expect_none(struct ibv_cq *cq);
+struct ibv_wc finished(struct end *e, const struct ibv_send_wr *wr, enum ibv_wc_status status);
+struct ibv_wc run(struct end *e, struct ibv_send_wr *wr, enum ibv_wc_status status);
+struct ibv_wc exchange(struct end *e, u32 length);
+void post_mixture(struct end *e);
+
+#endif /* VERBS_TEST_H */
