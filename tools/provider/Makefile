@@ -87,10 +87,16 @@ install: all
 		install -m 644 /dev/stdin "$(DESTDIR)$(libdir)/pkgconfig/libweir.pc"
 	install -D -m 644 -t "$(DESTDIR)$(includedir)/infiniband" weirdv.h
 	install -D -m 644 -t "$(DESTDIR)$(docdir)/examples" example/echo.c
+	install -D -m 644 -t "$(DESTDIR)$(mandir)/man7" man/*.7
+	install -D -m 644 -t "$(DESTDIR)$(mandir)/man3" man/*.3
+	ln -sf weirdv_query_device.3 "$(DESTDIR)$(mandir)/man3/weirdv_is_supported.3"
+	ln -sf weirdv_wr_cqe_wait.3 "$(DESTDIR)$(mandir)/man3/weirdv_wr_send_enable.3"
+	ln -sf weirdv_wr_cqe_wait.3 "$(DESTDIR)$(mandir)/man3/weirdv_wr_recv_enable.3"
 
 # sparse's own atomic built-ins take no little-endian type.
 check: all
 	sparse -Wsparse-error $(PROVIDER_FLAGS) '-D__atomic_load_n(p, order)=(*(p))' \
 		'-D__atomic_store_n(p, value, order)=(*(p) = (value))' $(SOURCES)
+	! groff -man -ww -z man/* 2>&1 | grep .
 
 -include $(OBJECTS:.o=.d)

@@ -38,9 +38,10 @@ static int weir_query_device(struct ibv_context *ibctx,
 	if (err)
 		return err;
 
+	/* The device has one version: that of its interface. */
 	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u",
-		 FIELD_GET(WEIR_VERSION_MAJOR_MASK, resp.core.base.fw_ver),
-		 FIELD_GET(WEIR_VERSION_MINOR_MASK, resp.core.base.fw_ver));
+		 FIELD_GET(WEIR_VERSION_MAJOR_MASK, attr->orig_attr.hw_ver),
+		 FIELD_GET(WEIR_VERSION_MINOR_MASK, attr->orig_attr.hw_ver));
 	return 0;
 }
 
