@@ -142,6 +142,19 @@ static struct ibv_qp_cap weir_qp_caps(const struct weir_qp *qp)
 	};
 }
 
+/* Under qp_lock, when the driver has destroyed the QP that had @handle, if any. */
+static void weir_handle_assign(struct weir_context *ctx, u32 handle, struct weir_qp *qp)
+{
+	struct weir_qp *old = ctx->qps[handle];
+
+	if (old) {
+		weir_cq_purge(&old->sq);
+		weir_cq_purge(&old->rq);
+	}
+	/* Pairs with weir_cq_decode(). */
+	virt_store_release(&ctx->qps[handle], qp);
+}
+
 static int weir_qp_announce(struct weir_context *ctx, struct weir_qp *qp,
 			    const struct ibv_qp_init_attr_ex *user, u32 flags)
 {
@@ -166,17 +179,18 @@ static int weir_qp_announce(struct weir_context *ctx, struct weir_qp *qp,
 	memcpy(&attr, user, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
 	attr.cap = weir_qp_caps(qp);
 
-	weir_lock(&ctx->qp_lock);
 	err = ibv_cmd_create_qp_ex(&ctx->vctx.context, &qp->vqp, &attr, &cmd.core,
 				   sizeof(cmd), &resp.core, sizeof(resp));
-	if (!err) {
-		qp->serial = resp.weir.serial;
-		qp->handle = resp.weir.handle;
-		/* Pairs with weir_cq_decode(). */
-		virt_store_release(&ctx->qps[qp->handle], qp);
-	}
+	if (err)
+		return weir_pin_refused(&ctx->vctx.context, err);
+	qp->serial = resp.weir.serial;
+	qp->handle = resp.weir.handle;
+
+	/* The handle's last QP is still here if its destroyer waits for an event's ack. */
+	weir_lock(&ctx->qp_lock);
+	weir_handle_assign(ctx, qp->handle, qp);
 	weir_unlock(&ctx->qp_lock);
-	return err ? weir_pin_refused(&ctx->vctx.context, err) : 0;
+	return 0;
 }
 
 static struct ibv_qp *weir_qp_new(struct ibv_context *ibctx,
@@ -249,19 +263,15 @@ static int weir_destroy_qp(struct ibv_qp *ibqp)
 {
 	struct weir_context *ctx = to_weir_context(ibqp->context);
 	struct weir_qp *qp = to_weir_qp(ibqp);
-	int err;
+	int err = ibv_cmd_destroy_qp(ibqp);
 
-	/* No new QP may get the handle while entries still name this one by it. */
-	weir_lock(&ctx->qp_lock);
-	err = ibv_cmd_destroy_qp(ibqp);
-	if (!err) {
-		weir_cq_purge(&qp->sq);
-		weir_cq_purge(&qp->rq);
-		WRITE_ONCE(ctx->qps[qp->handle], NULL);
-	}
-	weir_unlock(&ctx->qp_lock);
 	if (err)
 		return err;
+
+	weir_lock(&ctx->qp_lock);
+	if (ctx->qps[qp->handle] == qp)
+		weir_handle_assign(ctx, qp->handle, NULL);
+	weir_unlock(&ctx->qp_lock);
 
 	weir_cq_detach(&qp->sq);
 	weir_cq_detach(&qp->rq);
