@@ -65,7 +65,7 @@ static int weir_claim_settle(struct weir_qp *qp, u64 position)
 		/* Such an enable may have committed more than is published yet. */
 		posted = posted > marks->base ? posted - marks->base : 0;
 		if (count > posted)
-			return weir_bad_wr(qp, "an enable of %llu, with %llu posted and uncommitted",
+			return weir_bad_wr(qp, "an enable of %llu, where %llu are left",
 					   count, posted);
 		count = count ?: posted;
 	}

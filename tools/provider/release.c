@@ -4,6 +4,7 @@
  * number of that interface spans many releases. So we check the release itself.
  */
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 
 #include "weir.h"
@@ -13,13 +14,17 @@ static bool weir_release_differs;
 /* The file is libibverbs.so.1.MINOR.RELEASE.PATCH. Any other name passes. */
 static void weir_release_check(void)
 {
+	void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	struct link_map *map;
 	unsigned int release;
-	Dl_info info;
-	char *path;
+	char *path = NULL;
 
-	if (!dladdr(verbs_set_ops, &info))
+	if (!library)
 		return;
-	path = realpath(info.dli_fname, NULL);
+	if (!dlinfo(library, RTLD_DI_LINKMAP, &map))
+		path = realpath(map->l_name, NULL);
+	dlclose(library);
+
 	if (path && sscanf(basename(path), "libibverbs.so.1.%*u.%u", &release) == 1 &&
 	    release != WEIR_RDMA_CORE_RELEASE) {
 		fprintf(stderr,
