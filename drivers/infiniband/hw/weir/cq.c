@@ -110,6 +110,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	err = weir_ib_cq_announce(dev, cq, attr->flags, udata);
 	if (err)
 		goto err_unpublish;
+	WRITE_ONCE(cq->created, true);
 	return 0;
 
 err_unpublish:

@@ -29,6 +29,17 @@ static struct weir_ib_marker *weir_ib_marker_due(struct weir_ib_cq *cq)
 	return NULL;
 }
 
+/* Entries have moved up in the ring, but none to @end or beyond. */
+void weir_ib_markers_move(struct weir_ib_cq *cq, u32 end)
+{
+	struct weir_ib_marker *marker;
+
+	lockdep_assert_held(&cq->lock);
+
+	list_for_each_entry(marker, &cq->markers, node)
+		marker->index = end;
+}
+
 /* Take the oldest request of a queue that is to be flushed, if one is left. */
 static bool weir_ib_wq_flush_one(struct weir_ib_wq *wq, struct weir_ib_slot *done)
 {
@@ -142,7 +153,9 @@ void weir_ib_flush_all(struct weir_ib_dev *dev)
 		xa_lock(&dev->cqs);
 		if (xa_load(&dev->cqs, handle) == cq && cq->ring.umem) {
 			weir_ib_cq_abandon(cq);
-			weir_ib_cq_notify(cq);
+			/* uverbs would keep the event of a CQ that it has freed. */
+			if (READ_ONCE(cq->created))
+				weir_ib_cq_notify(cq);
 		}
 		xa_unlock(&dev->cqs);
 	}

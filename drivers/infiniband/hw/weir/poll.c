@@ -232,6 +232,7 @@ void weir_ib_cq_purge(struct weir_ib_cq *cq, struct weir_ib_qp *qp)
 
 	spin_lock_irqsave(&cq->lock, flags);
 	from = weir_ib_cq_end(cq);
+	weir_ib_markers_move(cq, from);
 	for (to = from; from != cq->index;) {
 		struct weir_ib_slot slot;
 		struct weir_cqe cqe;

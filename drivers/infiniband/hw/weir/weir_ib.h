@@ -113,6 +113,7 @@ struct weir_ib_cq {
 	u32 number;
 	u64 serial;
 	bool counter;
+	bool created;
 	struct weir_ib_eq *eq;
 	struct rdma_cc_target marks;
 	struct work_struct flush_work;
@@ -386,6 +387,7 @@ u32 weir_ib_cq_end(struct weir_ib_cq *cq);
 void weir_ib_cq_purge(struct weir_ib_cq *cq, struct weir_ib_qp *qp);
 
 /* flush.c */
+void weir_ib_markers_move(struct weir_ib_cq *cq, u32 end);
 bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc);
 void weir_ib_flush_work(struct work_struct *work);
 void weir_ib_wq_flush(struct weir_ib_wq *wq);

@@ -86,8 +86,10 @@ bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 		     const struct weir_burst *burst)
 {
 	struct weir_loop *loop = this_cpu_ptr(link->loops);
+	/* A flood of datagrams must leave room for connections. */
+	u32 limit = burst->unreliable ? WEIR_LOOP_LIMIT / 2 : WEIR_LOOP_LIMIT;
 
-	if (skb_queue_len_lockless(&loop->queue) >= WEIR_LOOP_LIMIT) {
+	if (skb_queue_len_lockless(&loop->queue) >= limit) {
 		kfree_skb_reason(skb, SKB_DROP_REASON_CPU_BACKLOG);
 		return false;
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Descriptors, doorbells, completions and events. */
+#include "engine/tx.h"
 #include "peer.h"
 
 static void deliver(struct pair p, u32 flags)
@@ -120,6 +121,26 @@ TEST(everything_is_flushed_in_order)
 		}
 		expect_no_completion(qp);
 	}
+}
+
+/* One store posts a whole queue, which must not buy a long turn on the CPU. */
+TEST(late_work_is_flushed_a_part_at_a_time)
+{
+	u64 *flushed = &dev_a->host->counters[WEIR_CNT_FLUSHED_COMPLETIONS], before = 0;
+	struct drv_qp *qp;
+
+	config.log_depth = 11;
+	config.cq_flags = WEIR_CQ_COUNTER;
+	qp = qp_create(dev_a, WEIR_QPT_RC);
+	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+
+	qp->rq.index += 2000;
+	post_recv(qp, NULL);
+	do {
+		CHECK(*flushed - before <= WEIR_TX_BUDGET);
+		before = *flushed;
+	} while (sim_step());
+	CHECK_EQ(*flushed, 2001);
 }
 
 TEST(sends_wait_for_rts)

@@ -78,6 +78,7 @@ void weir_task_stop(struct weir_task *task);
  * @header_len: their size
  * @gid_index: the GID entry with the local address
  * @loopback: it goes from the HCA to itself
+ * @unreliable: nothing paces its sender, and nothing will send it again
  * @segment: the UDP payload of each packet, but for the last, which may be less
  * @len: the UDP payload of all packets together
  */
@@ -86,6 +87,7 @@ struct weir_burst {
 	u16 header_len;
 	u16 gid_index;
 	bool loopback;
+	bool unreliable;
 	u32 segment;
 	u32 len;
 };

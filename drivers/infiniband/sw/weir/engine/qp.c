@@ -16,9 +16,9 @@ void weir_qp_fail(struct weir_qp *qp)
 
 	qp->state = WEIR_QPS_ERR;
 	weir_cross_cancel_wait(qp);
-	weir_wq_flush(qp, &qp->sq);
+	weir_wq_flush(qp, &qp->sq, WEIR_MAX_WQ_DEPTH);
 	if (!qp->srq) {
-		weir_wq_flush(qp, &qp->rq);
+		weir_wq_flush(qp, &qp->rq, WEIR_MAX_WQ_DEPTH);
 	} else if (entering) {
 		weir_qp_return_receive(qp);
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_LAST_RECEIVE);
@@ -33,7 +33,7 @@ void weir_qp_fail_send(struct weir_qp *qp)
 		return;
 	}
 	qp->state = WEIR_QPS_SQE;
-	weir_wq_flush(qp, &qp->sq);
+	weir_wq_flush(qp, &qp->sq, WEIR_MAX_WQ_DEPTH);
 }
 
 static void weir_qp_check_drained(struct weir_qp *qp)
@@ -72,10 +72,10 @@ static void weir_qp_send(struct weir_qp *qp)
 			weir_req_run(qp);
 		break;
 	case WEIR_QPS_SQE:
-		weir_wq_flush(qp, &qp->sq);
-		break;
 	case WEIR_QPS_ERR:
-		weir_qp_fail(qp);
+		weir_wq_flush(qp, &qp->sq, WEIR_TX_BUDGET);
+		if (qp->state == WEIR_QPS_ERR && !qp->srq)
+			weir_wq_flush(qp, &qp->rq, WEIR_TX_BUDGET);
 		break;
 	default:
 		break;

@@ -240,6 +240,7 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
 		.hca = qp->hca,
 		.path = &qp->path,
 		.budget = WEIR_TX_BUDGET,
+		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
 	};
 }
 
@@ -262,7 +263,7 @@ enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
 
 /* wq.c */
 bool weir_sq_poll(struct weir_qp *qp, u32 index);
-void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq);
+void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq, u32 budget);
 enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
 				  struct weir_send_wr *wr);
 bool weir_sq_names_key(struct weir_qp *qp, u32 index, u32 nr_sge, u32 key);

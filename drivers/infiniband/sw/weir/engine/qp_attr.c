@@ -124,7 +124,8 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 			req->rewound = req->psn - 1;
 		}
 		if (qp->state == WEIR_QPS_SQE) {
-			/* All that was in flight has been flushed. */
+			/* Nothing from before the move is in flight, or will run. */
+			weir_wq_flush(qp, &qp->sq, WEIR_MAX_WQ_DEPTH);
 			req->head = qp->sq.tail;
 			req->cur = qp->sq.tail;
 		}

@@ -30,6 +30,7 @@ void weir_tx_flush(struct weir_tx *tx)
 		.header_len = path->header_len,
 		.gid_index = le16_to_cpu(path->av.gid_index),
 		.loopback = path->loopback,
+		.unreliable = tx->unreliable,
 		.segment = tx->segment,
 		.len = tx->len,
 	};

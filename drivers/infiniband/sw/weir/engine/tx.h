@@ -23,6 +23,7 @@ struct weir_tx {
 	struct weir_hca *hca;
 	struct weir_path *path;
 	int budget;
+	bool unreliable;
 
 	/* The burst that is being filled */
 	struct weir_tx_buf buf;

@@ -115,11 +115,13 @@ static void weir_wq_fail(struct weir_qp *qp, struct weir_wq *wq,
 	weir_wq_finish(qp, wq, &cqe, false);
 }
 
-/* A host that posts as fast as we flush has one queue's worth at a time. */
-void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq)
+/*
+ * A change of state flushes all that is posted. Later work has a smaller @budget,
+ * since one store to its index lets a host fill the queue again.
+ */
+void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq, u32 budget)
 {
-	u32 budget = weir_ring_depth(&wq->ring);
-
+	budget = min(budget, weir_ring_depth(&wq->ring));
 	while (weir_wq_poll(qp, wq, wq->tail)) {
 		if (!budget--) {
 			weir_task_schedule(&qp->send_task);
