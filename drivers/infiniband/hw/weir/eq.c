@@ -41,6 +41,8 @@ void weir_ib_qp_tell(struct weir_ib_qp *qp, enum ib_event_type type)
 		.event = type,
 	};
 
+	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
+		WRITE_ONCE(qp->told_last, true);
 	if (qp->ibqp.event_handler)
 		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
 }

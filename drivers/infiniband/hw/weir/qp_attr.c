@@ -102,7 +102,7 @@ static bool weir_ib_move_ends_work(const struct ib_qp_attr *attr, int mask)
 static void weir_ib_qp_fail(struct weir_ib_qp *qp)
 {
 	weir_ib_qp_flush(qp);
-	if (qp->ibqp.srq)
+	if (qp->ibqp.srq && !READ_ONCE(qp->told_last))
 		weir_ib_qp_tell(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
@@ -170,8 +170,10 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	WRITE_ONCE(qp->state, attr->qp_state);
 	if (mask & IB_QP_DEST_QPN)
 		qp->dest_qp = attr->dest_qp_num;
-	if (attr->qp_state == IB_QPS_RESET)
+	if (attr->qp_state == IB_QPS_RESET) {
+		WRITE_ONCE(qp->told_last, false);
 		weir_ib_qp_forget_work(qp);
+	}
 	return 0;
 }
 

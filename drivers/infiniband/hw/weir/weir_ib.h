@@ -213,6 +213,8 @@ struct weir_ib_qp {
 	/* As last set. The device may since have gone to SQE or ERR. */
 	enum ib_qp_state state;
 	u32 dest_qp;
+	/* Since RESET, it has been told that it takes no more from its SRQ. */
+	bool told_last;
 };
 
 #define to_weir_dev(p)	container_of(p, struct weir_ib_dev, ibdev)
