@@ -2,6 +2,7 @@
 /* The counting rule of cross-channel work requests, with no device. */
 #include <kunit/test.h>
 #include <rdma/cross_channel.h>
+#include <rdma/ib_ext.h>
 
 #define LAST		IB_SEND_WAIT_EN_LAST
 #define COUNT_POSTED	10
@@ -142,10 +143,27 @@ static void count_numbers_are_free(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, is_power_of_2(LAST) && LAST > BIT(27));
 }
 
+/* A driver that takes the QP flags, or has other extensions, may still lack these. */
+static void count_needs_a_registered_driver(struct kunit *test)
+{
+	static const struct ib_ext_ops ops[] = { {}, { .cross_channel = true } };
+	struct ib_device *dev = kunit_kzalloc(test, sizeof(*dev), GFP_KERNEL);
+	int i;
+
+	KUNIT_ASSERT_NOT_NULL(test, dev);
+	for (i = 0; i < ARRAY_SIZE(ops); i++) {
+		KUNIT_ASSERT_EQ(test, ib_ext_register_device(dev, &ops[i]), 0);
+		KUNIT_EXPECT_EQ(test, rdma_cap_cross_channel(dev), ops[i].cross_channel);
+		ib_ext_unregister_device(dev);
+		KUNIT_EXPECT_FALSE(test, rdma_cap_cross_channel(dev));
+	}
+}
+
 static struct kunit_case count_suite_cases[] = {
 	KUNIT_CASE_PARAM(count_rule, count_cases_gen_params),
 	KUNIT_CASE(count_after_reset),
 	KUNIT_CASE(count_numbers_are_free),
+	KUNIT_CASE(count_needs_a_registered_driver),
 	{}
 };
 

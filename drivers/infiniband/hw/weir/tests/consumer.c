@@ -45,6 +45,7 @@ KUNIT_DEFINE_ACTION_WRAPPER(wt_put_device, ib_device_put, struct ib_device *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_pd, ib_dealloc_pd, struct ib_pd *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_cq, ib_destroy_cq, struct ib_cq *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_polled_cq, ib_free_cq, struct ib_cq *);
+KUNIT_DEFINE_ACTION_WRAPPER(wt_free_srq, ib_destroy_srq, struct ib_srq *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_qp, ib_destroy_qp, struct ib_qp *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_mr, ib_dereg_mr, struct ib_mr *);
 
@@ -158,6 +159,25 @@ struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
 }
 EXPORT_SYMBOL_GPL(wt_cq);
 
+struct ib_cq *wt_counter_cq(struct kunit *test, struct ib_device *dev, u32 entries)
+{
+	const struct ib_cq_init_attr attr = {
+		.cqe = entries,
+		.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+	};
+	struct ib_cq *cq = ib_create_cq(dev, NULL, NULL, NULL, &attr);
+
+	wt_defer(test, wt_free_cq, cq);
+	return cq;
+}
+EXPORT_SYMBOL_GPL(wt_counter_cq);
+
+void wt_cq_destroy(struct kunit *test, struct ib_cq *cq)
+{
+	kunit_release_action(test, wt_free_cq, cq);
+}
+EXPORT_SYMBOL_GPL(wt_cq_destroy);
+
 /* A CQ that ib_core polls, so its work requests need a struct ib_cqe. */
 struct ib_cq *wt_polled_cq(struct kunit *test, struct ib_device *dev,
 			   enum ib_poll_context context)
@@ -168,6 +188,22 @@ struct ib_cq *wt_polled_cq(struct kunit *test, struct ib_device *dev,
 	return cq;
 }
 EXPORT_SYMBOL_GPL(wt_polled_cq);
+
+/* With no @events, the SRQ has no handler. */
+struct ib_srq *wt_srq(struct kunit *test, struct ib_pd *pd, u32 max_wr,
+		      struct wt_events *events)
+{
+	struct ib_srq_init_attr init = {
+		.event_handler = events ? wt_on_event : NULL,
+		.srq_context = events,
+		.attr = { .max_wr = max_wr, .max_sge = 2 },
+	};
+	struct ib_srq *srq = ib_create_srq(pd, &init);
+
+	wt_defer(test, wt_free_srq, srq);
+	return srq;
+}
+EXPORT_SYMBOL_GPL(wt_srq);
 
 struct ib_qp *wt_qp(struct kunit *test, struct ib_pd *pd,
 		    struct ib_qp_init_attr *init)
@@ -264,6 +300,8 @@ struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts)
 
 	opts = opts ?: &defaults;
 	init.qp_type = opts->type ?: IB_QPT_RC;
+	init.create_flags = opts->create_flags;
+	init.srq = opts->srq;
 	init.sq_sig_type = opts->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR;
 	init.cap.max_send_wr = opts->cap.max_send_wr ?: 64;
 	init.cap.max_recv_wr = opts->cap.max_recv_wr ?: 64;
@@ -465,6 +503,14 @@ void wt_recv(struct wt_end *end, u64 id, struct ib_sge sge)
 }
 EXPORT_SYMBOL_GPL(wt_recv);
 
+void wt_srq_recv(struct kunit *test, struct ib_srq *srq, u64 id, struct ib_sge sge)
+{
+	const struct ib_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
+
+	KUNIT_ASSERT_EQ(test, ib_post_srq_recv(srq, &wr, NULL), 0);
+}
+EXPORT_SYMBOL_GPL(wt_srq_recv);
+
 static struct ib_send_wr wt_wr(u64 id, enum ib_wr_opcode opcode,
 			       struct ib_sge *sge, int flags)
 {
@@ -570,6 +616,32 @@ bool wt_idle(struct wt_end *end)
 	return !ib_poll_cq(end->cq, 1, &end->wc);
 }
 EXPORT_SYMBOL_GPL(wt_idle);
+
+/* The next @count completions have the IDs from @first on, and no other follows. */
+void wt_expect_only(struct wt_end *end, u64 first, u32 count, enum ib_wc_status status)
+{
+	while (count--)
+		wt_expect(end, first++, status);
+	KUNIT_EXPECT_TRUE_MSG(end->test, wt_idle(end), "request %llu has completed",
+			      end->wc.wr_id);
+}
+EXPORT_SYMBOL_GPL(wt_expect_only);
+
+static void wt_tally_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	container_of(wc->wr_cqe, struct wt_tally, cqe)->flushed +=
+		wc->status == IB_WC_WR_FLUSH_ERR;
+}
+
+/* Make it before the CQ, so that it goes after it. */
+struct wt_tally *wt_tally(struct kunit *test)
+{
+	struct wt_tally *tally = wt_alloc(test, sizeof(*tally));
+
+	tally->cqe.done = wt_tally_done;
+	return tally;
+}
+EXPORT_SYMBOL_GPL(wt_tally);
 
 MODULE_DESCRIPTION("Verbs helpers for the Weir KUnit suites");
 MODULE_LICENSE("GPL");

@@ -8,6 +8,7 @@
 #define WEIR_TESTS_CONSUMER_H
 
 #include <kunit/test.h>
+#include <rdma/cross_channel.h>
 #include <rdma/ib_mw.h>
 #include <rdma/ib_verbs.h>
 
@@ -22,6 +23,9 @@
 #define WT_TIMEOUT	(5 * HZ)
 #define WT_REMOTE	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
 #define WT_ACCESS	(IB_ACCESS_LOCAL_WRITE | WT_REMOTE)
+#define WT_LAST		IB_SEND_WAIT_EN_LAST
+#define WT_CROSS	IB_QP_CREATE_CROSS_CHANNEL
+#define WT_MANAGED	(IB_QP_CREATE_MANAGED_SEND | IB_QP_CREATE_MANAGED_RECV)
 
 /* How often handlers have been called. */
 struct wt_events {
@@ -34,7 +38,9 @@ struct wt_opts {
 	struct ib_device *dev;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
+	struct ib_srq *srq;
 	enum ib_qp_type type;
+	u32 create_flags;
 	struct ib_qp_cap cap;
 	bool signal_all;
 };
@@ -87,8 +93,12 @@ struct wt_events *wt_watch(struct kunit *test, struct ib_device *dev);
 struct ib_pd *wt_pd(struct kunit *test, struct ib_device *dev);
 struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
 		    struct wt_events *events);
+struct ib_cq *wt_counter_cq(struct kunit *test, struct ib_device *dev, u32 entries);
+void wt_cq_destroy(struct kunit *test, struct ib_cq *cq);
 struct ib_cq *wt_polled_cq(struct kunit *test, struct ib_device *dev,
 			   enum ib_poll_context context);
+struct ib_srq *wt_srq(struct kunit *test, struct ib_pd *pd, u32 max_wr,
+		      struct wt_events *events);
 struct ib_qp *wt_qp(struct kunit *test, struct ib_pd *pd,
 		    struct ib_qp_init_attr *init);
 void wt_qp_destroy(struct kunit *test, struct ib_qp *qp);
@@ -142,11 +152,41 @@ void wt_read(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey);
 void wt_write(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey);
 void wt_reg(struct wt_end *end, u64 id, struct ib_mr *mr, int access);
 void wt_inv(struct wt_end *end, u64 id, u32 key, int flags);
+void wt_srq_recv(struct kunit *test, struct ib_srq *srq, u64 id, struct ib_sge sge);
+
+/* Cross-channel. A request for wt_post() is in the first member of the union. */
+union wt_cross_wr {
+	struct ib_send_wr wr;
+	struct ib_cqe_wait_wr wait;
+	struct ib_wqe_enable_wr enable;
+};
+
+struct wt_end *wt_loop(struct kunit *test, struct wt_opts opts);
+struct wt_end *wt_poster(struct kunit *test);
+union wt_cross_wr wt_wait_wr(u64 id, struct ib_cq *cq, u32 count, int flags);
+union wt_cross_wr wt_enable_wr(u64 id, enum ib_wr_opcode opcode, struct ib_qp *qp,
+			       u32 count, int flags);
+void wt_wait(struct wt_end *end, u64 id, struct ib_cq *cq, u32 count, int flags);
+void wt_enable(struct wt_end *end, u64 id, enum ib_wr_opcode opcode, struct ib_qp *qp,
+	       u32 count, int flags);
+void wt_nothing(struct wt_end *end, u64 id);
+void wt_tick(struct wt_end *end, u32 count);
+
+/* Counts the flushed requests that have wt_tally_id() as their ID. */
+struct wt_tally {
+	struct ib_cqe cqe;
+	int flushed;
+};
+
+struct wt_tally *wt_tally(struct kunit *test);
+
+#define wt_tally_id(tally)	((uintptr_t)&(tally)->cqe)
 
 /* Completions */
 struct ib_wc *__wt_expect(struct wt_end *end, u64 id, enum ib_wc_status status,
 			  int line);
 bool wt_idle(struct wt_end *end);
+void wt_expect_only(struct wt_end *end, u64 first, u32 count, enum ib_wc_status status);
 
 /* Wait for the next completion, which must be this one, and return it. */
 #define wt_expect(end, id, status)	__wt_expect(end, id, status, __LINE__)

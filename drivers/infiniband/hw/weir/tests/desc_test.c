@@ -257,6 +257,8 @@ static void desc_atomic(struct kunit *test)
 /* A function that lacks the features is never sent their descriptors. */
 static void desc_without_features(struct kunit *test)
 {
+	const struct ib_cq_init_attr counter = { 1, 0, IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN };
+	struct ib_qp_init_attr init = { .qp_type = IB_QPT_RC, .create_flags = WT_CROSS };
 	struct ib_atomic_wr wr = {};
 	struct fake *fake = test->priv;
 	struct wt_end *end;
@@ -275,6 +277,49 @@ static void desc_without_features(struct kunit *test)
 		wr.wr.opcode = desc_atomics[i].opcode;
 		wt_refused(end, &wr.wr, -EINVAL);
 	}
+
+	KUNIT_EXPECT_FALSE(test, rdma_cap_cross_channel(end->dev));
+	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_cq(end->dev, NULL, NULL, NULL, &counter)),
+			-EOPNOTSUPP);
+	init.send_cq = end->cq;
+	init.recv_cq = end->cq;
+	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_qp(end->pd, &init)), -EOPNOTSUPP);
+}
+
+static void desc_expect_cross(struct wt_end *end, u32 index, const char *start,
+			      u32 target, u8 resets)
+{
+	u8 want[DESC_HEADER];
+
+	desc_parse(end->test, want, sizeof(want), start);
+	put_unaligned_le64(FAKE_SERIAL + target, want + 24);
+	put_unaligned_le32(target, want + 32);
+	want[36] = resets;
+	KUNIT_EXPECT_MEMEQ(end->test, fake_entry(&fake_qp(end)->sq, index), want, sizeof(want));
+}
+
+static void desc_cross(struct kunit *test)
+{
+	struct wt_end *end = fake_end(test->priv, (struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_end *to = fake_end(test->priv, (struct wt_opts) { .create_flags = WT_MANAGED });
+	u32 cq = fake_cq(to)->number;
+
+	desc_first(end);
+	wt_wait(end, 0, to->cq, 0xf1f2f3f4, WT_LAST);
+	wt_wait(end, 1, to->cq, 0x10000000, IB_SEND_FENCE);
+	desc_expect_cross(end, 0, "03180000" DESC_NO_KEY "f4f3f2f1", cq, 0);
+	desc_expect_cross(end, 1, "0b180000" DESC_NO_KEY "f4f3f201 01", cq, 0);
+
+	wt_nothing(to, 0);
+	wt_nothing(to, 1);
+	wt_enable(end, 2, IB_WR_SEND_ENABLE, to->qp, 0, WT_LAST);
+	desc_expect_cross(end, 2, "03190000" DESC_NO_KEY "02", to->qp->qp_num, 0);
+
+	KUNIT_ASSERT_EQ(test, wt_move(to, IB_QPS_RESET), 0);
+	wt_start(to, IB_QPS_INIT);
+	wt_recv(to, 0, wt_sge(to, 0, 0));
+	wt_enable(end, 3, IB_WR_RECV_ENABLE, to->qp, 1, 0);
+	desc_expect_cross(end, 3, "031a0000" DESC_NO_KEY "01", to->qp->qp_num, 1);
 }
 
 static void desc_ud(struct kunit *test)
@@ -424,6 +469,7 @@ static struct kunit_case desc_cases[] = {
 	KUNIT_CASE(desc_bind),
 	KUNIT_CASE_PARAM(desc_atomic, desc_atomics_gen_params),
 	KUNIT_CASE(desc_without_features),
+	KUNIT_CASE(desc_cross),
 	KUNIT_CASE(desc_ud),
 	KUNIT_CASE(desc_receive),
 	KUNIT_CASE(desc_strides),

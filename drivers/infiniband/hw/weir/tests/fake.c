@@ -80,6 +80,7 @@ static void fake_query_device(const struct fake *fake, struct weir_device_attr *
 	attr->nr_gids = cpu_to_le32(4);
 	attr->max_qp = cpu_to_le32(64);
 	attr->max_cq = cpu_to_le32(64);
+	attr->max_srq = cpu_to_le32(64);
 	attr->max_mr = cpu_to_le32(64);
 	attr->max_wq_depth = cpu_to_le32(SZ_32K);
 	attr->max_cq_depth = cpu_to_le32(SZ_256K);
@@ -116,12 +117,19 @@ static u8 fake_execute(struct fake *fake, const struct weir_cmd *cmd,
 		return WEIR_CMD_OK;
 	case WEIR_CMD_CREATE_CQ:
 		reply->number = cpu_to_le32(fresh);
+		reply->serial = cpu_to_le64(FAKE_SERIAL + fresh);
 		return fake_object_create(fake, fresh, cmd->cq.handle, &cmd->cq.ring, NULL);
 	case WEIR_CMD_CREATE_QP:
 		if (le32_to_cpu(cmd->qp.type) == WEIR_QPT_GSI)
 			fresh = 1;
 		reply->number = cpu_to_le32(fresh);
-		return fake_object_create(fake, fresh, cmd->qp.handle, &cmd->qp.sq, &cmd->qp.rq);
+		reply->serial = cpu_to_le64(FAKE_SERIAL + fresh);
+		return fake_object_create(fake, fresh, cmd->qp.handle, &cmd->qp.sq,
+					  cmd->qp.srq ? NULL : &cmd->qp.rq);
+	case WEIR_CMD_CREATE_SRQ:
+		reply->number = cpu_to_le32(fresh);
+		return fake_object_create(fake, fresh, cmd->srq.handle, &cmd->srq.ring, NULL);
+	case WEIR_CMD_DESTROY_SRQ:
 	case WEIR_CMD_DESTROY_CQ:
 	case WEIR_CMD_DESTROY_QP:
 		fake_object_free(xa_erase(&fake->objects, number));
@@ -325,7 +333,8 @@ struct fake *fake_create(struct kunit *test)
 	fake->magic = WEIR_MAGIC;
 	fake->version = FIELD_PREP(WEIR_VERSION_MAJOR_MASK, WEIR_VERSION_MAJOR);
 	fake->nr_vectors = FAKE_VECTORS;
-	fake->features = WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS;
+	fake->features = WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS |
+			 WEIR_FEATURE_CROSS_CHANNEL;
 	fake->next_number = FAKE_FIRST_NUMBER;
 	xa_init(&fake->objects);
 

@@ -14,6 +14,8 @@
 
 #define FAKE_VECTORS		2
 #define FAKE_COMP_VECTOR	1
+/* Added to an object's number, it gives its serial. */
+#define FAKE_SERIAL		0x5152535400000000ULL
 
 struct fake_ring {
 	void **pages;
@@ -24,7 +26,7 @@ struct fake_ring {
 	u32 index;
 };
 
-/* A CQ or a QP. */
+/* A CQ, a QP or an SRQ. */
 struct fake_object {
 	u32 number;
 	u32 handle;

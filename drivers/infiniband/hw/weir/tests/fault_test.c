@@ -131,8 +131,9 @@ static void fault_objects_of_another_device(struct kunit *test)
 {
 	struct fake *fake = fault_running(test);
 	struct wt_end *ud = fake_end(fake, (struct wt_opts) { .type = IB_QPT_UD });
-	struct wt_end *rc = fake_end(fake, (struct wt_opts) {});
-	struct wt_end *other = wt_end(test, NULL);
+	struct wt_end *rc = fake_end(fake, (struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_end *other = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
+	union wt_cross_wr cross;
 	struct ib_qp_init_attr init = {
 		.qp_type = IB_QPT_RC,
 		.send_cq = rc->cq,
@@ -152,6 +153,11 @@ static void fault_objects_of_another_device(struct kunit *test)
 	reg.key = reg.mr->rkey;
 	wt_refused(rc, &reg.wr, -EINVAL);
 	wt_refused(ud, &send.wr, -EINVAL);
+
+	cross = wt_wait_wr(0, other->cq, 0, 0);
+	wt_refused(rc, &cross.wr, -EINVAL);
+	cross = wt_enable_wr(0, IB_WR_SEND_ENABLE, other->qp, 0, 0);
+	wt_refused(rc, &cross.wr, -EINVAL);
 }
 
 static void fault_unknown_qp_state(struct kunit *test)
@@ -225,6 +231,8 @@ static const struct fault_event {
 	{ "fatal", 4, false, IB_EVENT_QP_FATAL },
 	{ "request", 5, false, IB_EVENT_QP_REQ_ERR },
 	{ "access", 6, false, IB_EVENT_QP_ACCESS_ERR },
+	{ "drained", 7, false, IB_EVENT_SQ_DRAINED },
+	{ "last receive", 8, false, IB_EVENT_QP_LAST_WQE_REACHED },
 };
 
 KUNIT_ARRAY_PARAM_DESC(fault_events, fault_events, name);

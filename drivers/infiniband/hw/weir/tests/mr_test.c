@@ -350,7 +350,7 @@ static void mr_user_refusals(struct kunit *test)
 		{ addr, 0, addr, 0, -EINVAL },
 		{ addr, end->dev->attrs.max_mr_size + 1, addr, 0, -EINVAL },
 		{ addr, SZ_4K, addr + 1, 0, -EINVAL },
-		{ addr, SZ_4K, addr, IB_ACCESS_FLUSH_GLOBAL, -EOPNOTSUPP },
+		{ addr, SZ_4K, addr, IB_ACCESS_FLUSH_PERSISTENT, -EOPNOTSUPP },
 		{ 0, SZ_4K, 0, 0, -EFAULT },
 	};
 	struct scatterlist sg;

@@ -17,13 +17,14 @@ static void qp_device_and_port(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, dev->attrs.device_cap_flags,
 			IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_RC_RNR_NAK_GEN |
 			IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
-			IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B);
+			IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
+			IB_DEVICE_SRQ_RESIZE | IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE);
 	KUNIT_EXPECT_EQ(test, dev->attrs.kernel_cap_flags,
 			IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG | IBK_SG_GAPS_REG);
 	KUNIT_EXPECT_EQ(test, dev->attrs.atomic_cap, IB_ATOMIC_HCA);
 	KUNIT_EXPECT_EQ(test, dev->attrs.masked_atomic_cap, IB_ATOMIC_HCA);
 	KUNIT_EXPECT_EQ(test, dev->attrs.max_mw, dev->attrs.max_mr);
-	KUNIT_EXPECT_EQ(test, dev->attrs.max_srq + dev->attrs.max_mcast_grp, 0);
+	KUNIT_EXPECT_TRUE(test, dev->attrs.max_srq > 0 && dev->attrs.max_mcast_grp > 0);
 	KUNIT_EXPECT_TRUE(test, dev->node_guid && dev->attrs.sys_image_guid == dev->node_guid);
 	KUNIT_EXPECT_TRUE(test, dev->kverbs_provider);
 
@@ -82,7 +83,7 @@ static void qp_cq_refusals(struct kunit *test)
 		{ { .cqe = U32_MAX }, -EINVAL },
 		{ { .cqe = 0 }, -EINVAL },
 		{ { .cqe = 1, .comp_vector = dev->num_comp_vectors }, -EINVAL },
-		{ { .cqe = 1, .flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN }, -EOPNOTSUPP },
+		{ { .cqe = 1, .flags = IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION }, -EOPNOTSUPP },
 	};
 	int i;
 
@@ -119,7 +120,7 @@ static void qp_create_refusals(struct kunit *test)
 		{ { .cap.max_inline_data = QP_MAX_INLINE + 1 }, -EINVAL },
 		{ { .send_cq = end->cq }, -EINVAL },
 		{ { .recv_cq = end->cq }, -EINVAL },
-		{ { .srq = wt_alloc(test, sizeof(struct ib_srq)) }, -EOPNOTSUPP },
+		{ { .srq = wt_alloc(test, sizeof(struct ib_srq)) }, -EINVAL },
 		{ { .create_flags = IB_QP_CREATE_IPOIB_UD_LSO }, -EOPNOTSUPP },
 		{ { .qp_type = IB_QPT_RAW_PACKET }, -EOPNOTSUPP },
 		/* ib_core has it. */
@@ -231,12 +232,12 @@ static const struct qp_bad_move {
 	{ "READs in", IB_QPS_RTR, -EINVAL, 0, QP_AT(max_dest_rd_atomic), 1, 65 },
 	{ "RNR timer", IB_QPS_RTR, -EINVAL, 0, QP_AT(min_rnr_timer), 1, 32 },
 	{ "IPv6 from IPv4", IB_QPS_RTR, -EINVAL, 0, QP_AT(ah_attr.grh.dgid.raw[0]), 1, 0xfd },
-	{ "multicast", IB_QPS_RTR, -EOPNOTSUPP, 0, QP_AT(ah_attr.grh.dgid.raw[12]), 1, 224 },
+	{ "multicast", IB_QPS_RTR, -EINVAL, 0, QP_AT(ah_attr.grh.dgid.raw[12]), 1, 224 },
 	{ "READs out", IB_QPS_RTS, -EINVAL, 0, QP_AT(max_rd_atomic), 1, 65 },
 	{ "time-out", IB_QPS_RTS, -EINVAL, 0, QP_AT(timeout), 1, 32 },
 	{ "retries", IB_QPS_RTS, -EINVAL, 0, QP_AT(retry_cnt), 1, 8 },
 	{ "RNR retries", IB_QPS_RTS, -EINVAL, 0, QP_AT(rnr_retry), 1, 8 },
-	{ "SQD", IB_QPS_RTS, -EOPNOTSUPP, 0, QP_AT(qp_state), 4, IB_QPS_SQD },
+	{ "SQD before RTS", IB_QPS_RTS, -EINVAL, 0, QP_AT(qp_state), 4, IB_QPS_SQD },
 	{ "rate limit", IB_QPS_RTS, -EOPNOTSUPP, IB_QP_RATE_LIMIT },
 	{ "migration", IB_QPS_RTS, -EOPNOTSUPP, IB_QP_PATH_MIG_STATE,
 	  QP_AT(path_mig_state), 4, IB_MIG_REARM },
@@ -395,20 +396,9 @@ static const struct qp_drain {
 
 KUNIT_ARRAY_PARAM_DESC(qp_drains, qp_drains, name);
 
-struct qp_tally {
-	struct ib_cqe cqe;
-	int flushed;
-};
-
-static void qp_tally_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	container_of(wc->wr_cqe, struct qp_tally, cqe)->flushed +=
-		wc->status == IB_WC_WR_FLUSH_ERR;
-}
-
 static void qp_drain(struct kunit *test)
 {
-	struct qp_tally *tally = wt_alloc(test, sizeof(*tally));
+	struct wt_tally *tally = wt_tally(test);
 	const struct qp_drain *param = test->param_value;
 	struct wt_end *end = wt_end(test, &(struct wt_opts) {
 		.cq = wt_polled_cq(test, wt_device(test), IB_POLL_SOFTIRQ),
@@ -417,21 +407,49 @@ static void qp_drain(struct kunit *test)
 	struct wt_end *peer = wt_end(test, NULL);
 	int posted = 0;
 
-	tally->cqe.done = qp_tally_done;
 	end->attr.dest_qp_num = peer->qp->qp_num;
 	peer->attr.dest_qp_num = end->qp->qp_num;
 	wt_start(peer, IB_QPS_RTS);
 	wt_start(end, param->state);
 	for (; param->state >= IB_QPS_INIT && posted < 3; posted++)
-		wt_recv(end, (uintptr_t)&tally->cqe, wt_sge(end, 0, 8));
+		wt_recv(end, wt_tally_id(tally), wt_sge(end, 0, 8));
 	for (; param->state == IB_QPS_RTS && param->type == IB_QPT_RC && posted < 6; posted++)
-		wt_send(end, (uintptr_t)&tally->cqe, wt_sge(end, 0, 8), 0);
+		wt_send(end, wt_tally_id(tally), wt_sge(end, 0, 8), 0);
 
 	ib_drain_qp(end->qp);
 	KUNIT_EXPECT_EQ(test, tally->flushed, posted);
 	KUNIT_EXPECT_EQ(test, wt_state(end), IB_QPS_ERR);
 	ib_drain_qp(end->qp);
 	KUNIT_EXPECT_EQ(test, tally->flushed, posted);
+}
+
+/* The SEND has no receive, so the queue cannot drain until it gets one. */
+static void qp_sqd(struct kunit *test)
+{
+	struct wt_pair p = wt_pair(test, NULL);
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_SQD, .en_sqd_async_notify = 1 };
+	u64 naks = wt_counter(test, p.a->dev, "rnr_naks_sent");
+	struct ib_qp_init_attr init;
+
+	wt_send(p.a, 1, wt_sge(p.a, 0, 8), 0);
+	KUNIT_ASSERT_TRUE(test, wt_eventually(wt_counter(test, p.a->dev, "rnr_naks_sent") > naks));
+	KUNIT_ASSERT_EQ(test, ib_modify_qp(p.a->qp, &attr,
+					   IB_QP_STATE | IB_QP_EN_SQD_ASYNC_NOTIFY), 0);
+	wt_nothing(p.a, 2);
+	KUNIT_ASSERT_EQ(test, ib_query_qp(p.a->qp, &attr, IB_QP_STATE, &init), 0);
+	KUNIT_EXPECT_TRUE(test, attr.qp_state == IB_QPS_SQD && attr.sq_draining);
+	KUNIT_EXPECT_EQ(test, wt_event_count(p.a, IB_EVENT_SQ_DRAINED), 0);
+
+	wt_recv(p.b, 1, wt_sge(p.b, 0, 8));
+	wt_expect_only(p.a, 1, 1, IB_WC_SUCCESS);
+	KUNIT_EXPECT_TRUE(test, wt_eventually(wt_event_count(p.a, IB_EVENT_SQ_DRAINED) == 1));
+	attr.timeout = 18;
+	KUNIT_EXPECT_EQ(test, ib_modify_qp(p.a->qp, &attr, IB_QP_TIMEOUT), 0);
+	attr.qp_state = IB_QPS_RTS;
+	KUNIT_ASSERT_EQ(test, ib_modify_qp(p.a->qp, &attr, IB_QP_STATE), 0);
+	wt_done(p.a, 2);
+	KUNIT_ASSERT_EQ(test, ib_query_qp(p.a->qp, &attr, IB_QP_STATE, &init), 0);
+	KUNIT_EXPECT_TRUE(test, attr.timeout == 18 && attr.retry_cnt == 7 && !attr.sq_draining);
 }
 
 /* Each round leaves work queued, and completions unpolled. */
@@ -473,6 +491,7 @@ static struct kunit_case qp_cases[] = {
 	KUNIT_CASE(qp_attributes_change_in_place),
 	KUNIT_CASE(qp_queries_return_what_was_set),
 	KUNIT_CASE(qp_flushes_in_order),
+	KUNIT_CASE(qp_sqd),
 	KUNIT_CASE_PARAM(qp_drain, qp_drains_gen_params),
 	KUNIT_CASE(qp_reset_and_reuse),
 	{}

@@ -219,12 +219,35 @@ static void ud_refusals(struct kunit *test)
 
 	way.grh.dgid.raw[0] = 0xff;
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rdma_create_ah(end->pd, &way, 0)), -EINVAL);
-	way.grh.sgid_index = wt_gid_index(test, end->dev, false);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(rdma_create_ah(end->pd, &way, 0)), -EOPNOTSUPP);
+}
+
+/* The sender is a member too, and the other leaves after the first datagram. */
+static void ud_multicast(struct kunit *test)
+{
+	struct wt_pair p = ud_pair(test);
+	struct rdma_ah_attr way = p.a->attr.ah_attr;
+	union ib_gid *group = &way.grh.dgid;
+	struct ib_ah *ah;
+	int i;
+
+	group->raw[12] = 239;
+	ah = wt_ah(p.a, &way);
+	KUNIT_ASSERT_EQ(test, ib_attach_mcast(p.a->qp, group, 0), 0);
+	KUNIT_EXPECT_EQ(test, ib_attach_mcast(p.b->qp, group, 0), 0);
+	for (i = 0; i < 2; i++) {
+		wt_recv(p.a, 2, wt_sge(p.a, 0, 64));
+		wt_recv(p.b, 2, wt_sge(p.b, 0, 64));
+		wt_send_to(p.a, 1, wt_sge(p.a, 64, 8), ah, IB_MULTICAST_QPN, WT_QKEY);
+		wt_expect_only(p.a, 1, 2, IB_WC_SUCCESS);
+		wt_expect_only(p.b, 2, !i, IB_WC_SUCCESS);
+		KUNIT_EXPECT_EQ(test, ib_detach_mcast(p.b->qp, group, 0), i ? -EINVAL : 0);
+	}
+	KUNIT_EXPECT_EQ(test, ib_detach_mcast(p.a->qp, group, 0), 0);
 }
 
 static struct kunit_case ud_cases[] = {
 	KUNIT_CASE(ud_sizes),
+	KUNIT_CASE(ud_multicast),
 	KUNIT_CASE(ud_header_on_every_gid),
 	KUNIT_CASE(ud_reply_to_the_sender),
 	KUNIT_CASE(ud_immediate_and_inline),

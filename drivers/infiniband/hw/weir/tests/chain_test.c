@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Chains on a link: what can run in one, and every way in which one ends. */
+#include "../weir_ib.h"
+#include "consumer.h"
+
+#define CHAIN_DEPTH	16
+#define CHAIN_ROUNDS	4
+
+static const struct chain_hold {
+	const char *name;
+	u32 flags;
+} chain_holds[] = {
+	{ "behind a wait", WT_CROSS },
+	{ "on a managed queue", WT_MANAGED },
+};
+
+KUNIT_ARRAY_PARAM_DESC(chain_holds, chain_holds, name);
+
+/* A connection. What is posted on @p.b stands still when @control says so. */
+struct chain {
+	struct wt_pair p;
+	struct wt_end *control;
+	bool managed;
+};
+
+static struct chain chain_create(struct kunit *test, struct wt_opts opts)
+{
+	const struct chain_hold *param = test->param_value;
+	struct chain c = { .managed = param->flags == WT_MANAGED };
+
+	opts.create_flags = param->flags;
+	c.control = wt_poster(test);
+	c.p.a = wt_end(test, NULL);
+	c.p.b = wt_end(test, &opts);
+	wt_connect(c.p.a, c.p.b);
+	return c;
+}
+
+/* Hold what is posted from now on. */
+static void chain_hold(struct chain *c)
+{
+	union wt_cross_wr wait = wt_wait_wr(0, c->control->cq, 1, 0);
+
+	wait.wr.send_flags = WT_LAST;
+	if (!c->managed)
+		wt_post(c->p.b, &wait.wr);
+}
+
+static void chain_release(struct chain *c)
+{
+	KUNIT_EXPECT_TRUE(c->control->test, wt_idle(c->p.b));
+	if (c->managed)
+		wt_enable(c->control, 0, IB_WR_SEND_ENABLE, c->p.b->qp, 0, 0);
+	else
+		wt_nothing(c->control, 0);
+	wt_done(c->control, 0);
+}
+
+/* Each REG_MR has the pages and the key that the MR had when it was posted. */
+static void chain_fast_registration(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) {});
+	struct wt_end *end = c.p.b;
+	struct ib_mr *remote = wt_region(c.p.a, 0, CHAIN_ROUNDS * SZ_8K, WT_ACCESS);
+	struct ib_mr *mr = wt_mr(end, 3);
+	int i;
+
+	wt_fill(c.p.a->buf, remote->length, 1);
+	chain_hold(&c);
+	for (i = 0; i < CHAIN_ROUNDS; i++) {
+		wt_map(end, mr, i * SZ_16K + i, SZ_8K);
+		ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+		wt_reg(end, 3 * i, mr, IB_ACCESS_LOCAL_WRITE);
+		wt_read(end, 3 * i + 1, (struct ib_sge) { mr->iova, SZ_8K, mr->lkey },
+			remote->iova + i * SZ_8K, remote->rkey);
+		wt_inv(end, 3 * i + 2, mr->rkey, IB_SEND_FENCE);
+	}
+	wt_map(end, mr, SZ_128K, SZ_8K);
+	wt_settle();
+	KUNIT_EXPECT_TRUE(test, wt_untouched(end->buf, WT_BUF_SIZE));
+
+	chain_release(&c);
+	wt_expect_only(end, 0, 3 * CHAIN_ROUNDS, IB_WC_SUCCESS);
+	for (i = 0; i < CHAIN_ROUNDS; i++)
+		KUNIT_EXPECT_EQ(test, memcmp(end->buf + i * SZ_16K + i, c.p.a->buf + i * SZ_8K,
+					     SZ_8K), 0);
+	KUNIT_EXPECT_TRUE(test, wt_untouched(end->buf + SZ_128K, SZ_8K));
+}
+
+/* The key is tried through another QP of the PD, since a refusal ends a connection. */
+static void chain_key_lives_and_dies_on_time(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) {});
+	struct wt_pair probe = wt_sibling(c.p.b);
+	struct wt_end *end = c.p.b;
+	struct ib_mr *mr = wt_mr(end, 1);
+
+	wt_map(end, mr, 0, 8);
+	chain_hold(&c);
+	wt_reg(end, 1, mr, WT_ACCESS);
+	KUNIT_EXPECT_FALSE(test, wt_opens(probe, mr->iova, mr->rkey, end->buf));
+	chain_release(&c);
+	wt_done(end, 1);
+
+	chain_hold(&c);
+	wt_inv(end, 2, mr->rkey, 0);
+	KUNIT_EXPECT_TRUE(test, wt_opens(probe, mr->iova, mr->rkey, end->buf));
+	chain_release(&c);
+	wt_done(end, 2);
+	KUNIT_EXPECT_FALSE(test, wt_opens(probe, mr->iova, mr->rkey, end->buf));
+}
+
+static void chain_binds(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) {});
+	struct wt_pair probe = wt_sibling(c.p.b);
+	struct wt_end *end = c.p.b;
+	struct ib_mr *mr = wt_mr(end, 1);
+	struct ib_bind_mw_wr one = {
+		.wr = { .wr_id = 2, .opcode = IB_WR_BIND_MW, .send_flags = IB_SEND_SIGNALED },
+		.bind_info = { mr, (uintptr_t)end->buf, 8, WT_REMOTE },
+	}, two = one;
+	u64 addr = one.bind_info.addr;
+
+	wt_map(end, mr, 0, 8);
+	one.mw = wt_mw(end, IB_MW_TYPE_1);
+	two.mw = wt_mw(end, IB_MW_TYPE_2);
+	two.rkey = ib_inc_rkey(two.mw->rkey);
+	two.wr.wr_id++;
+
+	chain_hold(&c);
+	wt_reg(end, 1, mr, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND);
+	KUNIT_ASSERT_EQ(test, ib_bind_mw(end->qp, &one), 0);
+	wt_post(end, &two.wr);
+	KUNIT_EXPECT_FALSE(test, wt_opens(probe, addr, one.rkey, end->buf));
+	chain_release(&c);
+	wt_expect_only(end, 1, 3, IB_WC_SUCCESS);
+	KUNIT_EXPECT_TRUE(test, wt_opens(probe, addr, one.rkey, end->buf));
+
+	chain_hold(&c);
+	wt_inv(end, 4, two.rkey, 0);
+	KUNIT_EXPECT_TRUE(test, wt_opens(c.p, addr, two.rkey, end->buf));
+	chain_release(&c);
+	wt_done(end, 4);
+	KUNIT_EXPECT_FALSE(test, wt_opens(c.p, addr, two.rkey, end->buf));
+}
+
+static void chain_remote_invalidation(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) {});
+	struct ib_mr *mr = wt_region(c.p.a, 0, 8, WT_ACCESS);
+	struct wt_pair probe = wt_sibling(c.p.a);
+
+	wt_recv(c.p.a, 1, wt_sge(c.p.a, 0, 0));
+	chain_hold(&c);
+	wt_send_inv(c.p.b, 1, mr->rkey);
+	KUNIT_EXPECT_TRUE(test, wt_opens(probe, mr->iova, mr->rkey, c.p.a->buf));
+	chain_release(&c);
+	KUNIT_EXPECT_EQ(test, wt_done(c.p.a, 1)->ex.invalidate_rkey, mr->rkey);
+	KUNIT_EXPECT_FALSE(test, wt_opens(probe, mr->iova, mr->rkey, c.p.a->buf));
+}
+
+/* Both queues of a held QP, with requests that all have the ID @id, or count from 0. */
+static void chain_fill(struct chain *c, u64 id)
+{
+	struct wt_end *end = c->p.b;
+	int i;
+
+	if (c->managed)
+		wt_nothing(end, id);
+	else
+		wt_wait(end, id, c->control->cq, 1, 0);
+	for (i = 1; i < CHAIN_DEPTH; i++)
+		wt_nothing(end, id ?: i);
+	for (i = 0; i < CHAIN_DEPTH; i++)
+		wt_recv(end, id ?: CHAIN_DEPTH + i, wt_sge(end, 0, 0));
+	wt_refused(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND }, -ENOMEM);
+}
+
+static struct chain chain_on(struct kunit *test, struct ib_cq *cq)
+{
+	return chain_create(test, (struct wt_opts) {
+		.cq = cq, .cap = { CHAIN_DEPTH, CHAIN_DEPTH },
+	});
+}
+
+static void chain_flush(struct kunit *test)
+{
+	struct chain c = chain_on(test, NULL);
+
+	chain_fill(&c, 0);
+	KUNIT_EXPECT_TRUE(test, wt_idle(c.p.b));
+	KUNIT_ASSERT_EQ(test, wt_move(c.p.b, IB_QPS_ERR), 0);
+	wt_expect_only(c.p.b, 0, 2 * CHAIN_DEPTH, IB_WC_WR_FLUSH_ERR);
+
+	wt_nothing(c.p.b, 1);
+	wt_expect(c.p.b, 1, IB_WC_WR_FLUSH_ERR);
+	wt_recv(c.p.b, 2, wt_sge(c.p.b, 0, 0));
+	wt_expect(c.p.b, 2, IB_WC_WR_FLUSH_ERR);
+}
+
+static void chain_drain(struct kunit *test)
+{
+	static const enum ib_poll_context contexts[] = {
+		IB_POLL_SOFTIRQ, IB_POLL_WORKQUEUE, IB_POLL_UNBOUND_WORKQUEUE, IB_POLL_DIRECT,
+	};
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(contexts); i++) {
+		struct wt_tally *tally = wt_tally(test);
+		struct chain c = chain_on(test, wt_polled_cq(test, wt_device(test), contexts[i]));
+
+		chain_fill(&c, wt_tally_id(tally));
+		ib_drain_qp(c.p.b->qp);
+		KUNIT_EXPECT_EQ_MSG(test, tally->flushed, 2 * CHAIN_DEPTH, "context %d", i);
+	}
+}
+
+/* The CQ has no room for the flush, and nobody to poll it. */
+static void chain_drain_counter_cq(struct kunit *test)
+{
+	struct chain c = chain_on(test, wt_counter_cq(test, wt_device(test), 1));
+	u64 flushed = wt_counter(test, c.p.b->dev, "flushed_completions");
+
+	chain_fill(&c, 0);
+	ib_drain_qp(c.p.b->qp);
+	KUNIT_EXPECT_EQ(test, wt_state(c.p.b), IB_QPS_ERR);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, c.p.b->dev, "flushed_completions") - flushed,
+			2 * CHAIN_DEPTH);
+	KUNIT_EXPECT_EQ(test, wt_event_count(c.p.b, IB_EVENT_QP_FATAL), 0);
+}
+
+/* The third receive is too short. The two before it are forwarded, and no more. */
+static void chain_error_stops_forwarding(struct kunit *test)
+{
+	struct wt_pair in = wt_pair(test, NULL);
+	struct wt_pair out = wt_pair(test, &(struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_end *next = wt_poster(test);
+	int i;
+
+	wt_fill(in.a->buf, 32, 1);
+	for (i = 0; i < 4; i++) {
+		wt_recv(in.b, i, wt_sge(in.b, 8 * i, i == 2 ? 4 : 8));
+		wt_recv(out.b, i, wt_sge(out.b, 8 * i, 8));
+	}
+	for (i = 0; i < 4; i++) {
+		wt_wait(out.a, 2 * i, in.b->cq, 1, WT_LAST);
+		wt_send(out.a, 2 * i + 1, wt_sge(in.b, 8 * i, 8), 0);
+	}
+	wt_wait(next, 0, out.a->cq, 8, 0);
+	for (i = 0; i < 4; i++)
+		wt_send(in.a, i, wt_sge(in.a, 8 * i, 8), 0);
+
+	for (i = 0; i < 4; i++)
+		wt_done(out.a, i);
+	wt_expect(out.a, 4, IB_WC_GENERAL_ERR);
+	wt_expect_only(out.a, 5, 3, IB_WC_WR_FLUSH_ERR);
+	KUNIT_EXPECT_EQ(test, wt_state(out.a), IB_QPS_ERR);
+	wt_expect(next, 0, IB_WC_GENERAL_ERR);
+	wt_expect_only(out.b, 0, 2, IB_WC_SUCCESS);
+	KUNIT_EXPECT_MEMEQ(test, out.b->buf, in.a->buf, 16);
+	KUNIT_EXPECT_TRUE(test, wt_untouched(out.b->buf + 16, 16));
+}
+
+static void chain_error_has_a_position(struct kunit *test)
+{
+	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+
+	wt_tick(source, 2);
+	wt_inv(source, 1, 0, 0);
+	wt_expect(source, 1, IB_WC_MW_BIND_ERR);
+
+	wt_wait(end, 1, source->cq, 2, 0);
+	wt_done(end, 1);
+	wt_wait(end, 2, source->cq, 3, 0);
+	wt_expect(end, 2, IB_WC_GENERAL_ERR);
+}
+
+static void chain_cq_destroyed(struct kunit *test)
+{
+	struct wt_end *source = wt_poster(test), *holding = wt_poster(test);
+	struct wt_end *queued = wt_poster(test);
+	struct ib_cq *cq = wt_cq(test, source->dev, 1, NULL);
+
+	wt_wait(holding, 1, cq, 1, 0);
+	wt_nothing(holding, 2);
+	wt_wait(queued, 1, source->cq, 1, 0);
+	wt_wait(queued, 2, cq, 0, 0);
+	KUNIT_EXPECT_TRUE(test, wt_idle(holding));
+
+	wt_cq_destroy(test, cq);
+	wt_expect(holding, 1, IB_WC_LOC_QP_OP_ERR);
+	wt_expect(holding, 2, IB_WC_WR_FLUSH_ERR);
+	wt_tick(source, 1);
+	wt_done(queued, 1);
+	wt_expect(queued, 2, IB_WC_LOC_QP_OP_ERR);
+}
+
+/* An enable of @target that will run once it is given to chain_expect_stale(). */
+static struct wt_pair chain_late_enable(struct wt_end *target, enum ib_wr_opcode opcode)
+{
+	struct wt_pair p = { wt_poster(target->test), wt_poster(target->test) };
+
+	wt_wait(p.b, 1, p.a->cq, 1, 0);
+	wt_enable(p.b, 2, opcode, target->qp, 1, WT_LAST);
+	return p;
+}
+
+static void chain_expect_stale(struct wt_pair p)
+{
+	wt_tick(p.a, 1);
+	wt_done(p.b, 1);
+	wt_expect(p.b, 2, IB_WC_LOC_QP_OP_ERR);
+}
+
+static struct wt_end *chain_target(struct kunit *test)
+{
+	struct wt_end *end = wt_loop(test, (struct wt_opts) { .create_flags = WT_MANAGED });
+
+	wt_recv(end, 1, wt_sge(end, 0, 0));
+	wt_nothing(end, 2);
+	return end;
+}
+
+static void chain_qp_destroyed(struct kunit *test)
+{
+	struct wt_end *target = chain_target(test);
+	struct wt_pair send = chain_late_enable(target, IB_WR_SEND_ENABLE);
+	struct wt_pair recv = chain_late_enable(target, IB_WR_RECV_ENABLE);
+
+	wt_qp_destroy(test, target->qp);
+	chain_expect_stale(send);
+	chain_expect_stale(recv);
+}
+
+static void chain_qp_reset(struct kunit *test)
+{
+	struct wt_end *target = chain_target(test), *poster = wt_poster(test);
+	struct wt_pair send = chain_late_enable(target, IB_WR_SEND_ENABLE);
+	struct wt_pair recv = chain_late_enable(target, IB_WR_RECV_ENABLE);
+	const union wt_cross_wr early = wt_enable_wr(0, IB_WR_SEND_ENABLE, target->qp, 1, 0);
+
+	KUNIT_ASSERT_EQ(test, wt_move(target, IB_QPS_RESET), 0);
+	wt_start(target, IB_QPS_RTS);
+	wt_refused(poster, &early.wr, -EINVAL);
+	wt_recv(target, 3, wt_sge(target, 0, 0));
+	wt_send(target, 4, wt_sge(target, 0, 0), 0);
+	wt_nothing(target, 5);
+	chain_expect_stale(send);
+	chain_expect_stale(recv);
+	KUNIT_EXPECT_TRUE(test, wt_idle(target));
+
+	/* Its marks have started again. */
+	wt_enable(poster, 1, IB_WR_RECV_ENABLE, target->qp, 1, 0);
+	wt_enable(poster, 2, IB_WR_SEND_ENABLE, target->qp, 1, 0);
+	wt_expect_only(target, 3, 2, IB_WC_SUCCESS);
+}
+
+/*
+ * Numbers are random and come back late. So the requests are posted while the old
+ * target has the number of its heir, which leaves the descriptors of a real reuse.
+ */
+static void chain_number_reused(struct kunit *test)
+{
+	struct wt_end *old = chain_target(test), *heir = chain_target(test);
+	struct wt_end *waiter = wt_poster(test), *enabler = wt_poster(test);
+	const union wt_cross_wr enable = wt_enable_wr(1, IB_WR_SEND_ENABLE, old->qp, 1, 0);
+	const union wt_cross_wr wait = wt_wait_wr(1, old->cq, 0, 0);
+
+	swap(to_weir_cq(old->cq)->number, to_weir_cq(heir->cq)->number);
+	swap(old->qp->qp_num, heir->qp->qp_num);
+	KUNIT_EXPECT_EQ(test, ib_post_send(waiter->qp, &wait.wr, NULL), 0);
+	KUNIT_EXPECT_EQ(test, ib_post_send(enabler->qp, &enable.wr, NULL), 0);
+	swap(to_weir_cq(old->cq)->number, to_weir_cq(heir->cq)->number);
+	swap(old->qp->qp_num, heir->qp->qp_num);
+
+	wt_expect(waiter, 1, IB_WC_LOC_QP_OP_ERR);
+	wt_expect(enabler, 1, IB_WC_LOC_QP_OP_ERR);
+	KUNIT_EXPECT_TRUE(test, wt_idle(heir));
+}
+
+static void chain_waiter_leaves(struct kunit *test)
+{
+	struct wt_end *source = wt_poster(test), *ends[3];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(ends); i++) {
+		ends[i] = wt_poster(test);
+		wt_wait(ends[i], 1, source->cq, 1, 0);
+	}
+	wt_settle();
+	wt_qp_destroy(test, ends[0]->qp);
+	KUNIT_ASSERT_EQ(test, wt_move(ends[1], IB_QPS_RESET), 0);
+	wt_start(ends[1], IB_QPS_RTS);
+	wt_tick(ends[1], 1);
+
+	wt_tick(source, 1);
+	wt_done(ends[2], 1);
+	KUNIT_EXPECT_TRUE(test, wt_idle(ends[1]));
+}
+
+static struct kunit_case chain_cases[] = {
+	KUNIT_CASE_PARAM(chain_fast_registration, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_key_lives_and_dies_on_time, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_binds, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_remote_invalidation, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_flush, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_drain, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_drain_counter_cq, chain_holds_gen_params),
+	KUNIT_CASE(chain_error_stops_forwarding),
+	KUNIT_CASE(chain_error_has_a_position),
+	KUNIT_CASE(chain_cq_destroyed),
+	KUNIT_CASE(chain_qp_destroyed),
+	KUNIT_CASE(chain_qp_reset),
+	KUNIT_CASE(chain_number_reused),
+	KUNIT_CASE(chain_waiter_leaves),
+	{}
+};
+
+static struct kunit_suite chain_suite = {
+	.name = "weir_chain",
+	.test_cases = chain_cases,
+};
+
+kunit_test_suite(chain_suite);

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A function that has stopped. The driver must end all work in its place. */
+#include "fake.h"
+
+#define DEAD_DEPTH	8
+
+static void dead_stop(struct fake *fake)
+{
+	struct wt_events *seen = wt_watch(fake->test, fake->dev);
+
+	fake->status |= WEIR_STATUS_FAILED;
+	fake_interrupt(fake, 0);
+	KUNIT_ASSERT_TRUE(fake->test,
+			  wt_eventually(atomic_read(&seen->async[IB_EVENT_DEVICE_FATAL])));
+}
+
+/* Both queues are full, and a wait is first among the sends. */
+static struct wt_end *dead_full_end(struct fake *fake, struct ib_cq *cq, u64 id)
+{
+	struct wt_end *end = fake_end(fake, (struct wt_opts) {
+		.cq = cq, .cap = { DEAD_DEPTH, DEAD_DEPTH }, .create_flags = WT_CROSS,
+	});
+	int i;
+
+	wt_wait(end, id, end->cq, 1, 0);
+	for (i = 1; i < DEAD_DEPTH; i++)
+		wt_nothing(end, id ?: i);
+	for (i = 0; i < DEAD_DEPTH; i++)
+		wt_recv(end, id ?: DEAD_DEPTH + i, wt_sge(end, 0, 0));
+	return end;
+}
+
+static void dead_flushes_after_what_completed(struct kunit *test)
+{
+	struct wt_end *end = dead_full_end(test->priv, NULL, 0);
+
+	fake_complete(end, 0, 0);
+	fake_complete(end, 1, 0);
+	KUNIT_ASSERT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_NEXT_COMP), 0);
+	dead_stop(test->priv);
+	KUNIT_EXPECT_TRUE(test, wt_eventually(atomic_read(&end->events.completions) == 1));
+	wt_done(end, 0);
+	wt_done(end, 1);
+	wt_expect_only(end, 2, 2 * DEAD_DEPTH - 2, IB_WC_WR_FLUSH_ERR);
+	KUNIT_EXPECT_EQ(test, atomic_read(&end->events.completions), 1);
+}
+
+static void dead_flushes_new_work(struct kunit *test)
+{
+	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+
+	dead_stop(test->priv);
+	KUNIT_ASSERT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_SOLICITED), 0);
+	wt_post(end, &(struct ib_send_wr) { .wr_id = 1, .opcode = IB_WR_SEND });
+	wt_recv(end, 2, wt_sge(end, 0, 0));
+	KUNIT_EXPECT_TRUE(test, wt_eventually(atomic_read(&end->events.completions) == 1));
+	KUNIT_EXPECT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_NEXT_COMP |
+						IB_CQ_REPORT_MISSED_EVENTS), 1);
+	wt_expect_only(end, 1, 2, IB_WC_WR_FLUSH_ERR);
+}
+
+/* A QP that goes takes its flush along, and leaves that of the others. */
+static void dead_moves(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct ib_cq *cq = wt_cq(test, fake->dev, 8 * DEAD_DEPTH, NULL);
+	struct wt_end *reset = dead_full_end(fake, cq, 0), *gone = dead_full_end(fake, cq, 0);
+	struct wt_end *failed = dead_full_end(fake, cq, 0);
+
+	dead_stop(fake);
+	wt_qp_destroy(test, gone->qp);
+	KUNIT_EXPECT_EQ(test, wt_move(failed, IB_QPS_ERR), 0);
+	KUNIT_EXPECT_EQ(test, wt_move(reset, IB_QPS_RESET), 0);
+	KUNIT_EXPECT_EQ(test, wt_move(reset, IB_QPS_INIT), -EIO);
+	wt_expect_only(failed, 0, 2 * DEAD_DEPTH, IB_WC_WR_FLUSH_ERR);
+}
+
+static const struct dead_poller {
+	const char *name;
+	enum ib_poll_context context;
+} dead_pollers[] = {
+	{ "softirq", IB_POLL_SOFTIRQ },
+	{ "workqueue", IB_POLL_WORKQUEUE },
+	{ "direct", IB_POLL_DIRECT },
+};
+
+KUNIT_ARRAY_PARAM_DESC(dead_pollers, dead_pollers, name);
+
+static struct ib_cq *dead_polled_cq(struct kunit *test)
+{
+	const struct dead_poller *param = test->param_value;
+	struct fake *fake = test->priv;
+
+	return wt_polled_cq(test, fake->dev, param->context);
+}
+
+/* With no interrupt, it is the drain's own command that finds the device dead. */
+static void dead_drain(struct kunit *test)
+{
+	struct wt_tally *first = wt_tally(test), *second = wt_tally(test);
+	struct fake *fake = test->priv;
+	struct wt_end *a = dead_full_end(fake, dead_polled_cq(test), wt_tally_id(first));
+	struct wt_end *b = dead_full_end(fake, a->cq, wt_tally_id(second));
+
+	fake->status |= WEIR_STATUS_FAILED;
+	ib_drain_qp(a->qp);
+	KUNIT_EXPECT_EQ(test, first->flushed, 2 * DEAD_DEPTH);
+	ib_drain_qp(b->qp);
+	KUNIT_EXPECT_EQ(test, second->flushed, 2 * DEAD_DEPTH);
+}
+
+/* ib_core waits a minute for the last receive of a QP with an SRQ. */
+static void dead_drain_with_an_srq(struct kunit *test)
+{
+	struct wt_tally *tally = wt_tally(test);
+	struct fake *fake = test->priv;
+	struct wt_opts opts = { .cq = dead_polled_cq(test), .pd = wt_pd(test, fake->dev) };
+	struct wt_end *end;
+
+	opts.srq = wt_srq(test, opts.pd, 1, NULL);
+	end = fake_end(fake, opts);
+	wt_nothing(end, wt_tally_id(tally));
+	dead_stop(fake);
+	ib_drain_qp(end->qp);
+	KUNIT_EXPECT_EQ(test, tally->flushed, 1);
+	KUNIT_EXPECT_EQ(test, wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED), 1);
+
+	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_RESET), 0);
+	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_ERR), 0);
+	KUNIT_EXPECT_EQ(test, wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED), 2);
+}
+
+static void dead_drain_counter_cq(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct wt_end *end = dead_full_end(fake, wt_counter_cq(test, fake->dev, 1), 0);
+
+	dead_stop(fake);
+	ib_drain_qp(end->qp);
+	wt_expect_only(end, 0, 2 * DEAD_DEPTH, IB_WC_WR_FLUSH_ERR);
+}
+
+static struct kunit_case dead_cases[] = {
+	KUNIT_CASE(dead_flushes_after_what_completed),
+	KUNIT_CASE(dead_flushes_new_work),
+	KUNIT_CASE(dead_moves),
+	KUNIT_CASE_PARAM(dead_drain, dead_pollers_gen_params),
+	KUNIT_CASE_PARAM(dead_drain_with_an_srq, dead_pollers_gen_params),
+	KUNIT_CASE(dead_drain_counter_cq),
+	{}
+};
+
+static struct kunit_suite dead_suite = {
+	.name = "weir_dead",
+	.init = fake_test_init,
+	.test_cases = dead_cases,
+};
+
+kunit_test_suite(dead_suite);
