@@ -286,12 +286,15 @@ static void weir_wq_reset(struct weir_wq *wq)
 	if (!wq->slots)
 		return;
 
+	/* A poll that flushes for a stopped device must not see it half reset. */
+	weir_cq_detach(wq);
 	weir_lock(&wq->lock);
 	weir_cross_restart(wq);
 	WRITE_ONCE(wq->tail, 0);
 	WRITE_ONCE(wq->ring.record->dev_index, 0);
 	weir_ring_publish(&wq->ring, 0);
 	weir_unlock(&wq->lock);
+	weir_cq_attach(wq);
 }
 
 static int weir_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
