@@ -253,6 +253,7 @@ TEST(a_waiter_can_leave)
 		qps[i] = waiting(source->send_cq, sim_range(1, 2));
 	qp_destroy(qps[0]);
 	drv_qp_move(qps[1], WEIR_QPS_ERR);
+	CHECK_EQ(drv_qp_hold(qps[1]).cq, 0);
 	drv_qp_move(qps[2], WEIR_QPS_RESET);
 	qp_connect(qps[2], HOST_A, qps[2]->number);
 	tick(qps[2], 1);
