@@ -88,10 +88,11 @@ void check_filled(const void *buf, size_t length, u32 seed);
 void check_zero(const void *buf, size_t length);
 
 #define CHECK(cond) ({							\
-	typeof(cond) __value = (cond);					\
+	typeof(cond) __value = (errno = 0, (cond));			\
 									\
 	if (!__value)							\
-		fail("%s:%d: no %s (errno: %m)", __FILE__, __LINE__, #cond); \
+		fail("%s:%d: failed: %s; errno %d", __FILE__, __LINE__,	\
+		     #cond, errno);					\
 	__value;							\
 })
 

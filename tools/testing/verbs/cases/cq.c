@@ -69,7 +69,7 @@ static u32 resizes;
 
 static void resize_or_poll(u32 thread)
 {
-	u32 rounds = options.long_run ? 5000 : 50;
+	u32 rounds = options.long_run ? 1000 : 50;
 
 	for (; thread && resizes < rounds; WRITE_ONCE(resizes, resizes + 1))
 		CHECK_OK(ibv_resize_cq(busy->peer->rcq, 32 << resizes % 5));

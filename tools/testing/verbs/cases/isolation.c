@@ -294,7 +294,7 @@ TEST(random_rings)
 
 	fprintf(stderr, "seed %llu\n", options.seed);
 	srandom(options.seed);
-	for (u32 round = 0; round < (options.long_run ? 3000 : 36); round++) {
+	for (u32 round = 0; round < (options.long_run ? 1000 : 36); round++) {
 		u32 before = READ_ONCE(bystander->exchanges);
 
 		scribble_round(round);

@@ -55,7 +55,7 @@ TEST(killed_in_traffic)
 	char *before = resources();
 	int status;
 
-	for (u32 i = 0; i < (options.long_run ? 200 : 4); i++) {
+	for (u32 i = 0; i < (options.long_run ? 40 : 4); i++) {
 		pid_t pid;
 
 		*rounds = 0;

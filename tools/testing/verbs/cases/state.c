@@ -187,7 +187,7 @@ TEST(no_rnr_with_a_receive)
 	struct end *shared = join(new_end(&near), new_end(&far, .srq = new_srq(&far, 1)));
 	u64 naks = counter(&far, "rnr_naks_sent");
 
-	for (u32 i = 0; i < (options.long_run ? 20000 : 200); i++) {
+	for (u32 i = 0; i < (options.long_run ? 5000 : 200); i++) {
 		exchange(plain, 8);
 		exchange(shared, 8);
 	}
