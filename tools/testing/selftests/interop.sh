@@ -16,9 +16,7 @@ run_guest()
 {
 	local size=$((4 * MIB))
 
-	prepare add_guest_link "$PROVIDER" 10.77.0.1 fd77::1
-	prepare defer delete_link "$CLIENT_LINK"
-	prepare on peer add_guest_link rxe 10.77.0.2 fd77::2
+	prepare join_guests rxe
 	check "NVMe from $PROVIDER to rxe" transfer here peer nvme 10.77.0.2 "$size"
 	check "NVMe from rxe to $PROVIDER" transfer peer here nvme 10.77.0.1 "$size"
 	check "NFS from $PROVIDER to rxe" transfer here peer nfs 10.77.0.2 "$size"

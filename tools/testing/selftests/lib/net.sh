@@ -6,6 +6,9 @@ CLIENT_IP=10.77.0.1
 SERVER_IP=10.77.0.2
 CLIENT_IP6=fd77::1
 SERVER_IP6=fd77::2
+# On the link between two guests
+GUEST_IP=10.77.0.1
+PEER_IP=10.77.0.2
 
 # An address is usable at once, with no wait for duplicate detection, and
 # packets from the namespace's own addresses are let in from the wire.

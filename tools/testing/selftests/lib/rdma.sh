@@ -74,6 +74,14 @@ add_guest_link()
 	eventually port_is "${1}0" ACTIVE
 }
 
+# join_guests TYPE: CLIENT_LINK here, and a link of that type in the peer.
+join_guests()
+{
+	add_guest_link "$PROVIDER" "$GUEST_IP" fd77::1
+	defer delete_link "$CLIENT_LINK"
+	on peer add_guest_link "$1" "$PEER_IP" fd77::2
+}
+
 # counters LINK: lines of "name value", by weir's names.
 counters()
 {

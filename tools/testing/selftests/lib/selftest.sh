@@ -25,6 +25,10 @@ SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 . "$SELFTESTS/lib/srp.sh"
 # shellcheck source=tools/testing/selftests/lib/nvme.sh
 . "$SELFTESTS/lib/nvme.sh"
+# shellcheck source=tools/testing/selftests/lib/pair.sh
+. "$SELFTESTS/lib/pair.sh"
+# shellcheck source=tools/testing/selftests/lib/programs.sh
+. "$SELFTESTS/lib/programs.sh"
 
 # libibverbs loads the provider that "build_provider" made.
 if [[ ${WEIR_PREFIX:-} ]]; then
@@ -64,12 +68,12 @@ build_provider()
 	export WEIR_PREFIX
 }
 
-# build_tool NAME: compile NAME.c into TOOLS, before the guest boots.
+# build_tool NAME: compile NAME.c into TOOLS with CC, before the guest boots.
 build_tool()
 {
 	TOOLS=$(work_dir)/tools
 	is_guest && return
 	mkdir -p "$TOOLS"
-	gcc -O2 -Wall -Wextra -Werror -o "$TOOLS/$1.$$" "$SELFTESTS/$1.c" -lz || exit
+	"${CC:-gcc}" -O2 -Wall -Wextra -Werror -o "$TOOLS/$1.$$" "$SELFTESTS/$1.c" -lz || exit
 	mv "$TOOLS/$1.$$" "$TOOLS/$1"
 }

@@ -1,0 +1,40 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The distribution's verbs programs between two links, on User-Mode Linux.
+# shellcheck source=tools/testing/lab/uml.sh
+. "$(dirname "$0")/../lab/uml.sh"
+build_provider
+in_uml uml 900
+
+devinfo()
+{
+	local output
+
+	output=$(ibv_devinfo -v -d "$CLIENT_LINK" 2>&1)
+	says "$output" "^hca_id:.$CLIENT_LINK"
+	says "$output" "state:[[:space:]]+PORT_ACTIVE"
+	says "$output" "active_mtu:[[:space:]]+1024"
+	says "$output" "link_layer:[[:space:]]+Ethernet"
+	says "$output" "::ffff:$CLIENT_IP, RoCE v2"
+}
+
+# The program cannot run without them.
+timestamps()
+{
+	needs_weir
+	pingpong rc 8192 -t
+	both_say "Max receive completion clock cycles = [1-9]"
+}
+
+prepare load_provider "$PROVIDER"
+prepare add_wire 1500
+prepare use_ends here "$CLIENT_IP" here "$SERVER_IP"
+check "ibv_devinfo" devinfo
+check_programs ""
+! is_long_run || check_perftest "" lat
+check "ibv_rc_pingpong with events and ibv_wr_send()" pingpong rc 8192 -e -N
+check "ibv_rc_pingpong with timestamps" timestamps
+check "ib_send_bw on an SRQ" perftest send_bw 8192 --use-srq
+check "no packet was damaged" undamaged "$CLIENT_LINK" "$SERVER_LINK"
+check "the programs left nothing behind" eventually no_user_resources
+finish

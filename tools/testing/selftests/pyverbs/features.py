@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The features for whose lack a test may skip."""
+
+import fnmatch
+import os
+
+import pyverbs.enums as e
+
+
+def has_flag(flag):
+    return lambda attr: attr.device_cap_flags_ex & flag
+
+
+# A name, whether the result of ibv_query_device_ex() advertises it, and the
+# tests that need it. The last two depend on the machine, not the device.
+FEATURES = (
+    ("on-demand paging", lambda attr: attr.odp_caps.general_caps,
+     ("test_odp.*",)),
+    ("XRC", has_flag(e.IBV_DEVICE_XRC),
+     ("*_xrc_*",)),
+    ("raw packet QPs", lambda attr: attr.raw_packet_caps,
+     ("test_qp.*_raw_qp*",)),
+    ("flow steering", has_flag(e.IBV_DEVICE_MANAGED_FLOW_STEERING),
+     ("test_flow.*",)),
+    ("receive-side scaling", lambda attr: attr.rss_caps.supported_qpts,
+     ("test_rss_traffic.*",)),
+    ("tag matching", lambda attr: attr.tm_caps.flags,
+     ("test_tag_matching.*",)),
+    ("device memory", lambda attr: attr.max_dm_size,
+     ("test_device.*DMTest.*", "test_mr.DeviceMemory*")),
+    # No attribute could advertise this.
+    ("ibv_import_device()", lambda _: False,
+     ("test_shared_pd.*",)),
+    ("a GPU for dma-buf", lambda _: os.path.exists("/dev/dri"),
+     ("test_mr.DmaBuf*",)),
+    ("huge pages", lambda _: os.path.exists("/sys/kernel/mm/hugepages"),
+     ("*.test_huge_page_traffic",)),
+)
+
+
+def lacking(context, test):
+    """A feature that the test needs and that is not on offer, or None."""
+    attr = context.query_device_ex()
+    for name, offered, patterns in FEATURES:
+        if any(fnmatch.fnmatch(test, p) for p in patterns) and not offered(attr):
+            return name
+    return None
