@@ -7,6 +7,7 @@ export CONFIG_INFINIBAND_CORE_EXT := m
 export CONFIG_INFINIBAND_WEIR := m
 export CONFIG_RDMA_WEIR_SOFT := m
 export CONFIG_RDMA_EXAMPLE := $(if $(CONFIG_INFINIBAND_ADDR_TRANS),m)
+export CONFIG_RDMA_CROSS_EXAMPLE := $(CONFIG_RDMA_EXAMPLE)
 export CONFIG_WEIR_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
 
 # $(call weir-probe,FEATURE,header,word), for <linux/weir/compat.h>
@@ -21,5 +22,6 @@ obj-$(CONFIG_INFINIBAND_CORE_EXT) += drivers/infiniband/core/
 obj-$(CONFIG_INFINIBAND_WEIR) += drivers/infiniband/hw/weir/
 obj-$(CONFIG_RDMA_WEIR_SOFT) += drivers/infiniband/sw/weir/
 obj-$(CONFIG_RDMA_EXAMPLE) += drivers/infiniband/ulp/example/
+obj-$(CONFIG_RDMA_CROSS_EXAMPLE) += drivers/infiniband/ulp/cross/
 obj-$(CONFIG_RDMA_BENCH) += drivers/infiniband/ulp/bench/
 obj-$(CONFIG_WEIR_RACE_TEST) += drivers/infiniband/ulp/weir_race/

@@ -19,6 +19,7 @@ PROVIDER = -C tools/provider O=../../.build/provider \
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo test test-long lint kunit consumer verbs sim selftests check bench bench-verbs
+.PHONY: bench-forward
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -61,11 +62,14 @@ lint kunit consumer verbs sim selftests:
 check:
 	@$(LAB)/run $(LAB)/make-modules check
 
-bench: bench-verbs
+bench: bench-verbs bench-forward
 	@$(LAB)/run tools/testing/bench/nvme-fio
 
 bench-verbs:
 	@$(LAB)/run tools/testing/bench/verbs
+
+bench-forward:
+	@$(LAB)/run tools/testing/bench/forward
 
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
@@ -84,12 +88,13 @@ help:
 	@echo '  test-long        the same, with long runs of the simulator and selftests'
 	@echo '  lint             checkpatch, shellcheck, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
-	@echo '  consumer         the example on weir, rxe and siw, and an outside module'
+	@echo '  consumer         the examples on weir, rxe and siw, and an outside module'
 	@echo '  verbs            user-space verbs through the provider, on User-Mode Linux'
 	@echo '  sim              the engine on a simulated network, under sanitizers'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  check            only compile the modules, with W=1 and sparse'
-	@echo '  bench            bench-verbs, then fio over NVMe-oF on weir and rxe'
+	@echo '  bench            the next two, then fio over NVMe-oF on weir and rxe'
 	@echo '  bench-verbs      fast registration on weir, rxe and siw, on User-Mode Linux'
+	@echo '  bench-forward    forwarding by cross-channel and by a handler, in a VM'
 	@echo
 	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'

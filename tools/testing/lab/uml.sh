@@ -61,16 +61,3 @@ add_lone_link()
 	configure veth0 "$CLIENT_IP/24" "$CLIENT_IP6/64"
 	add_link "$CLIENT_LINK" veth0
 }
-
-# logged PREFIX NAME: the value of NAME=VALUE in the kernel's last line with PREFIX.
-logged()
-{
-	dmesg | grep -F "$1" | grep -oP " $2=\\K\\S+" | tail -n 1 ||
-		fail "the kernel logged no '$1' with $2"
-}
-
-# kernel_said TEXT
-kernel_said()
-{
-	[[ $(dmesg) == *"$1"* ]]
-}

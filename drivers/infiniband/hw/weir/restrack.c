@@ -6,6 +6,16 @@
 
 #include "weir_ib.h"
 
+/*
+ * On some architectures rdma_nl_put_driver_u64() puts padding between the name
+ * and the value, and the rdma tool stops reading the table there.
+ */
+static int weir_ib_put_u64(struct sk_buff *msg, const char *name, u64 value)
+{
+	return nla_put_string(msg, RDMA_NLDEV_ATTR_DRIVER_STRING, name) ?:
+	       nla_put(msg, RDMA_NLDEV_ATTR_DRIVER_U64, sizeof(value), &value);
+}
+
 static int weir_ib_fill_wait(struct sk_buff *msg, struct weir_ib_dev *dev,
 			     const struct weir_hold_attr *hold)
 {
@@ -22,8 +32,8 @@ static int weir_ib_fill_wait(struct sk_buff *msg, struct weir_ib_dev *dev,
 	xa_unlock(&dev->cqs);
 
 	return err ?:
-	       rdma_nl_put_driver_u64(msg, "wait_threshold", le64_to_cpu(hold->threshold)) ?:
-	       rdma_nl_put_driver_u64(msg, "wait_count", le64_to_cpu(hold->count));
+	       weir_ib_put_u64(msg, "wait_threshold", le64_to_cpu(hold->threshold)) ?:
+	       weir_ib_put_u64(msg, "wait_count", le64_to_cpu(hold->count));
 }
 
 static int weir_ib_fill_gate(struct sk_buff *msg, const struct weir_ib_wq *wq,
@@ -32,8 +42,8 @@ static int weir_ib_fill_gate(struct sk_buff *msg, const struct weir_ib_wq *wq,
 {
 	if (!wq->managed)
 		return 0;
-	return rdma_nl_put_driver_u64(msg, enabled, le64_to_cpu(gate->enabled)) ?:
-	       rdma_nl_put_driver_u64(msg, posted, le64_to_cpu(gate->posted));
+	return weir_ib_put_u64(msg, enabled, le64_to_cpu(gate->enabled)) ?:
+	       weir_ib_put_u64(msg, posted, le64_to_cpu(gate->posted));
 }
 
 static int weir_ib_end_table(struct sk_buff *msg, struct nlattr *table, int err)

@@ -5,6 +5,7 @@
  * ids are destroyed, so that is one more error, provided that the id goes last.
  */
 #include <linux/inet.h>
+#include <linux/nsproxy.h>
 
 #include "conn.h"
 
@@ -12,10 +13,21 @@
 #define CONN_TIMEOUT		(30 * HZ)
 #define CONN_MAX_READS		16
 
-static void conn_fail(struct conn *conn, int error)
+void conn_fail(struct conn *conn, int error)
 {
-	cmpxchg(&conn->error, 0, error);
-	wake_up(&conn->wait);
+	for (; conn; conn = READ_ONCE(conn->leader)) {
+		cmpxchg(&conn->error, 0, error);
+		wake_up(&conn->wait);
+	}
+}
+
+/* Let a thread wait on @leader for both connections. Free @leader last. */
+void conn_tie(struct conn *conn, struct conn *leader)
+{
+	/* Pairs with the cmpxchg() in conn_fail(). */
+	smp_store_mb(conn->leader, leader);
+	if (READ_ONCE(conn->error))
+		conn_fail(leader, conn->error);
 }
 
 void conn_signal(struct conn *conn, bool *flag)
@@ -35,7 +47,8 @@ int conn_wait(struct conn *conn, bool *flag)
 
 	/* Pairs with the release in conn_signal(). */
 	if (smp_load_acquire(flag)) {
-		WRITE_ONCE(*flag, false);
+		/* The caller sees what any signal that this erases was about. */
+		smp_store_mb(*flag, false);
 		return 0;
 	}
 	return READ_ONCE(conn->error) ?: left ? -EINTR : -ETIMEDOUT;
@@ -133,48 +146,63 @@ int conn_receive(struct conn *conn, void *msg, u32 length, struct ib_wc *wc)
 	return conn_post_recv(conn);
 }
 
-static int conn_buffer_init(struct conn_buffer *buf, struct ib_pd *pd)
+int conn_buffer_init(struct conn_buffer *buf, struct ib_pd *pd, u32 size)
 {
-	void *data = kzalloc(CONN_MSG_SIZE, GFP_KERNEL);
+	void *data = kzalloc(size, GFP_KERNEL);
 
 	if (!data)
 		return -ENOMEM;
-	buf->sge.addr = ib_dma_map_single(pd->device, data, CONN_MSG_SIZE,
-					  DMA_BIDIRECTIONAL);
+	buf->sge.addr = ib_dma_map_single(pd->device, data, size, DMA_BIDIRECTIONAL);
 	if (ib_dma_mapping_error(pd->device, buf->sge.addr)) {
 		kfree(data);
 		return -ENOMEM;
 	}
-	buf->sge.length = CONN_MSG_SIZE;
+	buf->sge.length = size;
 	buf->sge.lkey = pd->local_dma_lkey;
+	buf->size = size;
 	buf->data = data;
 	return 0;
 }
 
-static void conn_buffer_free(struct conn_buffer *buf, struct ib_pd *pd)
+void conn_buffer_free(struct conn_buffer *buf, struct ib_pd *pd)
 {
 	if (!buf->data)
 		return;
-	ib_dma_unmap_single(pd->device, buf->sge.addr, CONN_MSG_SIZE,
-			    DMA_BIDIRECTIONAL);
+	ib_dma_unmap_single(pd->device, buf->sge.addr, buf->size, DMA_BIDIRECTIONAL);
 	kfree(buf->data);
 }
 
+/* It may wrap, so its size does not matter. */
+static int conn_create_counter(struct conn *conn, struct ib_cq **result)
+{
+	struct ib_cq_init_attr attr = {
+		.cqe = 1,
+		.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+	};
+	struct ib_cq *cq = ib_create_cq(conn->id->device, NULL, NULL, NULL, &attr);
+
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	*result = cq;
+	return 0;
+}
+
 /* On failure, conn_free() undoes whatever was done. */
-static int conn_create_qp(struct conn *conn, u32 max_send_wr)
+static int conn_create_qp(struct conn *conn, const struct conn_attr *attr)
 {
 	/* ib_drain_qp() needs one more entry in each queue. */
-	struct ib_qp_init_attr attr = {
-		.cap.max_send_wr = max_send_wr + 1,
-		.cap.max_recv_wr = 2,
+	struct ib_qp_init_attr init = {
+		.cap.max_send_wr = attr->max_send_wr + 1,
+		.cap.max_recv_wr = attr->max_recv_wr + 1,
 		.cap.max_send_sge = 1,
 		.cap.max_recv_sge = 1,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
+		.create_flags = attr->create_flags,
 	};
 	struct ib_pd *pd;
 	struct ib_cq *cq;
-	int err;
+	int err = 0;
 
 	pd = ib_alloc_pd(conn->id->device, 0);
 	if (IS_ERR(pd))
@@ -182,20 +210,38 @@ static int conn_create_qp(struct conn *conn, u32 max_send_wr)
 	conn->pd = pd;
 
 	cq = ib_alloc_cq_any(pd->device, conn,
-			     attr.cap.max_send_wr + attr.cap.max_recv_wr,
-			     IB_POLL_SOFTIRQ);
+			     init.cap.max_send_wr + init.cap.max_recv_wr, attr->poll_ctx);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	conn->cq = cq;
 
-	attr.send_cq = cq;
-	attr.recv_cq = cq;
-	err = conn_buffer_init(&conn->tx, pd) ?: conn_buffer_init(&conn->rx, pd) ?:
-	      rdma_create_qp(conn->id, pd, &attr);
+	if (attr->count_sends)
+		err = conn_create_counter(conn, &conn->sends);
+	if (!err && attr->count_recvs)
+		err = conn_create_counter(conn, &conn->recvs);
 	if (err)
 		return err;
+
+	init.send_cq = conn->sends ?: cq;
+	init.recv_cq = conn->recvs ?: cq;
+	err = rdma_create_qp(conn->id, pd, &init);
 	conn->qp = conn->id->qp;
-	return conn_post_recv(conn);
+	return err;
+}
+
+/* A QP for conn_send_wr() and conn_receive(). */
+static int conn_create_message_qp(struct conn *conn, u32 max_send_wr)
+{
+	struct conn_attr attr = {
+		.max_send_wr = max_send_wr,
+		.max_recv_wr = 1,
+		.poll_ctx = IB_POLL_SOFTIRQ,
+	};
+
+	return conn_create_qp(conn, &attr) ?:
+	       conn_buffer_init(&conn->tx, conn->pd, CONN_MSG_SIZE) ?:
+	       conn_buffer_init(&conn->rx, conn->pd, CONN_MSG_SIZE) ?:
+	       conn_post_recv(conn);
 }
 
 static struct conn *conn_alloc(void)
@@ -261,7 +307,8 @@ static struct conn *conn_create(void)
 
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
-	id = rdma_create_id(&init_net, conn_cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(current->nsproxy->net_ns, conn_cm_event, conn, RDMA_PS_TCP,
+			    IB_QPT_RC);
 	if (IS_ERR(id)) {
 		kfree(conn);
 		return ERR_CAST(id);
@@ -296,7 +343,7 @@ int conn_parse_address(const char *text, u16 port, struct sockaddr_storage *addr
 
 	memset(addr, 0, sizeof(*addr));
 	snprintf(service, sizeof(service), "%u", port);
-	return inet_pton_with_scope(&init_net, AF_UNSPEC, text, service, addr);
+	return inet_pton_with_scope(current->nsproxy->net_ns, AF_UNSPEC, text, service, addr);
 }
 
 struct conn *conn_listen(struct sockaddr_storage *addr)
@@ -309,44 +356,87 @@ struct conn *conn_listen(struct sockaddr_storage *addr)
 				 rdma_listen(conn->id, 1));
 }
 
+static struct conn *conn_next_client(struct conn *listener)
+{
+	int err = conn_wait(listener, &listener->cm_done);
+
+	return err ? ERR_PTR(err) : xchg(&listener->pending, NULL);
+}
+
+/* Wait for a client, and make its QP. Post receives, and then call conn_answer(). */
+struct conn *conn_take(struct conn *listener, const struct conn_attr *attr)
+{
+	struct conn *conn = conn_next_client(listener);
+
+	return IS_ERR(conn) ? conn : conn_unless(conn, conn_create_qp(conn, attr));
+}
+
+/* conn_wait_established() comes next. */
+int conn_answer(struct conn *conn)
+{
+	struct rdma_conn_param param = conn_param(conn);
+	int err;
+
+	rdma_lock_handler(conn->id);
+	err = rdma_accept(conn->id, &param);
+	rdma_unlock_handler(conn->id);
+	return err;
+}
+
 /* Wait for a client, and answer it. conn_wait_established() comes next. */
 struct conn *conn_accept(struct conn *listener, u32 max_send_wr)
 {
-	int err = conn_wait(listener, &listener->cm_done);
-	struct rdma_conn_param param;
-	struct conn *conn;
+	struct conn *conn = conn_next_client(listener);
 
-	if (err)
-		return ERR_PTR(err);
-	conn = xchg(&listener->pending, NULL);
-	param = conn_param(conn);
+	if (IS_ERR(conn))
+		return conn;
+	return conn_unless(conn, conn_create_message_qp(conn, max_send_wr) ?:
+				 conn_answer(conn));
+}
 
-	rdma_lock_handler(conn->id);
-	err = conn_create_qp(conn, max_send_wr) ?: rdma_accept(conn->id, &param);
-	rdma_unlock_handler(conn->id);
+static struct conn *conn_resolve(struct sockaddr_storage *from,
+				 struct sockaddr_storage *to)
+{
+	struct conn *conn = conn_create();
+	int err;
+
+	if (IS_ERR(conn))
+		return conn;
+	err = rdma_resolve_addr(conn->id, (struct sockaddr *)from, (struct sockaddr *)to,
+				CONN_RESOLVE_MS) ?:
+	      conn_wait(conn, &conn->cm_done) ?:
+	      rdma_resolve_route(conn->id, CONN_RESOLVE_MS) ?:
+	      conn_wait(conn, &conn->cm_done);
 	return conn_unless(conn, err);
+}
+
+static int conn_send_request(struct conn *conn)
+{
+	struct rdma_conn_param param = conn_param(conn);
+
+	return rdma_connect(conn->id, &param);
 }
 
 /* Send a request to the server at @addr. conn_wait_established() comes next. */
 struct conn *conn_connect(struct sockaddr_storage *addr, u32 max_send_wr)
 {
-	struct conn *conn = conn_create();
-	struct rdma_conn_param param;
-	int err;
+	struct conn *conn = conn_resolve(NULL, addr);
 
 	if (IS_ERR(conn))
 		return conn;
-	err = rdma_resolve_addr(conn->id, NULL, (struct sockaddr *)addr,
-				CONN_RESOLVE_MS) ?:
-	      conn_wait(conn, &conn->cm_done) ?:
-	      rdma_resolve_route(conn->id, CONN_RESOLVE_MS) ?:
-	      conn_wait(conn, &conn->cm_done) ?:
-	      conn_create_qp(conn, max_send_wr);
-	if (!err) {
-		param = conn_param(conn);
-		err = rdma_connect(conn->id, &param);
-	}
-	return conn_unless(conn, err);
+	return conn_unless(conn, conn_create_message_qp(conn, max_send_wr) ?:
+				 conn_send_request(conn));
+}
+
+/* The same with no receive posted, for a server that does not speak first. */
+struct conn *conn_request(struct sockaddr_storage *from, struct sockaddr_storage *to,
+			  const struct conn_attr *attr)
+{
+	struct conn *conn = conn_resolve(from, to);
+
+	if (IS_ERR(conn))
+		return conn;
+	return conn_unless(conn, conn_create_qp(conn, attr) ?: conn_send_request(conn));
 }
 
 int conn_wait_established(struct conn *conn)
@@ -369,6 +459,10 @@ void conn_free(struct conn *conn)
 {
 	if (conn->qp)
 		rdma_destroy_qp(conn->id);
+	if (conn->recvs)
+		ib_destroy_cq(conn->recvs);
+	if (conn->sends)
+		ib_destroy_cq(conn->sends);
 	if (conn->cq)
 		ib_free_cq(conn->cq);
 	if (conn->pd) {

@@ -29,6 +29,8 @@ SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 . "$SELFTESTS/lib/pair.sh"
 # shellcheck source=tools/testing/selftests/lib/programs.sh
 . "$SELFTESTS/lib/programs.sh"
+# shellcheck source=tools/testing/selftests/lib/cross.sh
+. "$SELFTESTS/lib/cross.sh"
 
 # libibverbs loads the provider that "build_provider" made.
 if [[ ${WEIR_PREFIX:-} ]]; then
@@ -66,6 +68,19 @@ build_provider()
 	[[ $PROVIDER == weir && -z ${WEIR_PREFIX:-} ]] || return 0
 	WEIR_PREFIX=$("$LAB/make-tools") || exit
 	export WEIR_PREFIX
+}
+
+# logged PREFIX NAME: the value of NAME=VALUE in the kernel's last line with PREFIX.
+logged()
+{
+	dmesg | grep -F "$1" | grep -oP " $2=\\K\\S+" | tail -n 1 ||
+		fail "the kernel logged no '$1' with $2"
+}
+
+# kernel_said TEXT
+kernel_said()
+{
+	[[ $(dmesg) == *"$1"* ]]
 }
 
 # build_tool NAME: compile NAME.c into TOOLS with CC, before the guest boots.

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-$(CONFIG_RDMA_CROSS_EXAMPLE) += rdma_cross.o
+
+rdma_cross-y := barrier.o chain.o conn.o head.o main.o middle.o node.o tail.o
