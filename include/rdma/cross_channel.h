@@ -73,13 +73,13 @@ bool rdma_cap_cross_channel(struct ib_device *dev);
 
 /**
  * struct rdma_cc_target - the marks of a CQ or of a managed queue
- * @lock: protects the rest, and nests inside any other
  * @base: the total that has been committed
  * @high: the highest count since then
  * @posted: for a queue, its work requests
  * @resets: for a queue, how often the three marks have started again
  */
 struct rdma_cc_target {
+	/** @lock: protects the rest, and nests inside any other */
 	spinlock_t lock;
 	u64 base;
 	u64 high;

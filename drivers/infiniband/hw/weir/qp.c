@@ -8,7 +8,7 @@
 				 IB_QP_CREATE_MANAGED_RECV)
 
 /* The three flags are in the same order everywhere. */
-static_assert(WEIR_IB_QP_CREATE_FLAGS == WEIR_QP_FLAGS * IB_QP_CREATE_CROSS_CHANNEL);
+static_assert(WEIR_QP_FLAGS * IB_QP_CREATE_CROSS_CHANNEL == WEIR_IB_QP_CREATE_FLAGS);
 static_assert(WEIR_IB_QP_MANAGED_SEND == WEIR_QP_MANAGED_SEND);
 static_assert(WEIR_IB_QP_MANAGED_RECV == WEIR_QP_MANAGED_RECV);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Chain replication. Each of three nodes has a copy of a circular log. A record
- * goes from the head through the middle to the tail, and its acknowledgement
+ * goes from the head through the middle to the tail, and its acknowledgment
  * comes back the same way. Only then does the head use its slot again.
  */
 #ifndef RDMA_CROSS_CHAIN_H

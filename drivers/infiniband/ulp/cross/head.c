@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The head writes random records, and checks and times each acknowledgement. */
+/* The head writes random records, and checks and times each acknowledgment. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": head: " fmt
 
 #include <linux/random.h>

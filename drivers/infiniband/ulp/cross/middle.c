@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The middle passes records down and acknowledgements up, until the head
+ * The middle passes records down and acknowledgments up, until the head
  * disconnects. Its device does that alone, from work that was posted long before.
  * For comparison, a completion handler can do it instead.
  */

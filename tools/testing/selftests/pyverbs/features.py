@@ -42,6 +42,7 @@ def lacking(context, test):
     """A feature that the test needs and that is not on offer, or None."""
     attr = context.query_device_ex()
     for name, offered, patterns in FEATURES:
-        if any(fnmatch.fnmatch(test, p) for p in patterns) and not offered(attr):
+        needed = any(fnmatch.fnmatch(test, p) for p in patterns)
+        if needed and not offered(attr):
             return name
     return None

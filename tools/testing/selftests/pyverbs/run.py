@@ -45,7 +45,8 @@ def load(directory):
     for path in sorted(directory.glob("test_*.py")):
         if not path.name.startswith(VENDORS):
             module = importlib.import_module("tests." + path.stem)
-            yield from cases_in(unittest.defaultTestLoader.loadTestsFromModule(module))
+            suite = unittest.defaultTestLoader.loadTestsFromModule(module)
+            yield from cases_in(suite)
 
 
 def judge(name, case, device):
