@@ -16,6 +16,7 @@ from_top = $(if $(filter-out /%,$(firstword $(1))),$(CURDIR)/)$(1)
 PROVIDER = -C tools/provider O=../../.build/provider \
 	DESTDIR="$(call from_top,$(DESTDIR))" \
 	RDMA_CORE_SRC="$(call from_top,$(RDMA_CORE_SRC))"
+EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo test test-long lint kunit consumer verbs sim selftests check bench bench-verbs
@@ -43,9 +44,11 @@ kernel-headers:
 
 tools:
 	$(MAKE) $(PROVIDER)
+	$(MAKE) $(EMULATOR)
 
 tools_install: tools
 	$(MAKE) $(PROVIDER) install
+	$(MAKE) $(EMULATOR) install
 
 demo:
 	@$(LAB)/run tools/testing/selftests/demo

@@ -2,6 +2,7 @@
 /* Finding, opening and querying a device. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "weir.h"
 
@@ -77,6 +78,8 @@ static void weir_free_context(struct ibv_context *ibctx)
 {
 	struct weir_context *ctx = to_weir_context(ibctx);
 
+	if (ctx->doorbell)
+		munmap(ctx->doorbell, WEIR_PAGE_SIZE);
 	verbs_uninit_context(&ctx->vctx);
 	free(ctx->qps);
 	free(ctx);
@@ -98,6 +101,7 @@ static int weir_context_init(struct weir_context *ctx)
 		struct ib_uverbs_get_context_resp core;
 		struct weir_ib_alloc_ucontext_resp weir;
 	} resp = {};
+	void *page;
 	int err;
 
 	err = ibv_cmd_get_context(&ctx->vctx, &cmd, sizeof(cmd), &resp.core,
@@ -112,7 +116,17 @@ static int weir_context_init(struct weir_context *ctx)
 	weir_lock_init(&ctx->qp_lock, true);
 	weir_lock_init(&ctx->marks_lock, true);
 	ctx->qps = calloc(ctx->limits.max_qp, sizeof(*ctx->qps));
-	return ctx->qps ? 0 : ENOMEM;
+	if (!ctx->qps)
+		return ENOMEM;
+	if (!(resp.weir.flags & WEIR_IB_CONTEXT_DOORBELL_PAGE))
+		return 0;
+
+	page = mmap(NULL, WEIR_PAGE_SIZE, PROT_WRITE, MAP_SHARED, ibctx->cmd_fd,
+		    resp.weir.doorbell_offset);
+	if (page == MAP_FAILED)
+		return weir_refuse(ibctx, errno, "cannot map the doorbell: %m");
+	ctx->doorbell = page;
+	return 0;
 }
 
 static struct verbs_context *weir_alloc_context(struct ibv_device *ibdev,

@@ -71,6 +71,7 @@ struct weir_context {
 	struct verbs_context vctx;
 	struct ibv_device_attr limits;
 	u32 features;			/* WEIR_FEATURE_* */
+	void *doorbell;			/* or NULL, if a command serves as one */
 	struct weir_lock qp_lock;	/* for changing @qps */
 	struct weir_qp **qps;		/* by handle */
 	struct weir_lock marks_lock;	/* all marks that threads share */

@@ -23,12 +23,16 @@ void weir_wq_note(struct weir_wq *wq, u32 index, u64 wr_id, u32 opcode)
 	WRITE_ONCE(slot->opcode, opcode);
 }
 
-/* The command fails only if the device has gone; polling then flushes. */
 static void weir_ring_doorbell(struct ibv_qp *ibqp)
 {
+	void *page = to_weir_context(ibqp->context)->doorbell;
 	struct ibv_send_wr *bad_wr;
 
-	ibv_cmd_post_send(ibqp, NULL, &bad_wr);
+	/* The command fails only if the device has gone; polling then flushes. */
+	if (page)
+		WRITE_ONCE(*(__le32 *)(page + WEIR_DB_QP), cpu_to_le32(ibqp->qp_num));
+	else
+		ibv_cmd_post_send(ibqp, NULL, &bad_wr);
 }
 
 /* Post the descriptors before @head, and wake the device if it has asked for it. */

@@ -12,7 +12,7 @@ struct weir_bus;
 
 /**
  * struct weir_bus_ops - the way to one kind of function
- * @read: Read a register. Any context.
+ * @read: Read a register, as all ones if the function has gone. Any context.
  * @write: Write a register, ordered after all earlier stores. May sleep.
  * @ring: Write a doorbell, likewise ordered. Any context.
  * @irq: The Linux interrupt of a vector.
@@ -21,7 +21,7 @@ struct weir_bus;
  * @dma_free: Give it back. May sleep.
  * @add_gid: Optional. GID entry @attr->index belongs to @attr->ndev.
  * @del_gid: Optional, with @add_gid. The entry has gone.
- * @release: The driver has reset the function and is finished with @bus.
+ * @release: Optional. The driver has reset the function and is finished with @bus.
  */
 struct weir_bus_ops {
 	u32 (*read)(struct weir_bus *bus, u32 reg);
@@ -41,16 +41,22 @@ struct weir_bus_ops {
  * @dma_device: what it does DMA as, or NULL if it takes kernel virtual addresses
  * @netdev: the Ethernet interface that holds its addresses; only weir_ib_add()
  *	reads it
+ * @max_vectors: how many vectors have an interrupt, or 0 if all do
+ * @registers: where the register space is, if processes can map their doorbells
  * @removable: whether "rdma link delete" may remove it
  */
 struct weir_bus {
 	const struct weir_bus_ops *ops;
 	struct device *dma_device;
 	struct net_device *netdev;
+	unsigned int max_vectors;
+	phys_addr_t registers;
 	bool removable;
 };
 
 int weir_ib_add(struct weir_bus *bus, const char *name);
+void weir_ib_check(struct weir_bus *bus);
+void weir_ib_remove(struct weir_bus *bus);
 void weir_ib_remove_all(const struct weir_bus_ops *ops);
 
 #endif /* _LINUX_WEIR_BUS_H */

@@ -8,9 +8,14 @@
 
 # in_uml uml|bench SECONDS [NAME=VALUE...]: the rest of this script runs on UML,
 # with that build of the modules, with these variables and with every WEIR_ one.
+# UML has no PCI, so WEIR_BUS=pci runs it in QEMU.
 in_uml()
 {
 	is_guest && return
+	if on_pci; then
+		exec "$LAB/vm" ${WEIR_LOGS:+--logs "$WEIR_LOGS"} ${WEIR_DMA:+--dma "$WEIR_DMA"} --pci \
+			--timeout $((3 * $2)) env "${@:3}" "$(realpath "$0")"
+	fi
 	strictly run_in_uml "$@"
 	exit
 }
@@ -49,6 +54,7 @@ load_provider()
 	local -A modules=([weir]=weir_soft [rxe]=rdma_rxe [siw]=siw)
 
 	use_provider "$1"
+	! on_pci || return 0
 	load_module "${modules[$1]}"
 	defer load_module -r "${modules[$1]}"
 }
@@ -57,7 +63,11 @@ load_provider()
 add_lone_link()
 {
 	load_provider "$1"
-	add_veth
+	if on_pci; then
+		add_function_pair 1500
+	else
+		add_veth
+		add_link "$CLIENT_LINK" veth0
+	fi
 	configure veth0 "$CLIENT_IP/24" "$CLIENT_IP6/64"
-	add_link "$CLIENT_LINK" veth0
 }

@@ -30,7 +30,7 @@ struct sim_mem *sim_mem_alloc(struct weir_plat *host, size_t size)
 	return mem;
 }
 
-void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len)
+void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
 {
 	u64 index = (addr >> SIM_MEM_SHIFT) - 1;
 

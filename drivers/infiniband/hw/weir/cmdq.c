@@ -11,13 +11,13 @@
 
 static int weir_ib_set_enabled(struct weir_bus *bus, bool enabled)
 {
-	u32 status;
+	u32 wanted = enabled ? WEIR_STATUS_READY : 0, status;
 
 	bus->ops->write(bus, WEIR_REG_CONTROL, enabled ? WEIR_CONTROL_ENABLE : 0);
-	return read_poll_timeout(bus->ops->read, status,
-				 status == (enabled ? WEIR_STATUS_READY : 0),
-				 USEC_PER_MSEC, WEIR_IB_READY_US, false, bus,
-				 WEIR_REG_STATUS);
+	if (read_poll_timeout(bus->ops->read, status, status == wanted || status == U32_MAX,
+			      USEC_PER_MSEC, WEIR_IB_READY_US, false, bus, WEIR_REG_STATUS))
+		return -ETIMEDOUT;
+	return status == wanted ? 0 : -ENODEV;
 }
 
 /* weir_ib_cmdq_stop() undoes this, also after a failure. */

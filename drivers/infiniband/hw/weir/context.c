@@ -3,6 +3,7 @@
  * User contexts, and the driver's part of uverbs commands. To the device a
  * context is an owner, whose queues can name only each other.
  */
+#include <rdma/ib_umem.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "weir_ib.h"
@@ -41,11 +42,18 @@ int weir_ib_respond(struct ib_udata *udata, void *resp, size_t size)
 	return ib_copy_to_udata(udata, resp, min(size, udata->outlen));
 }
 
+/* A larger page would hold the doorbells of other owners too. */
+static bool weir_ib_has_doorbell_pages(const struct weir_ib_dev *dev)
+{
+	return dev->bus->registers && PAGE_SIZE == WEIR_PAGE_SIZE;
+}
+
 int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibucontext->device);
 	struct weir_ib_alloc_ucontext_resp resp = {
 		.features = le32_to_cpu(dev->attr.features),
+		.flags = weir_ib_has_doorbell_pages(dev) ? WEIR_IB_CONTEXT_DOORBELL_PAGE : 0,
 	};
 	u32 last = max(le32_to_cpu(dev->attr.nr_owners), 1U) - 1;
 	int owner, err;
@@ -70,14 +78,41 @@ void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext)
 }
 
 /*
- * Having this lets ib_core destroy a process's objects under it. The rings are
- * the process's own memory, so there is nothing to take away.
+ * Having this lets ib_core destroy a process's objects under it, and take its
+ * doorbell page away. The rings are the process's own memory.
  */
 void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext)
 {
 }
 
+/* A process never syncs its memory, so the device must see that, and no copy. */
+struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access)
+{
+	struct ib_umem *umem = ib_umem_get(ibdev, addr, length, access);
+	struct scatterlist *sg;
+	int i;
+
+	if (IS_ERR(umem) || ib_uses_virt_dma(ibdev))
+		return umem;
+
+	for_each_sgtable_dma_sg(&umem->sgt_append.sgt, sg, i) {
+		if (dma_need_sync(ibdev->dma_device, sg_dma_address(sg))) {
+			ib_umem_release(umem);
+			return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
+						      "a process's memory needs DMA without bounce buffers"));
+		}
+	}
+	return umem;
+}
+
 int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 {
-	return weir_ib_refuse(ibucontext->device, -EINVAL, "there is no page to map");
+	struct weir_ib_dev *dev = to_weir_dev(ibucontext->device);
+	u32 owner = to_weir_ucontext(ibucontext)->owner;
+
+	if (!weir_ib_has_doorbell_pages(dev) || vma->vm_pgoff || vma_pages(vma) != 1)
+		return weir_ib_refuse(&dev->ibdev, -EINVAL, "there is no such page to map");
+	return rdma_user_mmap_io(ibucontext, vma,
+				 PHYS_PFN(dev->bus->registers + WEIR_DB_PAGE(owner)), PAGE_SIZE,
+				 pgprot_noncached(vma->vm_page_prot), NULL);
 }

@@ -119,6 +119,12 @@ static int weir_ib_enable_driver(struct ib_device *ibdev)
 	return 0;
 }
 
+static void weir_ib_release(struct weir_bus *bus)
+{
+	if (bus->ops->release)
+		bus->ops->release(bus);
+}
+
 /* ib_core calls this last, whether or not the device was ever registered. */
 static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 {
@@ -133,7 +139,7 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 	xa_destroy(&dev->cqs);
 	ida_destroy(&dev->owners);
 	ida_destroy(&dev->pds);
-	dev->bus->ops->release(dev->bus);
+	weir_ib_release(dev->bus);
 
 	guard(mutex)(&weir_ib_devices_lock);
 	list_del(&dev->node);
@@ -216,6 +222,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 	struct weir_reply reply;
+	u32 vectors;
 	int err;
 
 	err = weir_ib_cmdq_start(dev);
@@ -225,7 +232,8 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 		return err;
 
 	dev->attr = reply.device;
-	if (le32_to_cpu(dev->attr.nr_vectors) < 2)
+	vectors = min_not_zero(le32_to_cpu(dev->attr.nr_vectors), dev->bus->max_vectors);
+	if (vectors < 2)
 		return -ENOSPC;
 
 	strscpy(ibdev->node_desc, "Weir RoCEv2 HCA");
@@ -234,8 +242,8 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->phys_port_cnt = 1;
 	ibdev->local_dma_lkey = WEIR_LOCAL_DMA_KEY;
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
-	ibdev->num_comp_vectors = min(le32_to_cpu(dev->attr.nr_vectors) - 1,
-				      num_online_cpus());
+	ibdev->num_comp_vectors = min(vectors - 1, num_online_cpus());
+	ibdev->dev.parent = dev->bus->dma_device;
 
 	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
 		ib_set_device_ops(ibdev, &weir_ib_window_ops);
@@ -255,7 +263,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 /**
  * weir_ib_add() - start a function, and register it as an RDMA device
  * @bus: the function
- * @name: the name for the device
+ * @name: the name for the device, in which %d becomes the first free number
  *
  * @bus belongs to the driver until it calls the release operation. It does so
  * before it returns an error, and otherwise when the device is unregistered,
@@ -265,12 +273,13 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
  */
 int weir_ib_add(struct weir_bus *bus, const char *name)
 {
+	const char *place = bus->dma_device ? dev_name(bus->dma_device) : name;
 	struct weir_ib_dev *dev = ib_alloc_device(weir_ib_dev, ibdev);
 	int err;
 
 	if (!dev) {
-		pr_err("%s: no memory for the device\n", name);
-		bus->ops->release(bus);
+		pr_err("%s: no memory for the device\n", place);
+		weir_ib_release(bus);
 		return -ENOMEM;
 	}
 
@@ -286,9 +295,9 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 	scoped_guard(mutex, &weir_ib_devices_lock)
 		list_add_tail(&dev->node, &weir_ib_devices);
 
-	err = weir_ib_start(dev, name);
+	err = weir_ib_start(dev, place);
 	if (err) {
-		pr_err("%s: cannot start the device: %pe\n", name, ERR_PTR(err));
+		pr_err("%s: cannot start the device: %pe\n", place, ERR_PTR(err));
 		goto err_dealloc;
 	}
 
@@ -299,7 +308,7 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 		pr_err("%s: another RDMA device has that name\n", name);
 		err = -EEXIST;
 	} else {
-		pr_err("%s: cannot register the device: %pe\n", name, ERR_PTR(err));
+		pr_err("%s: cannot register the device: %pe\n", place, ERR_PTR(err));
 	}
 
 err_dealloc:
@@ -308,20 +317,64 @@ err_dealloc:
 }
 EXPORT_SYMBOL_GPL(weir_ib_add);
 
-static struct ib_device *weir_ib_get_any(const struct weir_bus_ops *ops)
+/* A device of that kind of bus, and if @bus is not NULL, of that function. */
+static struct weir_ib_dev *weir_ib_get(const struct weir_bus_ops *ops,
+				       const struct weir_bus *bus)
 {
 	struct weir_ib_dev *dev;
 
 	guard(mutex)(&weir_ib_devices_lock);
 
 	list_for_each_entry(dev, &weir_ib_devices, node) {
-		if (dev->bus_ops == ops) {
+		if (dev->bus_ops == ops && (!bus || dev->bus == bus)) {
 			get_device(&dev->ibdev.dev);
-			return &dev->ibdev;
+			return dev;
 		}
 	}
 	return NULL;
 }
+
+/**
+ * weir_ib_check() - have the driver look at a function that may have failed
+ * @bus: the function
+ *
+ * For a failure that raises no interrupt. If the driver agrees, it soon tells
+ * its consumers and flushes their work. May sleep.
+ */
+void weir_ib_check(struct weir_bus *bus)
+{
+	struct weir_ib_dev *dev = weir_ib_get(bus->ops, bus);
+
+	if (!dev)
+		return;
+	schedule_work(&dev->news_work);
+	put_device(&dev->ibdev.dev);
+}
+EXPORT_SYMBOL_GPL(weir_ib_check);
+
+static bool weir_ib_remove_one(const struct weir_bus_ops *ops, const struct weir_bus *bus)
+{
+	struct weir_ib_dev *dev = weir_ib_get(ops, bus);
+
+	if (!dev)
+		return false;
+	ib_unregister_device(&dev->ibdev);
+	put_device(&dev->ibdev.dev);
+	return true;
+}
+
+/**
+ * weir_ib_remove() - unregister a function, if it is registered
+ * @bus: the function
+ *
+ * This waits for kernel consumers to leave, but not for processes. No
+ * weir_ib_add() may be under way for @bus, and the caller must not hold RTNL.
+ */
+void weir_ib_remove(struct weir_bus *bus)
+{
+	weir_ib_remove_one(bus->ops, bus);
+}
+EXPORT_SYMBOL_GPL(weir_ib_remove);
 
 /**
  * weir_ib_remove_all() - unregister every function of one bus
@@ -332,17 +385,14 @@ static struct ib_device *weir_ib_get_any(const struct weir_bus_ops *ops)
  */
 void weir_ib_remove_all(const struct weir_bus_ops *ops)
 {
-	struct ib_device *ibdev;
-
-	while ((ibdev = weir_ib_get_any(ops))) {
-		ib_unregister_device(ibdev);
-		put_device(&ibdev->dev);
-	}
+	while (weir_ib_remove_one(ops, NULL))
+		cond_resched();
 }
 EXPORT_SYMBOL_GPL(weir_ib_remove_all);
 
 static int __init weir_ib_init(void)
 {
+	weir_ib_stats_init();
 	return 0;
 }
 

@@ -176,7 +176,7 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	umem = ib_umem_get(pd->device, start, length, access);
+	umem = weir_ib_umem_get(pd->device, start, length, access);
 	if (IS_ERR(umem))
 		return weir_ib_mr_result(mr, PTR_ERR(umem));
 	mr->umem = umem;
@@ -205,7 +205,7 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 
 	/* Pages that were pinned for reading may be shared, or not writable at all. */
 	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(access) && !umem->writable)) {
-		umem = ib_umem_get(ibmr->device, start, length, access);
+		umem = weir_ib_umem_get(ibmr->device, start, length, access);
 		if (IS_ERR(umem))
 			return ERR_CAST(umem);
 	}

@@ -134,9 +134,9 @@ int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 
 	ring->log_depth = user->log_depth;
 	ring->log_stride = user->log_stride;
-	umem = ib_umem_get(&dev->ibdev, user->addr,
-			   weir_ib_ring_record_offset(ring) + sizeof(struct weir_record),
-			   IB_ACCESS_LOCAL_WRITE);
+	umem = weir_ib_umem_get(&dev->ibdev, user->addr,
+				weir_ib_ring_record_offset(ring) + sizeof(struct weir_record),
+				IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return weir_ib_refuse(&dev->ibdev, PTR_ERR(umem),
 				      "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it", umem);

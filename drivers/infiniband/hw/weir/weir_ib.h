@@ -322,6 +322,7 @@ int weir_ib_respond(struct ib_udata *udata, void *resp, size_t size);
 int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
 void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext);
 void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext);
+struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access);
 int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 
 /* eq.c */
@@ -347,6 +348,7 @@ static inline enum ib_mtu weir_ib_mtu(u8 log_mtu)
 }
 
 /* stats.c */
+void weir_ib_stats_init(void);
 struct rdma_hw_stats *weir_ib_alloc_hw_port_stats(struct ib_device *ibdev,
 						  u32 port);
 int weir_ib_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,

@@ -39,7 +39,8 @@ static inline void weir_plat_count(struct weir_plat *plat, enum weir_counter id,
  * With virtual DMA, an address is a pointer that a kernel consumer has vouched
  * for. This only catches the likely mistakes: NULL, user and physical addresses.
  */
-static inline void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len)
+static inline void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len,
+				  bool write)
 {
 	if (addr < PAGE_OFFSET || addr > ULONG_MAX - len)
 		return NULL;

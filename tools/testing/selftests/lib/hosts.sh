@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Running a command, or a function of this library, on one of a test's hosts:
-# "here", "peer" (the second guest), or the name of a network namespace.
+# "here", "peer" (the second guest), or the name of a network namespace. "host"
+# takes only the requests of lab/functions.sh.
 
 CLIENT=here
 SERVER=here
@@ -14,7 +15,7 @@ on()
 	shift
 	case $host in
 	here) "$@" ;;
-	peer) ask_peer "$@" ;;
+	peer | host) ask "$host" "$@" ;;
 	*) nsenter --net="/run/netns/$host" "$SELFTESTS/lib/call" "$@" ;;
 	esac
 }
@@ -31,18 +32,19 @@ server()
 
 # A request is a quoted command on one line. The reply is its output, each line
 # after "out", and then "exit" and its status. See "peer" for the other end.
-ask_peer()
+ask()
 {
-	local kind text output=
+	local host=$1 kind text output=
 
+	shift
 	{
 		echo "${*@Q}" >&0
 		while read -r kind text && [[ $kind == out ]]; do
 			output+=$text$'\n'
 		done
-	} <>/dev/peer
+	} <>"/dev/$host"
 	if [[ $kind != exit || $text != 0 ]]; then
-		echo "${output}the peer failed to run: $*" >&2
+		echo "${output}the $host failed to run: $*" >&2
 		return 1
 	fi
 	printf '%s' "$output"

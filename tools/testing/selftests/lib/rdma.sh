@@ -21,7 +21,7 @@ needs_weir()
 unload_provider()
 {
 	case $PROVIDER in
-	weir) rmmod weir_soft weir_ib ;;
+	weir) rmmod "$(on_pci && echo weir_pci || echo weir_soft)" weir_ib ;;
 	rxe) rmmod rdma_rxe ;;
 	esac
 }
@@ -53,6 +53,10 @@ delete_link()
 # add_link_pair [MTU]: a link on each end of a veth pair with no addresses.
 add_link_pair()
 {
+	if on_pci; then
+		add_function_pair "${1:-1500}"
+		return
+	fi
 	add_veth "${1:-1500}"
 	add_link "$CLIENT_LINK" veth0
 	add_link "$SERVER_LINK" veth1
@@ -65,12 +69,13 @@ add_wire()
 	join veth0 "$CLIENT_IP" veth1 "$SERVER_IP"
 }
 
-# add_guest_link TYPE IPV4 IPV6: a link on the interface to the other guest.
+# add_guest_link TYPE IPV4 IPV6: a link on the interface to the other guest. A PCI
+# function has its own.
 add_guest_link()
 {
-	modprobe virtio_net
+	modprobe "$(has_function && echo weir_pci || echo virtio_net)"
 	configure eth0 "$2/24" "$3/64"
-	rdma link add "${1}0" type "$1" netdev eth0
+	has_function || rdma link add "${1}0" type "$1" netdev eth0
 	eventually port_is "${1}0" ACTIVE
 }
 
@@ -78,7 +83,7 @@ add_guest_link()
 join_guests()
 {
 	add_guest_link "$PROVIDER" "$GUEST_IP" fd77::1
-	defer delete_link "$CLIENT_LINK"
+	on_pci || defer delete_link "$CLIENT_LINK"
 	on peer add_guest_link "$1" "$PEER_IP" fd77::2
 }
 
@@ -131,7 +136,11 @@ crossed_wire()
 	local dev link name value
 
 	for dev in veth0 veth1; do
-		expect "$dev rx_bytes" "$(netdev_counter "$dev" rx_bytes)" -ge "$1"
+		if on_pci; then
+			expect "$dev frames" "$(function_counter "$dev" link_rx_frames)" -ge $(($1 / 4096))
+		else
+			expect "$dev rx_bytes" "$(netdev_counter "$dev" rx_bytes)" -ge "$1"
+		fi
 	done
 	for link in "$CLIENT_LINK" "$SERVER_LINK"; do
 		for name in tx_packets rx_packets; do

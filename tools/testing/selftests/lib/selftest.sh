@@ -13,6 +13,8 @@ SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 . "$SELFTESTS/lib/net.sh"
 # shellcheck source=tools/testing/selftests/lib/rdma.sh
 . "$SELFTESTS/lib/rdma.sh"
+# shellcheck source=tools/testing/selftests/lib/pci.sh
+. "$SELFTESTS/lib/pci.sh"
 # shellcheck source=tools/testing/selftests/lib/storage.sh
 . "$SELFTESTS/lib/storage.sh"
 # shellcheck source=tools/testing/selftests/lib/nfs.sh
@@ -45,7 +47,10 @@ fi
 # boot_guest [VM-OPTION...]: run this script again, in a guest.
 boot_guest()
 {
-	"$LAB/vm" ${WEIR_LOGS:+--logs "$WEIR_LOGS"} "$@" "$(realpath "$0")"
+	local options=(${WEIR_LOGS:+--logs "$WEIR_LOGS"} ${WEIR_DMA:+--dma "$WEIR_DMA"})
+
+	! on_pci || options+=(--pci)
+	"$LAB/vm" "${options[@]}" "$@" "$(realpath "$0")"
 }
 
 # in_guest [VM-OPTION...]: the rest of this script runs in a guest.

@@ -38,7 +38,7 @@ weir_cmd_query_counters(struct weir_hca *hca,
 	if (!count || count > WEIR_PAGE_SIZE / sizeof(__le64))
 		return WEIR_CMD_BAD_PARAM;
 	values = weir_plat_map(hca->plat, le64_to_cpu(attr->addr),
-			       count * sizeof(__le64));
+			       count * sizeof(__le64), true);
 	if (!values)
 		return WEIR_CMD_BAD_ADDRESS;
 

@@ -94,7 +94,7 @@ static u64 weir_mr_translate(const struct weir_mr *mr, u64 addr, u32 *len)
 }
 
 /* Step over the next contiguous piece, and cut *@len down to its size. */
-u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len)
+u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len, bool write)
 {
 	u64 addr;
 
@@ -112,7 +112,7 @@ u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len)
 		addr = weir_mr_translate(cur->mr, addr, len);
 	*len = weir_page_part(addr, *len);
 	cur->offset += *len;
-	return weir_plat_map(cur->hca->plat, addr, *len);
+	return weir_plat_map(cur->hca->plat, addr, *len, write);
 }
 
 bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc)
@@ -129,7 +129,7 @@ bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc)
 		const u8 *src;
 
 		part = len;
-		src = weir_cursor_next(cur, &part);
+		src = weir_cursor_next(cur, &part, false);
 		if (!src)
 			return false;
 		*crc = weir_copy_crc(*crc, dst, src, part);
@@ -145,7 +145,7 @@ bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
 		u8 *dst;
 
 		part = len;
-		dst = weir_cursor_next(cur, &part);
+		dst = weir_cursor_next(cur, &part, true);
 		if (!dst)
 			return false;
 		memcpy(dst, src, part);

@@ -9,7 +9,7 @@ bool weir_dma_read(struct weir_hca *hca, void *dst, u64 addr, u32 len)
 		const void *src;
 
 		part = weir_page_part(addr + done, len - done);
-		src = weir_plat_map(hca->plat, addr + done, part);
+		src = weir_plat_map(hca->plat, addr + done, part, false);
 		if (!src)
 			return false;
 		memcpy((u8 *)dst + done, src, part);
@@ -24,7 +24,7 @@ bool weir_dma_read(struct weir_hca *hca, void *dst, u64 addr, u32 len)
  */
 void *weir_dma_vital(struct weir_hca *hca, u64 addr, u32 len)
 {
-	void *mem = weir_plat_map(hca->plat, addr, len);
+	void *mem = weir_plat_map(hca->plat, addr, len, true);
 
 	if (likely(mem))
 		return mem;
@@ -65,7 +65,7 @@ err_free:
 
 static bool weir_ring_reachable(struct weir_hca *hca, u64 addr, u32 len)
 {
-	return !(addr % WEIR_DMA_ALIGN) && weir_plat_map(hca->plat, addr, len);
+	return !(addr % WEIR_DMA_ALIGN) && weir_plat_map(hca->plat, addr, len, true);
 }
 
 /* After a failure the ring holds nothing, and weir_ring_fini() is harmless. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "heap.h"
+#include "platform.h"
 
 static struct weir_heap_node *weir_heap_join(struct weir_heap_node *a,
 					     struct weir_heap_node *b)

@@ -6,7 +6,7 @@
 #ifndef WEIR_ENGINE_HEAP_H
 #define WEIR_ENGINE_HEAP_H
 
-#include "platform.h"
+#include <linux/types.h>
 
 struct weir_heap_node {
 	u64 key;

@@ -5,6 +5,7 @@
 #define WEIR_PROTO_UDP		17
 #define WEIR_IPV4_NO_OPTIONS	0x45
 #define WEIR_IPV4_DF		0x4000
+#define WEIR_IPV4_FRAGMENT	0x3fff		/* more follow, and the offset */
 #define WEIR_IPV6_VERSION	0x60000000U
 #define WEIR_IPV6_VARIANT	0x0fffffffU	/* traffic class and flow label */
 #define WEIR_GID_IPV4_PREFIX	12
@@ -139,31 +140,104 @@ void weir_net_set_id(u8 *header, u32 header_len, u16 id)
 		v4->id = cpu_to_be16(id);
 }
 
+/* What makes the sum of an IPv4 header right: 0 if it is so already. */
+static u16 weir_ipv4_checksum(const u8 *header)
+{
+	u32 sum = 0, i;
+
+	for (i = 0; i < WEIR_IPV4_SIZE; i += 2)
+		sum += get_unaligned_be16(header + i);
+	return ~(1 + (sum - 1) % 0xffff);
+}
+
+static struct weir_udp *weir_net_udp(const u8 *header, u32 header_len)
+{
+	return (void *)header + header_len - sizeof(struct weir_udp);
+}
+
+/* Fill the lengths and checksums in, for a packet with @size bytes of UDP payload. */
+void weir_net_finish(u8 *header, u32 header_len, u32 size)
+{
+	struct weir_udp *udp = weir_net_udp(header, header_len);
+	struct weir_ipv4 *v4 = (void *)header;
+	struct weir_ipv6 *v6 = (void *)header;
+
+	udp->length = cpu_to_be16(sizeof(*udp) + size);
+	udp->checksum = 0;
+	if (!weir_net_is_ipv4(header_len)) {
+		v6->length = udp->length;
+		return;
+	}
+	v4->length = cpu_to_be16(header_len + size);
+	v4->checksum = 0;
+	v4->checksum = cpu_to_be16(weir_ipv4_checksum(header));
+}
+
+/* The next three are for a host that has no IP stack to receive with. */
+bool weir_net_is_roce(const u8 *header, u32 header_len)
+{
+	const struct weir_ipv4 *v4 = (const void *)header;
+	const struct weir_ipv6 *v6 = (const void *)header;
+
+	if (!weir_net_valid(header, header_len) ||
+	    weir_net_udp(header, header_len)->dest != cpu_to_be16(WEIR_UDP_PORT))
+		return false;
+	if (weir_net_is_ipv4(header_len))
+		return v4->protocol == WEIR_PROTO_UDP &&
+		       !(v4->fragment & cpu_to_be16(WEIR_IPV4_FRAGMENT));
+	return v6->next == WEIR_PROTO_UDP;
+}
+
+/* *@size bytes follow the headers. This cuts that down to the UDP payload. */
+bool weir_net_check(const u8 *header, u32 header_len, u32 *size,
+		    enum weir_counter *fault)
+{
+	u32 len = be16_to_cpu(weir_net_udp(header, header_len)->length);
+	const struct weir_ipv4 *v4 = (const void *)header;
+	const struct weir_ipv6 *v6 = (const void *)header;
+	bool ipv4 = weir_net_is_ipv4(header_len);
+	u32 ip_len = ipv4 ? be16_to_cpu(v4->length) - WEIR_IPV4_SIZE :
+			    be16_to_cpu(v6->length);
+
+	if (ipv4 && weir_ipv4_checksum(header)) {
+		*fault = WEIR_CNT_RX_BAD_HEADER;
+	} else if (len != ip_len || len < WEIR_UDP_SIZE) {
+		*fault = WEIR_CNT_RX_BAD_LENGTH;
+	} else if (len - WEIR_UDP_SIZE > *size) {
+		*fault = WEIR_CNT_RX_TRUNCATED;
+	} else {
+		*size = len - WEIR_UDP_SIZE;
+		return true;
+	}
+	return false;
+}
+
+/* Whether @header can be that of packet @i in a burst that began with @first. */
+bool weir_net_follows(const u8 *header, const u8 *first, u32 header_len, u32 i)
+{
+	u8 a[WEIR_MAX_NET_HEADER], b[WEIR_MAX_NET_HEADER];
+
+	memcpy(a, header, header_len);
+	memcpy(b, first, header_len);
+	weir_net_set_id(b, header_len, weir_net_id(first, header_len) + i);
+	weir_net_finish(a, header_len, 0);
+	weir_net_finish(b, header_len, 0);
+	return !memcmp(a, b, header_len);
+}
+
 /*
  * The first 40 bytes of a UD receive, for a packet with @size bytes of UDP
  * payload. User space tells IPv4 from IPv6 by the header's checksum.
  */
 void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size)
 {
-	u8 *ip = grh + WEIR_GRH_SIZE - WEIR_IPV4_SIZE;
-	u8 *checksum = ip + offsetof(struct weir_ipv4, checksum);
-	u32 sum = 0, i;
+	u32 ip_size = header_len - WEIR_UDP_SIZE;
+	u8 whole[WEIR_MAX_NET_HEADER];
 
-	if (!weir_net_is_ipv4(header_len)) {
-		memcpy(grh, header, WEIR_IPV6_SIZE);
-		put_unaligned_be16(WEIR_UDP_SIZE + size,
-				   grh + offsetof(struct weir_ipv6, length));
-		return;
-	}
-
-	memset(grh, 0, ip - grh);
-	memcpy(ip, header, WEIR_IPV4_SIZE);
-	put_unaligned_be16(header_len + size,
-			   ip + offsetof(struct weir_ipv4, length));
-	put_unaligned_be16(0, checksum);
-	for (i = 0; i < WEIR_IPV4_SIZE; i += 2)
-		sum += get_unaligned_be16(ip + i);
-	put_unaligned_be16(~(1 + (sum - 1) % 0xffff), checksum);
+	memcpy(whole, header, header_len);
+	weir_net_finish(whole, header_len, size);
+	memset(grh, 0, WEIR_GRH_SIZE - ip_size);
+	memcpy(grh + WEIR_GRH_SIZE - ip_size, whole, ip_size);
 }
 
 /*

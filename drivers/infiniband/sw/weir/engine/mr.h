@@ -112,7 +112,7 @@ struct weir_cursor {
 bool weir_cursor_check(struct weir_cursor *cur);
 bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc);
 bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len);
-u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len);
+u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len, bool write);
 void weir_cursor_end(struct weir_cursor *cur);
 
 #endif /* WEIR_ENGINE_MR_H */

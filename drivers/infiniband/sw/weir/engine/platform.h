@@ -18,9 +18,10 @@
  * struct weir_tx_buf		the packets of a burst on its way out
  * struct weir_rx_buf		the packets of a burst that came in
  *
- * void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len)
- *	The @len bytes at a DMA address, or NULL if there is no such memory. The
- *	pointer is good until the engine returns to the host.
+ * void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
+ *	The @len bytes at a DMA address, or NULL if the device may not read them,
+ *	or with @write also write them. The pointer is good until the engine
+ *	returns to the host.
  * void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
  * bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
  *	As try_cmpxchg64(), on an aligned word of host memory.

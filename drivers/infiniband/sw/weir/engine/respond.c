@@ -219,7 +219,7 @@ static bool weir_resp_modify_word(struct weir_qp *qp, const struct weir_packet *
 		return weir_resp_invalid(qp);
 
 	/* Behind a gap or a zero-based key, the word itself may not be aligned. */
-	word = weir_cursor_next(&cur, &len);
+	word = weir_cursor_next(&cur, &len, true);
 	if (word && len == WEIR_ATOMIC_SIZE && !((unsigned long)word % len))
 		read = weir_resp_add_read(qp, kind, 0);
 	if (read) {

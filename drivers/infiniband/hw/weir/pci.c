@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A PCI function's life, and the bus that the HCA driver sees. */
+#include <linux/dmapool.h>
+#include <linux/etherdevice.h>
+#include <linux/module.h>
+
+#include "weir_pci.h"
+
+/* A function that has died raises no interrupt to say so. */
+#define WEIR_PCI_WATCHDOG	(2 * HZ)
+/* Ethernet, and the HCA's vector for events */
+#define WEIR_PCI_FIXED_ENTRIES	WEIR_PCI_HCA_ENTRY(WEIR_ASYNC_VECTOR + 1)
+
+#define to_weir_pci(p)		container_of(p, struct weir_pci, bus)
+
+static u32 weir_pci_bus_read(struct weir_bus *bus, u32 reg)
+{
+	struct weir_pci *wp = to_weir_pci(bus);
+	u32 value = weir_pci_read(wp, wp->hca_bar + reg);
+
+	if (value == U32_MAX)
+		WRITE_ONCE(wp->gone, true);
+	return value;
+}
+
+static void weir_pci_bus_write(struct weir_bus *bus, u32 offset, u32 value)
+{
+	writel(value, to_weir_pci(bus)->hca_bar + offset);
+}
+
+static unsigned int weir_pci_bus_irq(struct weir_bus *bus, u32 vector)
+{
+	return pci_irq_vector(to_weir_pci(bus)->pdev, WEIR_PCI_HCA_ENTRY(vector));
+}
+
+static void *weir_pci_dma_alloc(struct weir_bus *bus, size_t size, u64 *dma)
+{
+	dma_addr_t addr = 0;
+	void *mem;
+
+	if (size <= sizeof(struct weir_record))
+		mem = dma_pool_zalloc(to_weir_pci(bus)->records, GFP_KERNEL, &addr);
+	else
+		mem = dma_alloc_coherent(bus->dma_device, size, &addr, GFP_KERNEL);
+	*dma = addr;
+	return mem;
+}
+
+static void weir_pci_dma_free(struct weir_bus *bus, size_t size, void *mem, u64 dma)
+{
+	if (size <= sizeof(struct weir_record))
+		dma_pool_free(to_weir_pci(bus)->records, mem, dma);
+	else
+		dma_free_coherent(bus->dma_device, size, mem, dma);
+}
+
+static const struct weir_bus_ops weir_pci_ops = {
+	.read		= weir_pci_bus_read,
+	.write		= weir_pci_bus_write,
+	.ring		= weir_pci_bus_write,
+	.irq		= weir_pci_bus_irq,
+	.dma_alloc	= weir_pci_dma_alloc,
+	.dma_free	= weir_pci_dma_free,
+};
+
+static void weir_pci_watchdog(struct work_struct *work)
+{
+	struct weir_pci *wp = container_of(work, struct weir_pci, watchdog.work);
+	u32 status = weir_pci_bus_read(&wp->bus, WEIR_REG_STATUS);
+
+	if (status != WEIR_STATUS_READY)
+		weir_ib_check(&wp->bus);
+	if (status != U32_MAX) {
+		schedule_delayed_work(&wp->watchdog, round_jiffies_relative(WEIR_PCI_WATCHDOG));
+		return;
+	}
+	pci_err(wp->pdev, "the function does not answer\n");
+	weir_eth_detach(wp);
+}
+
+static int weir_pci_start(struct weir_pci *wp)
+{
+	int err = weir_ib_add(&wp->bus, "weir%d");
+
+	if (!err)
+		schedule_delayed_work(&wp->watchdog, WEIR_PCI_WATCHDOG);
+	return err;
+}
+
+/* The function may die while consumers are leaving, so the watchdog goes last. */
+static void weir_pci_stop(struct weir_pci *wp)
+{
+	weir_ib_remove(&wp->bus);
+	cancel_delayed_work_sync(&wp->watchdog);
+}
+
+/* All that this takes is managed. */
+static int weir_pci_enable(struct weir_pci *wp)
+{
+	struct pci_dev *pdev = wp->pdev;
+	struct device *dev = &pdev->dev;
+	int ret;
+
+	ret = pcim_enable_device(pdev);
+	if (ret)
+		return ret;
+	wp->hca_bar = pcim_iomap_region(pdev, WEIR_PCI_HCA_BAR, KBUILD_MODNAME);
+	if (IS_ERR(wp->hca_bar))
+		return PTR_ERR(wp->hca_bar);
+	wp->eth_bar = pcim_iomap_region(pdev, WEIR_PCI_ETH_BAR, KBUILD_MODNAME);
+	if (IS_ERR(wp->eth_bar))
+		return PTR_ERR(wp->eth_bar);
+	if (readl(wp->hca_bar + WEIR_REG_MAGIC) != WEIR_MAGIC)
+		return -ENODEV;
+
+	ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(64));
+	if (ret)
+		return ret;
+	dma_set_max_seg_size(dev, min_t(size_t, dma_max_mapping_size(dev), SZ_2G));
+	wp->records = dmam_pool_create(KBUILD_MODNAME, dev, sizeof(struct weir_record),
+				       sizeof(struct weir_record), 0);
+	if (!wp->records)
+		return -ENOMEM;
+
+	ret = pci_alloc_irq_vectors(pdev, WEIR_PCI_FIXED_ENTRIES + 1,
+				    WEIR_PCI_FIXED_ENTRIES + num_online_cpus(), PCI_IRQ_MSIX);
+	if (ret < 0)
+		return ret;
+
+	wp->bus.ops = &weir_pci_ops;
+	wp->bus.dma_device = dev;
+	wp->bus.max_vectors = ret - WEIR_PCI_HCA_ENTRY(0);
+	wp->bus.registers = pci_resource_start(pdev, WEIR_PCI_HCA_BAR);
+	return 0;
+}
+
+/* End all DMA, whatever state another kernel or our consumers are in. */
+static void weir_pci_quiesce(struct weir_pci *wp)
+{
+	writel(0, wp->hca_bar + WEIR_REG_CONTROL);
+	writel(0, wp->eth_bar + WEIR_ETH_CONTROL);
+	writel(0, wp->eth_bar + WEIR_ETH_MTU);
+	pci_clear_master(wp->pdev);
+}
+
+static int weir_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct net_device *netdev = devm_alloc_etherdev(&pdev->dev, sizeof(struct weir_pci));
+	struct weir_pci *wp;
+	int err;
+
+	if (!netdev)
+		return -ENOMEM;
+	wp = netdev_priv(netdev);
+	wp->pdev = pdev;
+	wp->bus.netdev = netdev;
+	INIT_DELAYED_WORK(&wp->watchdog, weir_pci_watchdog);
+	pci_set_drvdata(pdev, wp);
+
+	err = weir_pci_enable(wp);
+	if (err)
+		return dev_err_probe(&pdev->dev, err, "cannot enable the function\n");
+	weir_pci_quiesce(wp);
+	pci_set_master(pdev);
+
+	err = weir_eth_add(wp);
+	if (err)
+		return dev_err_probe(&pdev->dev, err, "cannot add the Ethernet interface\n");
+	err = weir_pci_start(wp);
+	if (err)
+		weir_eth_remove(wp);
+	return err;
+}
+
+static void weir_pci_remove(struct pci_dev *pdev)
+{
+	struct weir_pci *wp = pci_get_drvdata(pdev);
+
+	weir_pci_stop(wp);
+	weir_eth_remove(wp);
+}
+
+/* It must not wait for consumers, whose peers may have gone already. */
+static void weir_pci_shutdown(struct pci_dev *pdev)
+{
+	struct weir_pci *wp = pci_get_drvdata(pdev);
+
+	cancel_delayed_work_sync(&wp->watchdog);
+	weir_eth_detach(wp);
+	weir_pci_quiesce(wp);
+}
+
+/* The RDMA device goes and comes again. The interface keeps its addresses. */
+static void weir_pci_reset_prepare(struct pci_dev *pdev)
+{
+	struct weir_pci *wp = pci_get_drvdata(pdev);
+
+	weir_pci_stop(wp);
+	weir_eth_detach(wp);
+}
+
+static void weir_pci_reset_done(struct pci_dev *pdev)
+{
+	struct weir_pci *wp = pci_get_drvdata(pdev);
+
+	WRITE_ONCE(wp->gone, false);
+	if (weir_pci_bus_read(&wp->bus, WEIR_REG_MAGIC) != WEIR_MAGIC) {
+		pci_err(pdev, "the function has not come back from its reset\n");
+		return;
+	}
+	weir_eth_attach(wp);
+	weir_pci_start(wp);
+}
+
+static const struct pci_error_handlers weir_pci_handlers = {
+	.reset_prepare	= weir_pci_reset_prepare,
+	.reset_done	= weir_pci_reset_done,
+};
+
+static const struct pci_device_id weir_pci_ids[] = {
+	{ PCI_DEVICE_SUB(WEIR_PCI_VENDOR, WEIR_PCI_DEVICE, WEIR_PCI_VENDOR, WEIR_PCI_SUBSYSTEM) },
+	{}
+};
+MODULE_DEVICE_TABLE(pci, weir_pci_ids);
+
+static struct pci_driver weir_pci_driver = {
+	.name		= KBUILD_MODNAME,
+	.id_table	= weir_pci_ids,
+	.probe		= weir_pci_probe,
+	.remove		= weir_pci_remove,
+	.shutdown	= weir_pci_shutdown,
+	.err_handler	= &weir_pci_handlers,
+};
+module_pci_driver(weir_pci_driver);
+
+MODULE_DESCRIPTION("Weir RoCEv2 HCA and Ethernet port on PCI");
+MODULE_LICENSE("GPL");

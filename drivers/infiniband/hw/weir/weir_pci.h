@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* weir_pci: the bus under weir_ib for a PCI function, and its Ethernet port. */
+#ifndef WEIR_PCI_H
+#define WEIR_PCI_H
+
+#include <linux/netdevice.h>
+#include <linux/pci.h>
+#include <linux/weir/bus.h>
+#include <linux/weir/pci.h>
+
+struct weir_eth_slot {
+	struct sk_buff *skb;
+	dma_addr_t dma;
+	u32 size;
+};
+
+/* The descriptors from @tail to @head have a buffer. */
+struct weir_eth_ring {
+	struct weir_eth_queue *queue;
+	enum dma_data_direction direction;
+	u32 head;
+	u32 tail;
+	u32 armed;
+	struct weir_eth_slot slots[WEIR_ETH_DEPTH];
+};
+
+/* The private part of the interface. */
+struct weir_pci {
+	struct weir_bus bus;
+	struct pci_dev *pdev;
+	void __iomem *hca_bar;
+	void __iomem *eth_bar;
+	struct dma_pool *records;
+	struct delayed_work watchdog;
+	/* The function has stopped answering. Only a reset clears this. */
+	bool gone;
+
+	/* NAPI owns both rings, but for the head of @tx, which the queue's lock does. */
+	struct napi_struct napi;
+	struct weir_eth_ring tx;
+	struct weir_eth_ring rx;
+	struct weir_eth_queues *queues;
+	dma_addr_t queues_dma;
+	bool up;		/* open and attached; under RTNL */
+	char irq_name[32];
+};
+
+/* A function that is slow to answer holds the CPU for seconds, so ask it no more. */
+static inline u32 weir_pci_read(struct weir_pci *wp, void __iomem *reg)
+{
+	return READ_ONCE(wp->gone) ? U32_MAX : readl(reg);
+}
+
+int weir_eth_add(struct weir_pci *wp);
+void weir_eth_remove(struct weir_pci *wp);
+void weir_eth_detach(struct weir_pci *wp);
+void weir_eth_attach(struct weir_pci *wp);
+
+#endif /* WEIR_PCI_H */

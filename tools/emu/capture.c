@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A pcap file of the frames that cross the link, either way. */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "emu.h"
+
+#define PCAP_MAGIC_NANOSECONDS	0xa1b23c4d
+#define PCAP_LINK_ETHERNET	1
+
+static FILE *file;
+
+void emu_capture_open(const char *path)
+{
+	const struct {
+		u32 magic;
+		u16 version[2];
+		u32 reserved[2];
+		u32 longest;
+		u32 link;
+	} header = { PCAP_MAGIC_NANOSECONDS, { 2, 4 }, {}, EMU_MAX_FRAME + 1, PCAP_LINK_ETHERNET };
+
+	file = fopen(path, "w");
+	if (!file || !fwrite(&header, sizeof(header), 1, file) || fflush(file))
+		err(EXIT_FAILURE, "cannot write the capture %s", path);
+}
+
+void emu_capture(const struct emu_frame *frame)
+{
+	struct timespec now;
+
+	if (!file)
+		return;
+	clock_gettime(CLOCK_REALTIME, &now);
+	fwrite((u32[]) { now.tv_sec, now.tv_nsec, frame->len, frame->len }, sizeof(u32), 4, file);
+	fwrite(frame->data, 1, frame->len, file);
+}
+
+/* A full disk ends the capture, and not the guest's device. */
+void emu_capture_flush(void)
+{
+	if (!file || (!fflush(file) && !ferror(file)))
+		return;
+	warn("the capture ends here");
+	fclose(file);
+	file = NULL;
+}

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# For "vm": the emulators of its guests' PCI functions, and what a guest may ask
+# the host to do with its own. Function N of guest G is named G.N.
+
+declare -A function_options function_pids
+
+start_emulator()
+{
+	local options
+
+	mapfile -t options <<<"${function_options[$1]}"
+	rm -f "$tmp/$1.vfio"
+	"$emulator" --socket "$tmp/$1.vfio" "${options[@]}" >>"$logs/$1.emu" 2>&1 &
+	function_pids[$1]=$!
+	until [[ -S $tmp/$1.vfio ]]; do
+		kill -0 $! 2>/dev/null || die "weir-emu did not start: $(<"$logs/$1.emu")"
+		sleep 0.05
+	done
+}
+
+function_device()
+{
+	printf '{"driver": "vfio-user-pci", "id": "%s", "bus": "%s.port", "rombar": 0, %s}' \
+		"$1" "$1" "\"socket\": {\"type\": \"unix\", \"path\": \"$tmp/$1.vfio\"}"
+}
+
+# add_function NAME MAC LOCAL PEER [CAPTURE]: start its emulator, and add to "devices".
+add_function()
+{
+	function_options[$1]=$(printf '%s\n' --mac "$2" --link "unix:$3,$4" ${5:+--capture "$5"})
+	: >"$logs/$1.emu"
+	start_emulator "$1"
+	devices+=(-device "pcie-root-port,id=$1.port,chassis=$((${1#*.} + 1))"
+		-device "$(function_device "$1")")
+}
+
+# Each leaves its counters in its log. Fails if one has crashed, or leaked.
+stop_emulators()
+{
+	local name status=0
+
+	for name in "${!function_pids[@]}"; do
+		kill -USR1 "${function_pids[$name]}" 2>/dev/null &&
+			kill -TERM "${function_pids[$name]}" &&
+			kill -CONT "${function_pids[$name]}" 2>/dev/null
+		wait "${function_pids[$name]}" && continue
+		tail -n 40 "$logs/$name.emu" >&2
+		say "weir-emu failed; see $logs/$name.emu"
+		status=1
+	done
+	return "$status"
+}
+
+# qmp COMMAND [JSON]: the answers go to the logs.
+qmp()
+{
+	echo "{\"execute\": \"$1\"${2:+, \"arguments\": $2}}" 1<>"$tmp/qmp.in"
+}
+
+# qmp_event EVENT COMMAND [JSON]: the same, and wait for what it leads to.
+qmp_event()
+{
+	local before limit=$((SECONDS + 120))
+
+	before=$(grep -c "\"$1\"" "$logs/qmp")
+	qmp "${@:2}"
+	until (($(grep -c "\"$1\"" "$logs/qmp") > before)); do
+		((SECONDS < limit)) || return
+		sleep 0.1
+	done
+}
+
+# One request of the guest; see "on host" in the selftests.
+do_request()
+{
+	local name=guest.${2:-}
+
+	case $1 in
+	kill)
+		kill -KILL "${function_pids[$name]}" || return
+		wait "${function_pids[$name]}" 2>/dev/null
+		unset "function_pids[$name]"
+		;;
+	start) start_emulator "$name" ;;
+	pause) kill -STOP "${function_pids[$name]}" ;;
+	resume) kill -CONT "${function_pids[$name]}" ;;
+	unplug) qmp_event DEVICE_DELETED device_del "{\"id\": \"$name\"}" ;;
+	plug) qmp device_add "$(function_device "$name")" ;;
+	allow-reboot) qmp set-action '{"reboot": "reset"}' ;;
+	forbid-reboot) qmp set-action '{"reboot": "shutdown"}' ;;
+	*) return 1 ;;
+	esac
+}
+
+# Until an empty line comes.
+serve_requests()
+{
+	local request status
+
+	qmp qmp_capabilities
+	while read -ra request && ((${#request[@]})); do
+		status=0
+		do_request "${request[@]//\'/}" </dev/null || status=$?
+		echo "exit $status" 1<>"$tmp/host.in"
+	done <>"$tmp/host.out"
+}

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The device's other home. With WEIR_BUS=pci, two PCI functions and the cable
+# between their emulators take the place of the veth pair, under its names.
+
+on_pci()
+{
+	[[ ${WEIR_BUS:-} == [pP][cC][iI] ]]
+}
+
+needs_soft()
+{
+	! on_pci || skip "this is about weir_soft, and not a PCI function"
+}
+
+has_function()
+{
+	grep -q 1af410f7 /proc/bus/pci/devices
+}
+
+# function_dir DEV: that interface's function in sysfs.
+function_dir()
+{
+	realpath -e "/sys/class/net/$1/device"
+}
+
+# name_function N MTU: make the function that came as eth* into vethN, and raise it.
+name_function()
+{
+	local dev
+
+	dev=$(grep -l "^02:00:00:00:00:0$(($1 + 1))$" /sys/class/net/eth*/address)
+	dev=${dev%/address}
+	ip link set "${dev##*/}" name "veth$1" mtu "$2" up
+	eventually port_is "weir$1" ACTIVE
+}
+
+# add_function_pair MTU
+add_function_pair()
+{
+	tune_namespace
+	modprobe weir_pci
+	defer unload_functions
+	name_function 0 "$1"
+	name_function 1 "$1"
+}
+
+unload_functions()
+{
+	[[ ! -e /sys/module/weir_pci ]] || rmmod weir_pci
+}
+
+# function_counter DEV NAME
+function_counter()
+{
+	ethtool -S "$1" | awk -v name="$2:" '
+		$1 == name { print $2; found = 1 }
+		END { exit !found }' || fail "$1 has no counter $2"
+}
