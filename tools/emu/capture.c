@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A pcap file of the frames that cross the link, either way. */
 #include <err.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -21,8 +23,13 @@ void emu_capture_open(const char *path)
 		u32 longest;
 		u32 link;
 	} header = { PCAP_MAGIC_NANOSECONDS, { 2, 4 }, {}, EMU_MAX_FRAME + 1, PCAP_LINK_ETHERNET };
+	/* No signal could end the wait for the reader of a FIFO. */
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0666);
 
-	file = fopen(path, "w");
+	if (fd < 0 && errno == ENXIO)
+		errx(EXIT_FAILURE, "nothing reads the capture %s", path);
+	if (fd >= 0 && !fcntl(fd, F_SETFL, 0))
+		file = fdopen(fd, "w");
 	if (!file || !fwrite(&header, sizeof(header), 1, file) || fflush(file))
 		err(EXIT_FAILURE, "cannot write the capture %s", path);
 }

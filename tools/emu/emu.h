@@ -70,7 +70,7 @@ void emu_msix_raise(u32 entry);
 void emu_msix_flush(void);
 
 /* pci.c */
-void emu_pci_create(void);
+void emu_pci_power_on(void);
 void emu_pci_reset(void);
 u64 emu_pci_region_size(u32 region);
 void emu_pci_read(u32 region, u32 offset, u8 *data, u32 len);

@@ -3,8 +3,8 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
-#include <stdint.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -93,17 +93,26 @@ static void emu_parse_options(struct emu_options *opts, int argc, char **argv)
 		     !opts->socket ? "socket" : !opts->mac ? "mac" : "link");
 }
 
+/* ether_aton() would overlook what follows the sixth byte, and sscanf() a sign. */
 static void emu_set_mac(const char *text)
 {
-	u8 *mac = emu.mac;
-	int end = 0;
+	const char *pos = text;
+	u8 bits = 0;
+	u32 i;
 
-	/* ether_aton() would overlook what follows the sixth byte. */
-	if (sscanf(text, "%2hhx%*1[:-]%2hhx%*1[:-]%2hhx%*1[:-]%2hhx%*1[:-]%2hhx%*1[:-]%2hhx%n",
-		   &mac[0], &mac[1], &mac[2], &mac[3], &mac[4], &mac[5], &end) != ETH_ALEN ||
-	    text[end])
-		errx(EXIT_FAILURE, "'%s' is not a MAC address, such as 02:00:00:00:00:01", text);
-	if (mac[0] & 1 || !memcmp(mac, (u8[ETH_ALEN]) {}, ETH_ALEN))
+	for (i = 0; i < ETH_ALEN; i++) {
+		size_t digits = strspn(pos, "0123456789abcdefABCDEF");
+		char next = pos[digits];
+
+		if (digits < 1 || digits > 2 ||
+		    (i < ETH_ALEN - 1 ? next != ':' && next != '-' : next))
+			errx(EXIT_FAILURE, "'%s' is not a MAC address, such as 02:00:00:00:00:01",
+			     text);
+		emu.mac[i] = strtoul(pos, NULL, 16);
+		bits |= emu.mac[i];
+		pos += digits + 1;
+	}
+	if (emu.mac[0] & 1 || !bits)
 		errx(EXIT_FAILURE, "%s is not a unicast MAC address", text);
 }
 
@@ -122,12 +131,15 @@ static void emu_set_max_memory(const char *text)
 
 static int emu_signals_open(void)
 {
+	struct sigaction hangup;
 	sigset_t set;
 	int fd;
 
 	signal(SIGPIPE, SIG_IGN);
 	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
+	/* A signal that is blocked would come even under nohup. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGUSR1);
@@ -177,7 +189,8 @@ static void emu_turn(const struct pollfd *watches)
 
 	if (watches[EMU_WATCH_CLIENT].revents)
 		emu_vfio_serve();
-	if (watches[EMU_WATCH_LISTENER].revents)
+	/* The successor of a client that has gone waits for its last messages. */
+	if (watches[EMU_WATCH_LISTENER].revents && !(watches[EMU_WATCH_CLIENT].revents & POLLHUP))
 		emu_vfio_accept();
 	if (watches[EMU_WATCH_LINK_IN].revents)
 		emu_roce_input(frames, emu_link_receive(frames));
@@ -200,7 +213,7 @@ int main(int argc, char **argv)
 	emu_set_mac(opts.mac);
 	emu_set_max_memory(opts.max_memory);
 	*signals = (struct pollfd) { .fd = emu_signals_open(), .events = POLLIN };
-	emu_pci_create();
+	emu_pci_power_on();
 	emu_link_open(opts.link);
 	emu_vfio_listen(opts.socket);
 	/* Last, so that a second copy leaves the capture of the first alone. */

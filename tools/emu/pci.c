@@ -79,11 +79,14 @@ void emu_pci_reset(void)
 	emu_ether_reset();
 }
 
-void emu_pci_create(void)
+/* A reset keeps the tables that the engine has grown. This gives them back too. */
+void emu_pci_power_on(void)
 {
 	const u8 *mac = emu.mac;
 	const u8 guid[] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
 
+	if (emu.hca)
+		weir_hca_destroy(emu.hca);
 	emu.hca = weir_hca_create(&emu.plat, get_unaligned_be64(guid),
 				  EMU_MSIX_ENTRIES - WEIR_PCI_HCA_ENTRY(0));
 	if (!emu.hca)

@@ -32,8 +32,7 @@ void *weir_alloc(size_t size)
 		mem = calloc(1, size);
 	if (!mem) {
 		emu_count(WEIR_PCI_CNT_NO_MEMORY);
-		emu_complain("no memory for %zu more bytes of the guest's objects; see --max-memory",
-			     size);
+		emu_complain("no memory for %zu more bytes of objects; see --max-memory", size);
 	}
 	allocated += malloc_usable_size(mem);
 	return mem;

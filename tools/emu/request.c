@@ -54,6 +54,7 @@ static bool greeted;
 static bool emu_capabilities_valid(const char *json, u32 len)
 {
 	struct json_object *root, *capabilities;
+	struct json_tokener *tokener;
 	bool valid;
 
 	if (!len)
@@ -61,7 +62,12 @@ static bool emu_capabilities_valid(const char *json, u32 len)
 	if (json[len - 1])
 		return false;
 
-	root = json_tokener_parse(json);
+	tokener = json_tokener_new();
+	if (!tokener)
+		return false;
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	root = json_tokener_parse_ex(tokener, json, len);
+	json_tokener_free(tokener);
 	valid = json_object_is_type(root, json_type_object) &&
 		(!json_object_object_get_ex(root, "capabilities", &capabilities) ||
 		 json_object_is_type(capabilities, json_type_object));
@@ -113,7 +119,7 @@ static int emu_dma_map(struct emu_request *req)
 		return emu_memory_map(map->iova, map->size, writable, req->fds[0], map->offset);
 
 	if (writable && map->size >= EMU_LEAST_RAM)
-		emu_complain("the guest's memory is not shared; give it a memory-backend-memfd with share=on");
+		emu_complain("the guest's memory is not shared; use memory-backend-memfd,share=on");
 	emu_memory_unmap(map->iova, map->iova + map->size - 1);
 	return 0;
 }
@@ -277,7 +283,7 @@ int emu_request_answer(struct emu_request *req)
 	if (req->command >= ARRAY_SIZE(commands) || !commands[req->command].answer)
 		return -EOPNOTSUPP;
 	/* The version comes first, and once. */
-	if (greeted == (req->command == EMU_VERSION))
+	if (req->command == EMU_VERSION ? greeted : !greeted)
 		return -EPROTO;
 	if (req->len < commands[req->command].least)
 		return -EBADMSG;
@@ -287,7 +293,7 @@ int emu_request_answer(struct emu_request *req)
 /* The next client finds the function as after power-on. */
 void emu_request_forget_client(void)
 {
-	emu_pci_reset();
+	emu_pci_power_on();
 	emu_memory_unmap(0, ~0ULL);
 	emu_irqs_disable();
 	greeted = false;

@@ -20,7 +20,7 @@ struct emu_packet {
 	const u8 *header;	/* IP and UDP */
 	u32 header_len;
 	u32 len;		/* of the UDP payload */
-	u16 vlan;
+	u16 vlan;		/* 0 for none, as in a tag with only a priority */
 	u16 gid_index;
 };
 
@@ -75,15 +75,15 @@ static u32 emu_ethernet_header(u8 *header, const struct weir_burst *burst, const
 	const struct weir_gid_attr *source = weir_gid_find(emu.hca, burst->gid_index);
 	bool ipv4 = weir_net_is_ipv4(burst->header_len);
 	u8 *type = header + EMU_ETHERTYPE;
-	u8 dest[WEIR_GID_SIZE];
+	u8 to[WEIR_GID_SIZE];
 
-	weir_net_dest(dest, burst->header, burst->header_len);
-	if (!weir_gid_is_multicast(dest))
+	weir_net_dest(to, burst->header, burst->header_len);
+	if (!weir_gid_is_multicast(to))
 		memcpy(header, dmac ?: source->mac, ETH_ALEN);
 	else if (ipv4)
-		memcpy(header, (u8[]) { 1, 0, 0x5e, dest[13] & 0x7f, dest[14], dest[15] }, ETH_ALEN);
+		memcpy(header, (u8[]) { 1, 0, 0x5e, to[13] & 0x7f, to[14], to[15] }, ETH_ALEN);
 	else
-		memcpy(header, (u8[]) { 0x33, 0x33, dest[12], dest[13], dest[14], dest[15] }, ETH_ALEN);
+		memcpy(header, (u8[]) { 0x33, 0x33, to[12], to[13], to[14], to[15] }, ETH_ALEN);
 	memcpy(header + ETH_ALEN, source->mac, ETH_ALEN);
 
 	if (le16_to_cpu(source->vlan) != WEIR_NO_VLAN) {
@@ -146,9 +146,9 @@ static bool emu_packet_parse(struct emu_packet *pkt, const struct emu_frame *fra
 	const u8 *type = frame->data + EMU_ETHERTYPE, *end = frame->data + frame->len;
 	const u8 *ip;
 
-	pkt->vlan = WEIR_NO_VLAN;
+	pkt->vlan = 0;
 	if (get_unaligned_be16(type) == ETH_P_8021Q && frame->len >= WEIR_ETH_OVERHEAD) {
-		pkt->vlan = FIELD_GET(EMU_VLAN_ID, get_unaligned_be16(type + 2)) ?: WEIR_NO_VLAN;
+		pkt->vlan = FIELD_GET(EMU_VLAN_ID, get_unaligned_be16(type + 2));
 		type += EMU_VLAN_SIZE;
 	}
 	ip = type + 2;
@@ -167,13 +167,18 @@ static bool emu_packet_parse(struct emu_packet *pkt, const struct emu_frame *fra
 	return true;
 }
 
+static u16 emu_gid_vlan(const struct weir_gid_attr *attr)
+{
+	return le16_to_cpu(attr->vlan) == WEIR_NO_VLAN ? 0 : le16_to_cpu(attr->vlan);
+}
+
 /* A multicast is for any entry of its VLAN and IP version. */
 static bool emu_gid_takes(u32 index, const struct emu_packet *pkt, const u8 *dest,
 			  const u8 *dmac)
 {
 	const struct weir_gid_attr *attr = weir_gid_find(emu.hca, index);
 
-	if (!attr || le16_to_cpu(attr->vlan) != pkt->vlan ||
+	if (!attr || emu_gid_vlan(attr) != pkt->vlan ||
 	    weir_gid_is_ipv4(attr->gid) != weir_net_is_ipv4(pkt->header_len))
 		return false;
 	return weir_gid_is_multicast(dest) ||
@@ -240,7 +245,9 @@ void emu_roce_input(struct emu_frame **frames, u32 count)
 
 	for (; count--; frames++) {
 		if (!emu_packet_parse(&pkt, *frames) || !emu_packet_is_ours(&pkt, *frames)) {
-			emu_ether_receive(*frames);
+			/* The engine's own packet may have outlived its GID. */
+			if (!(*frames)->loopback)
+				emu_ether_receive(*frames);
 		} else if (weir_net_check(pkt.header, pkt.header_len, &pkt.len, &fault)) {
 			emu_gather_add(&gather, &pkt, (*frames)->loopback);
 		} else {

@@ -26,8 +26,10 @@ static bool emu_socket_is_stale(const struct sockaddr_un *addr)
 	bool stale;
 	int fd;
 
-	if (lstat(addr->sun_path, &st) || !S_ISSOCK(st.st_mode))
+	if (lstat(addr->sun_path, &st))
 		return false;
+	if (!S_ISSOCK(st.st_mode))
+		errx(EXIT_FAILURE, "%s exists, and is not a socket", addr->sun_path);
 	/* A live stream socket turns a datagram socket away, unaware. */
 	fd = socket(AF_UNIX, SOCK_DGRAM, 0);
 	stale = connect(fd, (const void *)addr, sizeof(*addr)) && errno == ECONNREFUSED;

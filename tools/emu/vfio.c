@@ -122,7 +122,7 @@ static enum emu_progress emu_vfio_read(void *part, u32 start, u32 end)
 	if (len <= 0)
 		return len && errno == EAGAIN ? EMU_LATER : EMU_BROKEN;
 	if (!emu_vfio_take_fds(&msg)) {
-		emu_complain("dropping a client that sent over %d descriptors at once", EMU_MAX_FDS);
+		emu_complain("dropping a client that sent over %d descriptors", EMU_MAX_FDS);
 		return EMU_BROKEN;
 	}
 	moved += len;
