@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The device never runs at the same time as this driver, so it has no barriers. */
+/* The tests of weir-emu use this driver too, and there the device runs beside it. */
 #include "driver.h"
 
 void drv_enable(struct drv_dev *dev)
@@ -126,6 +126,8 @@ static bool drv_ring_consume(struct drv_ring *ring, void *entry)
 
 	if (le32_get_bits(*ctrl, WEIR_PHASE) != drv_ring_phase(ring))
 		return false;
+	/* Pairs with the device's barrier before it writes the phase. */
+	virt_rmb();
 	memcpy(entry, ctrl, BIT(ring->attr.log_stride));
 	ring->record->host_index = cpu_to_le32(++ring->index);
 	return true;
@@ -294,7 +296,10 @@ bool drv_wq_full(const struct drv_ring *wq)
 
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq)
 {
-	wq->record->host_index = cpu_to_le32(wq->index);
+	/* The descriptors are whole before the device sees the index. */
+	virt_store_release(&wq->record->host_index, cpu_to_le32(wq->index));
+	/* Either the device sees the index, or we see that it needs a kick. */
+	virt_mb();
 	if (wq->record->need_kick)
 		sim_doorbell(qp->dev->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP,
 			     qp->number);

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The peer of a unix link comes, goes and stalls. */
+#include "rig.h"
+
+/* More than the sockets hold */
+#define FLOOD	250
+
+static struct sim_mem *flood(void)
+{
+	struct sim_mem *mem = guest_alloc(PAGE);
+
+	sim_random_fill(mem->cpu, PAGE);
+	for (u32 i = 0; i < FLOOD; i++)
+		eth_post(&eth->tx, mem->dma + i, ETH_FRAME_LEN);
+	return mem;
+}
+
+CASE(link_peer_comes_and_goes)
+{
+	const struct ether frame = ether_plain(100);
+
+	emulator_start("");
+	client_greet();
+	driver_load();
+	for (u32 i = 1; i <= 2; i++) {
+		eth_transmit(&frame);
+		expect_counter(WEIR_PCI_CNT_TX_DROPPED, i);
+		expect_asleep(MSEC);
+		cable_plug();
+		eth_transmit(&frame);
+		expect_heard(&frame);
+
+		/* A restart between two frames loses neither. */
+		cable_unplug();
+		cable_plug();
+		eth_transmit(&frame);
+		expect_heard(&frame);
+		expect_delivered(&frame);
+		cable_unplug();
+	}
+	expect_counter(WEIR_PCI_CNT_TX_FRAMES, 4);
+	expect_counter(WEIR_PCI_CNT_RX_FRAMES, 2);
+}
+
+CASE(link_slow_peer_loses_nothing)
+{
+	struct sim_mem *mem;
+
+	boot("");
+	mem = flood();
+	for (u32 i = 0; i < FLOOD; i++) {
+		WAIT_UNTIL(cable_poll());
+		CHECK(!memcmp(heard.data, mem->cpu + i, ETH_FRAME_LEN));
+	}
+	expect_counter(WEIR_PCI_CNT_TX_DROPPED, 0);
+}
+
+CASE(link_peer_stops_reading)
+{
+	u64 start = sim_now(), cpu, switches, sent = 0;
+
+	boot("");
+	flood();
+	eth_finish(&eth->tx);
+	cpu = emulator_cpu_time();
+	switches = emulator_status("voluntary_ctxt_switches", 10);
+	WAIT_UNTIL(emulator_said("takes no frames"));
+	CHECK(sim_now() - start >= SEC);
+	CHECK(emulator_cpu_time() - cpu < 100 * MSEC);
+	CHECK(emulator_status("voluntary_ctxt_switches", 10) - switches < 20);
+
+	WAIT_UNTIL(pci_counter(WEIR_PCI_CNT_TX_DROPPED) + pci_counter(WEIR_PCI_CNT_TX_FRAMES) ==
+		   FLOOD);
+	while (cable_poll())
+		sent++;
+	expect_counter(WEIR_PCI_CNT_TX_DROPPED, FLOOD - sent);
+	expect_working();
+}
+
+CASE(link_stalled_peer_dies)
+{
+	boot("");
+	flood();
+	cable_unplug();
+	WAIT_UNTIL(pci_counter(WEIR_PCI_CNT_TX_DROPPED) + pci_counter(WEIR_PCI_CNT_TX_FRAMES) ==
+		   FLOOD);
+	expect_asleep(20 * MSEC);
+	cable_plug();
+	expect_working();
+}
+
+/* More than the emulator has frames for. The sender waits for them, and loses none. */
+CASE(link_paces_an_unreliable_sender)
+{
+	const u32 packets = 3000;
+	struct drv_qp *qp;
+
+	boot("");
+	config.type = WEIR_QPT_UC;
+	config.log_mtu = 8;
+	qp = peer_connect();
+	post(qp, wr_send(buffer_dma(dev_a, packets << 8)));
+	WAIT_UNTIL(emulator_figure("tx_no_buffer"));
+	for (u32 i = 0; i < packets; i++)
+		peer_expect(UC + (!i ? SEND_FIRST : i < packets - 1 ? SEND_MIDDLE : SEND_LAST), i);
+	expect_send(qp, WEIR_WC_SUCCESS);
+}

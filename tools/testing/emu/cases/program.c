@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/* weir-emu as its user meets it: options, signals, sockets and the capture. */
+#include <linux/weir/counters.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "rig.h"
+
+/* Longer than any timer that the emulator has */
+#define IDLE		(1100 * MSEC)
+#define FORTY_BYTES	"0123456789012345678901234567890123456789"
+#define AS_NOBODY	"setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig keep"
+#define FIELDS		"-e frame.len -e ip.src -e ip.checksum.status -e infiniband.bth.opcode"
+
+static char *out, *err;
+
+/* Returns the exit status. */
+static int shell(const char *program, const char *arguments)
+{
+	char line[1024];
+	int status;
+
+	snprintf(line, sizeof(line), "timeout -s KILL %d %s %s >out 2>err", PATIENCE_SECONDS,
+		 program, arguments);
+	status = system(line);
+	CHECK(WIFEXITED(status));
+	out = slurp("out");
+	err = slurp("err");
+	return WEXITSTATUS(status);
+}
+
+static void expect_refusal(const char *arguments, const char *cause)
+{
+	int status = shell("\"$WEIR_EMU\"", arguments);
+
+	if (status != 1 || *out || occurrences(err, "\n") != 1 || !strstr(err, cause))
+		FAIL("'%s' must be refused for '%s', but gives %d and: %s%s", arguments, cause,
+		     status, out, err);
+}
+
+static void expect_no_sockets(void)
+{
+	CHECK(access("vfio", F_OK) && access("local", F_OK));
+}
+
+CASE(program_help)
+{
+	static const char *const options[] = {
+		"--socket PATH ", "--mac MAC ", "--link tap:NAME", "--link unix:LOCAL,PEER",
+		"--capture FILE", "--max-memory MIB", "SIGUSR1",
+	};
+
+	CHECK_EQ(shell("\"$WEIR_EMU\"", USUAL_OPTIONS " --help"), 0);
+	CHECK(!*err);
+	for (u32 i = 0; i < ARRAY_SIZE(options); i++)
+		CHECK(strstr(out, options[i]));
+	expect_no_sockets();
+}
+
+CASE(program_wrong_options)
+{
+	/* Each follows the usual options, and so overrides one. */
+	static const char *const wrong[][2] = {
+		{ "--bogus", "unrecognized option '--bogus'" },
+		{ "-x", "invalid option" },
+		{ "stray", "'stray' is not an option" },
+		{ "--mac", "'--mac' requires an argument" },
+		{ "--mac ''", "not a MAC address" },
+		{ "--mac 02:00:00:00:00", "not a MAC address" },
+		{ "--mac 02:00:00:00:00:01:02", "not a MAC address" },
+		{ "--mac 02:00:00:00:00:001", "not a MAC address" },
+		{ "--mac 02:00:00:00:00:0g", "not a MAC address" },
+		{ "--mac 02:00:00:00:00:-1", "not a MAC address" },
+		{ "--mac 01:00:5e:00:00:01", "not a unicast" },
+		{ "--mac 00:00:00:00:00:00", "not a unicast" },
+		{ "--max-memory 15", "--max-memory" },
+		{ "--max-memory 16M", "--max-memory" },
+		{ "--max-memory -1", "--max-memory" },
+		{ "--max-memory 99999999999999999", "--max-memory" },
+		{ "--link eth0", "tap:NAME or unix:LOCAL,PEER" },
+		{ "--link unix:local", "two paths" },
+		{ "--link unix:,peer", "a socket's path" },
+		{ "--link unix:local,", "a socket's path" },
+		{ "--link unix:missing/local,peer", "missing/local: No such file" },
+		{ "--link tap:", "no tap device ''" },
+		{ "--link tap:weir-missing", "no tap device 'weir-missing'" },
+		{ "--link TAP:weir-missing", "no tap device 'weir-missing'" },
+		{ "--link tap:" FORTY_BYTES, "no tap device" },
+		{ "--socket ''", "a socket's path" },
+		{ "--socket " FORTY_BYTES FORTY_BYTES FORTY_BYTES, "a socket's path" },
+		{ "--socket missing/vfio", "missing/vfio: No such file" },
+		{ "--socket local", "local: Address already in use" },
+		{ "--capture missing/pcap", "missing/pcap: No such file" },
+		{ "--capture .", "Is a directory" },
+		{ "--capture fifo", "nothing reads the capture fifo" },
+	};
+
+	CHECK(!mkfifo("fifo", 0600));
+	for (u32 i = 0; i < ARRAY_SIZE(wrong); i++) {
+		char arguments[256];
+
+		snprintf(arguments, sizeof(arguments), USUAL_OPTIONS " %s", wrong[i][0]);
+		expect_refusal(arguments, wrong[i][1]);
+		expect_no_sockets();
+	}
+	expect_refusal("", "--socket is missing");
+	expect_refusal("--socket vfio --link unix:local,peer", "--mac is missing");
+	expect_refusal("--socket vfio --mac 02:00:00:00:00:01", "--link is missing");
+}
+
+CASE(program_upper_case)
+{
+	emulator_start("--link UNIX:other,peer --mac 0A-bC-DE-F0-1-FF");
+	CHECK(!access("other", F_OK));
+	client_greet();
+	CHECK_EQ(region_read(ETH, WEIR_ETH_MAC_LO, 8), 0xff01f0debc0a);
+}
+
+CASE(program_sockets_in_use)
+{
+	struct stat st;
+
+	boot("--capture pcap");
+	expect_working();
+	expect_refusal(USUAL_OPTIONS " --capture pcap", "local: Address already in use");
+	expect_refusal(USUAL_OPTIONS " --link unix:other,peer", "vfio: Address already in use");
+	CHECK(access("other", F_OK) && !stat("pcap", &st) && st.st_size > 100);
+	CHECK_EQ(emulator_said("\n"), 0);
+	client_close();
+	client_greet();
+	expect_working();
+}
+
+CASE(program_leaves_files_alone)
+{
+	CHECK(!system("echo precious >file"));
+	expect_refusal(USUAL_OPTIONS " --socket file", "file exists, and is not a socket");
+	expect_refusal(USUAL_OPTIONS " --link unix:file,peer", "file exists, and is not a socket");
+	CHECK(!strcmp(slurp("file"), "precious\n"));
+}
+
+CASE(program_replaces_stale_sockets)
+{
+	emulator_start("");
+	CHECK_EQ(emulator_signal(SIGKILL), SIGKILL);
+	CHECK(!access("vfio", F_OK) && !access("local", F_OK));
+	boot("");
+	expect_working();
+}
+
+CASE(program_prints_counters)
+{
+	boot("");
+	expect_working();
+	expect_asleep(MSEC);
+	for (u32 i = 0; i < WEIR_PCI_NR_COUNTERS; i++)
+		CHECK_EQ(emulator_figure(weir_pci_counter_names[i]), pci_counter(i));
+	for (u32 i = 0; i < WEIR_NR_COUNTERS; i++)
+		CHECK_EQ(emulator_figure(weir_counter_names[i]), drv_counter(dev_a, i));
+	CHECK_EQ(emulator_figure("link_tx_frames"), 1);
+}
+
+CASE(program_ends_on_signals)
+{
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+
+	for (u32 i = 0; i < ARRAY_SIZE(signals); i++) {
+		boot("");
+		post(loop_create(0), wr_send(NULL));
+		CHECK_EQ(emulator_signal(signals[i]), 0);
+		expect_no_sockets();
+		cable_unplug();
+	}
+	CHECK_EQ(emulator_said("\n"), 0);
+}
+
+CASE(program_under_nohup)
+{
+	emulator_exec("nohup \"$WEIR_EMU\" " USUAL_OPTIONS);
+	CHECK(!kill(emulator_pid(), SIGHUP));
+	emulator_figure("interrupts");
+	client_greet();
+}
+
+CASE(program_sleeps)
+{
+	struct drv_qp *qp;
+
+	emulator_start("");
+	expect_asleep(IDLE);
+	cable_plug();
+	client_greet();
+	expect_working();
+	config.timeout = 14;
+	qp = loop_create(0);
+	post_recv(qp, NULL);
+	post_recv(qp, NULL);
+	run_wr(qp, wr_send(NULL), WEIR_WC_SUCCESS);
+	expect_asleep(IDLE);
+}
+
+/* In a lab whose root is an ordinary user, there is no other user to become. */
+CASE(program_needs_no_privileges)
+{
+	/* The build directory may be closed to other users. */
+	CHECK(!system("install -m 755 \"$WEIR_EMU\" weir-emu"));
+	if (chown(".", 65534, 65534))
+		emulator_exec("./weir-emu " USUAL_OPTIONS);
+	else
+		emulator_exec(AS_NOBODY " ./weir-emu " USUAL_OPTIONS);
+	CHECK_EQ(emulator_status("CapEff", 16), 0);
+	cable_plug();
+	CHECK(!chmod("peer", 0666));
+	client_greet();
+	expect_working();
+}
+
+CASE(program_capture)
+{
+	struct drv_qp *qp;
+
+	boot("--capture pcap");
+	expect_working();
+	qp = peer_connect();
+	post_recv(qp, buffer_dma(dev_a, 100));
+	peer_send(qp, FRAME(SEND_ONLY, .len = 100, .ack_req = true));
+	peer_expect_reply(ACK, 0);
+	post(qp, wr_send(buffer_dma(dev_a, 1500)));
+	peer_expect(SEND_FIRST, 0);
+	peer_expect(SEND_LAST, 1);
+
+	/* The file is whole while the program runs. A status of 1 is a good checksum. */
+	expect_asleep(MSEC);
+	CHECK_EQ(shell("tshark", "-n -r pcap -o ip.check_checksum:TRUE -T fields -E separator=, "
+		       FIELDS), 0);
+	if (strcmp(out, "100,,,\n100,,,\n158,10.0.0.3,1,4\n62,10.0.0.1,1,17\n"
+		   "1082,10.0.0.1,1,0\n534,10.0.0.1,1,2\n"))
+		FAIL("tshark reads:\n%s%s", out, err);
+}
