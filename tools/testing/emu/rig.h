@@ -54,6 +54,8 @@ bool socket_connect(int fd, const char *path);
 
 #define USUAL_OPTIONS	"--socket vfio --mac 02:00:00:00:00:01 --link unix:local,peer"
 #define EMULATOR_LOG	"emulator.log"
+/* Longer than any timer of the emulator's own */
+#define IDLE		(1100 * MSEC)
 
 void emulator_exec(const char *command);
 void emulator_start(const char *more_options);

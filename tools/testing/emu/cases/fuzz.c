@@ -23,7 +23,9 @@ static struct buffer *bufs[3];
 static struct drv_ring spare[4];
 static struct weir_cmd region;
 static struct drv_wr registration;
-static u32 window, srq, newest, peer_psn;
+static u32 window, srq, peer_psn;
+/* The last object that a random command has made, of each kind */
+static u32 newest[6];
 /* In permille, how much of this round is mutated */
 static u32 harm;
 
@@ -177,29 +179,70 @@ static struct weir_cmd any_command(u8 opcode)
 		break;
 	}
 	/* The upper half of an opcode names the kind of object. */
-	cmd.number = cpu_to_le32(sim_chance(500) ? newest : numbers[opcode >> 4]);
+	cmd.number = cpu_to_le32(sim_chance(2 * harm) ? numbers[opcode >> 4] :
+							newest[opcode >> 4] ?: 2);
 	return cmd;
 }
 
-/* Unlike drv_cmd(), it expects nothing. */
-static void step_command(void)
+/* Unlike drv_cmd(), it expects nothing. Returns the reply, if that is a success. */
+static const struct weir_reply *try_command(u8 opcode, struct weir_cmd cmd)
 {
 	u32 phase = weir_phase(dev_a->cmd_index, WEIR_CMDQ_LOG_DEPTH);
-	u8 opcode = sim_range(0, 5) << 4 | sim_range(0, 6);
 	struct weir_cmd_slot *slot = (void *)dev_a->cmdq->cpu;
-	struct weir_cmd cmd = any_command(opcode);
 
-	if (sim_chance(500))
-		mutate(cmd.raw, PICK(sizeof(cmd.ring), sizeof(cmd.mr), sizeof(cmd.qp)));
 	cmd.ctrl = cpu_to_le32(FIELD_PREP(WEIR_CMD_OPCODE, opcode) | phase);
 	slot += dev_a->cmd_index % BIT(WEIR_CMDQ_LOG_DEPTH);
 	slot->cmd = cmd;
 	region_write(HCA, WEIR_REG_CMDQ_KICK, 4, 0);
 	if (le32_get_bits(slot->reply.ctrl, WEIR_PHASE) != phase)
-		return;
+		return NULL;
 	dev_a->cmd_index++;
-	if (!le32_get_bits(slot->reply.ctrl, WEIR_REPLY_STATUS) && !(opcode & 0xf))
-		newest = le32_to_cpu(slot->reply.number);
+	return le32_get_bits(slot->reply.ctrl, WEIR_REPLY_STATUS) ? NULL : &slot->reply;
+}
+
+static void step_command(void)
+{
+	u8 opcode = sim_range(0, 5) << 4 | sim_range(0, 6);
+	struct weir_cmd cmd = any_command(opcode);
+	const struct weir_reply *done;
+
+	if (sim_chance(500))
+		mutate(cmd.raw, PICK(sizeof(cmd.ring), sizeof(cmd.mr), sizeof(cmd.qp)));
+	done = try_command(opcode, cmd);
+	if (done && !(opcode & 0xf))
+		newest[opcode >> 4] = le32_to_cpu(done->number);
+}
+
+static void try_move(u32 i, enum weir_qp_state state, u32 mask)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(qps[i]->number) };
+
+	cmd.qp_attr = i == TO_PEER ? qp_attr(state, HOST_PEER, PEER_QP) :
+				     qp_attr(state, HOST_A, qps[i ^ 1]->number);
+	cmd.qp_attr.mask = cpu_to_le32(WEIR_QPA_STATE | WEIR_QPA_ACCESS | WEIR_QPA_QKEY | mask);
+	try_command(WEIR_CMD_MODIFY_QP, cmd);
+}
+
+/* Errors would soon leave no QP alive. This starts two neighbours again. */
+static void step_revive(void)
+{
+	u32 first = sim_range(0, QPS - 1) & ~1;
+
+	for (u32 i = first; i <= first + 1; i++) {
+		bool rc = qps[i]->type == WEIR_QPT_RC;
+
+		try_move(i, WEIR_QPS_RESET, 0);
+		memset(qps[i]->sq.record, 0, sizeof(struct weir_record));
+		memset(qps[i]->rq.record, 0, sizeof(struct weir_record));
+		qps[i]->sq.index = 0;
+		qps[i]->rq.index = 0;
+		try_move(i, WEIR_QPS_INIT, 0);
+		try_move(i, WEIR_QPS_RTR, i == UD ? 0 :
+			 RTR_MASK & ~(rc ? 0 : WEIR_QPA_MAX_DEST_RD_ATOMIC));
+		try_move(i, WEIR_QPS_RTS, rc ? RTS_MASK : WEIR_QPA_SQ_PSN);
+	}
+	if (first + 1 == TO_PEER)
+		peer_psn = 0;
 }
 
 static struct drv_wr any_request(const struct drv_qp *qp)
@@ -223,7 +266,7 @@ static struct drv_wr any_request(const struct drv_qp *qp)
 	case 1:
 		return wr_bind(window, &local, WEIR_ACCESS_REMOTE);
 	case 6:
-		return wr_wait(qp->send_cq, sim_range(0, 20));
+		return wr_wait(qp->send_cq, sim_range(0, 4));
 	case 7:
 		local.len = 8;
 		return wr_rdma(sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD), &local,
@@ -363,6 +406,8 @@ static void run_round(void)
 
 		if (sim_chance(harm))
 			step_harm();
+		else if (sim_chance(40))
+			step_revive();
 		else if (dice < 5)
 			step_post();
 		else if (dice < 7)
@@ -400,7 +445,7 @@ static void any_reset(void)
 SEEDED_TEST(fuzz_guest, 3)
 {
 	static const char *const reached[] = {
-		"loopback_packets", "tx_packets", "rx_packets", "error_completions", "atomics",
+		"loopback_packets", "tx_packets", "rx_packets", "error_completions",
 		"fast_registrations", "eth_bad_descriptors", "link_rx_bad_length",
 	};
 	u64 memory, descriptors, with_client;

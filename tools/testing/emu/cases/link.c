@@ -84,7 +84,7 @@ CASE(link_stalled_peer_dies)
 	cable_unplug();
 	WAIT_UNTIL(pci_counter(WEIR_PCI_CNT_TX_DROPPED) + pci_counter(WEIR_PCI_CNT_TX_FRAMES) ==
 		   FLOOD);
-	expect_asleep(20 * MSEC);
+	expect_asleep(IDLE);
 	cable_plug();
 	expect_working();
 }

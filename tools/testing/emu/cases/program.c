@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* weir-emu as its user meets it: options, signals, sockets and the capture. */
+#include <fcntl.h>
 #include <linux/weir/counters.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "rig.h"
 
-/* Longer than any timer that the emulator has */
-#define IDLE		(1100 * MSEC)
 #define FORTY_BYTES	"0123456789012345678901234567890123456789"
 #define AS_NOBODY	"setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig keep"
 #define FIELDS		"-e frame.len -e ip.src -e ip.checksum.status -e infiniband.bth.opcode"
@@ -236,4 +235,17 @@ CASE(program_capture)
 	if (strcmp(out, "100,,,\n100,,,\n158,10.0.0.3,1,4\n62,10.0.0.1,1,17\n"
 		   "1082,10.0.0.1,1,0\n534,10.0.0.1,1,2\n"))
 		FAIL("tshark reads:\n%s%s", out, err);
+}
+
+CASE(program_outlives_its_capture)
+{
+	int reader;
+
+	CHECK(!mkfifo("fifo", 0600));
+	reader = open("fifo", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	boot("--capture fifo");
+	close(reader);
+	expect_working();
+	expect_working();
+	CHECK_EQ(emulator_said("the capture ends here"), 1);
 }

@@ -155,6 +155,10 @@ CASE(protocol_descriptors)
 		sizeof(set), VFIO_IRQ_SET_ACTION_TRIGGER | VFIO_IRQ_SET_DATA_EVENTFD,
 		VFIO_PCI_MSIX_IRQ_INDEX, 64 - MOST_FDS, MOST_FDS
 	};
+	const struct vfio_irq_set disable = {
+		sizeof(disable), VFIO_IRQ_SET_ACTION_TRIGGER | VFIO_IRQ_SET_DATA_NONE,
+		VFIO_PCI_MSIX_IRQ_INDEX
+	};
 	int fd = memfd_create("any", MFD_CLOEXEC);
 	u32 before;
 
@@ -171,6 +175,8 @@ CASE(protocol_descriptors)
 	set.start = -MOST_FDS;
 	CHECK_EQ(call_with(SET_IRQS, &set, sizeof(set), fd, MOST_FDS), EINVAL);
 	CHECK_EQ(emulator_descriptors(), before + 1 + MOST_FDS);
+	CHECK_EQ(call(SET_IRQS, &disable, sizeof(disable)), 0);
+	CHECK_EQ(emulator_descriptors(), before + 1);
 
 	/* Too many at once, and then in two parts of one message */
 	client_send(DEVICE_RESET, 0, NULL, 0, fd, MOST_FDS + 1);
