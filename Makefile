@@ -19,7 +19,7 @@ PROVIDER = -C tools/provider O=../../.build/provider \
 EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
-.PHONY: demo test test-long lint kunit consumer verbs sim selftests check bench bench-verbs
+.PHONY: demo test test-long lint kunit consumer verbs sim emu selftests check bench bench-verbs
 .PHONY: bench-forward
 
 modules: kernel-headers
@@ -59,7 +59,7 @@ test:
 test-long:
 	@$(LAB)/run $(LAB)/run-tests --long
 
-lint kunit consumer verbs sim selftests:
+lint kunit consumer verbs sim emu selftests:
 	@$(LAB)/run $(LAB)/run-tests $@
 
 check:
@@ -87,13 +87,14 @@ help:
 	@echo
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
-	@echo '  test             lint, kunit, consumer, verbs, sim and selftests'
+	@echo '  test             lint, kunit, consumer, verbs, sim, emu and selftests'
 	@echo '  test-long        the same, with long runs of the simulator and selftests'
 	@echo '  lint             checkpatch, shellcheck, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
 	@echo '  consumer         the examples on weir, rxe and siw, and an outside module'
 	@echo '  verbs            user-space verbs through the provider, on User-Mode Linux'
 	@echo '  sim              the engine on a simulated network, under sanitizers'
+	@echo '  emu              weir-emu against a hostile guest, client and link, with no VM'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  bench            the next two, then fio over NVMe-oF on weir and rxe'
