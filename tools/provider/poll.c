@@ -2,6 +2,13 @@
 /* From completion entries to work completions, for both ways of polling. */
 #include "weir.h"
 
+/*
+ * RoCE has no service level, and Mellanox devices report a datagram's IP version
+ * in its place. UCX counts on that, and else drops all that comes over IPv4.
+ */
+#define WEIR_SL_IPV6	1
+#define WEIR_SL_IPV4	2
+
 #define cqx_to_weir_cq(cqx)	container_of(cqx, struct weir_cq, vcq.cq_ex)
 
 static enum ibv_wc_status weir_wc_status(enum weir_wc_status status)
@@ -52,8 +59,10 @@ static void weir_wc_receive(struct ibv_wc *wc, const struct weir_cqe *cqe)
 
 	wc->opcode = ctrl & WEIR_CQE_WRITE ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV;
 	wc->src_qp = le32_to_cpu(cqe->src_qp);
-	if (ctrl & (WEIR_CQE_IPV4 | WEIR_CQE_IPV6))
+	if (ctrl & (WEIR_CQE_IPV4 | WEIR_CQE_IPV6)) {
 		wc->wc_flags = IBV_WC_GRH;
+		wc->sl = ctrl & WEIR_CQE_IPV4 ? WEIR_SL_IPV4 : WEIR_SL_IPV6;
+	}
 
 	if (ctrl & WEIR_CQE_INV) {
 		wc->invalidated_rkey = le32_to_cpu(cqe->key);
@@ -230,13 +239,18 @@ static uint64_t weir_read_completion_ts(struct ibv_cq_ex *cqx)
 	return cqx_to_weir_cq(cqx)->timestamp;
 }
 
+static u8 weir_read_sl(struct ibv_cq_ex *cqx)
+{
+	return cqx_to_weir_cq(cqx)->wc.sl;
+}
+
 /* These two stand for the fields of a link header, which RoCE does not have. */
 static u32 weir_read_lid(struct ibv_cq_ex *cqx)
 {
 	return 0;
 }
 
-static u8 weir_read_link_byte(struct ibv_cq_ex *cqx)
+static u8 weir_read_path_bits(struct ibv_cq_ex *cqx)
 {
 	return 0;
 }
@@ -254,7 +268,7 @@ void weir_poll_init_ex(struct ibv_cq_ex *cqx)
 	cqx->read_src_qp = weir_read_src_qp;
 	cqx->read_wc_flags = weir_read_wc_flags;
 	cqx->read_slid = weir_read_lid;
-	cqx->read_sl = weir_read_link_byte;
-	cqx->read_dlid_path_bits = weir_read_link_byte;
+	cqx->read_sl = weir_read_sl;
+	cqx->read_dlid_path_bits = weir_read_path_bits;
 	cqx->read_completion_ts = weir_read_completion_ts;
 }

@@ -39,6 +39,7 @@ TABLE_TEST(reply_to_sender, families, BOTH_WAYS)
 	wc = exchange(e, MTU);
 	CHECK_EQ(wc.wc_flags, IBV_WC_GRH);
 	CHECK_EQ(wc.src_qp, e->qp->qp_num);
+	CHECK_EQ(wc.sl, row->ipv6 ? 1 : 2);
 
 	peer->ah = CHECK(ibv_create_ah_from_wc(far.pd, &wc, (struct ibv_grh *)peer->buf, PORT));
 	exchange(peer, 1);
