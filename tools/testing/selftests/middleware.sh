@@ -31,10 +31,11 @@ libfabric()
 	both_say "64k +$MESSAGES +=$MESSAGES "
 }
 
-# ucx TEST LAYOUT SIZE
+# ucx TEST LAYOUT SIZE. Without a terminal or -P 0, it expects to be an MPI job.
 ucx()
 {
-	local program=(ucx_perftest -x rc_verbs -t "$1" -D "$2" -s "$3" -n "$MESSAGES" -w 1)
+	local program=(ucx_perftest -P 0 -x rc_verbs -t "$1" -D "$2" -s "$3"
+		-n "$MESSAGES" -w 1)
 
 	serve_program "tcp_listens 13337" "${program[@]}" -d "$SERVER_DEVICE:1"
 	run_client "${program[@]}" -d "$CLIENT_DEVICE:1" "$SERVER_IP"
@@ -44,7 +45,11 @@ ucx()
 # Open MPI takes UCX only for the devices that it knows, unless told otherwise.
 allreduce()
 {
-	ask_server mpirun --allow-run-as-root --host "$CLIENT_IP,$SERVER_IP" -n 2 \
+	local names="$GUEST_IP guest"$'\n'"$PEER_IP peer"
+
+	put /etc/hosts "$names"
+	on peer put /etc/hosts "$names"
+	ask_server mpirun --allow-run-as-root --host guest,peer -n 2 \
 		--prtemca plm_ssh_agent "$SELFTESTS/lib/peer-shell" \
 		--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
 		--mca btl self -x UCX_TLS=rc_verbs,ud_verbs,self \
