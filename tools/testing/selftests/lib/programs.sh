@@ -39,13 +39,24 @@ cm_example()
 	both_say "data transfers complete"
 }
 
-# The receiver ends only when it has every message.
+# sends_until PACKETS CMD...: run CMD, and see whether the client's link has sent
+# so many in its life.
+sends_until()
+{
+	ask_server "${@:2}"
+	(($(client counter "$CLIENT_DEVICE" tx_packets) >= $1))
+}
+
+# The receiver ends only when it has every message. The sender waits for no
+# completion before it destroys its QP, so rxe may leave some unsent.
 multicast()
 {
-	local program=(mckey -m 239.77.0.1 -C "$ROUNDS" -S 1000)
+	local program=(mckey -m 239.77.0.1 -C "$ROUNDS" -S 1000) sent
 
 	serve_program "server_said joined" stdbuf -oL "${program[@]}" -b "$SERVER_IP"
-	run_client "${program[@]}" -b "$CLIENT_IP" -s
+	sent=$(client counter "$CLIENT_DEVICE" tx_packets)
+	eventually sends_until $((sent + ROUNDS)) "${program[@]}" -b "$CLIENT_IP" -s
+	SERVER_OUTPUT=$(server server_output)
 	both_say "data transfers complete"
 }
 
