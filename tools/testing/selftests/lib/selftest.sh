@@ -88,12 +88,14 @@ kernel_said()
 	[[ $(dmesg) == *"$1"* ]]
 }
 
-# build_tool NAME: compile NAME.c into TOOLS with CC, before the guest boots.
+# build_tool NAME [LIBRARY...]: compile NAME.c into TOOLS with CC, before the guest
+# boots.
 build_tool()
 {
 	TOOLS=$(work_dir)/tools
 	is_guest && return
 	mkdir -p "$TOOLS"
-	"${CC:-gcc}" -O2 -Wall -Wextra -Werror -o "$TOOLS/$1.$$" "$SELFTESTS/$1.c" -lz || exit
+	"${CC:-gcc}" -O2 -Wall -Wextra -Werror -o "$TOOLS/$1.$$" "$SELFTESTS/$1.c" \
+		-lz "${@:2}" || exit
 	mv "$TOOLS/$1.$$" "$TOOLS/$1"
 }
