@@ -89,7 +89,7 @@ help:
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
 	@echo '  test             lint, kunit, consumer, verbs, sim, emu and selftests'
 	@echo '  test-long        the same, with long runs of the simulator and selftests'
-	@echo '  lint             checkpatch, shellcheck, sparse and W=1'
+	@echo '  lint             checkpatch, shellcheck, flake8, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
 	@echo '  consumer         the examples on weir, rxe and siw, and an outside module'
 	@echo '  verbs            user-space verbs through the provider, on User-Mode Linux'

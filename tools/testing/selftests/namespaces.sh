@@ -6,6 +6,10 @@
 build_tool roce_send
 in_guest --timeout 600
 
+# In a namespace, nfsd cannot cut version 4's grace period short.
+NFS_VERSION=3
+! is_long_run || NFS_VERSION=4.2
+
 # A client in the namespace "left" and a server in "right".
 add_namespaces()
 {
@@ -23,7 +27,7 @@ add_namespaces()
 transfer()
 {
 	add_namespaces
-	attach nfs "$1"
+	attach nfs "$1" "$NFS_VERSION"
 	exchange $((2 * MIB))
 	expect "weir0 rx_packets" "$(counter weir0 rx_packets)" -ge 2048
 	expect "weir1 rx_packets" "$(counter weir1 rx_packets)" -ge 2048
@@ -46,7 +50,7 @@ delete_under_mount()
 {
 	add_namespaces
 	serve nfs "$SERVER_IP"
-	client nfs_connect "$SERVER_IP"
+	client nfs_connect "$SERVER_IP" "$NFS_VERSION"
 	start_load
 	ip netns del left
 	eventually has_received weir0 $(($(counter weir0 rx_packets) + 1000))

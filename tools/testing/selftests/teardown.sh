@@ -3,7 +3,7 @@
 # Disconnecting, deleting and unloading leave nothing behind.
 # shellcheck source=tools/testing/selftests/lib/selftest.sh
 . "$(dirname "$0")/lib/selftest.sh"
-in_guest --timeout 600
+in_guest --track-slab --timeout 600
 
 # Without the CQs, which ib_core keeps in a pool until the device goes.
 resources()
@@ -56,9 +56,10 @@ delete_client_link()
 	eventually no_controllers
 }
 
-# The client is left with a peer that never answers.
+# The client is left with a peer that never answers, and waits out its requests.
 delete_server_link()
 {
+	put /sys/block/nvme*c*n1/queue/io_timeout 5000
 	rdma link del "$SERVER_LINK"
 	eventually grep -qvx live /sys/class/nvme/nvme0/state
 }

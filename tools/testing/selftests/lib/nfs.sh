@@ -41,7 +41,7 @@ nfs_connect()
 	local host=$1 version=${2:-4.2} proto=rdma path=/ options=${3:+,$3}
 
 	[[ $host != *:* ]] || host=[$host] proto=rdma6
-	[[ $version != 3 ]] || path=$EXPORT options+=,nolock,mountproto=tcp
+	[[ $version != 3 ]] || path=$EXPORT options+=,nolock,mountproto=${proto/rdma/tcp}
 	modprobe rpcrdma
 	mkdir -p "$NFS_MOUNT"
 	mount -t nfs -o "vers=$version,proto=$proto,port=20049,retry=0$options" \
