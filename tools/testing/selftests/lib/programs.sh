@@ -48,16 +48,18 @@ sends_until()
 }
 
 # The receiver ends only when it has every message. The sender waits for no
-# completion before it destroys its QP, so rxe may leave some unsent.
+# completion before it destroys its QP, so it must give way to rxe's worker, which
+# even then may leave some unsent.
 multicast()
 {
 	local program=(mckey -m 239.77.0.1 -C "$ROUNDS" -S 1000) sent
 
 	serve_program "server_said joined" stdbuf -oL "${program[@]}" -b "$SERVER_IP"
 	sent=$(client counter "$CLIENT_DEVICE" tx_packets)
-	eventually sends_until $((sent + ROUNDS)) "${program[@]}" -b "$CLIENT_IP" -s
-	SERVER_OUTPUT=$(server server_output)
-	both_say "data transfers complete"
+	eventually sends_until $((sent + ROUNDS)) \
+		chrt --idle 0 "${program[@]}" -b "$CLIENT_IP" -s
+	says "$CLIENT_OUTPUT" "data transfers complete"
+	says "$(server server_output)" "data transfers complete"
 }
 
 # perftest TEST SIZE [-R] [OPTION...]. Without -F it gives up when it cannot time
