@@ -20,7 +20,7 @@ EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo test test-long lint kunit consumer verbs sim emu selftests check bench bench-verbs
-.PHONY: bench-forward
+.PHONY: bench-forward bench-pci demo-pci pci
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -53,19 +53,22 @@ tools_install: tools
 demo:
 	@$(LAB)/run tools/testing/selftests/demo
 
+demo-pci:
+	@$(LAB)/run tools/testing/selftests/demo --pci
+
 test:
 	@$(LAB)/run $(LAB)/run-tests
 
 test-long:
 	@$(LAB)/run $(LAB)/run-tests --long
 
-lint kunit consumer verbs sim emu selftests:
+lint kunit consumer verbs sim emu selftests pci:
 	@$(LAB)/run $(LAB)/run-tests $@
 
 check:
 	@$(LAB)/run $(LAB)/make-modules check
 
-bench: bench-verbs bench-forward
+bench: bench-verbs bench-forward bench-pci
 	@$(LAB)/run tools/testing/bench/nvme-fio
 
 bench-verbs:
@@ -74,19 +77,23 @@ bench-verbs:
 bench-forward:
 	@$(LAB)/run tools/testing/bench/forward
 
+bench-pci:
+	@$(LAB)/run tools/testing/bench/pci
+
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
 	@echo '  modules          build the modules (the default)'
 	@echo '  modules_install  install them, under INSTALL_MOD_PATH if it is set'
 	@echo '  clean            remove what "modules" built'
 	@echo
-	@echo 'On this machine, with libibverbs-dev:'
-	@echo '  tools            build the provider in .build, from the rdma-core source'
-	@echo '                   in RDMA_CORE_SRC=dir, or else from what apt fetches'
-	@echo '  tools_install    install it for the prefix /usr, under DESTDIR if it is set'
+	@echo 'On this machine, with libibverbs-dev, libjson-c-dev and zlib1g-dev:'
+	@echo '  tools            build weir-emu and the provider in .build. That takes the'
+	@echo '                   rdma-core source in RDMA_CORE_SRC=dir, or what apt fetches'
+	@echo '  tools_install    install them for the prefix /usr, under DESTDIR if it is set'
 	@echo
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
+	@echo '  demo-pci         the same between two VMs, each with weir as a PCI function'
 	@echo '  test             lint, kunit, consumer, verbs, sim, emu and selftests'
 	@echo '  test-long        the same, with long runs of the simulator and selftests'
 	@echo '  lint             checkpatch, shellcheck, flake8, sparse and W=1'
@@ -96,9 +103,11 @@ help:
 	@echo '  sim              the engine on a simulated network, under sanitizers'
 	@echo '  emu              weir-emu against a hostile guest, client and link, with no VM'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
+	@echo '  pci              the tests of test-long on the PCI function'
 	@echo '  check            only compile the modules, with W=1 and sparse'
-	@echo '  bench            the next two, then fio over NVMe-oF on weir and rxe'
+	@echo '  bench            the next three, then fio over NVMe-oF on weir and rxe'
 	@echo '  bench-verbs      fast registration on weir, rxe and siw, on User-Mode Linux'
 	@echo '  bench-forward    forwarding by cross-channel and by a handler, in a VM'
+	@echo '  bench-pci        two VMs with the PCI function, beside rxe on virtio-net'
 	@echo
 	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'

@@ -125,6 +125,7 @@ void emu_vfio_listen(const char *path);
 void emu_vfio_watch(struct pollfd *listener, struct pollfd *client);
 void emu_vfio_accept(void);
 void emu_vfio_serve(void);
+void emu_vfio_disconnect(void);
 int emu_request_answer(struct emu_request *req);
 void emu_request_forget_client(void);
 

@@ -225,7 +225,7 @@ int main(int argc, char **argv)
 		emu_turn(watches);
 	} while (!signals->revents || emu_signal_handle(signals->fd));
 
-	emu_request_forget_client();
+	emu_vfio_disconnect();
 	weir_hca_destroy(emu.hca);
 	return EXIT_SUCCESS;
 }

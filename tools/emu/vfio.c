@@ -66,8 +66,15 @@ static void emu_vfio_close_fds(void)
 		close(request.fds[--request.nr_fds]);
 }
 
-static void emu_vfio_disconnect(void)
+/* Closing with a message unread would give the client an error that QEMU aborts on. */
+void emu_vfio_disconnect(void)
 {
+	if (client < 0)
+		return;
+	shutdown(client, SHUT_RD);
+	while (read(client, request.body, sizeof(request.body)) > 0)
+		;
+
 	emu_vfio_close_fds();
 	emu_request_forget_client();
 	close(client);

@@ -19,20 +19,21 @@ start_emulator()
 	done
 }
 
+# function_device NAME PORT
 function_device()
 {
-	printf '{"driver": "vfio-user-pci", "id": "%s", "bus": "%s.port", "rombar": 0, %s}' \
-		"$1" "$1" "\"socket\": {\"type\": \"unix\", \"path\": \"$tmp/$1.vfio\"}"
+	printf '{"driver": "vfio-user-pci", "bus": "%s", "rombar": 0, "socket": %s}' \
+		"$2" "{\"type\": \"unix\", \"path\": \"$tmp/$1.vfio\"}"
 }
 
-# add_function NAME MAC LOCAL PEER [CAPTURE]: start its emulator, and add to "devices".
+# add_function NAME MAC LINK [CAPTURE]: start its emulator, and add to "devices".
 add_function()
 {
-	function_options[$1]=$(printf '%s\n' --mac "$2" --link "unix:$3,$4" ${5:+--capture "$5"})
+	function_options[$1]=$(printf '%s\n' --mac "$2" --link "$3" ${4:+--capture "$4"})
 	: >"$logs/$1.emu"
 	start_emulator "$1"
 	devices+=(-device "pcie-root-port,id=$1.port,chassis=$((${1#*.} + 1))"
-		-device "$(function_device "$1")")
+		-device "$(function_device "$1" "$1.port")")
 }
 
 # Each leaves its counters in its log. Fails if one has crashed, or leaked.
@@ -42,8 +43,7 @@ stop_emulators()
 
 	for name in "${!function_pids[@]}"; do
 		kill -USR1 "${function_pids[$name]}" 2>/dev/null &&
-			kill -TERM "${function_pids[$name]}" &&
-			kill -CONT "${function_pids[$name]}" 2>/dev/null
+			kill -TERM "${function_pids[$name]}"
 		wait "${function_pids[$name]}" && continue
 		tail -n 40 "$logs/$name.emu" >&2
 		say "weir-emu failed; see $logs/$name.emu"
@@ -58,35 +58,28 @@ qmp()
 	echo "{\"execute\": \"$1\"${2:+, \"arguments\": $2}}" 1<>"$tmp/qmp.in"
 }
 
-# qmp_event EVENT COMMAND [JSON]: the same, and wait for what it leads to.
-qmp_event()
+# QEMU 11.1 aborts if a server dies with a message unread. So the guest stands still
+# for that moment.
+kill_emulator()
 {
-	local before limit=$((SECONDS + 120))
-
-	before=$(grep -c "\"$1\"" "$logs/qmp")
-	qmp "${@:2}"
-	until (($(grep -c "\"$1\"" "$logs/qmp") > before)); do
-		((SECONDS < limit)) || return
-		sleep 0.1
-	done
+	qmp stop
+	sleep 2
+	kill -KILL "${function_pids[$1]}" || return
+	wait "${function_pids[$1]}" 2>/dev/null
+	unset "function_pids[$1]"
+	qmp cont
 }
 
-# One request of the guest; see "on host" in the selftests.
+# One request of the guest; see "on host" in the selftests. There is no "unplug",
+# since QEMU 11.1 aborts when it frees a vfio-user device that has MSI-X.
 do_request()
 {
 	local name=guest.${2:-}
 
 	case $1 in
-	kill)
-		kill -KILL "${function_pids[$name]}" || return
-		wait "${function_pids[$name]}" 2>/dev/null
-		unset "function_pids[$name]"
-		;;
+	kill) kill_emulator "$name" ;;
 	start) start_emulator "$name" ;;
-	pause) kill -STOP "${function_pids[$name]}" ;;
-	resume) kill -CONT "${function_pids[$name]}" ;;
-	unplug) qmp_event DEVICE_DELETED device_del "{\"id\": \"$name\"}" ;;
-	plug) qmp device_add "$(function_device "$name")" ;;
+	plug) qmp device_add "$(function_device "$name" spare)" ;;
 	allow-reboot) qmp set-action '{"reboot": "reset"}' ;;
 	forbid-reboot) qmp set-action '{"reboot": "shutdown"}' ;;
 	*) return 1 ;;

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# weir against the kernel's rxe in a second guest, and tshark on their link.
+# weir against the kernel's rxe, or WEIR_PEER, in a second guest, and tshark on
+# their link.
 # shellcheck source=tools/testing/selftests/lib/selftest.sh
 . "$(dirname "$0")/lib/selftest.sh"
 
@@ -8,6 +9,7 @@
 transfer()
 {
 	CLIENT=$1 SERVER=$2
+	[[ $2 != here || $3 == nfs ]] || needs_direct_dma
 	attach "$3" "$4"
 	exchange "$5"
 }
@@ -16,11 +18,12 @@ run_guest()
 {
 	local size=$((4 * MIB))
 
-	prepare join_guests rxe
-	check "NVMe from $PROVIDER to rxe" transfer here peer nvme 10.77.0.2 "$size"
-	check "NVMe from rxe to $PROVIDER" transfer peer here nvme 10.77.0.1 "$size"
-	check "NFS from $PROVIDER to rxe" transfer here peer nfs 10.77.0.2 "$size"
-	check "NFS from rxe to $PROVIDER" transfer peer here nfs 10.77.0.1 "$size"
+	prepare join_guests "$PEER"
+	check "NVMe from $PROVIDER to $PEER" transfer here peer nvme 10.77.0.2 "$size"
+	check "NVMe from $PEER to $PROVIDER" transfer peer here nvme 10.77.0.1 "$size"
+	check "NFS from $PROVIDER to $PEER" transfer here peer nfs 10.77.0.2 "$size"
+	check "NFS from $PEER to $PROVIDER" transfer peer here nfs 10.77.0.1 "$size"
+	! on_pci || check "iSER from $PROVIDER to $PEER" transfer here peer iser 10.77.0.2 "$size"
 	check "NVMe over IPv6" transfer here peer nvme fd77::2 "$MIB"
 	check "no packet was damaged" undamaged "$CLIENT_LINK"
 	finish

@@ -57,7 +57,7 @@ vlan()
 	join vlan0 "$1" vlan1 "$2"
 	transfer "$2"
 	crossed_wire "$MIB"
-	expect "vlan1 rx_bytes" "$(netdev_counter vlan1 rx_bytes)" -ge "$MIB"
+	on_pci || expect "vlan1 rx_bytes" "$(netdev_counter vlan1 rx_bytes)" -ge "$MIB"
 }
 
 # A real link splits every burst, and hands over one packet at a time.
@@ -65,6 +65,7 @@ without_offloads()
 {
 	local dev
 
+	needs_soft
 	add_wire 1500
 	for dev in veth0 veth1; do
 		ethtool -K "$dev" tx off sg off gso off gro off \
@@ -77,8 +78,7 @@ without_offloads()
 
 same_device()
 {
-	add_veth
-	add_link "$CLIENT_LINK" veth0
+	add_link_pair
 	configure veth0 "$CLIENT_IP/24"
 	transfer "$CLIENT_IP"
 	expect "veth0 tx_bytes" "$(netdev_counter veth0 tx_bytes)" -lt 65536

@@ -62,6 +62,14 @@ struct ibv_device_attr limits(void)
 	return attr;
 }
 
+bool on_pci(const struct host *host)
+{
+	char path[IBV_SYSFS_PATH_MAX + 64];
+
+	snprintf(path, sizeof(path), "%s/device/msi_irqs", host->ctx->device->ibdev_path);
+	return !access(path, F_OK);
+}
+
 u64 counter(const struct host *host, const char *name)
 {
 	char path[IBV_SYSFS_PATH_MAX + 64];

@@ -195,6 +195,7 @@ bool is_ipv4(const union ibv_gid *gid);
 bool is_link_local(const union ibv_gid *gid);
 void use_ipv6(void);
 struct ibv_device_attr limits(void);
+bool on_pci(const struct host *host);
 u64 counter(const struct host *host, const char *name);
 struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);

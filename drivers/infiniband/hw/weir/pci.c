@@ -116,6 +116,8 @@ static int weir_pci_enable(struct weir_pci *wp)
 	ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(64));
 	if (ret)
 		return ret;
+	/* A page list has no offsets, so a bounce buffer must keep them. */
+	dma_set_min_align_mask(dev, WEIR_PAGE_SIZE - 1);
 	dma_set_max_seg_size(dev, min_t(size_t, dma_max_mapping_size(dev), SZ_2G));
 	wp->records = dmam_pool_create(KBUILD_MODNAME, dev, sizeof(struct weir_record),
 				       sizeof(struct weir_record), 0);

@@ -13,6 +13,17 @@ needs_soft()
 	! on_pci || skip "this is about weir_soft, and not a PCI function"
 }
 
+bounced()
+{
+	[[ $(</proc/cmdline) == *swiotlb=*force* ]]
+}
+
+# Linux's NVMe and iSER targets change their buffers after they have mapped them.
+needs_direct_dma()
+{
+	! bounced || skip "Linux's target does not sync its bounce buffers"
+}
+
 has_function()
 {
 	grep -q 1af410f7 /proc/bus/pci/devices
@@ -56,4 +67,13 @@ function_counter()
 	ethtool -S "$1" | awk -v name="$2:" '
 		$1 == name { print $2; found = 1 }
 		END { exit !found }' || fail "$1 has no counter $2"
+}
+
+# add_spare_link ADDRESS: rxe0 on the virtio-net of "vm --spare-link".
+add_spare_link()
+{
+	modprobe virtio_net
+	configure eth1 "$1/24"
+	rdma link add rxe0 type rxe netdev eth1
+	eventually port_is rxe0 ACTIVE
 }

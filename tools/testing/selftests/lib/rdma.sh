@@ -13,6 +13,11 @@ use_provider()
 
 use_provider "${WEIR_PROVIDER:-weir}"
 
+# What a second guest has, in the tests that are about working with another kind.
+# shellcheck disable=SC2034
+PEER=${WEIR_PEER:-rxe}
+PEER=${PEER,,}
+
 needs_weir()
 {
 	[[ $PROVIDER == weir ]] || skip "only weir has this, not $PROVIDER"
@@ -50,6 +55,19 @@ delete_link()
 	! link_exists "$1" || rdma link del "$1"
 }
 
+# remove_device LINK, from either home.
+remove_device()
+{
+	local function
+
+	if on_pci; then
+		function=$(realpath -e "/sys/class/infiniband/$1/device")
+		put "$function/driver/unbind" "${function##*/}"
+	else
+		rdma link del "$1"
+	fi
+}
+
 # add_link_pair [MTU]: a link on each end of a veth pair with no addresses.
 add_link_pair()
 {
@@ -84,7 +102,7 @@ join_guests()
 {
 	add_guest_link "$PROVIDER" "$GUEST_IP" fd77::1
 	on_pci || defer delete_link "$CLIENT_LINK"
-	on peer add_guest_link "$1" "$PEER_IP" fd77::2
+	on peer add_guest_link "${1/pci/weir}" "$PEER_IP" fd77::2
 }
 
 # counters LINK: lines of "name value", by weir's names.

@@ -50,6 +50,7 @@ boot_guest()
 	local options=(${WEIR_LOGS:+--logs "$WEIR_LOGS"} ${WEIR_DMA:+--dma "$WEIR_DMA"})
 
 	! on_pci || options+=(--pci)
+	[[ $PEER != pci || " $* " != *" --peer "* ]] || options+=(--peer-pci)
 	"$LAB/vm" "${options[@]}" "$@" "$(realpath "$0")"
 }
 

@@ -71,7 +71,7 @@ TEST(system_calls, BOTH_WAYS)
 	/* Polling, arming and receives */
 	CHECK_EQ(calls_until_sigstop(pid), 0);
 	/* The doorbell of a queue that sleeps */
-	CHECK_EQ(calls_until_sigstop(pid), 1);
+	CHECK_EQ(calls_until_sigstop(pid), !on_pci(&near));
 	calls_until_sigstop(pid);
 	/* Sends to a queue that does not */
 	CHECK_EQ(calls_until_sigstop(pid), 0);

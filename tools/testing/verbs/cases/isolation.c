@@ -40,6 +40,39 @@ TEST(fast_registration)
 	exchange(join(e, e->peer), PAGE);
 }
 
+static void *map_device(struct ibv_context *ctx, size_t length, off_t offset)
+{
+	void *page = mmap(NULL, length, PROT_WRITE, MAP_SHARED, ctx->cmd_fd, offset);
+
+	return page == MAP_FAILED ? NULL : page;
+}
+
+/* A context can map its own doorbells, if the device has any, and nothing else. */
+TEST(doorbell_page)
+{
+	struct ibv_context *other = CHECK(ibv_open_device(options.device));
+	u64 ignored = counter(&near, "bad_doorbells");
+	struct end *e = new_pair();
+	__le32 *page;
+
+	CHECK_REFUSED(map_device(other, 2 * PAGE, 0), EINVAL);
+	CHECK_REFUSED(map_device(other, PAGE, PAGE), EINVAL);
+	if (!on_pci(&near)) {
+		CHECK_REFUSED(map_device(other, PAGE, 0), EINVAL);
+		return;
+	}
+
+	page = CHECK(map_device(near.ctx, PAGE, 0));
+	WRITE_ONCE(page[WEIR_DB_QP / sizeof(*page)], cpu_to_le32(e->qp->qp_num));
+	CHECK_EQ(counter(&near, "bad_doorbells"), ignored);
+
+	page = CHECK(map_device(other, PAGE, 0));
+	WRITE_ONCE(page[WEIR_DB_QP / sizeof(*page)], cpu_to_le32(e->qp->qp_num));
+	WRITE_ONCE(page[WEIR_DB_EQ / sizeof(*page)], 0);
+	CHECK_EQ(counter(&near, "bad_doorbells"), ignored + 2);
+	exchange(e, PAGE);
+}
+
 TEST(dma_key)
 {
 	struct end *e = new_pair(), *peer = e->peer;

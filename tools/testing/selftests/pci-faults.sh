@@ -1,0 +1,123 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The client's PCI function is reset, unplugged and killed, and the guest
+# rebooted, each in the middle of NVMe traffic.
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "$0")/lib/selftest.sh"
+export WEIR_BUS=pci
+build_provider
+build_tool pending -libverbs
+in_guest --timeout 900
+
+# Holds the counts of cases across the reboot.
+REBOOTED=/run/logs/rebooted
+
+connect()
+{
+	nvme_connect "$SERVER_IP" --nr-io-queues=2 --queue-size=16 --ctrl-loss-tmo=0
+}
+
+# strike CMD...: under load, and with a process that waits for work to complete.
+strike()
+{
+	connect
+	start_load
+	defer stop_load
+	serve_program "server_said ready" "$TOOLS/pending" weir0
+	"$@"
+	# NVMe lets go of its controller only when its queues have drained.
+	eventually not compgen -G '/sys/class/nvme/nvme*' >/dev/null
+	says "$(server_output)" "all flushed"
+}
+
+works()
+{
+	eventually link_exists weir0
+	eventually port_is weir0 ACTIVE
+	ping -c 1 -w 30 "$SERVER_IP" >/dev/null
+	connect
+	defer nvme_disconnect
+	exchange "$MIB"
+}
+
+reset_function()
+{
+	put "$(function_dir veth0)/reset" 1
+}
+
+# The kernel's half of a hot unplug. See lab/functions.sh for QEMU's.
+unplug()
+{
+	put "$(function_dir veth0)/remove" 1
+	not link_exists weir0
+	not test -e /sys/class/net/veth0
+}
+
+# It is a new interface, with no name or address of ours.
+welcome_back()
+{
+	eventually link_exists weir0
+	name_function 0 1500
+	ip -batch - <<-EOF
+	address add $CLIENT_IP/24 dev veth0
+	route add $SERVER_IP dev veth0 src $CLIENT_IP table 77
+	EOF
+}
+
+when_reset()
+{
+	strictly strike reset_function
+	works
+}
+
+when_unplugged()
+{
+	strictly strike unplug
+	put /sys/bus/pci/rescan 1
+	welcome_back
+	works
+}
+
+# Nothing tells the guest, which must find out.
+when_killed()
+{
+	dmesg -C
+	strictly strike on host kill 0
+	kernel_said "no answer to command"
+	kernel_said "the device has failed"
+	eventually kernel_said "the function does not answer"
+	eventually port_is weir0 DOWN
+	expect "carrier" "$(</sys/class/net/veth0/carrier)" -eq 0
+	not ibv_rc_pingpong -d weir0 2>/dev/null
+
+	unplug
+	on host start 0
+	on host plug 0
+	welcome_back
+	works
+}
+
+# With no shutdown, so the functions are in full flow when the machine resets.
+reboot_under_load()
+{
+	connect
+	start_load
+	echo "$tap_count $tap_failures" >"$REBOOTED"
+	on host allow-reboot
+	echo b >/proc/sysrq-trigger
+}
+
+prepare add_wire 1500
+prepare serve nvme "$SERVER_IP"
+if [[ ! -e $REBOOTED ]]; then
+	check "the function is reset" when_reset
+	check "the function is unplugged" when_unplugged
+	prepare reboot_under_load
+fi
+
+read -r tap_count tap_failures <"$REBOOTED"
+prepare rm "$REBOOTED"
+prepare on host forbid-reboot
+check "the guest reboots" works
+check "the emulator is killed, and a new one plugged in" when_killed
+finish

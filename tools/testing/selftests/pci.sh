@@ -1,0 +1,167 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Two PCI functions on one cable: a little of everything. A long run adds the
+# other selftests on them.
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "$0")/lib/selftest.sh"
+export WEIR_BUS=pci
+build_provider
+in_guest --timeout 900
+
+# See "needs_direct_dma".
+PROTOCOL=$(bounced && echo nfs || echo nvme)
+WRITES=$(is_long_run && echo 10000 || echo 500)
+
+binds_by_id()
+{
+	local function
+
+	function=$(grep -l 0x10f7 /sys/bus/pci/devices/*/device | sed -n 1p)
+	function=${function%/device}
+	modprobe "$(<"$function/modalias")"
+	defer unload_functions
+	expect "its interfaces" "$(ls "$function/net")" = eth0
+	expect "its RDMA devices" "$(ls "$function/infiniband")" = weir0
+	expect "its address" "$(mac_of eth0)" = 02:00:00:00:00:01
+	expect "its GUID" "$(</sys/class/infiniband/weir0/node_guid)" = 0000:00ff:fe00:0001
+	says "$(ethtool -i eth0)" "driver: weir_pci"
+	port_is weir0 DOWN
+	not rdma link del weir0 2>/dev/null
+}
+
+# interrupts_on LINE CPU: of the first function.
+interrupts_on()
+{
+	local function
+
+	function=$(function_dir veth0)
+	awk -v name="weir-$1@${function##*/}" -v cpu="$2" \
+		'$NF == name && /PCI-MSIX/ { print $(cpu + 2) }' /proc/interrupts
+}
+
+# More than its queues hold, so that they wrap, fill and wake.
+carries_tcp()
+{
+	local frames
+
+	frames=$(function_counter veth1 link_rx_frames)
+	head -c $((4 * MIB)) /dev/urandom >/run/pattern
+	serve_program "tcp_listens 7777" socat -u TCP-LISTEN:7777,reuseaddr CREATE:/run/copy
+	run_client socat -u OPEN:/run/pattern "TCP:$SERVER_IP:7777"
+	cmp /run/pattern /run/copy
+	expect "frames" $(($(function_counter veth1 link_rx_frames) - frames)) -ge $((4 * MIB / 1500))
+	expect "bytes" "$(netdev_counter veth1 rx_bytes)" -ge $((4 * MIB))
+	expect "interrupts" "$(($(interrupts_on eth 0) + $(interrupts_on eth 1)))" -gt 0
+}
+
+set_mtu()
+{
+	ip link set veth0 mtu "$1"
+	ip link set veth1 mtu "$1"
+}
+
+follows_mtu()
+{
+	set_mtu 9000
+	defer set_mtu 1500
+	ping -c 1 -w 30 -M "do" -s 8972 "$SERVER_IP" >/dev/null
+	says "$(ibv_devinfo -d weir0)" "active_mtu:[[:space:]]+4096"
+	not ip link set veth0 mtu 9001 2>/dev/null
+
+	ip link set veth1 mtu 1500
+	not ping -c 1 -w 1 -M "do" -s 8972 "$SERVER_IP" >/dev/null
+	expect "frames too long" "$(function_counter veth1 link_rx_bad_length)" -eq 1
+}
+
+storage_on_every_cpu()
+{
+	local cpu
+
+	attach "$PROTOCOL" "$SERVER_IP"
+	raises weir0 fast_registrations 8 exchange $((4 * MIB))
+	crossed_wire $((4 * MIB))
+	mixed_io --size=1M --numjobs=2 --offset_increment=1M --cpus_allowed=0,1 \
+		--cpus_allowed_policy=split
+	# An NFS mount has no queue for each CPU.
+	[[ $PROTOCOL == nvme ]] || return 0
+	for cpu in 0 1; do
+		expect "weir-comp$cpu on CPU $cpu" "$(interrupts_on "comp$cpu" "$cpu")" -ge 10
+		expect "weir-comp$cpu elsewhere" "$(interrupts_on "comp$cpu" $((1 - cpu)))" -eq 0
+	done
+}
+
+pool_and_window()
+{
+	modprobe rdma_example "listen=$SERVER_IP" "connect=$SERVER_IP" blocks=10
+	rmmod rdma_example
+	expect "blocks verified" "$(logged client: verified)" -eq 10
+	expect "windows bound" "$(logged client: windows)" -eq 10
+}
+
+# The middle is on one function, and both ends on the other.
+chain()
+{
+	local rank
+
+	modprobe rdma_cross
+	defer rmmod rdma_cross
+	for rank in 2 1 0; do
+		start_node "$rank" here chain "nodes=$CLIENT_IP,$SERVER_IP,$CLIENT_IP" "count=$WRITES"
+	done
+	replicated "$WRITES"
+	expect "the middle's waits" "$(counter weir1 cqe_waits)" -eq $((2 * WRITES))
+
+	for rank in 0 1; do
+		start_node "$rank" here barrier "nodes=$CLIENT_IP,$SERVER_IP" count=100
+	done
+	all_succeed
+	expect "nodes that passed every round" "$(dmesg | grep -c " rounds=100$")" -eq 2
+}
+
+user_space()
+{
+	if bounced; then
+		not ibv_rc_pingpong -d weir0 -g "$CLIENT_GID" 2>/dev/null
+		kernel_said "needs DMA without bounce buffers"
+		return
+	fi
+	carries $((16 * ROUNDS)) pingpong rc 8192
+	carries $((3 * ROUNDS)) verified_rping
+}
+
+# What the guest was booted for is what it does.
+dma_is()
+{
+	local function
+
+	function=$(function_dir veth0)
+	case $1 in
+	bounce) expect "bounce buffers in use" "$(</sys/kernel/debug/swiotlb/io_tlb_used)" -ge 512 ;;
+	iommu) expect "IOMMU domain" "$(<"$function/iommu_group/type")" = DMA ;;
+	esac
+}
+
+no_faults()
+{
+	local dev name
+
+	undamaged weir0 weir1
+	for dev in veth0 veth1; do
+		for name in dma_faults bad_accesses eth_bad_descriptors eth_queue_failures; do
+			expect "$dev $name" "$(function_counter "$dev" "$name")" -eq 0
+		done
+	done
+}
+
+check "it binds by ID, as one interface and one RDMA device" binds_by_id
+prepare add_wire 1500
+prepare use_ends here "$CLIENT_IP" here "$SERVER_IP"
+[[ -z ${WEIR_DMA:-} ]] || check "DMA goes through: $WEIR_DMA" dma_is "$WEIR_DMA"
+check "the interface carries TCP" carries_tcp
+check "both sides follow the MTU" follows_mtu
+check "$PROTOCOL, with MSI-X interrupts" storage_on_every_cpu
+check "the pool and a window" pool_and_window
+check "cross-channel: a chain and a barrier" chain
+check "verbs programs run, but are refused bounce buffers" user_space
+check "no DMA, descriptor or packet was at fault" no_faults
+finish
