@@ -9,26 +9,38 @@
 /* The most work requests that a test may post for one operation. */
 #define BENCH_WRS_PER_OP	3
 
-/**
- * struct bench - one run of one test, with both ends in this kernel
- * @client: the end that starts each operation
- * @server: the other
- * @size: bytes in an operation
- * @depth: operations in flight
- * @duration: for how long to start new ones
- * @start: when the first began
- * @elapsed: until the last had ended
- * @ops: how many ended, each with its data checked
- */
-struct bench {
+/* The client starts each operation. */
+struct bench_pair {
 	struct conn *client;
 	struct conn *server;
+};
+
+/**
+ * struct bench - one run of one test, with both ends in this kernel
+ * @address: the server's
+ * @pairs: the connections, for a test that has any
+ * @nr_pairs: how many
+ * @size: bytes in an operation
+ * @depth: operations in flight on each connection
+ * @count: objects, for a test that makes them
+ * @duration: for how long to start new operations
+ * @start: when the first began
+ * @elapsed: until the last had ended
+ * @ops: how many ended
+ * @least: of those, the fewest on one connection
+ */
+struct bench {
+	struct sockaddr_storage address;
+	struct bench_pair *pairs;
+	u32 nr_pairs;
 	u32 size;
 	u32 depth;
+	u32 count;
 	ktime_t duration;
 	ktime_t start;
 	ktime_t elapsed;
 	u64 ops;
+	u64 least;
 };
 
 static inline void bench_start(struct bench *b)
@@ -50,5 +62,13 @@ static inline void bench_stop(struct bench *b)
 void bench_drain(struct bench *b);
 
 int bench_fast_reg(struct bench *b);
+int bench_write(struct bench *b);
+int bench_read(struct bench *b);
+int bench_send(struct bench *b);
+int bench_latency(struct bench *b);
+int bench_qps(struct bench *b);
+int bench_mrs(struct bench *b);
+int bench_tcp(struct bench *b);
+int bench_memcpy(struct bench *b);
 
 #endif /* RDMA_BENCH_H */

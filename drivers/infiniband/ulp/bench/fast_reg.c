@@ -137,8 +137,8 @@ static void fr_source_registered(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct fr_bench *fr = container_of(wc->wr_cqe, struct fr_bench, source_cqe);
 
-	if (conn_succeeded(fr->b->server, wc))
-		conn_signal(fr->b->server, &fr->source_ready);
+	if (conn_succeeded(fr->b->pairs->server, wc))
+		conn_signal(fr->b->pairs->server, &fr->source_ready);
 }
 
 /* On failure, fr_teardown() undoes whatever was done. */
@@ -150,11 +150,11 @@ static int fr_setup(struct fr_bench *fr)
 	int err;
 	u32 i;
 
-	err = fr_create_pool(&fr->client_pool, b->client, b->depth, b->size) ?:
-	      fr_create_pool(&fr->server_pool, b->server, 1, b->size) ?:
-	      fr_buffer_alloc(source, b->server, b->size);
+	err = fr_create_pool(&fr->client_pool, b->pairs->client, b->depth, b->size) ?:
+	      fr_create_pool(&fr->server_pool, b->pairs->server, 1, b->size) ?:
+	      fr_buffer_alloc(source, b->pairs->server, b->size);
 	for (i = 0; !err && i < b->depth; i++)
-		err = fr_buffer_alloc(&fr->sinks[i], b->client, b->size);
+		err = fr_buffer_alloc(&fr->sinks[i], b->pairs->client, b->size);
 	if (err)
 		return err;
 
@@ -166,8 +166,8 @@ static int fr_setup(struct fr_bench *fr)
 	fr->source_live = true;
 	fr->source_cqe.done = fr_source_registered;
 	wr = rdma_fr_ctx_reg_wr(&source->ctx, &fr->source_cqe, NULL);
-	return ib_post_send(b->server->qp, wr, NULL) ?:
-	       conn_wait(b->server, &fr->source_ready);
+	return ib_post_send(b->pairs->server->qp, wr, NULL) ?:
+	       conn_wait(b->pairs->server, &fr->source_ready);
 }
 
 static void fr_teardown(struct fr_bench *fr)

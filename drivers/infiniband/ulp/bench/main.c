@@ -12,17 +12,27 @@
 #include "bench.h"
 
 #define BENCH_PORT	18601
+#define BENCH_MAX_PAIRS	4096
 
 static const struct bench_test {
 	const char *name;
 	int (*run)(struct bench *b);
+	u32 max_pairs;
 } bench_tests[] = {
-	{ "fast_reg", bench_fast_reg },
+	{ "write", bench_write, BENCH_MAX_PAIRS },
+	{ "read", bench_read, BENCH_MAX_PAIRS },
+	{ "send", bench_send, BENCH_MAX_PAIRS },
+	{ "latency", bench_latency, 1 },
+	{ "fast_reg", bench_fast_reg, 1 },
+	{ "qps", bench_qps, 1 },
+	{ "mrs", bench_mrs, 1 },
+	{ "tcp", bench_tcp, 0 },
+	{ "memcpy", bench_memcpy, 0 },
 };
 
 static char *test;
 module_param(test, charp, 0444);
-MODULE_PARM_DESC(test, "What to measure: fast_reg");
+MODULE_PARM_DESC(test, "What to measure: write, read, send, latency, fast_reg, qps, mrs, tcp or memcpy");
 
 static char *address;
 module_param(address, charp, 0444);
@@ -34,7 +44,11 @@ MODULE_PARM_DESC(size, "Bytes in each operation (default: 4096)");
 
 static uint depth = 1;
 module_param(depth, uint, 0444);
-MODULE_PARM_DESC(depth, "Operations in flight (default: 1)");
+MODULE_PARM_DESC(depth, "Operations in flight on a connection (default: 1)");
+
+static uint count = 1;
+module_param(count, uint, 0444);
+MODULE_PARM_DESC(count, "Connections, or for qps and mrs objects (default: 1)");
 
 static uint msecs = 2000;
 module_param(msecs, uint, 0444);
@@ -42,38 +56,76 @@ MODULE_PARM_DESC(msecs, "For how long to run (default: 2000)");
 
 void bench_drain(struct bench *b)
 {
-	conn_drain(b->client);
-	conn_drain(b->server);
+	u32 i;
+
+	for (i = 0; i < b->nr_pairs; i++) {
+		conn_drain(b->pairs[i].client);
+		conn_drain(b->pairs[i].server);
+	}
 }
 
-static int bench_connect_and_run(struct bench *b, const struct bench_test *t,
-				 struct sockaddr_storage *addr)
+static void bench_disconnect(struct bench_pair *pair)
 {
-	u32 max_send_wr = b->depth * BENCH_WRS_PER_OP;
-	struct conn *listener = conn_listen(addr);
+	/* It is tied to the client, which must go last. */
+	if (!IS_ERR(pair->server))
+		conn_free(pair->server);
+	if (!IS_ERR(pair->client))
+		conn_free(pair->client);
+}
+
+static int bench_connect(struct bench *b, struct conn *listener, struct bench_pair *pair)
+{
+	const struct conn_attr attr = {
+		.max_send_wr = b->depth * BENCH_WRS_PER_OP,
+		.max_recv_wr = b->depth,
+		.poll_ctx = IB_POLL_SOFTIRQ,
+	};
 	int err;
 
+	pair->client = conn_request(NULL, &b->address, &attr);
+	pair->server = IS_ERR(pair->client) ? pair->client : conn_take(listener, &attr);
+	err = PTR_ERR_OR_ZERO(pair->server) ?: conn_answer(pair->server) ?:
+	      conn_wait_established(pair->client) ?: conn_wait_established(pair->server);
+	if (err)
+		bench_disconnect(pair);
+	else
+		conn_tie(pair->server, pair->client);
+	return err;
+}
+
+static int bench_connect_all(struct bench *b, u32 nr_pairs)
+{
+	struct conn *listener;
+	int err = 0;
+
+	if (!nr_pairs)
+		return 0;
+	b->pairs = kvcalloc(nr_pairs, sizeof(*b->pairs), GFP_KERNEL);
+	if (!b->pairs)
+		return -ENOMEM;
+	listener = conn_listen(&b->address);
 	if (IS_ERR(listener))
 		return PTR_ERR(listener);
-	b->client = conn_connect(addr, max_send_wr);
-	b->server = IS_ERR(b->client) ? b->client : conn_accept(listener, max_send_wr);
+
+	for (; !err && b->nr_pairs < nr_pairs; b->nr_pairs += !err)
+		err = bench_connect(b, listener, &b->pairs[b->nr_pairs]);
 	conn_free(listener);
-	err = PTR_ERR_OR_ZERO(b->server);
-	if (err)
-		goto free_client;
+	return err;
+}
 
-	err = conn_wait_established(b->client) ?: conn_wait_established(b->server) ?:
-	      t->run(b);
+static int bench_run(struct bench *b, const struct bench_test *t)
+{
+	int err = bench_connect_all(b, min(b->count, t->max_pairs)) ?: t->run(b);
+
 	if (!err)
-		pr_info("test=%s client=%s server=%s size=%u depth=%u ops=%llu ns=%lld\n",
-			t->name, dev_name(&b->client->pd->device->dev),
-			dev_name(&b->server->pd->device->dev), b->size, b->depth,
-			b->ops, ktime_to_ns(b->elapsed));
+		pr_info("test=%s client=%s server=%s ops=%llu least=%llu ns=%lld\n", t->name,
+			b->pairs ? dev_name(&b->pairs->client->pd->device->dev) : "none",
+			b->pairs ? dev_name(&b->pairs->server->pd->device->dev) : "none",
+			b->ops, b->least, ktime_to_ns(b->elapsed));
 
-	conn_free(b->server);
-free_client:
-	if (!IS_ERR(b->client))
-		conn_free(b->client);
+	while (b->nr_pairs)
+		bench_disconnect(&b->pairs[--b->nr_pairs]);
+	kvfree(b->pairs);
 	return err;
 }
 
@@ -82,7 +134,7 @@ static const struct bench_test *bench_find_test(void)
 	int i;
 
 	for (i = 0; test && i < ARRAY_SIZE(bench_tests); i++)
-		if (!strcmp(test, bench_tests[i].name))
+		if (!strcasecmp(test, bench_tests[i].name))
 			return &bench_tests[i];
 	pr_err("test= must name a test that modinfo lists\n");
 	return NULL;
@@ -98,21 +150,26 @@ static bool bench_in_range(const char *name, u32 value, u32 low, u32 high)
 
 static int __init bench_init(void)
 {
-	struct bench b = { .size = size, .depth = depth, .duration = ms_to_ktime(msecs) };
 	const struct bench_test *t = bench_find_test();
-	struct sockaddr_storage addr;
+	struct bench b = {
+		.size = size,
+		.depth = depth,
+		.count = count,
+		.duration = ms_to_ktime(msecs),
+	};
 	int err;
 
 	if (!t || !bench_in_range("size", size, sizeof(u64), SZ_1M) ||
 	    !bench_in_range("depth", depth, 1, 256) ||
+	    !bench_in_range("count", count, 1, t->max_pairs > 1 ? t->max_pairs : SZ_1M) ||
 	    !bench_in_range("msecs", msecs, 1, 600 * MSEC_PER_SEC))
 		return -EINVAL;
-	if (!address || conn_parse_address(address, BENCH_PORT, &addr)) {
+	if (!address || conn_parse_address(address, BENCH_PORT, &b.address)) {
 		pr_err("address= must give an IPv4 or IPv6 address of this host\n");
 		return -EINVAL;
 	}
 
-	err = bench_connect_and_run(&b, t, &addr);
+	err = bench_run(&b, t);
 	if (err)
 		pr_err("%s on %s failed: %pe\n", test, address, ERR_PTR(err));
 	return err;
