@@ -19,8 +19,8 @@ PROVIDER = -C tools/provider O=../../.build/provider \
 EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
-.PHONY: demo test test-long lint kunit consumer verbs sim emu selftests check bench bench-verbs
-.PHONY: bench-forward bench-pci demo-pci pci
+.PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu selftests pci
+.PHONY: check bench
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -68,17 +68,8 @@ lint kunit consumer verbs sim emu selftests pci:
 check:
 	@$(LAB)/run $(LAB)/make-modules check
 
-bench: bench-verbs bench-forward bench-pci
-	@$(LAB)/run tools/testing/bench/nvme-fio
-
-bench-verbs:
-	@$(LAB)/run tools/testing/bench/verbs
-
-bench-forward:
-	@$(LAB)/run tools/testing/bench/forward
-
-bench-pci:
-	@$(LAB)/run tools/testing/bench/pci
+bench:
+	@$(LAB)/run tools/testing/bench/run
 
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
@@ -105,9 +96,6 @@ help:
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  pci              the tests of test-long on the PCI function'
 	@echo '  check            only compile the modules, with W=1 and sparse'
-	@echo '  bench            the next three, then fio over NVMe-oF on weir and rxe'
-	@echo '  bench-verbs      fast registration on weir, rxe and siw, on User-Mode Linux'
-	@echo '  bench-forward    forwarding by cross-channel and by a handler, in a VM'
-	@echo '  bench-pci        two VMs with the PCI function, beside rxe on virtio-net'
+	@echo '  bench            every benchmark, beside its peers; T="wire nfs" picks rows'
 	@echo
 	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'

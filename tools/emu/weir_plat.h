@@ -45,9 +45,11 @@ struct weir_rcu {};
 
 #define weir_lock_init(l)		((void)(l))
 #define weir_lock(l)			((void)(l))
+#define weir_trylock(l)			((void)(l), true)
 #define weir_unlock(l)			((void)(l))
 #define weir_rwlock_init(l)		((void)(l))
 #define weir_read_lock(l)		((void)(l))
+#define weir_read_trylock(l)		((void)(l), true)
 #define weir_read_unlock(l)		((void)(l))
 #define weir_write_lock(l)		((void)(l))
 #define weir_write_unlock(l)		((void)(l))

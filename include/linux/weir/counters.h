@@ -51,6 +51,11 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_WAITS] = "cqe_waits",
 	[WEIR_CNT_ENABLES] = "queue_enables",
 	[WEIR_CNT_RX_UNKNOWN_GROUP] = "rx_unknown_group",
+	[WEIR_CNT_DIRECT_PACKETS] = "direct_packets",
+	[WEIR_CNT_EARLY_RETRIES] = "early_retries",
+	[WEIR_CNT_RX_ECN_MARKED] = "rx_ecn_marked",
+	[WEIR_CNT_CNPS_SENT] = "cnps_sent",
+	[WEIR_CNT_CNPS_RECEIVED] = "cnps_received",
 };
 
 static const char *const weir_pci_counter_names[] = {

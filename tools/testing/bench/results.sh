@@ -1,29 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# A benchmark's samples: lines of words that say what was measured, then a value.
+# What the scripts of "make bench" share. WEIR_ROWS has the names of the rows to run.
 
-RESULTS=/run/logs/results
-
-# spread WORDS: the median, lowest and highest of those samples.
-spread()
+# wanted PREFIX: whether any such row is to run.
+wanted()
 {
-	grep "^$1 " "$RESULTS" | awk '{ print $NF }' | sort -n |
-		awk '{ value[NR] = $1 } END { print value[(NR + 1) / 2], value[1], value[NR] }'
+	[[ " $WEIR_ROWS" == *" $1"* ]]
 }
 
-# compare_heading ROUNDS SUBJECT BASELINE
-compare_heading()
+# sample ROW WHO EXPRESSION: record a value, which awk works out.
+sample()
 {
-	printf '\nMedian (lowest to highest) of %d\n' "$1"
-	printf '%-22s %-28s %-28s %s\n' "" "$2" "$3" ratio
+	local value
+
+	value=$(awk "BEGIN { printf \"%.6g\", $3 }")
+	printf '  %-18s %-9s %s\n' "$1" "$2" "$value"
+	echo "$1,\"$2\",$round,$value" >>/run/logs/samples.csv
 }
 
-# compare LABEL WORDS WORDS: a row under that heading.
-compare()
+# by_turns CMD [WHO...]: in each round, run CMD for each of them.
+by_turns()
 {
-	echo "$(spread "$2") $(spread "$3")" | awk -v label="$1" '{
-		printf "%-22s %-28s %-28s %.2f\n", label,
-			sprintf("%.1f (%.1f to %.1f)", $1, $2, $3),
-			sprintf("%.1f (%.1f to %.1f)", $4, $5, $6), $1 / $4
-	}'
+	local round who
+
+	for ((round = 1; round <= WEIR_ROUNDS; round++)); do
+		echo "Round $round of $WEIR_ROUNDS"
+		for who in "${@:2}"; do
+			strictly "$1" "$who"
+		done
+	done
 }

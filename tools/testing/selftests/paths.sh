@@ -63,14 +63,9 @@ vlan()
 # A real link splits every burst, and hands over one packet at a time.
 without_offloads()
 {
-	local dev
-
 	needs_soft
 	add_wire 1500
-	for dev in veth0 veth1; do
-		ethtool -K "$dev" tx off sg off gso off gro off \
-			tx-udp-segmentation off >/dev/null
-	done
+	no_offloads veth0 veth1
 	transfer "$SERVER_IP"
 	crossed_wire "$MIB"
 	expect "veth0 rx_packets" "$(netdev_counter veth0 rx_packets)" -ge 1024

@@ -13,6 +13,27 @@
 
 #define WEIR_GID_WAIT	(2 * HZ)
 
+/* For measuring what each is worth, and for finding faults. */
+static struct weir_tuning weir_tuning = WEIR_FULL_TUNING;
+module_param_named(bursts, weir_tuning.bursts, bool, 0444);
+MODULE_PARM_DESC(bursts, "Send packets in bursts, which one ACK answers (default: Y)");
+module_param_named(batch_sends, weir_tuning.batch_sends, bool, 0444);
+MODULE_PARM_DESC(batch_sends, "Gather requests that are posted behind others (default: Y)");
+module_param_named(same_host, weir_tuning.same_host, bool, 0444);
+MODULE_PARM_DESC(same_host, "Take short cuts between QPs of one address (default: Y)");
+module_param_named(adaptive, weir_tuning.adaptive, bool, 0444);
+MODULE_PARM_DESC(adaptive, "Adapt the window to loss, and retry early (default: Y)");
+module_param_named(ecn, weir_tuning.ecn, bool, 0444);
+MODULE_PARM_DESC(ecn, "Use ECN and congestion notification packets (default: Y)");
+
+static bool vector_crc = true;
+module_param(vector_crc, bool, 0444);
+MODULE_PARM_DESC(vector_crc, "Use the CPU's carry-less multiply for the ICRC (default: Y)");
+
+static bool run_inline = true;
+module_param(run_inline, bool, 0444);
+MODULE_PARM_DESC(run_inline, "Run the device in the poster's context (default: Y)");
+
 /* While it is held, no link is between the list and its registration. */
 static DEFINE_MUTEX(weir_newlink_lock);
 static LIST_HEAD(weir_links);
@@ -39,7 +60,7 @@ static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
 {
 	struct weir_hca *hca = weir_bus_link(bus)->hca;
 
-	if (weir_engine_may_enter()) {
+	if (run_inline && weir_engine_may_enter()) {
 		weir_engine_enter();
 		weir_hca_doorbell(hca, offset, value, true);
 		weir_engine_leave();
@@ -236,6 +257,7 @@ static int weir_link_attach(struct weir_link *link)
 		return -ENOMEM;
 	}
 
+	link->hca->tuning = weir_tuning;
 	weir_link_update(link);
 	list_add_tail(&link->node, &weir_links);
 	return 0;
@@ -362,6 +384,7 @@ static int __init weir_soft_init(void)
 {
 	int err;
 
+	weir_crc_init(vector_crc);
 	err = weir_platform_init();
 	if (err)
 		return err;

@@ -34,6 +34,7 @@ void weir_engine_enter(void)
 
 void weir_engine_leave(void)
 {
+	weir_crc_end();
 	this_cpu_write(weir_cpus->in_engine, false);
 	local_bh_enable();
 }

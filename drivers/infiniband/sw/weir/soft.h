@@ -71,11 +71,16 @@ static inline struct weir_link *weir_bus_link(struct weir_bus *bus)
 /* What a CPU needs while it runs the engine, for whichever link. */
 struct weir_cpu {
 	bool in_engine;
+	bool in_fpu;
 	struct page_frag frag;
 	u8 bounce[WEIR_MAX_PACKET];
 };
 
 extern struct weir_cpu __percpu *weir_cpus;
+
+/* crc.c */
+void weir_crc_init(bool vector);
+void weir_crc_end(void);
 
 /* platform.c */
 int weir_platform_init(void);

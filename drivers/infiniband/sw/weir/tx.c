@@ -234,6 +234,7 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 								    ETH_P_IPV6);
 	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
 
+	weir_crc_end();
 	guard(rcu)();
 	return weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
 			      skb, burst, route);

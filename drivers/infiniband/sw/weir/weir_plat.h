@@ -7,7 +7,6 @@
 #define WEIR_PLAT_H
 
 #include <linux/bitfield.h>
-#include <linux/crc32.h>
 #include <linux/hrtimer.h>
 #include <linux/percpu.h>
 #include <linux/rcupdate.h>
@@ -52,15 +51,8 @@ static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 	return try_cmpxchg64(word, old, new);
 }
 
-static inline u32 weir_crc(u32 crc, const void *data, u32 len)
-{
-	return crc32_le(crc, data, len);
-}
-
-static inline u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
-{
-	return weir_crc(crc, memcpy(dst, src, len), len);
-}
+u32 weir_crc(u32 crc, const void *data, u32 len);
+u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 
 struct weir_lock {
 	spinlock_t spin;	/* its user says what it protects */
@@ -96,6 +88,14 @@ static inline void weir_lock(struct weir_lock *lock)
 	__release(&lock->spin);
 }
 
+static inline bool weir_trylock(struct weir_lock *lock)
+{
+	if (!spin_trylock_bh(&lock->spin))
+		return false;
+	__release(&lock->spin);
+	return true;
+}
+
 static inline void weir_unlock(struct weir_lock *lock)
 {
 	__acquire(&lock->spin);
@@ -110,6 +110,17 @@ static inline void weir_read_lock(struct weir_rwlock *lock)
 	}
 	read_lock_bh(&lock->rw);
 	__release(&lock->rw);
+}
+
+static inline bool weir_read_trylock(struct weir_rwlock *lock)
+{
+	local_bh_disable();
+	if (READ_ONCE(lock->gate_shut) || !read_trylock(&lock->rw)) {
+		local_bh_enable();
+		return false;
+	}
+	__release(&lock->rw);
+	return true;
 }
 
 static inline void weir_read_unlock(struct weir_rwlock *lock)

@@ -93,6 +93,16 @@ configure()
 	} | ip -batch -
 }
 
+# no_offloads DEV...: like a real link, it splits every burst.
+no_offloads()
+{
+	local dev
+
+	for dev; do
+		ethtool -K "$dev" tx off sg off gso off gro off tx-udp-segmentation off >/dev/null
+	done
+}
+
 add_namespace()
 {
 	ip netns add "$1"

@@ -38,15 +38,16 @@ nfs_stop()
 # nfs_connect ADDRESS [VERSION [MOUNT-OPTIONS]]
 nfs_connect()
 {
-	local host=$1 version=${2:-4.2} proto=rdma path=/ options=${3:+,$3}
+	local host=$1 version=${2:-4.2} proto=$TRANSPORT port=20049 path=/ options=${3:+,$3}
 
-	[[ $host != *:* ]] || host=[$host] proto=rdma6
+	[[ $host != *:* ]] || host=[$host] proto+=6
+	[[ $TRANSPORT == rdma ]] || port=2049
 	[[ $version != 3 ]] || path=$EXPORT options+=,nolock,mountproto=${proto/rdma/tcp}
 	modprobe rpcrdma
 	mkdir -p "$NFS_MOUNT"
-	mount -t nfs -o "vers=$version,proto=$proto,port=20049,retry=0$options" \
+	mount -t nfs -o "vers=$version,proto=$proto,port=$port,retry=0$options" \
 		"$host:$path" "$NFS_MOUNT"
-	grep -q " $NFS_MOUNT .*vers=$version,.*proto=rdma" /proc/mounts
+	grep -q " $NFS_MOUNT .*vers=$version,.*proto=$TRANSPORT" /proc/mounts
 	ln -sfn "$NFS_MOUNT/${BACKING##*/}" "$REMOTE"
 }
 

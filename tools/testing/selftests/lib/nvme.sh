@@ -11,14 +11,14 @@ nvme_serve()
 	local namespace=$NVMET_SUBSYSTEM/namespaces/1 family=ipv4
 
 	[[ $1 != *:* ]] || family=ipv6
-	modprobe nvmet_rdma
+	modprobe "nvmet_$TRANSPORT"
 	mount_configfs
 	mkdir "$NVMET_SUBSYSTEM" "$namespace" "$NVMET_PORT"
 	put "$NVMET_SUBSYSTEM/attr_allow_any_host" 1
 	put "$namespace/device_path" "$BACKING"
 	put "$namespace/buffered_io" 1
 	put "$namespace/enable" 1
-	put "$NVMET_PORT/addr_trtype" rdma
+	put "$NVMET_PORT/addr_trtype" "$TRANSPORT"
 	put "$NVMET_PORT/addr_adrfam" "$family"
 	put "$NVMET_PORT/addr_traddr" "$1"
 	put "$NVMET_PORT/addr_trsvcid" 4420
@@ -34,8 +34,8 @@ nvme_stop()
 # nvme_connect ADDRESS [NVME-CONNECT-OPTION...]
 nvme_connect()
 {
-	modprobe nvme_rdma
-	nvme connect --transport=rdma --trsvcid=4420 --nqn="$NVME_NQN" \
+	modprobe "nvme_$TRANSPORT"
+	nvme connect --transport="$TRANSPORT" --trsvcid=4420 --nqn="$NVME_NQN" \
 		--traddr="$1" "${@:2}" >/dev/null
 	eventually use_disk '/sys/class/nvme-subsystem/*/nvme*n1'
 }

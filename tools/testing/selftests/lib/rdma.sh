@@ -87,6 +87,23 @@ add_wire()
 	join veth0 "$CLIENT_IP" veth1 "$SERVER_IP"
 }
 
+# add_lossy_wire NETEM-OPTION...: both ways. netem would take a burst for one packet,
+# so the addresses are on VLANs that split each before it gets there.
+add_lossy_wire()
+{
+	local n
+
+	add_link_pair
+	for n in 0 1; do
+		ip link add "vlan$n" link "veth$n" up type vlan id 77
+	done
+	no_offloads vlan0 vlan1
+	join vlan0 "$CLIENT_IP" vlan1 "$SERVER_IP"
+	for n in 0 1; do
+		tc qdisc add dev "veth$n" root netem limit 10000 "$@"
+	done
+}
+
 # add_guest_link TYPE IPV4 IPV6: a link on the interface to the other guest. A PCI
 # function has its own.
 add_guest_link()

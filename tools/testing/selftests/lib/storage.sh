@@ -6,6 +6,7 @@
 # exports the file BACKING, and P_connect ADDRESS [OPTION...] makes it appear as
 # REMOTE; P_disconnect and P_stop undo them.
 
+TRANSPORT=rdma
 EXPORT=/run/export
 BACKING=$EXPORT/data
 REMOTE=/run/remote

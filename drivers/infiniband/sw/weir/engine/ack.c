@@ -41,12 +41,13 @@ void weir_req_pause(struct weir_qp *qp, u64 ns)
 	weir_task_schedule_at(&qp->send_task, qp->req.deadline);
 }
 
-static void weir_req_rewind(struct weir_qp *qp)
+void weir_req_rewind(struct weir_qp *qp)
 {
 	struct weir_requester *req = &qp->req;
 
 	req->psn = req->una;
 	req->rewound = req->una;
+	req->asked = req->una;
 	req->cur = qp->sq.tail;
 	req->read_requests = 0;
 	req->deadline = 0;
@@ -55,6 +56,7 @@ static void weir_req_rewind(struct weir_qp *qp)
 
 static void weir_req_retry(struct weir_qp *qp)
 {
+	weir_pace_lost(qp);
 	if (qp->req.retries++ < qp->attr.retry_count)
 		weir_req_rewind(qp);
 	else
@@ -89,10 +91,12 @@ void weir_req_check_deadline(struct weir_qp *qp)
 }
 
 /* All before @psn is done, which is within or just after the oldest request. */
-static void weir_req_progress(struct weir_qp *qp, u32 psn)
+void weir_req_progress(struct weir_qp *qp, u32 psn)
 {
 	struct weir_requester *req = &qp->req;
 
+	if (unlikely(qp->pace.wary))
+		weir_pace_acked(qp, psn);
 	req->una = psn;
 	/* After going back, we may yet hear of what we sent before. */
 	if (weir_before(req->psn, psn))
@@ -200,6 +204,8 @@ static void weir_req_rnr(struct weir_qp *qp, u8 code)
 		return;
 	}
 	req->retries = 0;
+	qp->pace.probe_at = 0;
+	qp->pace.sent_at = 0;
 	weir_req_rewind(qp);
 	weir_req_pause(qp, weir_rnr_delay_ns(code));
 }

@@ -42,7 +42,12 @@ bool weir_cursor_check(struct weir_cursor *cur)
 	cur->mr = weir_mr_find(cur->hca, key);
 	if (!cur->mr)
 		return false;
-	weir_read_lock(&cur->mr->lock);
+	if (likely(!cur->nested)) {
+		weir_read_lock(&cur->mr->lock);
+	} else if (!weir_read_trylock(&cur->mr->lock)) {
+		cur->mr = NULL;
+		return false;
+	}
 	if (weir_mr_allows(cur->mr, cur))
 		return true;
 	weir_cursor_end(cur);
@@ -115,12 +120,21 @@ u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len, bool write)
 	return weir_plat_map(cur->hca->plat, addr, *len, write);
 }
 
+static void weir_copy(u8 *dst, const u8 *src, u32 len, u32 *crc)
+{
+	if (crc)
+		*crc = weir_copy_crc(*crc, dst, src, len);
+	else
+		memcpy(dst, src, len);
+}
+
+/* @crc may be NULL. */
 bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc)
 {
 	u32 part;
 
 	if (cur->data) {
-		*crc = weir_copy_crc(*crc, dst, cur->data + cur->offset, len);
+		weir_copy(dst, cur->data + cur->offset, len, crc);
 		cur->offset += len;
 		return true;
 	}
@@ -132,7 +146,7 @@ bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc)
 		src = weir_cursor_next(cur, &part, false);
 		if (!src)
 			return false;
-		*crc = weir_copy_crc(*crc, dst, src, part);
+		weir_copy(dst, src, part, crc);
 	}
 	return true;
 }
@@ -151,4 +165,29 @@ bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
 		memcpy(dst, src, part);
 	}
 	return true;
+}
+
+/* It takes two new cursors, and ends them. Returns how much it could copy. */
+u32 weir_cursor_copy(struct weir_cursor *to, struct weir_cursor *from, u32 len)
+{
+	u32 done = 0, left = 0, part;
+	const u8 *src = NULL;
+	u8 *dst;
+
+	to->nested = true;
+	from->nested = true;
+	for (; done < len; done += part, left -= part, src += part) {
+		if (!left) {
+			left = len - done;
+			src = weir_cursor_next(from, &left, false);
+		}
+		part = left;
+		dst = src ? weir_cursor_next(to, &part, true) : NULL;
+		if (!dst)
+			break;
+		memmove(dst, src, part);
+	}
+	weir_cursor_end(to);
+	weir_cursor_end(from);
+	return done;
 }

@@ -50,6 +50,7 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 		return NULL;
 
 	hca->plat = plat;
+	hca->tuning = (struct weir_tuning)WEIR_FULL_TUNING;
 	hca->guid = guid;
 	hca->nr_vectors = nr_vectors;
 	hca->log_mtu = WEIR_MIN_LOG_MTU;

@@ -3,7 +3,8 @@
  * The Weir engine: one RoCEv2 HCA behind the interface of <linux/weir/hw.h>.
  *
  * A QP's lock owns all work for that QP. Inside it, the engine takes the lock
- * of one MR, or of one QP's gates, or that of a CQ or SRQ and then an EQ's.
+ * of one MR, or of one QP's gates, or that of a CQ or SRQ and then an EQ's. It
+ * only ever tries for a second QP's or MR's.
  */
 #ifndef WEIR_ENGINE_HCA_H
 #define WEIR_ENGINE_HCA_H
@@ -40,8 +41,28 @@ struct weir_member {
 	struct weir_rcu rcu;
 };
 
+/**
+ * struct weir_tuning - the fast paths, each of which can be turned off
+ * @bursts: packets of one size go to the host together
+ * @batch_sends: behind packets in flight, a doorbell leaves the work to a task
+ * @same_host: loopback has no ICRC, and long messages go from region to region
+ * @adaptive: after a loss, the window follows the losses, and retries come early
+ * @ecn: RC asks routers to mark its packets, and slows down at a CNP
+ */
+struct weir_tuning {
+	bool bursts;
+	bool batch_sends;
+	bool same_host;
+	bool adaptive;
+	bool ecn;
+};
+
+#define WEIR_FULL_TUNING	{ true, true, true, true, true }
+
 struct weir_hca {
 	struct weir_plat *plat;
+	/* All on at first. The host may change it before it enables the HCA. */
+	struct weir_tuning tuning;
 	u64 guid;
 	u32 nr_vectors;
 	struct weir_eq *eqs;

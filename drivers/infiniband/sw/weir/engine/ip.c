@@ -8,6 +8,8 @@
 #define WEIR_IPV4_FRAGMENT	0x3fff		/* more follow, and the offset */
 #define WEIR_IPV6_VERSION	0x60000000U
 #define WEIR_IPV6_VARIANT	0x0fffffffU	/* traffic class and flow label */
+#define WEIR_ECN		3		/* both bits: it has met congestion */
+#define WEIR_ECN_CAPABLE	2
 #define WEIR_GID_IPV4_PREFIX	12
 
 struct weir_udp {
@@ -240,38 +242,64 @@ void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size)
 	memcpy(grh + WEIR_GRH_SIZE - ip_size, whole, ip_size);
 }
 
-/*
- * The ICRC as far as the end of the BTH, for a packet with @size bytes of UDP
- * payload and the IPv4 ID @id. What a router may change counts as all ones, and
- * so does the local route header that RoCE does not have.
- */
-u32 weir_icrc_begin(const u8 *header, u32 header_len, u16 id, const u8 *bth,
-		    u32 size)
+/* Say that routers may mark the packets, unless the consumer has chosen. */
+void weir_net_set_ect(u8 *header, u32 header_len)
 {
-	u8 masked[8 + WEIR_MAX_NET_HEADER + WEIR_BTH_SIZE];
-	struct weir_ipv4 *v4 = (void *)masked + 8;
-	struct weir_ipv6 *v6 = (void *)masked + 8;
-	u8 *end = masked + 8 + header_len;
-	struct weir_udp *udp = (void *)end - sizeof(*udp);
+	u32 shift = weir_net_is_ipv4(header_len) ? 0 : 4;
 
-	memset(masked, 0xff, 8);
+	if (!(header[1] >> shift & WEIR_ECN))
+		header[1] |= WEIR_ECN_CAPABLE << shift;
+}
+
+bool weir_net_is_marked(const u8 *header, u32 header_len)
+{
+	return (header[1] >> (weir_net_is_ipv4(header_len) ? 0 : 4) & WEIR_ECN) == WEIR_ECN;
+}
+
+/*
+ * What a router may change counts as all ones, and so does the local route header
+ * that RoCE does not have.
+ */
+void weir_icrc_init(struct weir_icrc *icrc, const u8 *header, u32 header_len)
+{
+	struct weir_ipv4 *v4 = (void *)icrc->masked + WEIR_LRH_SIZE;
+	struct weir_ipv6 *v6 = (void *)icrc->masked + WEIR_LRH_SIZE;
+
+	icrc->header_len = header_len;
+	icrc->first_id = weir_net_id(header, header_len);
+	memset(icrc->masked, 0xff, WEIR_LRH_SIZE);
 	if (weir_net_is_ipv4(header_len)) {
 		memcpy(v4, header, sizeof(*v4));
-		v4->length = cpu_to_be16(sizeof(*v4) + size);
-		v4->id = cpu_to_be16(id);
 		v4->tos = 0xff;
 		v4->ttl = 0xff;
 		v4->checksum = cpu_to_be16(0xffff);
+		v4->udp.checksum = cpu_to_be16(0xffff);
 	} else {
 		memcpy(v6, header, sizeof(*v6));
-		v6->length = cpu_to_be16(sizeof(*udp) + size);
 		v6->flow |= cpu_to_be32(WEIR_IPV6_VARIANT);
 		v6->hop_limit = 0xff;
+		v6->udp.checksum = cpu_to_be16(0xffff);
 	}
-	udp->length = cpu_to_be16(sizeof(*udp) + size);
-	udp->checksum = cpu_to_be16(0xffff);
+}
+
+/* The ICRC as far as the end of the BTH, for packet @i with @size bytes of UDP payload. */
+u32 weir_icrc_begin(struct weir_icrc *icrc, u32 i, const u8 *bth, u32 size)
+{
+	struct weir_ipv4 *v4 = (void *)icrc->masked + WEIR_LRH_SIZE;
+	struct weir_ipv6 *v6 = (void *)icrc->masked + WEIR_LRH_SIZE;
+	u8 *end = icrc->masked + WEIR_LRH_SIZE + icrc->header_len;
+	__be16 length = cpu_to_be16(WEIR_UDP_SIZE + size);
+
+	if (weir_net_is_ipv4(icrc->header_len)) {
+		v4->length = cpu_to_be16(sizeof(*v4) + size);
+		v4->id = cpu_to_be16(icrc->first_id + i);
+		v4->udp.length = length;
+	} else {
+		v6->length = length;
+		v6->udp.length = length;
+	}
 	memcpy(end, bth, WEIR_BTH_SIZE);
 	end[4] = 0xff;		/* the congestion bits */
 
-	return weir_crc(~0U, masked, end + WEIR_BTH_SIZE - masked);
+	return weir_crc(~0U, icrc->masked, end + WEIR_BTH_SIZE - icrc->masked);
 }

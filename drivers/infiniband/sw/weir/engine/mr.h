@@ -103,6 +103,7 @@ struct weir_cursor {
 	const struct weir_domain *domain;
 	u32 access;			/* the rights that it needs */
 	bool key_only;			/* the element's range does not count */
+	bool nested;			/* it fails rather than wait for a lock */
 	const struct weir_sge *sge;	/* the engine's own copy */
 	u32 offset;			/* from the start of *@sge */
 	const u8 *data;			/* inline data, in place of a list */
@@ -112,6 +113,7 @@ struct weir_cursor {
 bool weir_cursor_check(struct weir_cursor *cur);
 bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc);
 bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len);
+u32 weir_cursor_copy(struct weir_cursor *to, struct weir_cursor *from, u32 len);
 u8 *weir_cursor_next(struct weir_cursor *cur, u32 *len, bool write);
 void weir_cursor_end(struct weir_cursor *cur);
 

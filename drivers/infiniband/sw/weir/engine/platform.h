@@ -10,8 +10,9 @@
  * virt_wmb(), virt_load_acquire() and virt_store_release().
  *
  * struct weir_plat		the host's state for one HCA
- * struct weir_lock		weir_lock_init(), weir_lock(), weir_unlock()
- * struct weir_rwlock		weir_rwlock_init(), weir_{read,write}_{,un}lock()
+ * struct weir_lock		weir_lock_init(), weir_{,try,un}lock()
+ * struct weir_rwlock		weir_rwlock_init(), weir_{read,write}_{,un}lock(),
+ *				weir_read_trylock()
  * struct weir_rcu		weir_rcu_deref(ptr), weir_free_rcu(obj, member)
  * struct weir_task		deferred work with a timer; see below
  * struct weir_route		what the host caches about a destination
@@ -26,7 +27,7 @@
  * bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
  *	As try_cmpxchg64(), on an aligned word of host memory.
  * u32 weir_crc(u32 crc, const void *data, u32 len)
- *	The Ethernet CRC-32, with no inversion before or after.
+ *	The Ethernet CRC-32, with no inversion before or after. Data path only.
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
  * trace_weir_wait_hold(), trace_weir_wait_wake(), trace_weir_enable()

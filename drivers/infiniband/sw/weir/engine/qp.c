@@ -85,7 +85,12 @@ static void weir_qp_send(struct weir_qp *qp)
 void weir_qp_kick(struct weir_qp *qp)
 {
 	weir_lock(&qp->lock);
-	weir_qp_send(qp);
+	/* More is likely to follow before the task runs, and to share its burst. */
+	if (qp->hca->tuning.batch_sends && qp->type == WEIR_QPT_RC &&
+	    qp->state == WEIR_QPS_RTS && qp->req.una != qp->req.high)
+		weir_sq_defer(qp);
+	else
+		weir_qp_send(qp);
 	weir_qp_unlock(qp);
 }
 
@@ -111,6 +116,19 @@ static void weir_qp_reply_task(struct weir_task *task)
 	weir_qp_unlock(qp);
 }
 
+static void weir_qp_pace_task(struct weir_task *task)
+{
+	struct weir_qp *qp = container_of(task, struct weir_qp, pace_task);
+
+	weir_lock(&qp->lock);
+	if (weir_qp_is_sending(qp)) {
+		weir_pace_check_probe(qp);
+		weir_qp_send(qp);
+	}
+	weir_resp_run(qp);
+	weir_qp_unlock(qp);
+}
+
 /* Forget all that happened since creation. The caller frees resp.reads. */
 void weir_qp_reset(struct weir_qp *qp)
 {
@@ -123,6 +141,7 @@ void weir_qp_reset(struct weir_qp *qp)
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	memset(&qp->resp, 0, sizeof(qp->resp));
 	memset(&qp->req, 0, sizeof(qp->req));
+	qp->pace = (struct weir_pace) { .window = WEIR_WINDOW };
 	qp->req.flight = flight;
 	qp->req.flight_mask = flight_mask;
 	qp->sq.tail = 0;
@@ -219,6 +238,8 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	weir_lock_init(&qp->lock);
 	weir_task_init(&qp->send_task, weir_qp_send_task);
 	weir_task_init(&qp->reply_task, weir_qp_reply_task);
+	weir_task_init_fine(&qp->pace_task, weir_qp_pace_task);
+	qp->pace.window = WEIR_WINDOW;
 
 	status = weir_qp_init_queues(qp, init);
 	if (!status && !weir_qp_publish(qp))
@@ -255,6 +276,7 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
 
 	weir_task_stop(&qp->send_task);
 	weir_task_stop(&qp->reply_task);
+	weir_task_stop(&qp->pace_task);
 	weir_event_cancel(hca, &qp->events);
 
 	qp->sq.cq->users--;

@@ -10,7 +10,7 @@
 #define WEIR_GSI_QP		1
 #define WEIR_MIN_SEND_LOG_STRIDE 6
 #define WEIR_MIN_RECV_LOG_STRIDE 5
-/* The PSNs that a requester may have unacknowledged, READ responses included. */
+/* The most PSNs that a requester has unacknowledged, READ responses included. */
 #define WEIR_WINDOW		256
 /* The work requests that it may have begun and not completed. */
 #define WEIR_MAX_FLIGHT		128
@@ -71,6 +71,7 @@ struct weir_requester {
 	u32 psn;		/* the next to send */
 	u32 high;		/* the first that was never sent */
 	u32 rewound;		/* where we last went back to */
+	u32 asked;		/* the PSN after the last that asked for an answer */
 
 	u32 read_wrs;		/* READs and atomics in flight */
 	u32 read_requests;	/* and the unanswered requests for their parts */
@@ -129,6 +130,27 @@ struct weir_responder {
 	u8 read_backlog;
 };
 
+/* See pace.c. Times are 0 if they are not set. */
+struct weir_pace {
+	u32 window;
+	u32 wary;		/* packets to go until the last trouble is forgotten */
+	u32 delivered;		/* packets since the last loss */
+	u32 credit;		/* towards a larger window */
+
+	u32 recover;		/* the PSNs before this may have gone twice */
+	u32 timed;		/* the ACK for all before this ends a round trip */
+	u64 sent_at;		/* which began then */
+	u64 rtt;
+	u64 probe_at;
+	u8 backoff;
+
+	bool congested;		/* a CNP has made the window less than full */
+	u32 reply_room;		/* packets of READ data, until @next_reply */
+	u64 next_reply;
+	u64 next_cut;
+	u64 next_cnp;
+};
+
 struct weir_qp {
 	struct weir_object obj;
 	struct weir_hca *hca;
@@ -142,6 +164,7 @@ struct weir_qp {
 	/* Requests and READ responses are two streams, each with its own CPU. */
 	struct weir_task send_task;
 	struct weir_task reply_task;
+	struct weir_task pace_task;
 
 	/* What other QPs' enables touch: @resets, and @enabled of both queues. */
 	struct weir_lock gate_lock;
@@ -162,6 +185,7 @@ struct weir_qp {
 	struct weir_wq rq;
 	struct weir_requester req;
 	struct weir_responder resp;
+	struct weir_pace pace;
 
 	struct weir_rcu rcu;
 };
@@ -263,6 +287,7 @@ enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
 
 /* wq.c */
 bool weir_sq_poll(struct weir_qp *qp, u32 index);
+void weir_sq_defer(struct weir_qp *qp);
 void weir_wq_flush(struct weir_qp *qp, struct weir_wq *wq, u32 budget);
 enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
 				  struct weir_send_wr *wr);
@@ -274,6 +299,8 @@ void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
 enum weir_wc_status weir_recv_fetch(struct weir_qp *qp,
 				    const struct weir_ring *ring, u32 index);
 bool weir_rq_take(struct weir_qp *qp, enum weir_wc_status *status);
+struct weir_cursor weir_rq_cursor(struct weir_qp *qp, u32 offset,
+				  struct weir_domain *domain);
 bool weir_rq_scatter(struct weir_qp *qp, u32 offset, const u8 *data, u32 len);
 void weir_rq_complete(struct weir_qp *qp, struct weir_cqe *cqe,
 		      const struct weir_packet *last, u32 len);
@@ -316,9 +343,24 @@ enum weir_wc_status weir_flight_fetch(struct weir_qp *qp, u32 index,
 				      struct weir_send_wr *wr);
 void weir_req_run(struct weir_qp *qp);
 void weir_req_retire(struct weir_qp *qp);
+void weir_req_progress(struct weir_qp *qp, u32 psn);
+void weir_req_rewind(struct weir_qp *qp);
 void weir_req_pause(struct weir_qp *qp, u64 ns);
 void weir_req_check_deadline(struct weir_qp *qp);
 void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt);
+
+/* direct.c */
+u32 weir_direct_send(struct weir_qp *qp, const struct weir_send_wr *wr, u32 i, u32 packets);
+
+/* pace.c */
+void weir_pace_lost(struct weir_qp *qp);
+void weir_pace_acked(struct weir_qp *qp, u32 psn);
+void weir_pace_watch(struct weir_qp *qp);
+void weir_pace_check_probe(struct weir_qp *qp);
+void weir_pace_send_cnp(struct weir_qp *qp);
+void weir_pace_receive_cnp(struct weir_qp *qp);
+u32 weir_pace_reply_budget(struct weir_qp *qp);
+void weir_pace_replied(struct weir_qp *qp, u32 packets);
 
 /* respond.c and reply.c: the responder, likewise */
 void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt);

@@ -121,6 +121,7 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 			req->psn = le32_to_cpu(qp->attr.sq_psn);
 			req->una = req->psn;
 			req->high = req->psn;
+			req->asked = req->psn;
 			req->rewound = req->psn - 1;
 		}
 		if (qp->state == WEIR_QPS_SQE) {
@@ -190,6 +191,9 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 	    (next.log_mtu < WEIR_MIN_LOG_MTU || weir_gid_is_multicast(next.av.dgid) ||
 	     !weir_path_init(qp->hca, &qp->path, &next.av)))
 		return WEIR_CMD_BAD_PARAM;
+
+	if (mask & WEIR_QPA_AV && qp->type == WEIR_QPT_RC && qp->hca->tuning.ecn)
+		weir_net_set_ect(qp->path.header, qp->path.header_len);
 
 	qp->attr = next;
 	if (qp->state == WEIR_QPS_RTS)

@@ -223,6 +223,7 @@ void weir_resp_run(struct weir_qp *qp)
 	struct weir_responder *resp = &qp->resp;
 	enum weir_tx_result result;
 	struct weir_tx tx;
+	u32 budget;
 
 	/* A broken QP may have lost a completion, which an ACK would cover. */
 	if ((!resp->read_backlog && !resp->reply_due) || qp->broken ||
@@ -230,7 +231,13 @@ void weir_resp_run(struct weir_qp *qp)
 		return;
 
 	tx = weir_qp_tx(qp);
+	budget = resp->read_backlog ? weir_pace_reply_budget(qp) : WEIR_TX_BUDGET;
+	if (!budget)
+		return;
+	tx.budget = budget;
 	result = weir_resp_send_reads(qp, &tx);
+	if (unlikely(qp->pace.congested))
+		weir_pace_replied(qp, budget - tx.budget);
 	if (!result && !resp->read_backlog && resp->reply_due)
 		result = weir_resp_send_reply(qp, &tx);
 	weir_tx_flush(&tx);

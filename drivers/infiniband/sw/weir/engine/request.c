@@ -2,8 +2,10 @@
 /* The requester's way out: from descriptors to packets. ack.c is its way in. */
 #include "qp.h"
 
-/* Within a message, ask for an ACK this often, so that the window slides. */
-#define WEIR_ACK_INTERVAL	64
+/* Within a message, ask for an ACK so often in a window, so that it slides. */
+#define WEIR_ACKS_A_WINDOW	4
+/* Fewer middle packets are not worth waiting for the first one's ACK. */
+#define WEIR_DIRECT_LEAST	30
 #define WEIR_TIMEOUT_UNIT_NS	4096ULL
 
 /* The PSN after the last of a work request. */
@@ -127,9 +129,14 @@ static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 			  u32 psns)
 {
 	struct weir_requester *req = &qp->req;
+	u32 window = qp->pace.window, end = req->psn + psns;
 
-	if (tx->budget <= 0 || req->psn + psns - req->una > WEIR_WINDOW)
+	/* Wait for the window only if an answer will come to open it. */
+	if (tx->budget <= 0 || (end - req->una > window && weir_before(req->una, req->asked)))
 		return false;
+	if (qp->type == WEIR_QPT_RC &&
+	    (end - req->asked >= window / WEIR_ACKS_A_WINDOW || end - req->una >= window))
+		pkt->ack_req = true;
 
 	pkt->dest_qp = le32_to_cpu(qp->attr.dest_qp);
 	pkt->psn = req->psn;
@@ -146,7 +153,9 @@ static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 
 	if (weir_before(req->psn, req->high))
 		weir_count(qp->hca, WEIR_CNT_RETRANSMITS);
-	req->psn += psns;
+	req->psn = end;
+	if (pkt->ack_req || qp->type == WEIR_QPT_UC)
+		req->asked = end;
 	if (weir_before(req->high, req->psn))
 		req->high = req->psn;
 	if (qp->type == WEIR_QPT_UC)
@@ -180,9 +189,9 @@ static u8 weir_req_wire_op(const struct weir_qp *qp, u8 opcode, bool first,
 	       ops[opcode][first + 2 * last];
 }
 
-/* Go on with a SEND or WRITE. Returns true once its last packet has gone. */
-static bool weir_req_send_message(struct weir_qp *qp, struct weir_tx *tx,
-				  const struct weir_send_wr *wr, u32 i)
+/* Send packets of a SEND or WRITE from @i on. Returns true if it gets to @end. */
+static bool weir_req_send_packets(struct weir_qp *qp, struct weir_tx *tx,
+				  const struct weir_send_wr *wr, u32 i, u32 end)
 {
 	struct weir_cursor cur = weir_sq_cursor(qp, wr, i << qp->attr.log_mtu);
 	bool solicited = wr->ctrl & WEIR_DESC_SOLICITED &&
@@ -196,19 +205,55 @@ static bool weir_req_send_message(struct weir_qp *qp, struct weir_tx *tx,
 		.imm = wr->desc.imm,
 	};
 
-	for (; i < count; i++) {
+	for (; i < end; i++) {
 		bool last = i == count - 1;
 
 		pkt.opcode = weir_req_wire_op(qp, wr->opcode, !i, last);
 		pkt.len = weir_qp_payload(qp, wr->len, i);
 		pkt.solicited = last && solicited;
-		pkt.ack_req = qp->type == WEIR_QPT_RC &&
-			      (last || !((i + 1) % WEIR_ACK_INTERVAL));
+		pkt.ack_req = qp->type == WEIR_QPT_RC && i == end - 1;
 		if (!weir_req_emit(qp, tx, &pkt, &cur, 1))
 			break;
 	}
 	weir_cursor_end(&cur);
-	return i == count;
+	return i == end;
+}
+
+/* The direct path begins where a packet has asked for an ACK, and that has come. */
+static bool weir_req_send_direct(struct weir_qp *qp, struct weir_tx *tx,
+				 const struct weir_send_wr *wr, u32 i, u32 count)
+{
+	struct weir_requester *req = &qp->req;
+	u32 done;
+
+	if (!i) {
+		weir_req_send_packets(qp, tx, wr, 0, 1);
+		return false;
+	}
+	if (req->una != req->psn)
+		return false;
+
+	done = weir_direct_send(qp, wr, i, min_t(u32, count - 1 - i, tx->budget));
+	if (done) {
+		tx->budget -= done;
+		req->asked = req->psn + done;
+		if (weir_before(req->high, req->asked))
+			req->high = req->asked;
+		weir_req_progress(qp, req->asked);
+	}
+	return weir_req_send_packets(qp, tx, wr, i + done, count);
+}
+
+/* Go on with a SEND or WRITE. Returns true once its last packet has gone. */
+static bool weir_req_send_message(struct weir_qp *qp, struct weir_tx *tx,
+				  const struct weir_send_wr *wr, u32 i)
+{
+	u32 count = weir_qp_packets(qp, wr->len);
+
+	if (qp->path.loopback && qp->hca->tuning.same_host && qp->type == WEIR_QPT_RC &&
+	    count - i > WEIR_DIRECT_LEAST && (!i || qp->req.asked == qp->req.psn))
+		return weir_req_send_direct(qp, tx, wr, i, count);
+	return weir_req_send_packets(qp, tx, wr, i, count);
 }
 
 static bool weir_req_emit_fetch(struct weir_qp *qp, struct weir_tx *tx,
@@ -343,6 +388,8 @@ static void weir_req_pump(struct weir_qp *qp)
 		weir_req_retire(qp);
 	}
 	weir_tx_flush(&tx);
+	if (unlikely(tx.lost) && qp->type == WEIR_QPT_RC)
+		weir_pace_lost(qp);
 	if (tx.budget <= 0)
 		weir_task_schedule(&qp->send_task);
 }
@@ -366,10 +413,13 @@ void weir_req_run(struct weir_qp *qp)
 	else if (req->cur != req->head || weir_sq_poll(qp, req->head))
 		weir_task_schedule(&qp->send_task);
 
-	if (weir_qp_is_sending(qp) && req->una != req->high &&
-	    !req->deadline && qp->attr.timeout) {
+	if (!weir_qp_is_sending(qp) || req->una == req->high || !qp->attr.timeout)
+		return;
+	if (!req->deadline) {
 		req->deadline = weir_now() +
 				(WEIR_TIMEOUT_UNIT_NS << qp->attr.timeout);
 		weir_task_schedule_at(&qp->send_task, req->deadline);
 	}
+	if (unlikely(qp->pace.wary) && !req->paused && qp->hca->tuning.adaptive)
+		weir_pace_watch(qp);
 }

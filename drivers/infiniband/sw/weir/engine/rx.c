@@ -9,9 +9,12 @@ struct weir_rx {
 	const struct weir_burst *burst;
 	u8 dest[WEIR_GID_SIZE];
 	bool multicast;
+	bool marked;		/* by a congested router */
+	struct weir_icrc icrc;
 	/* The QP of the last packet, still locked, and whether it had responses. */
 	struct weir_qp *qp;
 	bool answered;
+	bool congested;
 };
 
 /* A run of packets for one QP has ended, so it says all that it has to, once. */
@@ -22,12 +25,15 @@ static void weir_rx_leave(struct weir_rx *rx)
 	if (!qp)
 		return;
 
+	if (rx->congested)
+		weir_pace_send_cnp(qp);
 	weir_resp_run(qp);
 	if (rx->answered && weir_qp_is_sending(qp))
 		weir_req_run(qp);
 	weir_qp_unlock(qp);
 	rx->qp = NULL;
 	rx->answered = false;
+	rx->congested = false;
 }
 
 static bool weir_rx_enter(struct weir_rx *rx, u32 number)
@@ -42,23 +48,20 @@ static bool weir_rx_enter(struct weir_rx *rx, u32 number)
 	return rx->qp;
 }
 
-static bool weir_rx_icrc_matches(const struct weir_burst *burst, u16 id,
-				 const u8 *data, u32 size)
+static bool weir_rx_icrc_matches(struct weir_rx *rx, u32 i, const u8 *data, u32 size)
 {
-	u32 crc = weir_icrc_begin(burst->header, burst->header_len, id, data, size);
+	u32 crc = weir_icrc_begin(&rx->icrc, i, data, size);
 
 	crc = weir_crc(crc, data + WEIR_BTH_SIZE, size - WEIR_MIN_PACKET);
 	return ~crc == get_unaligned_le32(data + size - WEIR_ICRC_SIZE);
 }
 
 /* A host may also merge packets whose IPv4 ID stands still. */
-static bool weir_rx_icrc_valid(const struct weir_burst *burst, u32 i,
-			       const u8 *data, u32 size)
+static bool weir_rx_icrc_valid(struct weir_rx *rx, u32 i, const u8 *data, u32 size)
 {
-	u16 id = weir_net_id(burst->header, burst->header_len);
-
-	return weir_rx_icrc_matches(burst, id + i, data, size) ||
-	       (i && weir_rx_icrc_matches(burst, id, data, size));
+	return (rx->burst->loopback && rx->hca->tuning.same_host) ||
+	       weir_rx_icrc_matches(rx, i, data, size) ||
+	       (i && weir_rx_icrc_matches(rx, 0, data, size));
 }
 
 static bool weir_rx_transport_valid(const struct weir_qp *qp,
@@ -92,6 +95,24 @@ static bool weir_rx_from_peer(const struct weir_qp *qp,
 				   burst->header_len);
 }
 
+static void weir_rx_deliver_connected(struct weir_rx *rx, const struct weir_packet *pkt)
+{
+	struct weir_qp *qp = rx->qp;
+
+	if (unlikely(rx->marked) && qp->type == WEIR_QPT_RC && qp->hca->tuning.ecn &&
+	    !(pkt->flags & (WEIR_PKT_ACK | WEIR_PKT_CNP)))
+		rx->congested = true;
+
+	if (pkt->flags & WEIR_PKT_RESPONSE) {
+		weir_req_receive(qp, pkt);
+		rx->answered = true;
+	} else if (unlikely(pkt->flags & WEIR_PKT_CNP)) {
+		weir_pace_receive_cnp(qp);
+	} else {
+		weir_resp_receive(qp, pkt);
+	}
+}
+
 static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 			    u32 size)
 {
@@ -105,11 +126,8 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 		weir_ud_receive(qp, pkt, rx->burst, size);
 	} else if (!weir_rx_from_peer(qp, rx->burst)) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_SOURCE);
-	} else if (pkt->flags & WEIR_PKT_RESPONSE) {
-		weir_req_receive(qp, pkt);
-		rx->answered = true;
 	} else {
-		weir_resp_receive(qp, pkt);
+		weir_rx_deliver_connected(rx, pkt);
 	}
 }
 
@@ -138,7 +156,7 @@ static bool weir_rx_parse(struct weir_rx *rx, struct weir_packet *pkt, u32 i,
 	if (size < WEIR_MIN_PACKET)
 		return false;
 	*fault = WEIR_CNT_RX_BAD_ICRC;
-	if (!weir_rx_icrc_valid(rx->burst, i, data, size))
+	if (!weir_rx_icrc_valid(rx, i, data, size))
 		return false;
 	if (!weir_wire_decode_base(pkt, data, size, fault))
 		return false;
@@ -184,6 +202,10 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		return;
 	weir_net_dest(rx.dest, burst->header, burst->header_len);
 	rx.multicast = weir_gid_is_multicast(rx.dest);
+	rx.marked = weir_net_is_marked(burst->header, burst->header_len);
+	if (rx.marked)
+		weir_plat_count(hca->plat, WEIR_CNT_RX_ECN_MARKED, packets);
+	weir_icrc_init(&rx.icrc, burst->header, burst->header_len);
 
 	for (i = 0; i < packets; i++) {
 		u32 offset = i * burst->segment;

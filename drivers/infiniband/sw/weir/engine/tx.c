@@ -52,6 +52,7 @@ void weir_tx_flush(struct weir_tx *tx)
 		weir_plat_count(plat, WEIR_CNT_TX_BYTES, tx->len);
 	}
 	weir_plat_count(plat, counter, tx->packets);
+	tx->lost |= counter == WEIR_CNT_TX_ERRORS;
 
 	weir_net_set_id(path->header, path->header_len,
 			weir_net_id(path->header, path->header_len) + tx->packets);
@@ -62,7 +63,8 @@ void weir_tx_flush(struct weir_tx *tx)
 /* The packets of a burst are of one size, but for the last, which may be less. */
 static bool weir_tx_joins(const struct weir_tx *tx, u32 size)
 {
-	return size <= tx->segment && tx->len == tx->packets * tx->segment &&
+	return tx->hca->tuning.bursts && size <= tx->segment &&
+	       tx->len == tx->packets * tx->segment &&
 	       tx->packets < WEIR_BURST_PACKETS &&
 	       tx->len + size <= WEIR_BURST_BYTES;
 }
@@ -93,8 +95,8 @@ enum weir_tx_result weir_tx_packet(struct weir_tx *tx,
 	u32 pad = weir_wire_pad(pkt->len);
 	u32 size = header + pkt->len + pad + WEIR_ICRC_SIZE;
 	u8 *room = weir_tx_reserve(tx, size);
-	u32 crc;
-	u16 id;
+	bool checked = !(path->loopback && tx->hca->tuning.same_host);
+	u32 crc = 0;
 
 	if (!room) {
 		weir_count(tx->hca, WEIR_CNT_TX_NO_BUFFER);
@@ -102,13 +104,16 @@ enum weir_tx_result weir_tx_packet(struct weir_tx *tx,
 	}
 
 	weir_wire_encode(room, pkt, flags);
-	id = weir_net_id(path->header, path->header_len) + tx->packets;
-	crc = weir_icrc_begin(path->header, path->header_len, id, room, size);
-	if (header > WEIR_BTH_SIZE)
-		crc = weir_crc(crc, room + WEIR_BTH_SIZE, header - WEIR_BTH_SIZE);
+	if (checked) {
+		if (!tx->packets)
+			weir_icrc_init(&tx->icrc, path->header, path->header_len);
+		crc = weir_icrc_begin(&tx->icrc, tx->packets, room, size);
+		if (header > WEIR_BTH_SIZE)
+			crc = weir_crc(crc, room + WEIR_BTH_SIZE, header - WEIR_BTH_SIZE);
+	}
 	room += header;
 
-	if (pkt->len && !weir_cursor_read(payload, room, pkt->len, &crc))
+	if (pkt->len && !weir_cursor_read(payload, room, pkt->len, checked ? &crc : NULL))
 		return WEIR_TX_BAD_KEY;
 	room += pkt->len;
 

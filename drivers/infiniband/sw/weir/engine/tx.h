@@ -24,12 +24,14 @@ struct weir_tx {
 	struct weir_path *path;
 	int budget;
 	bool unreliable;
+	bool lost;		/* the host has dropped a burst */
 
 	/* The burst that is being filled */
 	struct weir_tx_buf buf;
 	u32 packets;
 	u32 segment;
 	u32 len;
+	struct weir_icrc icrc;
 };
 
 enum weir_tx_result {

@@ -10,6 +10,7 @@
 #define WEIR_BTH0_SOLICITED	BIT(23)
 #define WEIR_BTH0_OPCODE	GENMASK(31, 24)
 #define WEIR_BTH1_QP		GENMASK(23, 0)
+#define WEIR_BTH1_BECN		BIT(30)
 #define WEIR_BTH2_ACK_REQ	BIT(31)
 
 #define WEIR_AETH_MSN		GENMASK(23, 0)
@@ -74,7 +75,7 @@ u32 weir_wire_flags(u8 opcode)
 			return weir_wire_ops[op] | WEIR_PKT_DETH;
 		return 0;
 	default:
-		return 0;
+		return opcode == WEIR_WIRE_CNP ? WEIR_PKT_CNP : 0;
 	}
 }
 
@@ -146,12 +147,14 @@ static void weir_get_atomic(const u8 **buf, struct weir_packet *pkt, u32 flags)
 
 void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 {
+	bool cnp = flags & WEIR_PKT_CNP;
+
 	/* A QP with no alternate path is in the migrated state. */
 	weir_put(&buf, FIELD_PREP(WEIR_BTH0_OPCODE, pkt->opcode) |
 		       (pkt->solicited ? WEIR_BTH0_SOLICITED : 0) |
 		       FIELD_PREP(WEIR_BTH0_PAD, weir_wire_pad(pkt->len)) |
-		       WEIR_BTH0_MIGRATED | WEIR_PKEY);
-	weir_put(&buf, pkt->dest_qp & WEIR_BTH1_QP);
+		       (cnp ? 0 : WEIR_BTH0_MIGRATED) | WEIR_PKEY);
+	weir_put(&buf, (cnp ? WEIR_BTH1_BECN : 0) | (pkt->dest_qp & WEIR_BTH1_QP));
 	weir_put(&buf, (pkt->ack_req ? WEIR_BTH2_ACK_REQ : 0) |
 		       (pkt->psn & WEIR_PSN_MASK));
 

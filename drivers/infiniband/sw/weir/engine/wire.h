@@ -6,6 +6,7 @@
 #include "platform.h"
 
 #define WEIR_UDP_PORT		4791
+#define WEIR_LRH_SIZE		8
 #define WEIR_IPV4_SIZE		20
 #define WEIR_IPV6_SIZE		40
 #define WEIR_UDP_SIZE		8
@@ -21,6 +22,8 @@
 #define WEIR_WIRE_UD		0x60
 /* Of the manufacturers' range: the two atomics, with masks, on RC. */
 #define WEIR_WIRE_MASKED	0xc0
+/* A whole opcode: the congestion notification packet of RoCEv2. */
+#define WEIR_WIRE_CNP		0x81
 
 /* The low five. */
 enum weir_wire_op {
@@ -71,6 +74,7 @@ enum weir_wire_op {
 #define WEIR_PKT_ATOMIC		BIT(15)	/* a request, with its AtomicETH */
 #define WEIR_PKT_RESULT		BIT(16)	/* the answer, with its AtomicAckETH */
 #define WEIR_PKT_MASKS		BIT(17)
+#define WEIR_PKT_CNP		BIT(18)	/* it has none */
 
 /* The requests that an ACK cannot complete. */
 #define WEIR_PKT_FETCH		(WEIR_PKT_READ | WEIR_PKT_ATOMIC | \
@@ -177,7 +181,17 @@ bool weir_net_check(const u8 *header, u32 header_len, u32 *size,
 bool weir_net_follows(const u8 *header, const u8 *first, u32 header_len, u32 i);
 void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size);
 
-u32 weir_icrc_begin(const u8 *header, u32 header_len, u16 id, const u8 *bth,
-		    u32 size);
+void weir_net_set_ect(u8 *header, u32 header_len);
+bool weir_net_is_marked(const u8 *header, u32 header_len);
+
+/* The headers of a burst, as its ICRCs see them. */
+struct weir_icrc {
+	u8 masked[WEIR_LRH_SIZE + WEIR_MAX_NET_HEADER + WEIR_BTH_SIZE];
+	u16 header_len;
+	u16 first_id;
+};
+
+void weir_icrc_init(struct weir_icrc *icrc, const u8 *header, u32 header_len);
+u32 weir_icrc_begin(struct weir_icrc *icrc, u32 i, const u8 *bth, u32 size);
 
 #endif /* WEIR_ENGINE_WIRE_H */

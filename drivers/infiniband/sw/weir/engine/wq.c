@@ -66,6 +66,13 @@ bool weir_sq_poll(struct weir_qp *qp, u32 index)
 	return false;
 }
 
+/* Leave the send queue to the task, which asks for doorbells again when it is done. */
+void weir_sq_defer(struct weir_qp *qp)
+{
+	weir_wq_need_kick(qp, &qp->sq, false);
+	weir_task_schedule(&qp->send_task);
+}
+
 /* Step over the descriptor at the tail. Returns what its completion calls it. */
 static __le32 weir_wq_advance(struct weir_qp *qp, struct weir_wq *wq)
 {
@@ -343,15 +350,25 @@ bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
 	return weir_scatter(&cur, data, len);
 }
 
-/* The same for the receive, whose keys are of the SRQ's PD if it is from one. */
-bool weir_rq_scatter(struct weir_qp *qp, u32 offset, const u8 *data, u32 len)
+/* The keys of a receive are of its SRQ's PD, if it has one. @domain is room. */
+struct weir_cursor weir_rq_cursor(struct weir_qp *qp, u32 offset,
+				  struct weir_domain *domain)
 {
 	struct weir_cursor cur = weir_qp_cursor(qp, qp->resp.recv.sge, offset,
 						WEIR_ACCESS_LOCAL_WRITE);
-	struct weir_domain domain = qp->domain;
 
-	if (qp->srq)
-		domain.pd = qp->srq->pd;
-	cur.domain = &domain;
+	if (qp->srq) {
+		*domain = qp->domain;
+		domain->pd = qp->srq->pd;
+		cur.domain = domain;
+	}
+	return cur;
+}
+
+bool weir_rq_scatter(struct weir_qp *qp, u32 offset, const u8 *data, u32 len)
+{
+	struct weir_domain domain;
+	struct weir_cursor cur = weir_rq_cursor(qp, offset, &domain);
+
 	return weir_scatter(&cur, data, len);
 }

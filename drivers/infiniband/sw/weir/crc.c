@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The ICRC's arithmetic. The first long piece of a burst takes the vector registers,
+ * and weir_crc_end() gives them back.
+ */
+#include <linux/crc32.h>
+
+#include "clmul.h"
+#include "soft.h"
+
+#ifdef CONFIG_X86_64
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+/* For less, saving a process's registers costs more than it gains. */
+#define WEIR_CLMUL_LEAST	256
+
+static DEFINE_STATIC_KEY_FALSE(weir_clmul_wide);
+static bool weir_clmul __ro_after_init;
+
+void __init weir_crc_init(bool vector)
+{
+	weir_clmul = vector && boot_cpu_has(X86_FEATURE_AVX) && boot_cpu_has(X86_FEATURE_PCLMULQDQ);
+	if (boot_cpu_has(X86_FEATURE_AVX2) && boot_cpu_has(X86_FEATURE_VPCLMULQDQ))
+		static_branch_enable(&weir_clmul_wide);
+}
+
+static bool weir_crc_begin(u32 len)
+{
+	if (this_cpu_read(weir_cpus->in_fpu))
+		return true;
+	if (len < WEIR_CLMUL_LEAST || !weir_clmul || !irq_fpu_usable())
+		return false;
+	kernel_fpu_begin();
+	this_cpu_write(weir_cpus->in_fpu, true);
+	return true;
+}
+
+/* Before any code that might want the registers too, as IPsec does. */
+void weir_crc_end(void)
+{
+	if (!this_cpu_read(weir_cpus->in_fpu))
+		return;
+	this_cpu_write(weir_cpus->in_fpu, false);
+	kernel_fpu_end();
+}
+
+/* Returns how many of the bytes it has done. */
+static u32 weir_crc_vector(u32 *crc, void *dst, const void *src, u32 len)
+{
+	len = round_down(len, WEIR_CLMUL_UNIT);
+	if (!len || !weir_crc_begin(len))
+		return 0;
+	if (static_branch_likely(&weir_clmul_wide))
+		*crc = weir_clmul_crc_256(*crc, dst, src, len);
+	else
+		*crc = weir_clmul_crc_128(*crc, dst, src, len);
+	return len;
+}
+#else
+void __init weir_crc_init(bool vector)
+{
+}
+
+void weir_crc_end(void)
+{
+}
+
+static u32 weir_crc_vector(u32 *crc, void *dst, const void *src, u32 len)
+{
+	return 0;
+}
+#endif
+
+u32 weir_crc(u32 crc, const void *data, u32 len)
+{
+	u32 done = weir_crc_vector(&crc, NULL, data, len);
+
+	return done == len ? crc : crc32_le(crc, data + done, len - done);
+}
+
+u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
+{
+	u32 done = weir_crc_vector(&crc, dst, src, len);
+
+	if (done == len)
+		return crc;
+	return crc32_le(crc, memcpy(dst + done, src + done, len - done), len - done);
+}
