@@ -36,6 +36,7 @@ static void weir_req_abort(struct weir_qp *qp, enum weir_wc_status status)
 
 void weir_req_pause(struct weir_qp *qp, u64 ns)
 {
+	weir_pace_unwatch(&qp->pace);
 	qp->req.paused = true;
 	qp->req.deadline = weir_now() + ns;
 	weir_task_schedule_at(&qp->send_task, qp->req.deadline);
@@ -204,8 +205,6 @@ static void weir_req_rnr(struct weir_qp *qp, u8 code)
 		return;
 	}
 	req->retries = 0;
-	qp->pace.probe_at = 0;
-	qp->pace.sent_at = 0;
 	weir_req_rewind(qp);
 	weir_req_pause(qp, weir_rnr_delay_ns(code));
 }

@@ -13,6 +13,7 @@ static bool weir_direct_expected(const struct weir_qp *qp, const struct weir_qp 
 {
 	return peer->type == WEIR_QPT_RC && peer->state != WEIR_QPS_ERR &&
 	       !peer->broken && !peer->resp.failing && peer->resp.kind == kind &&
+	       le32_to_cpu(peer->attr.dest_qp) == qp->obj.number &&
 	       !((peer->resp.psn - qp->req.psn) & WEIR_PSN_MASK) &&
 	       peer->attr.log_mtu == qp->attr.log_mtu && peer->path.loopback &&
 	       peer->path.av.gid_index == qp->path.av.gid_index &&
@@ -53,13 +54,14 @@ u32 weir_direct_send(struct weir_qp *qp, const struct weir_send_wr *wr, u32 i, u
 	bool write = wr->opcode == WEIR_OP_WRITE || wr->opcode == WEIR_OP_WRITE_IMM;
 
 	/* The peer may be doing the same to us. */
-	if (!peer || peer == qp || !weir_trylock(&peer->lock))
+	if (!peer || (peer != qp && !weir_trylock(&peer->lock)))
 		return 0;
 	if (weir_direct_expected(qp, peer, write ? WEIR_PKT_WRITE : WEIR_PKT_SEND))
 		packets = weir_direct_place(peer, &from, packets);
 	else
 		packets = 0;
-	weir_unlock(&peer->lock);
+	if (peer != qp)
+		weir_unlock(&peer->lock);
 
 	weir_plat_count(qp->hca->plat, WEIR_CNT_LOOPBACK_PACKETS, packets);
 	weir_plat_count(qp->hca->plat, WEIR_CNT_DIRECT_PACKETS, packets);

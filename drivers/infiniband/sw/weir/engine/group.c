@@ -5,7 +5,11 @@
 static struct weir_member __rcu **weir_group_bucket(struct weir_hca *hca,
 						    const u8 *gid)
 {
-	return &hca->groups[weir_crc(0, gid, WEIR_GID_SIZE) % WEIR_GROUP_BUCKETS];
+	u32 hash = 0, i;
+
+	for (i = 0; i < WEIR_GID_SIZE; i++)
+		hash = 31 * hash + gid[i];
+	return &hca->groups[hash % WEIR_GROUP_BUCKETS];
 }
 
 /* The member of group @gid after @member, or its first. */

@@ -26,6 +26,13 @@ static void weir_pace_cut(struct weir_pace *pace, u32 window)
 	pace->wary = WEIR_WARY_PACKETS;
 }
 
+/* Expect no answer for now: neither time it, nor retry early without it. */
+void weir_pace_unwatch(struct weir_pace *pace)
+{
+	pace->sent_at = 0;
+	pace->probe_at = 0;
+}
+
 /*
  * Going back throws away all that was sent after the lost packet, so more in
  * flight than gets through between two losses is waste, whatever their cause.
@@ -40,8 +47,7 @@ void weir_pace_lost(struct weir_qp *qp)
 	weir_pace_cut(pace, min(max(pace->delivered, window / 2), window * 3 / 4));
 	pace->delivered = 0;
 	pace->recover = qp->req.high;
-	pace->sent_at = 0;
-	pace->probe_at = 0;
+	weir_pace_unwatch(pace);
 }
 
 /* So many more packets have arrived, or gone as READ data. */
@@ -53,7 +59,10 @@ static void weir_pace_grow(struct weir_qp *qp, u32 packets)
 	pace->credit += packets;
 	pace->window = min_t(u32, pace->window + pace->credit / WEIR_GROWTH, WEIR_WINDOW);
 	pace->credit %= WEIR_GROWTH;
+	pace->before_cut -= min(pace->before_cut, packets);
 	pace->wary -= min(pace->wary, packets);
+	if (!pace->wary)
+		weir_pace_unwatch(pace);
 	if (pace->window == WEIR_WINDOW)
 		pace->congested = false;
 }
@@ -88,19 +97,21 @@ static void weir_pace_wake_at(struct weir_qp *qp, u64 when)
 void weir_pace_watch(struct weir_qp *qp)
 {
 	struct weir_pace *pace = &qp->pace;
-	u64 now, wait;
+	u64 wait;
 
+	/* Time only a packet that has just gone, and for the first time. */
+	if (weir_before(pace->recover, qp->req.asked)) {
+		pace->recover = qp->req.asked;
+		if (!pace->sent_at) {
+			pace->sent_at = weir_now();
+			pace->timed = qp->req.asked;
+		}
+	}
 	if (pace->probe_at)
 		return;
 
-	now = weir_now();
-	/* An answer to a packet that went twice could be to either. */
-	if (!pace->sent_at && weir_before(pace->recover, qp->req.psn)) {
-		pace->sent_at = now;
-		pace->timed = qp->req.psn;
-	}
 	wait = 4 * (pace->rtt ?: WEIR_FIRST_RTT_NS) + WEIR_PROBE_SLACK_NS;
-	pace->probe_at = now + (wait << pace->backoff);
+	pace->probe_at = weir_now() + (wait << pace->backoff);
 	if (pace->probe_at < qp->req.deadline)
 		weir_pace_wake_at(qp, pace->probe_at);
 }
@@ -111,7 +122,7 @@ void weir_pace_check_probe(struct weir_qp *qp)
 	struct weir_pace *pace = &qp->pace;
 	u64 deadline = qp->req.deadline;
 
-	if (!pace->probe_at || pace->probe_at >= deadline || qp->req.paused)
+	if (!pace->probe_at || pace->probe_at >= deadline)
 		return;
 	if (weir_now() < pace->probe_at) {
 		weir_pace_wake_at(qp, pace->probe_at);
@@ -153,11 +164,13 @@ void weir_pace_receive_cnp(struct weir_qp *qp)
 	u64 now = weir_now();
 
 	weir_count(qp->hca, WEIR_CNT_CNPS_RECEIVED);
-	if (!qp->hca->tuning.ecn || now < pace->next_cut)
+	if (!qp->hca->tuning.ecn || pace->before_cut || now < pace->next_cut)
 		return;
 	if (!pace->wary)
 		pace->recover = qp->req.high;
-	pace->next_cut = now + max_t(u64, pace->rtt, WEIR_REPLY_INTERVAL_NS);
+	pace->before_cut = qp->req.high - qp->req.una;
+	/* Nothing acknowledges READ data, so for that only time can tell. */
+	pace->next_cut = now + WEIR_REPLY_INTERVAL_NS;
 	pace->congested = true;
 	weir_pace_cut(pace, pace->window / 2);
 }
@@ -179,6 +192,13 @@ u32 weir_pace_reply_budget(struct weir_qp *qp)
 	if (!pace->reply_room)
 		weir_pace_wake_at(qp, pace->next_reply);
 	return pace->reply_room;
+}
+
+/* A request waits for the READ data before it, and a NAK would cost more than a burst. */
+void weir_pace_hurry(struct weir_qp *qp)
+{
+	qp->pace.next_reply = weir_now() + WEIR_REPLY_INTERVAL_NS;
+	qp->pace.reply_room = WEIR_TX_BUDGET;
 }
 
 /* For a congested QP, which has used so much of that budget. */

@@ -137,7 +137,7 @@ struct weir_pace {
 	u32 delivered;		/* packets since the last loss */
 	u32 credit;		/* towards a larger window */
 
-	u32 recover;		/* the PSNs before this may have gone twice */
+	u32 recover;		/* the PSNs before this are too old to time */
 	u32 timed;		/* the ACK for all before this ends a round trip */
 	u64 sent_at;		/* which began then */
 	u64 rtt;
@@ -145,6 +145,7 @@ struct weir_pace {
 	u8 backoff;
 
 	bool congested;		/* a CNP has made the window less than full */
+	u32 before_cut;		/* packets from before that, and still in flight */
 	u32 reply_room;		/* packets of READ data, until @next_reply */
 	u64 next_reply;
 	u64 next_cut;
@@ -356,10 +357,12 @@ u32 weir_direct_send(struct weir_qp *qp, const struct weir_send_wr *wr, u32 i, u
 void weir_pace_lost(struct weir_qp *qp);
 void weir_pace_acked(struct weir_qp *qp, u32 psn);
 void weir_pace_watch(struct weir_qp *qp);
+void weir_pace_unwatch(struct weir_pace *pace);
 void weir_pace_check_probe(struct weir_qp *qp);
 void weir_pace_send_cnp(struct weir_qp *qp);
 void weir_pace_receive_cnp(struct weir_qp *qp);
 u32 weir_pace_reply_budget(struct weir_qp *qp);
+void weir_pace_hurry(struct weir_qp *qp);
 void weir_pace_replied(struct weir_qp *qp, u32 packets);
 
 /* respond.c and reply.c: the responder, likewise */

@@ -85,8 +85,10 @@ static bool weir_resp_take_receive(struct weir_qp *qp)
 static bool weir_resp_finish_reads(struct weir_qp *qp)
 {
 	/* One budget for each try, however many copies of the packet come. */
-	if (qp->resp.read_backlog && !qp->resp.gap_reported)
+	if (qp->resp.read_backlog && !qp->resp.gap_reported) {
+		weir_pace_hurry(qp);
 		weir_resp_run(qp);
+	}
 	if (qp->resp.failing)
 		return false;
 	return !qp->resp.read_backlog || weir_resp_defer(qp, WEIR_SYN_SEQUENCE);
