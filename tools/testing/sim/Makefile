@@ -20,6 +20,10 @@ SIM_CFLAGS := -std=gnu11 -fno-strict-aliasing -fno-omit-frame-pointer \
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c)) \
 	$(patsubst $(ENGINE)/%.c,$(O)/engine/%.o,$(wildcard $(ENGINE)/*.c))
 
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+OBJECTS += $(O)/clmul.o
+endif
+
 .PHONY: check check-long coverage
 
 $(O)/weir-sim: $(OBJECTS)
@@ -29,15 +33,19 @@ $(O)/engine/%.o: $(ENGINE)/%.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(SIM_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(O)/clmul.o: $(ENGINE)/../clmul.S Makefile
+	@mkdir -p $(@D)
+	$(CC) -I$(TOP)/tools/include -MMD -MP -c -o $@ $<
+
 $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(SIM_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 check: $(O)/weir-sim
-	$<
+	$< -b
 
 check-long: $(O)/weir-sim
-	$< -x 50
+	$< -B -x 50
 
 # Lists the engine's lines that no test reaches.
 coverage:

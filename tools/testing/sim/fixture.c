@@ -72,6 +72,22 @@ void fixture_begin(void)
 	};
 }
 
+/* Turn these FAST_* paths of both devices on or off. */
+void fast_paths(u32 paths, bool on)
+{
+	sim_host_tune(dev_a->host, paths, on);
+	sim_host_tune(dev_b->host, paths, on);
+}
+
+/* All on is what most people run, so it gets a third of the seeds. */
+void fast_paths_draw(void)
+{
+	if (sim_chance(333))
+		return;
+	sim_host_tune(dev_a->host, sim_range(0, FAST_ALL), false);
+	sim_host_tune(dev_b->host, sim_range(0, FAST_ALL), false);
+}
+
 struct drv_cq *cq_create(struct drv_dev *dev)
 {
 	return drv_cq_create(dev, config.log_cq_depth, config.owner,

@@ -15,6 +15,7 @@ struct sim_faults sim_faults;
 static struct weir_plat *hosts[SIM_MAX_HOSTS];
 static u32 nr_hosts;
 static u32 allocations;
+static u64 allocated_bytes;
 static struct weir_rcu *rcu_pending;
 
 static enum sim_context context;
@@ -86,22 +87,45 @@ static void sim_note_nesting(const char *outer, const char *inner)
 	nestings[nr_nestings++].inner = inner;
 }
 
-void weir_lock(struct weir_lock *lock)
+static void sim_hold(struct weir_lock *lock, bool shared, bool tried)
+{
+	CHECK(context == SIM_CONTROL || context == SIM_DATA);
+	CHECK(lock->class && nr_held < SIM_MAX_LOCKS);
+	lock->holders++;
+	lock->shared = shared;
+	lock->tried = tried;
+	held[nr_held++] = lock;
+}
+
+void sim_lock(struct weir_lock *lock, bool shared)
 {
 	u32 i;
 
-	CHECK(context == SIM_CONTROL || context == SIM_DATA);
-	CHECK(lock->class && !lock->held && nr_held < SIM_MAX_LOCKS);
+	CHECK(!lock->holders);
 	for (i = 0; i < nr_held; i++)
 		sim_note_nesting(held[i]->class, lock->class);
-	lock->held = true;
-	held[nr_held++] = lock;
+	sim_hold(lock, shared, false);
+}
+
+/* It cannot deadlock, so it may come in any order. */
+bool sim_trylock(struct weir_lock *lock, bool shared)
+{
+	if ((lock->holders && !(shared && lock->shared)) || sim_chance(sim_faults.trylock))
+		return false;
+	sim_hold(lock, shared, true);
+	return true;
 }
 
 void weir_unlock(struct weir_lock *lock)
 {
-	CHECK(nr_held && held[nr_held - 1] == lock);
-	lock->held = false;
+	u32 i = nr_held;
+
+	while (i && held[i - 1] != lock)
+		i--;
+	CHECK(i && (i == nr_held || lock->tried));
+	for (; i < nr_held; i++)
+		held[i - 1] = held[i];
+	lock->holders--;
 	nr_held--;
 }
 
@@ -115,6 +139,7 @@ void *weir_alloc(size_t size)
 	mem = calloc(1, size);
 	CHECK(mem);
 	allocations++;
+	allocated_bytes += size;
 	return mem;
 }
 
@@ -140,6 +165,12 @@ u32 sim_engine_allocations(void)
 	return allocations;
 }
 
+/* All that the engine has allocated so far, whether or not it has freed it. */
+u64 sim_engine_bytes(void)
+{
+	return allocated_bytes;
+}
+
 u32 weir_random(void)
 {
 	sim_might_sleep();
@@ -153,6 +184,7 @@ u64 weir_now(void)
 
 u32 weir_crc(u32 crc, const void *data, u32 len)
 {
+	CHECK_EQ(context, SIM_DATA);
 	return ~crc32(~crc, data, len);
 }
 
@@ -261,6 +293,23 @@ struct weir_plat *sim_host_create(void)
 	CHECK(nr_hosts < SIM_MAX_HOSTS);
 	hosts[nr_hosts++] = host;
 	return host;
+}
+
+/* Turn these of the fast paths on or off, before any QP is connected. */
+void sim_host_tune(struct weir_plat *host, u32 paths, bool on)
+{
+	struct weir_tuning *tuning = &host->hca->tuning;
+	bool *switches[] = {
+		&tuning->bursts, &tuning->batch_sends, &tuning->same_host,
+		&tuning->adaptive, &tuning->ecn,
+	};
+	u32 i;
+
+	static_assert(ARRAY_SIZE(switches) * sizeof(bool) == sizeof(*tuning));
+	static_assert(BIT(ARRAY_SIZE(switches)) - 1 == FAST_ALL);
+	for (i = 0; i < ARRAY_SIZE(switches); i++)
+		if (paths & BIT(i))
+			*switches[i] = on;
 }
 
 void sim_hosts_end(void)

@@ -10,11 +10,18 @@
 
 /* In real time. It catches a loop within the engine, where no step is counted. */
 #define SEED_SECONDS	300
+/* A brief pass runs one in so many of a test's seeds. */
+#define BRIEF_SHARE	50
 
 static struct test *tests, **last_test = &tests;
 static u64 only_seed, factor = 1;
+static bool all_off;
+
 /* Shared with the child, so that even a crash leaves its seed behind. */
-static u64 *seed;
+static struct {
+	u64 seed;
+	const char *skipped;
+} *run;
 
 void test_register(struct test *test)
 {
@@ -22,46 +29,65 @@ void test_register(struct test *test)
 	last_test = &test->next;
 }
 
-static __noreturn void run_seeds(const struct test *test)
+/* @reason must be a constant. */
+void test_skip(const char *reason)
 {
-	u64 last = only_seed ?: test->seeds * factor;
+	run->skipped = reason;
+	_exit(0);
+}
 
-	for (*seed = only_seed ?: 1; ; ++*seed) {
+static __noreturn void run_seeds(const struct test *test, u64 seeds)
+{
+	u64 last = only_seed ?: seeds;
+
+	for (run->seed = only_seed ?: 1; ; run->seed++) {
 		alarm(SEED_SECONDS);
-		sim_begin(*seed);
+		sim_begin(run->seed);
 		fixture_begin();
+		if (all_off)
+			fast_paths(FAST_ALL, false);
+		else if (test->draws)
+			fast_paths_draw();
 		test->fn();
 		sim_end();
-		if (*seed == last)
+		if (run->seed == last)
 			exit(0);
 	}
 }
 
-static bool run_test(const char *program, const struct test *test, u32 number)
+static bool run_test(const char *program, const struct test *test, u64 seeds, u32 number)
 {
+	const char *suffix = all_off ? " (fast paths off)" : "";
 	int status;
 	pid_t pid;
 
 	fflush(stdout);
+	run->skipped = NULL;
 	pid = fork();
 	if (!pid)
-		run_seeds(test);
+		run_seeds(test, seeds);
 	CHECK(pid > 0 && waitpid(pid, &status, 0) == pid);
 
 	if (status) {
-		printf("not ok %u %s\n", number, test->name);
-		printf("# replay: %s -s %llu %s\n", program, *seed, test->name);
+		printf("not ok %u %s%s\n", number, test->name, suffix);
+		printf("# replay: %s%s -s %llu %s\n", program, all_off ? " -o" : "",
+		       run->seed, test->name);
+	} else if (run->skipped) {
+		printf("ok %u %s%s # SKIP %s\n", number, test->name, suffix, run->skipped);
 	} else {
-		printf("ok %u %s # %llu seeds\n", number, test->name,
-		       only_seed ? 1 : *seed);
+		printf("ok %u %s%s # %llu seeds\n", number, test->name, suffix,
+		       only_seed ? 1 : run->seed);
 	}
 	return !status;
 }
 
 static __noreturn void explain(const char *program)
 {
-	fprintf(stderr, "usage: %s [-l] [-s SEED] [-x FACTOR] [TEST...]\n"
+	fprintf(stderr, "usage: %s [-l] [-o | -b | -B] [-s SEED] [-x FACTOR] [TEST...]\n"
 		"  -l  list the tests\n"
+		"  -o  turn the fast paths off\n"
+		"  -b  run both ways, with only a few seeds for the fast paths off\n"
+		"  -B  run both ways in full\n"
 		"  -s  run only this seed, which is 1 or more\n"
 		"  -x  run this many times the usual number of seeds\n", program);
 	exit(2);
@@ -88,19 +114,45 @@ static const struct test *find_test(const char *name)
 	exit(2);
 }
 
+/* The tests that are named, or else all. Returns how many failed. */
+static u32 run_pass(const char *program, char **names, bool brief, u32 *count)
+{
+	const struct test *test = *names ? find_test(*names) : tests;
+	u32 failed = 0;
+
+	while (test) {
+		u64 seeds = test->seeds * factor;
+
+		/* Those with fewer seeds than usual are the large ones. */
+		if (!brief || test->seeds >= USUAL_SEEDS)
+			failed += !run_test(program, test,
+					    brief ? DIV_ROUND_UP(seeds, BRIEF_SHARE) : seeds,
+					    ++*count);
+		if (*names)
+			test = *++names ? find_test(*names) : NULL;
+		else
+			test = test->next;
+	}
+	return failed;
+}
+
 int main(int argc, char **argv)
 {
 	const struct test *test;
-	bool passed = true;
-	u32 count = 0;
-	int i;
+	u32 count = 0, failed;
+	int mode = 0, i;
 
-	while ((i = getopt(argc, argv, "ls:x:")) != -1) {
+	while ((i = getopt(argc, argv, "lobBs:x:")) != -1) {
 		switch (i) {
 		case 'l':
 			for (test = tests; test; test = test->next)
 				puts(test->name);
 			return 0;
+		case 'o':
+		case 'b':
+		case 'B':
+			mode = i;
+			break;
 		case 's':
 			only_seed = parse_number(argv[0], optarg);
 			break;
@@ -112,14 +164,16 @@ int main(int argc, char **argv)
 		}
 	}
 
-	seed = mmap(NULL, sizeof(*seed), PROT_READ | PROT_WRITE,
-		    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	CHECK(seed != MAP_FAILED);
+	run = mmap(NULL, sizeof(*run), PROT_READ | PROT_WRITE,
+		   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	CHECK(run != MAP_FAILED);
 
-	for (i = optind; i < argc; i++)
-		passed &= run_test(argv[0], find_test(argv[i]), ++count);
-	for (test = tests; test && optind == argc; test = test->next)
-		passed &= run_test(argv[0], test, ++count);
+	all_off = mode == 'o';
+	failed = run_pass(argv[0], argv + optind, false, &count);
+	if (mode == 'b' || mode == 'B') {
+		all_off = true;
+		failed += run_pass(argv[0], argv + optind, mode == 'b', &count);
+	}
 	printf("1..%u\n", count);
-	return !passed;
+	return !!failed;
 }

@@ -21,6 +21,7 @@ struct sim_net sim_net;
 static struct list_head capture;
 static u32 nr_packets;
 static u32 nr_routes;
+static u64 nr_bursts;
 
 struct sim_packet *sim_packet_alloc(u32 len)
 {
@@ -46,6 +47,18 @@ struct sim_packet *sim_packet_clone(const struct sim_packet *pkt)
 
 	memcpy(copy, pkt, offsetof(struct sim_packet, data) + pkt->len);
 	return copy;
+}
+
+/* The type of service, or traffic class. */
+u8 sim_packet_class(const struct sim_packet *pkt)
+{
+	return get_unaligned_be16(pkt->header) >> (pkt->header_len == SIM_IPV4_HEADER ? 0 : 4);
+}
+
+/* Say that it has met congestion. */
+void sim_packet_mark(struct sim_packet *pkt)
+{
+	pkt->header[1] |= SIM_ECN_BITS << (pkt->header_len == SIM_IPV4_HEADER ? 0 : 4);
 }
 
 static void sim_step_id(u8 *header, u32 header_len, u32 n)
@@ -179,10 +192,20 @@ struct sim_packet *sim_net_captured(void)
 static void sim_transmit(struct sim_packet *pkt)
 {
 	u64 latency = SIM_WIRE_LATENCY + sim_net.delay + sim_cpu() * SIM_CPU_SKEW;
+	u64 wait = max(pkt->sender->queue_empty_at, sim_now()) - sim_now();
 
-	if ((sim_net.filter && !sim_net.filter(pkt)) || sim_chance(sim_net.loss)) {
+	if ((sim_net.filter && !sim_net.filter(pkt)) || sim_chance(sim_net.loss) ||
+	    (sim_net.drop_wait && wait > sim_net.drop_wait)) {
 		sim_packet_free(pkt);
 		return;
+	}
+	if (sim_packet_class(pkt) & SIM_ECN_BITS &&
+	    (sim_chance(sim_net.mark) || (sim_net.mark_wait && wait > sim_net.mark_wait)))
+		sim_packet_mark(pkt);
+	if (sim_net.mbit_per_s) {
+		wait += (pkt->header_len + pkt->len) * 8 * USEC / sim_net.mbit_per_s;
+		pkt->sender->queue_empty_at = sim_now() + wait;
+		latency += wait;
 	}
 	if (sim_chance(sim_net.duplicate))
 		sim_launch(sim_packet_clone(pkt),
@@ -228,6 +251,7 @@ static bool sim_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		return false;
 	}
 
+	nr_bursts++;
 	for (i = 0; i < buf->count; i++) {
 		struct sim_packet *pkt = buf->packets[i];
 
@@ -269,6 +293,12 @@ void weir_route_release(struct weir_route *route)
 	route->cached = false;
 }
 
+/* How many the hosts have sent. */
+u64 sim_net_bursts(void)
+{
+	return nr_bursts;
+}
+
 u32 sim_net_routes(void)
 {
 	return nr_routes;
@@ -277,6 +307,7 @@ u32 sim_net_routes(void)
 void sim_net_begin(void)
 {
 	sim_net = (struct sim_net) {};
+	nr_bursts = 0;
 	INIT_LIST_HEAD(&capture);
 }
 

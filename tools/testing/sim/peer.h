@@ -19,6 +19,7 @@ enum {
 	FLUSH = 0x1c, ATOMIC_WRITE,
 	UC = 0x20,		/* to add to a SEND or WRITE */
 	UD_SEND = 0x64, UD_SEND_IMM,
+	CNP = 0x81,
 	MASKED_COMPARE_SWAP = 0xd3, MASKED_FETCH_ADD,
 };
 

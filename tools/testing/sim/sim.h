@@ -65,14 +65,25 @@ struct weir_plat;
 struct sim_faults {
 	u32 alloc_countdown;	/* the weir_alloc() that takes it to 0 fails */
 	u32 tx_buffer;		/* permille of packet buffers that are refused */
+	u32 trylock;		/* permille of tries for a free lock that fail */
 	bool stray_dma;		/* the device may try addresses that it lacks */
 };
 
 extern struct sim_faults sim_faults;
 
+/* The switches of struct weir_tuning */
+#define FAST_BURSTS		BIT(0)
+#define FAST_BATCH_SENDS	BIT(1)
+#define FAST_SAME_HOST		BIT(2)
+#define FAST_ADAPTIVE		BIT(3)
+#define FAST_ECN		BIT(4)
+#define FAST_ALL		(BIT(5) - 1)
+
 struct weir_plat *sim_host_create(void);
+void sim_host_tune(struct weir_plat *host, u32 paths, bool on);
 void sim_hosts_end(void);
 u32 sim_engine_allocations(void);
+u64 sim_engine_bytes(void);
 u32 sim_reg_read(struct weir_plat *host, u32 reg);
 void sim_reg_write(struct weir_plat *host, u32 reg, u32 value);
 void sim_doorbell(struct weir_plat *host, u32 offset, u32 value);
@@ -95,6 +106,7 @@ void sim_memory_end(void);
 
 #define SIM_IPV4_HEADER	28
 #define SIM_IPV6_HEADER	48
+#define SIM_ECN_BITS	3
 
 struct sim_packet {
 	struct sim_timer arrival;
@@ -113,8 +125,13 @@ struct sim_net {
 	u32 duplicate;
 	u32 reorder;		/* held back for up to @jitter */
 	u32 split;		/* not merged with the packet before it */
+	u32 mark;		/* as congested, if it is ECN-capable */
 	u32 delay;		/* nanoseconds */
 	u32 jitter;
+	/* With a rate, all that leaves a host waits in one queue. 0 is no limit. */
+	u32 mbit_per_s;
+	u32 mark_wait;		/* it marks what would wait longer than this */
+	u32 drop_wait;		/* and drops what would wait longer than this */
 	bool refuse;		/* the host knows each burst to be lost */
 	/* Sees all that a device sends, and may change it. False drops it. */
 	bool (*filter)(struct sim_packet *pkt);
@@ -125,8 +142,11 @@ extern struct sim_net sim_net;
 struct sim_packet *sim_packet_alloc(u32 len);
 void sim_packet_free(struct sim_packet *pkt);
 struct sim_packet *sim_packet_clone(const struct sim_packet *pkt);
+u8 sim_packet_class(const struct sim_packet *pkt);
+void sim_packet_mark(struct sim_packet *pkt);
 void sim_net_inject(struct sim_packet *pkt);
 struct sim_packet *sim_net_captured(void);
+u64 sim_net_bursts(void);
 u32 sim_net_routes(void);
 void sim_net_begin(void);
 void sim_net_end(void);

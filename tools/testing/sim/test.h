@@ -11,25 +11,33 @@ struct test {
 	const char *name;
 	void (*fn)(void);
 	u32 seeds;
+	bool draws;
 	struct test *next;
 };
 
 void test_register(struct test *test);
+__noreturn void test_skip(const char *reason);
 
-#define SEEDED_TEST(id, count)						\
+#define DEFINE_TEST(id, count, draw)					\
 	static void test_##id(void);					\
 	static __with(constructor) void register_##id(void)		\
 	{								\
 		static struct test test = {				\
 			.name = #id, .fn = test_##id, .seeds = count,	\
+			.draws = draw,					\
 		};							\
 									\
 		test_register(&test);					\
 	}								\
 	static void test_##id(void)
 
+#define SEEDED_TEST(id, count)		DEFINE_TEST(id, count, false)
+/* Each seed draws the fast paths of each device. */
+#define PROPERTY_TEST(id, count)	DEFINE_TEST(id, count, true)
+
 /* Chance picks CPUs and numbers in any test, so each has a few seeds. */
-#define TEST(id)	SEEDED_TEST(id, 4)
+#define USUAL_SEEDS	4
+#define TEST(id)	SEEDED_TEST(id, USUAL_SEEDS)
 
 /* Two tests, which differ in config.type. */
 #define RC_AND_UC_TEST(id)						\
@@ -90,6 +98,8 @@ struct pair {
 };
 
 void fixture_begin(void);
+void fast_paths(u32 paths, bool on);
+void fast_paths_draw(void);
 void make_gid(u8 *gid, u32 host, u32 gid_index);
 struct weir_av make_av(u32 host);
 struct drv_cq *cq_create(struct drv_dev *dev);

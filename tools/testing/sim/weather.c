@@ -31,7 +31,7 @@ static bool spare_the_unlucky(struct sim_packet *pkt)
 	return false;
 }
 
-/* Up to 10% loss, with delay, reordering, duplicates and failing packet buffers. */
+/* Up to 10% loss, with delay, reordering, duplicates, ECN marks and a failing host. */
 void weather_begin(void)
 {
 	nr_spared = 0;
@@ -43,6 +43,8 @@ void weather_begin(void)
 	sim_net.delay = sim_range(0, 100 * USEC);
 	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
 	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
+	sim_faults.trylock = sim_chance(300) ? sim_range(1, 500) : 0;
+	sim_net.mark = sim_chance(300) ? sim_range(1, sim_chance(500) ? 50 : 1000) : 0;
 }
 
 /* @qp will not run out of retries. */

@@ -11,6 +11,7 @@ struct weir_plat {
 	struct weir_hca *hca;
 	u64 counters[WEIR_NR_COUNTERS];
 	u32 interrupts[SIM_VECTORS];
+	u64 queue_empty_at;
 };
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n);
@@ -27,20 +28,26 @@ u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 /* There is one thread, so a lock only checks how it is used. */
 struct weir_lock {
 	const char *class;
-	bool held;
+	u32 holders;
+	bool shared;
+	bool tried;
 };
 
-void weir_lock(struct weir_lock *lock);
+void sim_lock(struct weir_lock *lock, bool shared);
+bool sim_trylock(struct weir_lock *lock, bool shared);
 void weir_unlock(struct weir_lock *lock);
 
 #define weir_lock_init(l)	(*(l) = (struct weir_lock) { .class = __FILE__ })
+#define weir_lock(l)		sim_lock(l, false)
+#define weir_trylock(l)		sim_trylock(l, false)
 
 struct weir_rwlock {
 	struct weir_lock lock;
 };
 
 #define weir_rwlock_init(l)	weir_lock_init(&(l)->lock)
-#define weir_read_lock(l)	weir_lock(&(l)->lock)
+#define weir_read_lock(l)	sim_lock(&(l)->lock, true)
+#define weir_read_trylock(l)	sim_trylock(&(l)->lock, true)
 #define weir_read_unlock(l)	weir_unlock(&(l)->lock)
 #define weir_write_lock(l)	weir_lock(&(l)->lock)
 #define weir_write_unlock(l)	weir_unlock(&(l)->lock)

@@ -451,7 +451,7 @@ static void tear_down(void)
 	CHECK_EQ(both_counters(WEIR_CNT_TX_PACKETS), packets);
 }
 
-SEEDED_TEST(dependency_graphs, 500)
+PROPERTY_TEST(dependency_graphs, 500)
 {
 	weather_begin();
 	create_nodes();

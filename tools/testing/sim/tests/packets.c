@@ -57,7 +57,8 @@ TEST(each_drop_has_its_counter)
 	expect_drop(altered(qp, 3, 0x01), WEIR_CNT_RX_BAD_PKEY);
 	expect_drop(altered(qp, 5, 0x80), WEIR_CNT_RX_UNKNOWN_QP);
 	expect_drop(peer_build(qp, FRAME(0x1f)), WEIR_CNT_RX_BAD_OPCODE);
-	expect_drop(peer_build(qp, FRAME(0x81)), WEIR_CNT_RX_BAD_OPCODE);
+	expect_drop(peer_build(qp, FRAME(CNP - 1)), WEIR_CNT_RX_BAD_OPCODE);
+	expect_drop(peer_build(ud, FRAME(CNP, .len = 16)), WEIR_CNT_RX_BAD_OPCODE);
 	expect_drop(peer_build(qp, FRAME(UD_SEND)), WEIR_CNT_RX_BAD_OPCODE);
 	expect_drop(peer_build(ud, FRAME(SEND_ONLY)), WEIR_CNT_RX_BAD_OPCODE);
 	expect_drop(peer_build(ud, FRAME(0x60)), WEIR_CNT_RX_BAD_OPCODE);
@@ -110,6 +111,8 @@ TEST(what_the_icrc_covers)
 	struct drv_qp *qp;
 	u32 i;
 
+	/* Otherwise a CNP would come with the ACK for a marked packet. */
+	fast_paths(FAST_ECN, false);
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
 		config.gid_index = cases[i].gid_index;
 		qp = peer_connect();
@@ -260,7 +263,7 @@ static u32 drain(struct drv_cq *cq)
  * Whatever comes, each descriptor completes once and no byte lands out of bounds.
  * It goes on until garbage has got as far as an atomic, and as a refusal by UC.
  */
-SEEDED_TEST(garbage_into_live_qps, 100)
+PROPERTY_TEST(garbage_into_live_qps, 100)
 {
 	struct buffer *open = buffer_mr(dev_a, 2000, FULL_ACCESS);
 	struct buffer *closed = buffer_mr(dev_a, 600, WEIR_ACCESS_REMOTE_READ);

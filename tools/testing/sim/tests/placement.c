@@ -133,7 +133,7 @@ TEST(placement_needs_rc_and_no_data)
 }
 
 /* A log: write a record, flush it, and then publish its number. */
-SEEDED_TEST(a_commit_word_never_overtakes_its_record, 50)
+PROPERTY_TEST(a_commit_word_never_overtakes_its_record, 50)
 {
 	struct buffer *commit = words(dev_b, 1, PLACEMENT_ACCESS), *src[20], *dst[20];
 	u32 seen = 0, i;

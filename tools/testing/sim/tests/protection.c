@@ -325,7 +325,7 @@ static bool step_access_window(void)
 	return access_object(pick(is_window));
 }
 
-SEEDED_TEST(keys_against_a_model, 100)
+PROPERTY_TEST(keys_against_a_model, 100)
 {
 	static bool (*const steps[])(void) = {
 		step_destroy, step_register, step_bind, step_bind, step_local_inv,

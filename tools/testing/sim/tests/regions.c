@@ -40,7 +40,7 @@ static void check_local_use(struct pair p, struct buffer *buf)
 	CHECK(buffer_holds(back, buffer_bytes(out)));
 }
 
-SEEDED_TEST(random_extents, 100)
+PROPERTY_TEST(random_extents, 100)
 {
 	u32 key = mr_create(dev_b, WEIR_MR_GAPS, 1024), round;
 	struct pair p;

@@ -114,16 +114,17 @@ TEST(bad_responses)
 TEST(retries_run_out)
 {
 	struct drv_qp *qp;
-	u64 start;
+	u64 start, early;
 
 	config.retry_count = sim_range(0, 7);
 	qp = peer_connect();
 	start = sim_now();
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
 	CHECK_EQ((sim_now() - start) / ack_timeout(), config.retry_count + 1);
-	CHECK_EQ(peer_discard(), config.retry_count + 1);
+	early = drv_counter(dev_a, WEIR_CNT_EARLY_RETRIES);
+	CHECK_EQ(peer_discard(), config.retry_count + 1 + early);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), config.retry_count + 1);
-	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), config.retry_count);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), config.retry_count + early);
 }
 
 TEST(timeout_zero_waits_for_ever)

@@ -269,7 +269,7 @@ static void sender_start(struct sender *s)
 }
 
 /* A message may take any receive, but each takes exactly one, and arrives whole. */
-SEEDED_TEST(senders_share_an_srq_on_a_lossy_network, 50)
+PROPERTY_TEST(senders_share_an_srq_on_a_lossy_network, 50)
 {
 	struct buffer *receives[SRQ_SENDERS * SRQ_MESSAGES];
 	struct drv_srq *srq = srq_create(sim_range(0, 4));

@@ -502,7 +502,7 @@ static void run_streams(void)
 		check_keys_dead(&streams[i]);
 }
 
-SEEDED_TEST(mixed_traffic, 1000)
+PROPERTY_TEST(mixed_traffic, 1000)
 {
 	u32 i;
 
@@ -514,7 +514,7 @@ SEEDED_TEST(mixed_traffic, 1000)
 }
 
 /* The CPUs' queues to the wire differ, so this holds only if streams stay home. */
-SEEDED_TEST(perfect_network_needs_no_retry, 100)
+PROPERTY_TEST(perfect_network_needs_no_retry, 100)
 {
 	static const enum weir_counter none[] = {
 		WEIR_CNT_RETRANSMITS, WEIR_CNT_RNR_NAKS_SENT,

@@ -325,7 +325,7 @@ TEST(uc_states)
 #define MESSAGES	60
 
 /* Whatever the network does, what completes is whole, in order, and there once. */
-SEEDED_TEST(uc_over_a_bad_network, 100)
+PROPERTY_TEST(uc_over_a_bad_network, 100)
 {
 	struct buffer *sent[MESSAGES], *room[MESSAGES];
 	u32 arrived = 0, next = 0, i;
