@@ -18,7 +18,15 @@ struct stream_end {
 	bool registered;
 };
 
+/* Handlers may keep the thread from running, so whoever sees the time up stops it. */
+struct stream_clock {
+	struct bench *b;
+	unsigned long end;	/* in jiffies */
+	int stopped;
+};
+
 struct stream {
+	struct stream_clock *clock;
 	struct stream_end client, server;
 	enum ib_wr_opcode opcode;
 	bool echo;		/* the server answers each SEND */
@@ -29,7 +37,7 @@ struct stream {
 	u64 posted;
 	u64 completed;
 	u64 delivered;		/* SENDs, or their echoes, that have been received */
-	bool stopping;
+	u64 in_time;		/* operations that ended before the clock stopped */
 	bool idle;
 };
 
@@ -63,6 +71,12 @@ static int stream_post_recv(struct stream_end *end)
 	return ib_post_recv(end->conn->qp, &wr, NULL);
 }
 
+static void stream_clock_stop(struct stream_clock *clock)
+{
+	if (!xchg(&clock->stopped, true))
+		bench_stop(clock->b);
+}
+
 static u64 stream_ended(const struct stream *s)
 {
 	return s->opcode == IB_WR_SEND ? min(s->completed, s->delivered) : s->completed;
@@ -75,11 +89,16 @@ static void stream_advance(struct stream *s, u64 *count)
 	bool idle;
 	int err;
 
+	if (time_after_eq(jiffies, s->clock->end))
+		stream_clock_stop(s->clock);
+
 	spin_lock_bh(&s->lock);
 	if (count)
 		++*count;
-	if (!s->stopping)
-		room = s->depth - (s->posted - stream_ended(s));
+	if (!READ_ONCE(s->clock->stopped)) {
+		s->in_time = stream_ended(s);
+		room = s->depth - (s->posted - s->in_time);
+	}
 	s->posted += room;
 	idle = s->posted == stream_ended(s);
 	spin_unlock_bh(&s->lock);
@@ -230,32 +249,25 @@ static const void *stream_end_data(const struct stream_end *end)
 }
 
 /* What is still in flight when the time is up does not count. */
-static int stream_measure(struct bench *b, struct stream *streams)
+static int stream_measure(struct bench *b, struct stream *streams, struct stream_clock *clock)
 {
 	struct stream *s, *end = streams + b->nr_pairs;
 	int err = 0;
 
 	local_bh_disable();
 	bench_start(b);
+	clock->end = jiffies + msecs_to_jiffies(ktime_to_ms(b->duration));
 	for (s = streams; s < end; s++)
 		stream_advance(s, NULL);
 	local_bh_enable();
 	msleep(ktime_to_ms(b->duration));
+	stream_clock_stop(clock);
 
 	b->least = U64_MAX;
-	local_bh_disable();
-	for (s = streams; s < end; s++) {
-		spin_lock(&s->lock);
-		s->stopping = true;
-		b->ops += stream_ended(s);
-		b->least = min(b->least, stream_ended(s));
-		spin_unlock(&s->lock);
-	}
-	bench_stop(b);
-	local_bh_enable();
-
 	for (s = streams; !err && s < end; s++) {
 		err = conn_wait(s->client.conn, &s->idle);
+		b->ops += s->in_time;
+		b->least = min(b->least, s->in_time);
 		if (!err && memcmp(stream_end_data(&s->client), stream_end_data(&s->server), b->size))
 			err = -EILSEQ;
 	}
@@ -265,22 +277,23 @@ static int stream_measure(struct bench *b, struct stream *streams)
 static int bench_stream(struct bench *b, enum ib_wr_opcode opcode, bool echo)
 {
 	struct stream *streams = kvcalloc(b->nr_pairs, sizeof(*streams), GFP_KERNEL);
+	struct stream_clock clock = { .b = b };
 	int err = 0;
 	u32 i;
 
 	if (!streams)
 		return -ENOMEM;
 	for (i = 0; !err && i < b->nr_pairs; i++) {
+		streams[i].clock = &clock;
 		streams[i].opcode = opcode;
 		streams[i].echo = echo;
 		err = stream_setup(&streams[i], b, &b->pairs[i]);
 	}
 	if (!err)
-		err = stream_measure(b, streams);
+		err = stream_measure(b, streams, &clock);
 
 	/* A handler that went on posting would get past the drain. */
-	for (i = 0; i < b->nr_pairs; i++)
-		WRITE_ONCE(streams[i].stopping, true);
+	stream_clock_stop(&clock);
 	bench_drain(b);
 	for (i = 0; i < b->nr_pairs; i++) {
 		stream_end_free(&streams[i].client);
