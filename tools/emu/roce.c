@@ -57,6 +57,12 @@ void weir_tx_buf_discard(struct weir_tx_buf *buf)
 	emu_frames_drop(&buf->frames);
 }
 
+/* The supply of frames paces senders. */
+bool weir_plat_crowded(struct weir_plat *plat)
+{
+	return false;
+}
+
 void weir_route_release(struct weir_route *route)
 {
 }

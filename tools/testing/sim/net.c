@@ -287,6 +287,11 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 	return sim_send(plat, buf, burst);
 }
 
+bool weir_plat_crowded(struct weir_plat *plat)
+{
+	return sim_faults.crowded && sim_chance(sim_faults.crowded);
+}
+
 void weir_route_release(struct weir_route *route)
 {
 	nr_routes -= route->cached;

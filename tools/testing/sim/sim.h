@@ -66,6 +66,7 @@ struct sim_faults {
 	u32 alloc_countdown;	/* the weir_alloc() that takes it to 0 fails */
 	u32 tx_buffer;		/* permille of packet buffers that are refused */
 	u32 trylock;		/* permille of tries for a free lock that fail */
+	u32 crowded;		/* permille of times that senders are told to wait */
 	bool stray_dma;		/* the device may try addresses that it lacks */
 };
 

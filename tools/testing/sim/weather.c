@@ -42,6 +42,7 @@ void weather_begin(void)
 	sim_net.split = sim_chance(500) ? sim_range(0, 1000) : 0;
 	sim_net.delay = sim_range(0, 100 * USEC);
 	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
+	sim_faults.crowded = sim_chance(200) ? sim_range(1, 500) : 0;
 	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
 	sim_faults.trylock = sim_chance(300) ? sim_range(1, 500) : 0;
 	sim_net.mark = sim_chance(300) ? sim_range(1, sim_chance(500) ? 50 : 1000) : 0;

@@ -27,8 +27,6 @@ void __init weir_crc_init(bool vector)
 
 static bool weir_crc_begin(u32 len)
 {
-	if (this_cpu_read(weir_cpus->in_fpu))
-		return true;
 	if (len < WEIR_CLMUL_LEAST || !weir_clmul || !irq_fpu_usable())
 		return false;
 	kernel_fpu_begin();
@@ -46,10 +44,10 @@ void weir_crc_end(void)
 }
 
 /* Returns how many of the bytes it has done. */
-static u32 weir_crc_vector(u32 *crc, void *dst, const void *src, u32 len)
+static __always_inline u32 weir_crc_vector(u32 *crc, void *dst, const void *src, u32 len)
 {
 	len = round_down(len, WEIR_CLMUL_UNIT);
-	if (!len || !weir_crc_begin(len))
+	if (!len || !(this_cpu_read(weir_cpus->in_fpu) || weir_crc_begin(len)))
 		return 0;
 	if (static_branch_likely(&weir_clmul_wide))
 		*crc = weir_clmul_crc_256(*crc, dst, src, len);

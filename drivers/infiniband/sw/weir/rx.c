@@ -81,6 +81,12 @@ static void weir_loop_work(struct work_struct *work)
 		queue_work(system_bh_wq, work);
 }
 
+/* A flood of datagrams alone does not make it so. */
+bool weir_loop_crowded(struct weir_link *link)
+{
+	return skb_queue_len_lockless(&this_cpu_ptr(link->loops)->queue) > WEIR_LOOP_LIMIT * 3 / 4;
+}
+
 /* Takes @skb, which starts with the headers of @burst. */
 bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 		     const struct weir_burst *burst)

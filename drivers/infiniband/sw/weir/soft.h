@@ -72,6 +72,7 @@ static inline struct weir_link *weir_bus_link(struct weir_bus *bus)
 struct weir_cpu {
 	bool in_engine;
 	bool in_fpu;
+	bool crowded;		/* our last burst went into a long backlog */
 	u8 doorbells;		/* see weir_engine_try_enter() */
 	struct page_frag frag;
 	u8 bounce[WEIR_MAX_PACKET];
@@ -110,6 +111,7 @@ struct weir_address *weir_address_find(const struct sk_buff *skb);
 bool weir_rx_skb(struct sk_buff *skb);
 int weir_loops_create(struct weir_link *link);
 void weir_loops_destroy(struct weir_link *link);
+bool weir_loop_crowded(struct weir_link *link);
 bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 		     const struct weir_burst *burst);
 

@@ -13,6 +13,8 @@
 #define WEIR_HEADROOM		(LL_MAX_HEADER + WEIR_MAX_NET_HEADER)
 /* A first packet up to this size goes in the buffer's head. */
 #define WEIR_LINEAR_PACKET	256
+/* A quarter of what the backlog holds by default */
+#define WEIR_LONG_BACKLOG	250
 
 static bool weir_frag_has_room(struct page_frag *frag, u32 len)
 {
@@ -222,6 +224,25 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 	return !net_xmit_eval(ret);
 }
 
+static u32 weir_backlog(void)
+{
+	return skb_queue_len_lockless(&this_cpu_ptr(&softnet_data)->input_pkt_queue);
+}
+
+/*
+ * veth and its like put what we send in this CPU's receive backlog, and drop it when
+ * that is full. Many QPs could fill it before it gets a turn.
+ */
+bool weir_plat_crowded(struct weir_plat *plat)
+{
+	if (unlikely(this_cpu_read(weir_cpus->crowded))) {
+		if (weir_backlog() > WEIR_LONG_BACKLOG)
+			return true;
+		this_cpu_write(weir_cpus->crowded, false);
+	}
+	return weir_loop_crowded(weir_plat_link(plat));
+}
+
 /* The IP stack finds the next hop itself, and follows it if it changes. */
 bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		    const struct weir_burst *burst, const struct weir_av *av,
@@ -229,13 +250,21 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 {
 	struct weir_link *link = weir_plat_link(plat);
 	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
+	u32 backlog = weir_backlog();
+	bool sent;
 
 	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP :
 								    ETH_P_IPV6);
 	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
 
 	weir_crc_end();
-	guard(rcu)();
-	return weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
+	rcu_read_lock();
+	sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
 			      skb, burst, route);
+	rcu_read_unlock();
+
+	/* A backlog that only others fill is no reason to wait. */
+	if (weir_backlog() > max(backlog, WEIR_LONG_BACKLOG))
+		this_cpu_write(weir_cpus->crowded, true);
+	return sent;
 }

@@ -106,6 +106,9 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len);
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len);
 void weir_tx_buf_discard(struct weir_tx_buf *buf);
 
+/* Whether more bursts would only overflow the host's queues, until tasks have run. */
+bool weir_plat_crowded(struct weir_plat *plat);
+
 /* These return false if they know the burst to be lost. */
 bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		    const struct weir_burst *burst, const struct weir_av *av,

@@ -112,7 +112,7 @@ static void weir_qp_reply_task(struct weir_task *task)
 	struct weir_qp *qp = container_of(task, struct weir_qp, reply_task);
 
 	weir_lock(&qp->lock);
-	weir_resp_run(qp);
+	weir_resp_run_if_room(qp);
 	weir_qp_unlock(qp);
 }
 

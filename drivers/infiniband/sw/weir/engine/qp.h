@@ -371,6 +371,7 @@ struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 kind, u32 len);
 void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt,
 		      u32 psn);
 void weir_resp_run(struct weir_qp *qp);
+void weir_resp_run_if_room(struct weir_qp *qp);
 
 static inline struct weir_sge weir_packet_range(const struct weir_packet *pkt)
 {

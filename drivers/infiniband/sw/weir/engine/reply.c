@@ -249,3 +249,12 @@ void weir_resp_run(struct weir_qp *qp)
 	else if (resp->read_backlog)
 		weir_task_schedule(&qp->reply_task);
 }
+
+/* The same, unless READ data had better wait for its turn. */
+void weir_resp_run_if_room(struct weir_qp *qp)
+{
+	if (qp->resp.read_backlog && weir_plat_crowded(qp->hca->plat))
+		weir_task_schedule(&qp->reply_task);
+	else
+		weir_resp_run(qp);
+}

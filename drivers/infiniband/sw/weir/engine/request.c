@@ -408,7 +408,7 @@ void weir_req_run(struct weir_qp *qp)
 
 	if (qp->type == WEIR_QPT_RC && req->una == req->high)
 		weir_task_move_here(&qp->send_task);
-	if (weir_task_at_home(&qp->send_task))
+	if (weir_task_at_home(&qp->send_task) && !weir_plat_crowded(qp->hca->plat))
 		weir_req_pump(qp);
 	else if (req->cur != req->head || weir_sq_poll(qp, req->head))
 		weir_task_schedule(&qp->send_task);

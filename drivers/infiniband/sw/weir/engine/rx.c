@@ -15,6 +15,7 @@ struct weir_rx {
 	struct weir_qp *qp;
 	bool answered;
 	bool congested;
+	bool from_peer;		/* as far as that has been checked */
 };
 
 /* A run of packets for one QP has ended, so it says all that it has to, once. */
@@ -27,13 +28,14 @@ static void weir_rx_leave(struct weir_rx *rx)
 
 	if (rx->congested)
 		weir_pace_send_cnp(qp);
-	weir_resp_run(qp);
+	weir_resp_run_if_room(qp);
 	if (rx->answered && weir_qp_is_sending(qp))
 		weir_req_run(qp);
 	weir_qp_unlock(qp);
 	rx->qp = NULL;
 	rx->answered = false;
 	rx->congested = false;
+	rx->from_peer = false;
 }
 
 static bool weir_rx_enter(struct weir_rx *rx, u32 number)
@@ -124,9 +126,10 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_QP_STATE);
 	} else if (weir_qp_is_datagram(qp)) {
 		weir_ud_receive(qp, pkt, rx->burst, size);
-	} else if (!weir_rx_from_peer(qp, rx->burst)) {
+	} else if (!rx->from_peer && !weir_rx_from_peer(qp, rx->burst)) {
 		weir_count(rx->hca, WEIR_CNT_RX_BAD_SOURCE);
 	} else {
+		rx->from_peer = true;
 		weir_rx_deliver_connected(rx, pkt);
 	}
 }

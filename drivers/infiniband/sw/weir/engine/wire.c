@@ -79,17 +79,6 @@ u32 weir_wire_flags(u8 opcode)
 	}
 }
 
-u32 weir_wire_header_size(u32 flags)
-{
-	return WEIR_BTH_SIZE + (flags & WEIR_PKT_DETH ? 8 : 0) +
-	       (flags & WEIR_PKT_FLUSH ? 4 : 0) +
-	       (flags & WEIR_PKT_RETH ? 16 : 0) +
-	       (flags & WEIR_PKT_ATOMIC ? 28 : 0) +
-	       (flags & WEIR_PKT_MASKS ? 16 : 0) +
-	       (flags & WEIR_PKT_RESULT ? 8 : 0) +
-	       (flags & (WEIR_PKT_AETH | WEIR_PKT_IMM | WEIR_PKT_IETH) ? 4 : 0);
-}
-
 static void weir_put(u8 **buf, u32 word)
 {
 	put_unaligned_be32(word, *buf);
@@ -158,6 +147,8 @@ void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 	weir_put(&buf, (pkt->ack_req ? WEIR_BTH2_ACK_REQ : 0) |
 		       (pkt->psn & WEIR_PSN_MASK));
 
+	if (likely(!(flags & WEIR_PKT_HEADERS)))
+		return;
 	if (flags & WEIR_PKT_DETH) {
 		weir_put(&buf, pkt->qkey);
 		weir_put(&buf, pkt->src_qp);

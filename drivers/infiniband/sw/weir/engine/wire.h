@@ -74,6 +74,7 @@ enum weir_wire_op {
 #define WEIR_PKT_ATOMIC		BIT(15)	/* a request, with its AtomicETH */
 #define WEIR_PKT_RESULT		BIT(16)	/* the answer, with its AtomicAckETH */
 #define WEIR_PKT_MASKS		BIT(17)
+#define WEIR_PKT_HEADERS	GENMASK(17, 9)
 #define WEIR_PKT_CNP		BIT(18)	/* it has none */
 
 /* The requests that an ACK cannot complete. */
@@ -147,12 +148,24 @@ static inline bool weir_before(u32 a, u32 b)
 }
 
 u32 weir_wire_flags(u8 opcode);
-u32 weir_wire_header_size(u32 flags);
 void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags);
 bool weir_wire_decode_base(struct weir_packet *pkt, const u8 *buf, u32 size,
 			   enum weir_counter *fault);
 bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
 		      enum weir_counter *fault);
+
+static inline u32 weir_wire_header_size(u32 flags)
+{
+	if (likely(!(flags & WEIR_PKT_HEADERS)))
+		return WEIR_BTH_SIZE;
+	return WEIR_BTH_SIZE + (flags & WEIR_PKT_DETH ? 8 : 0) +
+	       (flags & WEIR_PKT_FLUSH ? 4 : 0) +
+	       (flags & WEIR_PKT_RETH ? 16 : 0) +
+	       (flags & WEIR_PKT_ATOMIC ? 28 : 0) +
+	       (flags & WEIR_PKT_MASKS ? 16 : 0) +
+	       (flags & WEIR_PKT_RESULT ? 8 : 0) +
+	       (flags & (WEIR_PKT_AETH | WEIR_PKT_IMM | WEIR_PKT_IETH) ? 4 : 0);
+}
 
 static inline u32 weir_wire_pad(u32 len)
 {
