@@ -35,7 +35,8 @@ void weir_pace_unwatch(struct weir_pace *pace)
 
 /*
  * Going back throws away all that was sent after the lost packet, so more in
- * flight than gets through between two losses is waste, whatever their cause.
+ * flight than gets through between two losses is waste, whatever their cause. But
+ * only with CNPs is that cause known to be congestion.
  */
 void weir_pace_lost(struct weir_qp *qp)
 {
@@ -44,7 +45,10 @@ void weir_pace_lost(struct weir_qp *qp)
 
 	if (!qp->hca->tuning.adaptive)
 		return;
-	weir_pace_cut(pace, min(max(pace->delivered, window / 2), window * 3 / 4));
+	if (pace->congested)
+		weir_pace_cut(pace, window / 2);
+	else
+		weir_pace_cut(pace, min(max(pace->delivered, window * 3 / 4), window * 7 / 8));
 	pace->delivered = 0;
 	pace->recover = qp->req.high;
 	weir_pace_unwatch(pace);
@@ -100,12 +104,12 @@ void weir_pace_watch(struct weir_qp *qp)
 	u64 wait;
 
 	/* Time only a packet that has just gone, and for the first time. */
-	if (weir_before(pace->recover, qp->req.asked)) {
-		pace->recover = qp->req.asked;
-		if (!pace->sent_at) {
+	if (weir_before(pace->recover, qp->req.high)) {
+		if (!pace->sent_at && !weir_before(pace->recover, qp->req.una)) {
 			pace->sent_at = weir_now();
-			pace->timed = qp->req.asked;
+			pace->timed = pace->recover + 1;
 		}
+		pace->recover = qp->req.high;
 	}
 	if (pace->probe_at)
 		return;
@@ -136,6 +140,22 @@ void weir_pace_check_probe(struct weir_qp *qp)
 	qp->req.deadline = deadline;
 }
 
+/* One cut a round trip is enough, since it takes that long to show. */
+static void weir_pace_congested(struct weir_qp *qp, u64 now)
+{
+	struct weir_pace *pace = &qp->pace;
+
+	if (pace->before_cut || now < pace->next_cut)
+		return;
+	if (!pace->wary)
+		pace->recover = qp->req.high;
+	pace->before_cut = qp->req.high - qp->req.una;
+	/* Nothing acknowledges READ data, so for that only time can tell. */
+	pace->next_cut = now + WEIR_REPLY_INTERVAL_NS;
+	pace->congested = true;
+	weir_pace_cut(pace, pace->window / 2);
+}
+
 /* The peer's packets have met congestion. */
 void weir_pace_send_cnp(struct weir_qp *qp)
 {
@@ -155,24 +175,18 @@ void weir_pace_send_cnp(struct weir_qp *qp)
 	if (!weir_tx_packet(&tx, &cnp, &payload))
 		weir_count(qp->hca, WEIR_CNT_CNPS_SENT);
 	weir_tx_flush(&tx);
+
+	/* Only we can bound the READ data that is in the network. */
+	if (qp->req.read_wrs)
+		weir_pace_congested(qp, now);
 }
 
-/* Ours have. One cut a round trip is enough, since it takes that long to show. */
+/* Ours have. */
 void weir_pace_receive_cnp(struct weir_qp *qp)
 {
-	struct weir_pace *pace = &qp->pace;
-	u64 now = weir_now();
-
 	weir_count(qp->hca, WEIR_CNT_CNPS_RECEIVED);
-	if (!qp->hca->tuning.ecn || pace->before_cut || now < pace->next_cut)
-		return;
-	if (!pace->wary)
-		pace->recover = qp->req.high;
-	pace->before_cut = qp->req.high - qp->req.una;
-	/* Nothing acknowledges READ data, so for that only time can tell. */
-	pace->next_cut = now + WEIR_REPLY_INTERVAL_NS;
-	pace->congested = true;
-	weir_pace_cut(pace, pace->window / 2);
+	if (qp->hca->tuning.ecn)
+		weir_pace_congested(qp, weir_now());
 }
 
 /* How many packets of READ data may go now. With none, the timer brings us back. */
