@@ -22,6 +22,7 @@ struct weir_av make_av(u32 host)
 	struct weir_av av = {
 		.gid_index = cpu_to_le16(config.gid_index),
 		.udp_sport = cpu_to_le16(sim_range(0xc000, 0xffff)),
+		.flow = cpu_to_le32(FIELD_PREP(WEIR_AV_TCLASS, config.tclass)),
 		.hop_limit = 64,
 	};
 
@@ -171,6 +172,30 @@ void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp)
 	qp_to_rtr(qp, host, dest_qp);
 	qp_step(qp, WEIR_QPS_RTS, qp->type == WEIR_QPT_UC ? WEIR_QPA_SQ_PSN : RTS_MASK,
 		host, dest_qp);
+}
+
+/* The next QPs of dev_a will use it. */
+struct drv_srq *srq_create(u8 log_depth)
+{
+	struct drv_srq *srq = sim_zalloc(sizeof(*srq));
+	struct weir_cmd cmd = { .srq.pd = cpu_to_le32(config.pd) };
+
+	srq->dev = dev_a;
+	srq->handle = ++dev_a->handles;
+	drv_ring_init(dev_a, &srq->ring, log_depth, 6);
+	cmd.srq.ring = srq->ring.attr;
+	cmd.srq.handle = cpu_to_le32(srq->handle);
+	srq->number = drv_created(dev_a, WEIR_CMD_CREATE_SRQ, &cmd);
+	config.srq = srq;
+	return srq;
+}
+
+void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag)
+{
+	struct weir_sge sge = buf ? buffer_sge(buf) : (struct weir_sge) {};
+
+	drv_write_recv(&srq->ring, &sge, !!buf, tag);
+	srq->ring.record->host_index = cpu_to_le32(srq->ring.index);
 }
 
 /* An RC QP of dev_a with these WEIR_QP_* flags, in RTS, that is its own peer. */

@@ -372,6 +372,14 @@ void sim_doorbell(struct weir_plat *host, u32 offset, u32 value)
 	sim_leave();
 }
 
+/* From where it can, and always from the same CPU. */
+void sim_doorbell_inline(struct weir_plat *host, u32 offset, u32 value)
+{
+	sim_enter(SIM_DATA, 0);
+	weir_hca_doorbell(host->hca, offset, value, true);
+	sim_leave();
+}
+
 void sim_set_link(struct weir_plat *host, bool up, u32 mtu)
 {
 	sim_enter_anywhere(SIM_DATA);

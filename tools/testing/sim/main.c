@@ -61,7 +61,6 @@ static bool run_test(const char *program, const struct test *test, u64 seeds, u3
 	int status;
 	pid_t pid;
 
-	fflush(stdout);
 	run->skipped = NULL;
 	pid = fork();
 	if (!pid)
@@ -164,6 +163,8 @@ int main(int argc, char **argv)
 		}
 	}
 
+	/* A test that fails does not flush what it has printed. */
+	setlinebuf(stdout);
 	run = mmap(NULL, sizeof(*run), PROT_READ | PROT_WRITE,
 		   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	CHECK(run != MAP_FAILED);

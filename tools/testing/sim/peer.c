@@ -26,7 +26,7 @@ static bool has_masks(u8 opcode)
 	return opcode == MASKED_COMPARE_SWAP || opcode == MASKED_FETCH_ADD;
 }
 
-static u32 crc_bits(u32 crc, const u8 *data, u32 len)
+u32 crc_bits(u32 crc, const u8 *data, u32 len)
 {
 	u32 i;
 
@@ -127,7 +127,7 @@ struct sim_packet *peer_build(struct drv_qp *qp, struct frame f)
 	struct sim_packet *pkt;
 
 	words[n++] = (u32)f.opcode << 24 | f.solicited << 23 | pad << 20 | 0xffff;
-	words[n++] = qp->number;
+	words[n++] = (f.opcode == CNP) << 30 | qp->number;
 	words[n++] = (u32)f.ack_req << 31 | ((config.psn + f.psn) & MASK_24);
 	if (f.opcode >> 5 == UD_SEND >> 5) {
 		words[n++] = f.qkey;
@@ -164,6 +164,8 @@ struct sim_packet *peer_build(struct drv_qp *qp, struct frame f)
 		put_unaligned_be32(words[i], pkt->data + 4 * i);
 	if (f.payload)
 		memcpy(pkt->data + 4 * n, f.payload, f.len);
+	if (f.marked)
+		sim_packet_mark(pkt);
 	peer_seal(pkt);
 	return pkt;
 }
@@ -203,7 +205,10 @@ static struct frame peer_parse(const struct sim_packet *pkt)
 	CHECK_EQ(word & 0xfffff, 0xffff);
 	CHECK_EQ(pkt->len % 4, 0);
 
-	f.dest_qp = take_word(&pos);
+	/* Only a CNP has BECN. Any other bit stays in the number, and fails its check. */
+	word = take_word(&pos);
+	f.dest_qp = word & ~BIT(30);
+	CHECK_EQ(word >> 30 & 1, f.opcode == CNP);
 	word = take_word(&pos);
 	f.ack_req = word >> 31;
 	f.psn = (word - config.psn) & MASK_24;
@@ -239,6 +244,7 @@ static struct frame peer_parse(const struct sim_packet *pkt)
 	if (f.opcode == ATOMIC_ACKNOWLEDGE)
 		f.result = take_long(&pos);
 
+	f.tclass = sim_packet_class(pkt);
 	f.len = pkt->data + pkt->len - ICRC - pad - pos;
 	f.payload = memcpy(sim_zalloc(f.len), pos, f.len);
 	return f;

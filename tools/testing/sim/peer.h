@@ -35,6 +35,8 @@ struct frame {
 	const u8 *payload;	/* or NULL for random bytes */
 	bool ack_req;
 	bool solicited;
+	bool marked;		/* on its way to the device */
+	u8 tclass;		/* on its way from it */
 	u8 syndrome;
 	u32 msn;
 	u64 addr;
@@ -54,6 +56,7 @@ struct frame {
 
 #define FRAME(op, ...)	((struct frame) { .opcode = op, __VA_ARGS__ })
 
+u32 crc_bits(u32 crc, const u8 *data, u32 len);
 struct drv_qp *peer_connect(void);
 struct frame frame_rdma(u8 opcode, u32 psn, const struct buffer *buf, u32 len);
 struct sim_packet *peer_raw(u32 len);

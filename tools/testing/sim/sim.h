@@ -88,6 +88,7 @@ u64 sim_engine_bytes(void);
 u32 sim_reg_read(struct weir_plat *host, u32 reg);
 void sim_reg_write(struct weir_plat *host, u32 reg, u32 value);
 void sim_doorbell(struct weir_plat *host, u32 offset, u32 value);
+void sim_doorbell_inline(struct weir_plat *host, u32 offset, u32 value);
 void sim_set_link(struct weir_plat *host, bool up, u32 mtu);
 u32 sim_take_interrupts(struct weir_plat *host, u32 vector);
 

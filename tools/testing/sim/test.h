@@ -83,6 +83,7 @@ struct qp_config {
 	u8 log_depth;
 	u8 log_cq_depth;
 	u8 gid_index;
+	u8 tclass;
 	u8 log_mtu;
 	u8 rd_atomic;
 	u8 timeout;
@@ -92,6 +93,8 @@ struct qp_config {
 };
 
 extern struct qp_config config;
+
+struct buffer;
 
 struct pair {
 	struct drv_qp *a, *b;
@@ -109,6 +112,8 @@ struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type);
 struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp);
 void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp);
 void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp);
+struct drv_srq *srq_create(u8 log_depth);
+void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag);
 struct drv_qp *loop_create(u32 flags);
 void ud_start(struct drv_qp *qp);
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
@@ -205,6 +210,10 @@ bool try_send_inv(struct pair p, u32 key);
 
 void weather_begin(void);
 void weather_spare(struct drv_qp *qp);
+
+/* stream.c */
+
+u32 stream_mbit_per_s(u8 opcode, u32 messages);
 
 /* atomic.c */
 

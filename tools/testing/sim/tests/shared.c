@@ -6,30 +6,6 @@
 #define SRQ_SENDERS	4
 #define SRQ_MESSAGES	30
 
-/* The next QPs of dev_a will use it. */
-static struct drv_srq *srq_create(u8 log_depth)
-{
-	struct drv_srq *srq = sim_zalloc(sizeof(*srq));
-	struct weir_cmd cmd = { .srq.pd = cpu_to_le32(config.pd) };
-
-	srq->dev = dev_a;
-	srq->handle = ++dev_a->handles;
-	drv_ring_init(dev_a, &srq->ring, log_depth, 6);
-	cmd.srq.ring = srq->ring.attr;
-	cmd.srq.handle = cpu_to_le32(srq->handle);
-	srq->number = drv_created(dev_a, WEIR_CMD_CREATE_SRQ, &cmd);
-	config.srq = srq;
-	return srq;
-}
-
-static void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag)
-{
-	struct weir_sge sge = buf ? buffer_sge(buf) : (struct weir_sge) {};
-
-	drv_write_recv(&srq->ring, &sge, !!buf, tag);
-	srq->ring.record->host_index = cpu_to_le32(srq->ring.index);
-}
-
 static void srq_arm(struct drv_srq *srq, u32 limit)
 {
 	const struct weir_cmd cmd = {

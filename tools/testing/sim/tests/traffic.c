@@ -526,6 +526,7 @@ PROPERTY_TEST(perfect_network_needs_no_retry, 100)
 	for (i = 0; i < nr_streams; i++)
 		post_receives(&streams[i], MAX_OPS);
 	sim_net.split = sim_range(0, 1000);
+	sim_net.mark = sim_chance(500) ? sim_range(1, 200) : 0;
 	run_streams();
 
 	for (i = 0; i < ARRAY_SIZE(none); i++) {

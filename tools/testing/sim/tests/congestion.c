@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ECN, congestion notification packets, and what they slow down. */
+#include <stdio.h>
+
+#include "peer.h"
+
+#define MTU		256
+#define FULL_WINDOW	256
+#define ECT_0		2
+#define CNP_SIZE	16
+
+static struct drv_qp *connect_with(bool ecn)
+{
+	fast_paths(FAST_ECN, ecn);
+	config.log_mtu = 8;
+	return peer_connect();
+}
+
+static void notify(struct drv_qp *qp)
+{
+	peer_send(qp, FRAME(CNP, .len = CNP_SIZE));
+}
+
+static u8 class_sent(bool ecn)
+{
+	post(connect_with(ecn), wr_send(NULL));
+	return peer_expect(SEND_ONLY + (config.type == WEIR_QPT_UC ? UC : 0), 0).tclass;
+}
+
+TEST(only_rc_is_ecn_capable)
+{
+	u8 dscp = sim_range(0, 63) << 2, bits;
+
+	for (config.gid_index = GID_IPV4; config.gid_index <= GID_IPV6; config.gid_index++) {
+		for (bits = 0; bits <= SIM_ECN_BITS; bits++) {
+			config.tclass = dscp | bits;
+			config.type = WEIR_QPT_RC;
+			CHECK_EQ(class_sent(false), config.tclass);
+			CHECK_EQ(class_sent(true), dscp | (bits ?: ECT_0));
+			config.type = WEIR_QPT_UC;
+			CHECK_EQ(class_sent(true), config.tclass);
+			post(ud_create(dev_a, WEIR_QPT_UD), wr_datagram(NULL, HOST_PEER, PEER_QP));
+			CHECK_EQ(peer_expect(UD_SEND, 0).tclass, config.tclass);
+		}
+	}
+}
+
+/* The peer checks the ICRC and the BECN bit of all that it gets. */
+static void expect_cnp(void)
+{
+	static const u8 zeros[CNP_SIZE];
+	struct frame f = peer_expect(CNP, -config.psn & 0xffffff);
+
+	CHECK(f.len == CNP_SIZE && !memcmp(f.payload, zeros, CNP_SIZE));
+	CHECK(!f.ack_req && !f.solicited);
+}
+
+TEST(a_mark_is_answered_with_a_cnp)
+{
+	struct drv_qp *qp = connect_with(true);
+	const struct buffer remote = {};
+
+	peer_send(qp, FRAME(WRITE_ONLY, .marked = true));
+	expect_cnp();
+	peer_expect_reply(ACK, 0);
+	settle();
+
+	post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 8), &remote));
+	peer_expect(READ_REQUEST, 0);
+	peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = true));
+	expect_cnp();
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_ECN_MARKED), 2);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CNPS_SENT), 2);
+}
+
+TEST(marks_that_get_no_cnp)
+{
+	struct drv_qp *qp = connect_with(true);
+
+	peer_send(qp, FRAME(ACKNOWLEDGE, .marked = true));
+	peer_send(qp, FRAME(CNP, .len = CNP_SIZE, .marked = true));
+	peer_expect_silence();
+
+	config.type = WEIR_QPT_UC;
+	peer_send(connect_with(true), FRAME(UC + WRITE_ONLY, .marked = true));
+	peer_expect_silence();
+
+	config.type = WEIR_QPT_RC;
+	peer_send(connect_with(false), FRAME(WRITE_ONLY, .marked = true));
+	peer_expect_reply(ACK, 0);
+	peer_expect_silence();
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_ECN_MARKED), 4);
+}
+
+TEST(one_cnp_in_50_microseconds)
+{
+	struct drv_qp *qp = connect_with(true);
+	u32 i;
+
+	for (i = 0; i < 100; i++) {
+		peer_send(qp, FRAME(WRITE_ONLY, .psn = i, .marked = true));
+		sim_run(10 * USEC);
+	}
+	CHECK_EQ(peer_discard(), 100 + 20);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CNPS_SENT), 20);
+}
+
+/* The window after a round trip that brought so many CNPs. */
+static u32 window_after(bool ecn, u32 cnps)
+{
+	struct drv_qp *qp = connect_with(ecn);
+
+	post(qp, wr_send(buffer_dma(dev_a, 600 * MTU)));
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	while (cnps--) {
+		notify(qp);
+		peer_expect_silence();
+	}
+	peer_reply(qp, ACK, FULL_WINDOW - 1);
+	return peer_discard();
+}
+
+TEST(cnps_halve_the_window_once_a_round_trip)
+{
+	/* The ACK has added a quarter of its packets. */
+	CHECK_EQ(window_after(true, 1), FULL_WINDOW / 2 + FULL_WINDOW / 4);
+	CHECK_EQ(window_after(true, 5), FULL_WINDOW / 2 + FULL_WINDOW / 4);
+	CHECK_EQ(window_after(false, 1), FULL_WINDOW);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CNPS_RECEIVED), 7);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), 0);
+}
+
+TEST(a_loss_after_a_cnp_halves_the_window)
+{
+	struct drv_qp *qp = connect_with(true);
+
+	fast_paths(FAST_ADAPTIVE, true);
+	post(qp, wr_send(buffer_dma(dev_a, 600 * MTU)));
+	notify(qp);
+	peer_discard();
+	peer_reply(qp, NAK_SEQUENCE, 1);
+	CHECK_EQ(peer_discard(), FULL_WINDOW / 4);
+}
+
+TEST(marked_read_data_slows_the_requests)
+{
+	const struct buffer remote = {};
+	struct drv_qp *qp;
+	u32 marked, i;
+
+	config.rd_atomic = 16;
+	for (marked = 0; marked < 2; marked++) {
+		qp = connect_with(true);
+		post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 8), &remote));
+		post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 8), &remote));
+		CHECK_EQ(peer_discard(), 2);
+		peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = marked));
+		CHECK_EQ(peer_discard(), marked);
+		peer_send(qp, FRAME(READ_ONLY, .psn = 1, .len = 8));
+		settle();
+		for (i = 0; i < 8; i++)
+			post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 64 * MTU), &remote));
+		CHECK_EQ(peer_discard(), marked ? 2 : 4);
+	}
+}
+
+/* Its window is as small as it gets. It is in RTR, as a mere responder may be. */
+static struct drv_qp *congested_responder(void)
+{
+	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
+	u32 i;
+
+	config.log_mtu = 8;
+	qp_to_rtr(qp, HOST_PEER, PEER_QP);
+	for (i = 0; i < 4; i++) {
+		notify(qp);
+		settle();
+	}
+	return qp;
+}
+
+/* Take the response to a READ of all of @buf. Returns how long it lasted. */
+static u64 expect_data(const struct buffer *buf, u32 psn)
+{
+	const u8 *data = buffer_bytes(buf);
+	u32 count = buf->len / MTU, i;
+	u64 start = 0;
+
+	for (i = 0; i < count; i++) {
+		u8 opcode = !i ? READ_FIRST : i == count - 1 ? READ_LAST : READ_MIDDLE;
+
+		CHECK(!memcmp(peer_expect(opcode, psn + i).payload, data + i * MTU, MTU));
+		start = start ?: sim_now();
+	}
+	return sim_now() - start;
+}
+
+TEST(cnps_pace_read_responses)
+{
+	struct buffer *buf = buffer_mr(dev_a, 128 * MTU, FULL_ACCESS);
+	struct drv_qp *qp;
+	u32 psn = 129;
+	u64 took;
+
+	fast_paths(FAST_ECN, true);
+	qp = congested_responder();
+	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
+	peer_send(qp, FRAME(WRITE_ONLY, .psn = 128));
+	/* 16, 20, 25, 31 and 36 packets, 100 us apart */
+	took = expect_data(buf, 0);
+	CHECK(took >= 400 * USEC && took < 450 * USEC);
+	peer_expect_reply(ACK, 128);
+
+	/* Without more CNPs, the pacing ends. */
+	for (; psn < 1200; psn += 128) {
+		peer_send(qp, frame_rdma(READ_REQUEST, psn, buf, 0));
+		took = expect_data(buf, psn);
+	}
+	CHECK_EQ(took, 0);
+	expect_rest();
+
+	fast_paths(FAST_ECN, false);
+	peer_send(congested_responder(), frame_rdma(READ_REQUEST, 0, buf, 0));
+	CHECK_EQ(expect_data(buf, 0), 0);
+}
+
+TEST(pacing_does_not_refuse_an_invalidation)
+{
+	struct buffer *buf = buffer_fast(pair_create().a, 128 * MTU);
+	struct drv_qp *qp;
+
+	fast_paths(FAST_ECN, true);
+	qp = congested_responder();
+	post_recv(qp, NULL);
+	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
+	peer_send(qp, FRAME(SEND_ONLY_INV, .psn = 128, .rkey = buf->key));
+	expect_data(buf, 0);
+	peer_expect_reply(ACK, 128);
+}
+
+/* The queue holds less than half of the full window. */
+SEEDED_TEST(marks_keep_a_bottleneck_from_overflowing, 1)
+{
+	u32 i;
+
+	fast_paths(FAST_ADAPTIVE, true);
+	config.timeout = 17;
+	sim_net.delay = 100 * USEC;
+	sim_net.mbit_per_s = 1000;
+	sim_net.mark_wait = 200 * USEC;
+	sim_net.drop_wait = MSEC;
+	for (i = 0; i < 2; i++) {
+		u8 opcode = i ? WEIR_OP_READ : WEIR_OP_WRITE;
+		u32 on, off;
+
+		fast_paths(FAST_ECN, true);
+		on = stream_mbit_per_s(opcode, 100);
+		fast_paths(FAST_ECN, false);
+		off = stream_mbit_per_s(opcode, 100);
+		printf("# %s through 1000 Mbit/s: %u Mbit/s, and %u without ECN\n",
+		       i ? "READ" : "WRITE", on, off);
+		CHECK(on > 500 && on > off);
+	}
+}

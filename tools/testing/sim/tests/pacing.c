@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The adaptive window and early retries, mostly against a scripted responder. */
+#include <stdio.h>
+
+#include "peer.h"
+
+#define MTU		256
+#define FULL_WINDOW	256
+#define LEAST_WINDOW	16
+/* 537 ms */
+#define TIMEOUT		17
+#define TIMEOUT_NS	(4096ULL << TIMEOUT)
+
+static u64 early_retries(void)
+{
+	return drv_counter(dev_a, WEIR_CNT_EARLY_RETRIES);
+}
+
+static struct drv_qp *connect_with(bool adaptive)
+{
+	fast_paths(FAST_ADAPTIVE, adaptive);
+	config.log_mtu = 8;
+	config.timeout = TIMEOUT;
+	return peer_connect();
+}
+
+static void post_packets(struct drv_qp *qp, u32 count)
+{
+	post(qp, wr_send(buffer_dma(dev_a, count * MTU)));
+}
+
+/* How long it is until the device sends this. */
+static u64 time_until(u8 opcode, u32 psn)
+{
+	u64 start = sim_now();
+
+	peer_expect(opcode, psn);
+	return sim_now() - start;
+}
+
+TEST(a_loss_cuts_the_window_and_it_grows_again)
+{
+	struct drv_qp *qp = connect_with(true);
+	u32 window = FULL_WINDOW, psn = 0, next;
+
+	post_packets(qp, 3000);
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	while (window > LEAST_WINDOW) {
+		peer_reply(qp, NAK_SEQUENCE, ++psn);
+		window = max(window * 3 / 4, (u32)LEAST_WINDOW);
+		CHECK_EQ(peer_discard(), window);
+	}
+	peer_reply(qp, NAK_SEQUENCE, ++psn);
+	CHECK_EQ(peer_discard(), LEAST_WINDOW);
+
+	for (; window < FULL_WINDOW; window = next) {
+		psn += window;
+		peer_reply(qp, ACK, psn - 1);
+		next = peer_discard();
+		CHECK(next > window && next <= window + window / 4 + 1);
+	}
+	peer_reply(qp, ACK, psn + window - 1);
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+
+	/* After a long clean run, it loses only an eighth. */
+	peer_reply(qp, NAK_SEQUENCE, psn + window + 1);
+	CHECK_EQ(peer_discard(), FULL_WINDOW * 7 / 8);
+}
+
+TEST(a_fixed_window_has_no_early_retry)
+{
+	struct drv_qp *qp = connect_with(false);
+
+	post_packets(qp, 600);
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	peer_reply(qp, NAK_SEQUENCE, 1);
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	sim_run(TIMEOUT_NS - MSEC);
+	peer_expect_silence();
+}
+
+/* Some peers answer only when asked, and others say more than they were asked. */
+TEST(the_window_waits_only_for_an_answer_that_will_come)
+{
+	struct drv_qp *qp = connect_with(true);
+	u32 psn, asked = 0, sent = 0;
+
+	fast_paths(FAST_ECN, true);
+	post_packets(qp, 2000);
+	while (asked < 1500) {
+		u64 count;
+
+		settle();
+		count = drv_counter(dev_a, WEIR_CNT_TX_PACKETS);
+		for (psn = asked; sent < count; sent++)
+			if (peer_expect(sent ? SEND_MIDDLE : SEND_FIRST, sent).ack_req)
+				asked = sent + 1;
+		CHECK(asked > psn && sent - asked < FULL_WINDOW / 4);
+		if (sim_chance(700))
+			peer_send(qp, FRAME(CNP, .len = 16));
+		peer_reply(qp, ACK, asked - 1);
+	}
+}
+
+/* A part of a READ may be larger than the window. */
+TEST(a_read_passes_a_small_window)
+{
+	const struct buffer remote = {};
+	struct drv_qp *qp = connect_with(true);
+	u32 psn;
+
+	post_packets(qp, 20);
+	for (psn = 1; psn < 12; psn++) {
+		peer_discard();
+		peer_reply(qp, NAK_SEQUENCE, psn);
+	}
+	post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 128 * MTU), &remote));
+	CHECK_EQ(peer_discard(), 9);
+	peer_reply(qp, ACK, 19);
+	CHECK(time_until(READ_REQUEST, 20) < MSEC);
+}
+
+TEST(a_burst_that_the_host_loses)
+{
+	struct drv_qp *qp = connect_with(true);
+
+	sim_net.refuse = true;
+	post_packets(qp, 600);
+	peer_expect_silence();
+	sim_net.refuse = false;
+
+	/* It was cut once for the host's report, and once for the early retry. */
+	peer_expect(SEND_FIRST, 0);
+	CHECK_EQ(1 + peer_discard(), FULL_WINDOW * 9 / 16);
+	CHECK_EQ(early_retries(), 1);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 0);
+}
+
+/* It has lost a packet, and then timed a round trip of @rtt. Its next PSN is 3. */
+static struct drv_qp *wary_qp(u64 rtt)
+{
+	struct drv_qp *qp = connect_with(true);
+
+	post_packets(qp, 2);
+	CHECK_EQ(peer_discard(), 2);
+	peer_reply(qp, NAK_SEQUENCE, 1);
+	peer_expect(SEND_LAST, 1);
+	peer_reply(qp, ACK, 1);
+	expect_send(qp, WEIR_WC_SUCCESS);
+
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 2);
+	sim_run(rtt);
+	peer_reply(qp, ACK, 2);
+	expect_send(qp, WEIR_WC_SUCCESS);
+	return qp;
+}
+
+TEST(an_early_retry_for_a_lost_tail)
+{
+	u64 rtt = sim_range(0, 10 * MSEC), wait;
+	struct drv_qp *qp = wary_qp(rtt);
+
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 3);
+	wait = time_until(SEND_ONLY, 3);
+	CHECK(wait > 2 * rtt && wait < 4 * rtt + 3 * MSEC);
+	peer_reply(qp, ACK, 3);
+	expect_send(qp, WEIR_WC_SUCCESS);
+
+	sim_run_until_idle();
+	peer_expect_silence();
+	CHECK_EQ(early_retries(), 1);
+}
+
+static u32 to_lose[2];
+
+/* Each device loses the packets whose bits are set, counted from the lowest. */
+static bool lose_chosen(struct sim_packet *pkt)
+{
+	u32 *bits = &to_lose[pkt->sender == dev_b->host];
+	bool lost = *bits & 1;
+
+	*bits >>= 1;
+	return !lost;
+}
+
+/* The time that a WRITE of three packets takes with these losses. */
+static u64 lossy_write(struct pair p, u32 requests, u32 responses)
+{
+	struct buffer *from = buffer_dma(dev_a, 3 * MTU);
+	struct buffer *to = buffer_mr(dev_b, 3 * MTU, FULL_ACCESS);
+	u64 start = sim_now();
+
+	to_lose[0] = requests;
+	to_lose[1] = responses;
+	sim_net.filter = lose_chosen;
+	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
+	CHECK(buffer_holds(to, buffer_bytes(from)));
+	CHECK(!to_lose[0] && !to_lose[1]);
+	return sim_now() - start;
+}
+
+static void lose_twice(u32 requests, u32 responses)
+{
+	struct pair p;
+	u32 on;
+
+	config.log_mtu = 8;
+	config.timeout = TIMEOUT;
+	for (on = 0; on < 2; on++) {
+		u64 took;
+
+		fast_paths(FAST_ADAPTIVE, on);
+		p = pair_create();
+		CHECK(lossy_write(p, BIT(1), 0) < MSEC);
+		lossy_write(p, 0, 0);
+		took = lossy_write(p, requests, responses);
+		CHECK(on ? took < 5 * MSEC : took > TIMEOUT_NS);
+		CHECK_EQ(early_retries(), on);
+	}
+}
+
+TEST(an_early_retry_for_a_lost_nak)
+{
+	lose_twice(BIT(1), BIT(0));
+}
+
+TEST(an_early_retry_for_a_lost_retransmission)
+{
+	lose_twice(BIT(1) | BIT(3), 0);
+}
+
+TEST(early_retries_back_off_and_use_no_retry)
+{
+	struct drv_qp *qp;
+	u64 start, wait;
+	u32 i;
+
+	config.retry_count = sim_range(1, 7);
+	qp = wary_qp(0);
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 3);
+	start = sim_now();
+	wait = time_until(SEND_ONLY, 3);
+	for (i = 1; i < 8; i++)
+		CHECK_EQ((time_until(SEND_ONLY, 3) + wait / 2) / wait, BIT(i));
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 0);
+
+	expect_send(qp, WEIR_WC_RETRY_EXCEEDED);
+	CHECK(sim_now() - start + 100 * USEC - (config.retry_count + 1) * TIMEOUT_NS < 200 * USEC);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), config.retry_count + 1);
+}
+
+/* Only the answer to a packet that went once ends the back-off. */
+TEST(early_retries_learn_a_longer_round_trip)
+{
+	struct drv_qp *qp = wary_qp(0);
+	u64 learnt = 0;
+	u32 psn;
+
+	for (psn = 3; psn < 40; psn++) {
+		post_packets(qp, 1);
+		sim_run(20 * MSEC);
+		peer_reply(qp, ACK, psn);
+		expect_send(qp, WEIR_WC_SUCCESS);
+		if (psn == 10)
+			learnt = early_retries();
+	}
+	CHECK(learnt && early_retries() == learnt);
+}
+
+/* No READ arrives whole, but the beginning of each shows that the link is alive. */
+TEST(reads_that_lose_their_tails_do_not_back_off)
+{
+	const struct buffer remote = {};
+	struct drv_qp *qp = wary_qp(0);
+	u32 psn;
+
+	for (psn = 3; psn < 23; psn += 2) {
+		post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 2 * MTU), &remote));
+		peer_expect(READ_REQUEST, psn);
+		peer_send(qp, FRAME(READ_FIRST, .psn = psn, .len = MTU));
+		CHECK(time_until(READ_REQUEST, psn + 1) < 3 * MSEC);
+		peer_send(qp, FRAME(READ_ONLY, .psn = psn + 1, .len = MTU));
+		expect_send(qp, WEIR_WC_SUCCESS);
+	}
+}
+
+TEST(no_early_retry_cuts_an_rnr_wait_short)
+{
+	struct drv_qp *qp = wary_qp(0);
+
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 3);
+	/* 40.96 ms */
+	peer_reply(qp, NAK_RNR | 24, 3);
+	CHECK(time_until(SEND_ONLY, 3) > 40 * MSEC);
+	CHECK_EQ(early_retries(), 0);
+	CHECK(time_until(SEND_ONLY, 3) < 3 * MSEC);
+}
+
+TEST(an_early_retry_outlasts_a_lack_of_buffers)
+{
+	struct drv_qp *qp = wary_qp(0);
+
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 3);
+	sim_faults.tx_buffer = 1000;
+	post_packets(qp, 1);
+	sim_run(10 * MSEC);
+	sim_faults.tx_buffer = 0;
+	peer_expect(SEND_ONLY, 4);
+	CHECK(time_until(SEND_ONLY, 3) < 3 * MSEC);
+}
+
+TEST(early_retries_drain_sqd_and_end_at_a_reset)
+{
+	struct drv_qp *qp = wary_qp(0);
+
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 3);
+	CHECK(!drv_qp_move(qp, WEIR_QPS_SQD));
+	CHECK(time_until(SEND_ONLY, 3) < 3 * MSEC);
+
+	CHECK(!drv_qp_move(qp, WEIR_QPS_RESET));
+	qp_connect(qp, HOST_PEER, PEER_QP);
+	post_packets(qp, 600);
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	CHECK(time_until(SEND_FIRST, 0) > TIMEOUT_NS - MSEC);
+}
+
+TEST(no_early_retry_on_a_clean_link)
+{
+	fast_paths(FAST_ADAPTIVE | FAST_ECN, true);
+	config.timeout = TIMEOUT;
+	/* Until there is trouble, even a long round trip is none. */
+	sim_net.delay = 50 * MSEC;
+	stream_mbit_per_s(WEIR_OP_WRITE, 8);
+
+	/* Marks make a QP wary. */
+	sim_net.delay = sim_range(0, 5 * MSEC);
+	sim_net.mark = 10;
+	stream_mbit_per_s(WEIR_OP_WRITE, 16);
+	CHECK(drv_counter(dev_a, WEIR_CNT_CNPS_RECEIVED));
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), 0);
+}
+
+static u64 dice;
+
+/* The same losses for every seed: a few time-outs more or less decide the figure. */
+static bool lose_one_percent(struct sim_packet *pkt)
+{
+	dice = dice * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (dice >> 33) % 100;
+}
+
+static u32 lossy_goodput(u8 opcode, bool adaptive)
+{
+	dice = 1;
+	fast_paths(FAST_ADAPTIVE, adaptive);
+	return stream_mbit_per_s(opcode, 600);
+}
+
+SEEDED_TEST(goodput_with_delay_and_loss, 1)
+{
+	u32 i;
+
+	config.timeout = TIMEOUT;
+	sim_net.delay = MSEC;
+	sim_net.filter = lose_one_percent;
+	for (i = 0; i < 2; i++) {
+		u8 opcode = i ? WEIR_OP_READ : WEIR_OP_WRITE;
+		u32 on = lossy_goodput(opcode, true), off = lossy_goodput(opcode, false);
+
+		printf("# %s, 1 ms each way and 1%% loss: %u Mbit/s, and %u with a fixed window\n",
+		       i ? "READ" : "WRITE", on, off);
+		CHECK(2 * on > 5 * off);
+	}
+}
