@@ -19,7 +19,7 @@ PROVIDER = -C tools/provider O=../../.build/provider \
 EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
-.PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu selftests pci
+.PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu selftests pci plain
 .PHONY: check bench
 
 modules: kernel-headers
@@ -62,7 +62,7 @@ test:
 test-long:
 	@$(LAB)/run $(LAB)/run-tests --long
 
-lint kunit consumer verbs sim emu selftests pci:
+lint kunit consumer verbs sim emu selftests pci plain:
 	@$(LAB)/run $(LAB)/run-tests $@
 
 check:
@@ -95,6 +95,7 @@ help:
 	@echo '  emu              weir-emu against a hostile guest, client and link, with no VM'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  pci              the tests of test-long on the PCI function'
+	@echo '  plain            those with every fast path turned off'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  bench            every benchmark, beside its peers; T="wire nfs" picks rows'
 	@echo

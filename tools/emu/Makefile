@@ -30,6 +30,9 @@ COMPILE = $(CC) $(EMU_FLAGS) -fno-strict-aliasing $(WARNINGS) $(CPPFLAGS) $(CFLA
 SOURCES := $(wildcard *.c)
 OBJECTS := $(SOURCES:%.c=$(O)/%.o) \
 	$(patsubst $(ENGINE)/%.c,$(O)/engine/%.o,$(wildcard $(ENGINE)/*.c))
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+OBJECTS += $(O)/clmul.o
+endif
 
 .PHONY: all install check
 
@@ -39,6 +42,10 @@ $(O)/weir-emu: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 $(O)/engine/%.o: $(ENGINE)/%.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+$(O)/clmul.o: $(ENGINE)/../clmul.S Makefile
 	@mkdir -p $(@D)
 	$(COMPILE)
 

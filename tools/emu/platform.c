@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <time.h>
-#include <zlib.h>
 
 #include "emu.h"
 
@@ -59,11 +58,6 @@ u64 weir_now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * EMU_SECOND + now.tv_nsec;
-}
-
-u32 weir_crc(u32 crc, const void *data, u32 len)
-{
-	return ~crc32(~crc, data, len);
 }
 
 u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)

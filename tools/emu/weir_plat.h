@@ -33,11 +33,7 @@ static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 
 void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write);
 u32 weir_crc(u32 crc, const void *data, u32 len);
-
-static inline u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
-{
-	return weir_crc(crc, memcpy(dst, src, len), len);
-}
+u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 
 struct weir_lock {};
 struct weir_rwlock {};

@@ -78,6 +78,14 @@ stock_release()
 		sed -E 's/^linux-image-([^ ,]+).*/\1/'
 }
 
+SWITCHES=(bursts batch_sends same_host adaptive ecn vector_crc run_inline)
+
+# For a kernel's command line: with WEIR_PLAIN, every fast path is off.
+switch_options()
+{
+	[[ -z ${WEIR_PLAIN:-} ]] || printf 'weir_soft.%s=N ' "${SWITCHES[@]}"
+}
+
 # kernel_complaints LOG: print each warning, oops or checker's report in a
 # kernel log, with what follows it. Fails if there is none.
 kernel_complaints()
@@ -96,9 +104,10 @@ kernel_complaints()
 # this root, and print the console.
 boot_uml()
 (
-	local kernel=$1/linux seconds=$2 init
+	local kernel=$1/linux seconds=$2 init switches
 
 	shift 2
+	read -ra switches <<<"$(switch_options)"
 	init=$(mktemp)
 	# shellcheck disable=SC2064 # the name is local
 	trap "rm -f ${init@Q}" EXIT
@@ -108,7 +117,7 @@ boot_uml()
 	# UML signals its whole process group when it halts.
 	setsid -w timeout -k 5 "$seconds" "$kernel" mem=1G rootfstype=hostfs \
 		rootflags=/ ro "init=$init" con=null con0=null,fd:1 uml_dir=/tmp \
-		loglevel=8 kasan_multi_shot </dev/null 2>&1 | tr -d '\r' || true
+		loglevel=8 kasan_multi_shot "${switches[@]}" </dev/null 2>&1 | tr -d '\r' || true
 )
 
 is_guest()

@@ -1,0 +1,142 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Each fast path is taken by default, and not with its switch off. rdma_bench checks
+# the data either way.
+# shellcheck source=tools/testing/selftests/lib/selftest.sh
+. "$(dirname "$0")/lib/selftest.sh"
+in_guest --timeout 600
+
+TRACING=/sys/kernel/tracing
+
+# bench TEST SIZE DEPTH [PARAMETER...]
+bench()
+{
+	modprobe rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" msecs=300 "${@:4}"
+	rmmod rdma_bench
+}
+
+# is_taken WHAT COUNT: COUNT says how often.
+is_taken()
+{
+	expect "$1" "$2" "$([[ $FAST == Y ]] && echo -gt || echo -eq)" 0
+}
+
+# traces EVENT CMD...: how often it comes.
+traces()
+{
+	: >"$TRACING/trace"
+	put "$TRACING/events/$1/enable" 1
+	"${@:2}"
+	put "$TRACING/events/$1/enable" 0
+	grep -c " ${1#*/}: " "$TRACING/trace" || true
+}
+
+# shares_buffers TEST SIZE DEPTH: more packets went than buffers did.
+shares_buffers()
+{
+	local packets buffers
+
+	packets=$(counter weir0 tx_packets)
+	buffers=$(netdev_counter veth0 tx_packets)
+	bench "$@"
+	packets=$(($(counter weir0 tx_packets) - packets))
+	buffers=$(($(netdev_counter veth0 tx_packets) - buffers))
+	is_taken "four packets or more a buffer" $((packets / buffers / 4))
+}
+
+on_wire()
+{
+	add_wire 1500
+	shares_buffers read 65536 4
+	shares_buffers send 64 64
+	undamaged weir0 weir1
+}
+
+same_host()
+{
+	local SERVER_IP=$CLIENT_IP
+
+	add_link_pair
+	configure veth0 "$CLIENT_IP/24"
+	bench write "$MIB" 2
+	bench send 100000 2
+	is_taken "direct packets" "$(counter weir0 direct_packets)"
+}
+
+# netem marks the packets that ask for it, and drops the rest.
+congestion()
+{
+	add_lossy_wire loss 2% ecn
+	bench write 65536 4 msecs=1000
+	bench read 262144 2
+	is_taken "marked packets" "$(counter weir1 rx_ecn_marked)"
+	is_taken "CNPs for WRITEs" "$(counter weir0 cnps_received)"
+	is_taken "CNPs for READs" "$(counter weir1 cnps_received)"
+}
+
+# A quarter of the losses hit a message's last packet, which no NAK follows.
+loss()
+{
+	add_lossy_wire loss 2%
+	bench write 4096 1 msecs=2000
+	is_taken "early retries" "$(counter weir0 early_retries)"
+}
+
+# Without pacing, they would overflow the backlog.
+many_qps()
+{
+	add_wire 1500
+	bench write 4096 32 count=40 msecs=1000
+	expect "the fewest WRITEs of a QP" "$(logged rdma_bench: least)" -gt 0
+	expect "bursts dropped" "$(($(counter weir0 tx_errors) + $(counter weir1 tx_errors)))" -eq 0
+}
+
+moderation()
+{
+	local link
+
+	add_wire 1500
+	for link in weir0 weir1; do
+		[[ $FAST == Y ]] || rdma dev set "$link" adaptive-moderation off
+	done
+	is_taken "changes of moderation" "$(traces rdma_core/cq_modify bench send 64 16 msecs=1000)"
+}
+
+# Each connection's CQ has the next vector, and its work follows its handler.
+spread()
+{
+	local cpu
+
+	add_wire 1500
+	put "$TRACING/events/net/net_dev_xmit/filter" 'name == "veth0" && len > 1000'
+	traces net/net_dev_xmit bench write 4096 4 count=4 >/dev/null
+	for cpu in 000 001; do
+		expect "bursts from CPU $cpu" "$(grep -c " \[$cpu\] " "$TRACING/trace")" -gt 10
+	done
+}
+
+load_with()
+{
+	local name options=()
+
+	for name in "${SWITCHES[@]}"; do
+		options+=("$name=$FAST")
+	done
+	modprobe weir_soft "${options[@]}"
+}
+
+prepare mount -t tracefs tracefs "$TRACING"
+for FAST in Y N; do
+	prepare load_with
+	check "switches $FAST: bursts, and batches of sends" on_wire
+	check "switches $FAST: the same host" same_host
+	check "switches $FAST: congestion" congestion
+	check "switches $FAST: loss" loss
+	check "switches $FAST: adaptive moderation" moderation
+	if [[ $FAST == Y ]]; then
+		check "many QPs lose nothing" many_qps
+		check "QPs run on both CPUs" spread
+	fi
+	prepare unload_provider
+done
+finish
