@@ -52,6 +52,29 @@ on_wire()
 	undamaged weir0 weir1
 }
 
+# calls FUNCTION...: how often a short run calls them.
+calls()
+{
+	local name
+
+	for name; do
+		echo "p:tuning/$name weir_soft:$name" >>"$TRACING/kprobe_events"
+	done
+	put "$TRACING/events/tuning/enable" 1
+	bench write 4096 1 msecs=50
+	put "$TRACING/events/tuning/enable" 0
+	awk '{ sum += $2 } END { print sum }' "$TRACING/kprobe_profile"
+	: >"$TRACING/kprobe_events"
+}
+
+on_this_cpu()
+{
+	add_wire 1500
+	is_taken "doorbells that ran inline" "$(calls weir_qp_kick)"
+	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
+	is_taken "vector CRCs" "$(calls weir_clmul_crc_128 weir_clmul_crc_256)"
+}
+
 same_host()
 {
 	local SERVER_IP=$CLIENT_IP
@@ -129,6 +152,7 @@ prepare mount -t tracefs tracefs "$TRACING"
 for FAST in Y N; do
 	prepare load_with
 	check "switches $FAST: bursts, and batches of sends" on_wire
+	check "switches $FAST: running inline, and the vector CRC" on_this_cpu
 	check "switches $FAST: the same host" same_host
 	check "switches $FAST: congestion" congestion
 	check "switches $FAST: loss" loss
