@@ -57,10 +57,11 @@ install: all
 	install -D -t "$(DESTDIR)$(bindir)" $(O)/weir-emu
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man1" weir-emu.1
 
-# sparse's own atomic built-ins take no little-endian type.
+# sparse's own atomic built-ins take no little-endian type, and it knows no CPUs.
 check: all
 	sparse -Wsparse-error $(EMU_FLAGS) '-D__atomic_load_n(p, order)=(*(p))' \
-		'-D__atomic_store_n(p, value, order)=(*(p) = (value))' $(SOURCES)
+		'-D__atomic_store_n(p, value, order)=(*(p) = (value))' \
+		'-D__builtin_cpu_supports(feature)=1' $(SOURCES)
 	! groff -man -ww -z weir-emu.1 2>&1 | grep .
 
 -include $(OBJECTS:.o=.d)

@@ -98,8 +98,8 @@ struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, 
 	for_each_sgtable_dma_sg(&umem->sgt_append.sgt, sg, i) {
 		if (dma_need_sync(ibdev->dma_device, sg_dma_address(sg))) {
 			ib_umem_release(umem);
-			return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
-						      "a process's memory needs DMA without bounce buffers"));
+			return weir_ib_refuse(ibdev, ERR_PTR(-EOPNOTSUPP),
+					      "a process needs DMA without bounce buffers");
 		}
 	}
 	return umem;

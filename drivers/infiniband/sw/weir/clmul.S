@@ -6,7 +6,15 @@
  * modulo P. That folds the message down to 16 bytes, and Barrett's method does the
  * rest. All constants have their 33 bits reversed, as the CRC has.
  */
+#ifdef __KERNEL__
 #include <linux/linkage.h>
+#else
+#include <cet.h>
+#define SYM_FUNC_START(name)	.globl name; .type name, @function; .balign 16; name: _CET_ENDBR
+#define SYM_FUNC_END(name)	.size name, . - name
+#define RET			ret
+	.section .note.GNU-stack, "", @progbits
+#endif
 
 #define CRC	%edi
 #define DST	%rsi

@@ -82,7 +82,7 @@ static u64 stream_ended(const struct stream *s)
 	return s->opcode == IB_WR_SEND ? min(s->completed, s->delivered) : s->completed;
 }
 
-/* Count one more in *@count, if there is one, and fill the room that that makes. */
+/* Count one more in *@count, if there is one, and fill the room that it makes. */
 static void stream_advance(struct stream *s, u64 *count)
 {
 	u32 room = 0;
@@ -241,7 +241,7 @@ static void stream_end_free(struct stream_end *end)
 		conn_buffer_free(&end->buf, end->conn->pd);
 }
 
-static const void *stream_end_data(const struct stream_end *end)
+static const void *stream_data(const struct stream_end *end)
 {
 	ib_dma_sync_single_for_cpu(end->conn->pd->device, end->buf.sge.addr, end->buf.size,
 				   DMA_BIDIRECTIONAL);
@@ -268,7 +268,7 @@ static int stream_measure(struct bench *b, struct stream *streams, struct stream
 		err = conn_wait(s->client.conn, &s->idle);
 		b->ops += s->in_time;
 		b->least = min(b->least, s->in_time);
-		if (!err && memcmp(stream_end_data(&s->client), stream_end_data(&s->server), b->size))
+		if (!err && memcmp(stream_data(&s->client), stream_data(&s->server), b->size))
 			err = -EILSEQ;
 	}
 	return err;

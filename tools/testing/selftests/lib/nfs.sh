@@ -40,7 +40,7 @@ nfs_connect()
 {
 	local host=$1 version=${2:-4.2} proto=$TRANSPORT port=20049 path=/ options=${3:+,$3}
 
-	[[ $host != *:* ]] || host=[$host] proto+=6
+	[[ $host != *:* ]] || host=[$host] proto=${proto}6
 	[[ $TRANSPORT == rdma ]] || port=2049
 	[[ $version != 3 ]] || path=$EXPORT options+=,nolock,mountproto=${proto/rdma/tcp}
 	modprobe rpcrdma

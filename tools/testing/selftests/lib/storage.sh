@@ -6,6 +6,7 @@
 # exports the file BACKING, and P_connect ADDRESS [OPTION...] makes it appear as
 # REMOTE; P_disconnect and P_stop undo them.
 
+# shellcheck disable=SC2034 # for the protocols, of which two also take tcp
 TRANSPORT=rdma
 EXPORT=/run/export
 BACKING=$EXPORT/data
