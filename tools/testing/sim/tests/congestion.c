@@ -254,9 +254,9 @@ SEEDED_TEST(marks_keep_a_bottleneck_from_overflowing, 1)
 		u32 on, off;
 
 		fast_paths(FAST_ECN, true);
-		on = stream_mbit_per_s(opcode, 100);
+		on = stream_mbit_per_s(opcode, 200);
 		fast_paths(FAST_ECN, false);
-		off = stream_mbit_per_s(opcode, 100);
+		off = stream_mbit_per_s(opcode, 200);
 		printf("# %s through 1000 Mbit/s: %u Mbit/s, and %u without ECN\n",
 		       i ? "READ" : "WRITE", on, off);
 		CHECK(on > 500 && on > off);

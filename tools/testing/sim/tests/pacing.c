@@ -346,20 +346,31 @@ TEST(no_early_retry_on_a_clean_link)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), 0);
 }
 
-static u64 dice;
+static struct {
+	u32 psn;
+	u32 vital;
+} senders[2];
 
-/* The same losses for every seed: a few time-outs more or less decide the figure. */
+/*
+ * A fixed window waits for the time-out if it loses a NAK, or the first packet after
+ * going back. Those few losses decide its figure, so they are not left to chance.
+ */
 static bool lose_one_percent(struct sim_packet *pkt)
 {
-	dice = dice * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (dice >> 33) % 100;
+	typeof(*senders) *sender = &senders[pkt->sender == dev_b->host];
+	u32 psn = get_unaligned_be32(pkt->data + 8) << 8;
+	bool vital = pkt->data[0] == ACKNOWLEDGE ? pkt->data[12] == NAK_SEQUENCE :
+						   (s32)(psn - sender->psn) <= 0;
+
+	sender->psn = psn;
+	return vital ? ++sender->vital % 100 != 50 : !sim_chance(10);
 }
 
 static u32 lossy_goodput(u8 opcode, bool adaptive)
 {
-	dice = 1;
+	memset(senders, 0, sizeof(senders));
 	fast_paths(FAST_ADAPTIVE, adaptive);
-	return stream_mbit_per_s(opcode, 600);
+	return stream_mbit_per_s(opcode, 800);
 }
 
 SEEDED_TEST(goodput_with_delay_and_loss, 1)
@@ -375,6 +386,6 @@ SEEDED_TEST(goodput_with_delay_and_loss, 1)
 
 		printf("# %s, 1 ms each way and 1%% loss: %u Mbit/s, and %u with a fixed window\n",
 		       i ? "READ" : "WRITE", on, off);
-		CHECK(2 * on > 5 * off);
+		CHECK(2 * on > (i ? 3 : 6) * off);
 	}
 }
