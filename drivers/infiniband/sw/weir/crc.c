@@ -3,6 +3,7 @@
  * The ICRC's arithmetic. The first long piece of a burst takes the vector registers,
  * and weir_crc_end() gives them back.
  */
+#include <kunit/visibility.h>
 #include <linux/crc32.h>
 
 #include "clmul.h"
@@ -76,6 +77,7 @@ u32 weir_crc(u32 crc, const void *data, u32 len)
 
 	return done == len ? crc : crc32_le(crc, data + done, len - done);
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_crc);
 
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
 {
@@ -85,3 +87,4 @@ u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
 		return crc;
 	return crc32_le(crc, memcpy(dst + done, src + done, len - done), len - done);
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_copy_crc);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory, time and deferred work for the engine. */
+#include <kunit/visibility.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
@@ -34,6 +35,7 @@ void weir_engine_enter(void)
 	this_cpu_write(weir_cpus->in_engine, true);
 	this_cpu_write(weir_cpus->doorbells, 0);
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_engine_enter);
 
 void weir_engine_leave(void)
 {
@@ -41,6 +43,7 @@ void weir_engine_leave(void)
 	this_cpu_write(weir_cpus->in_engine, false);
 	local_bh_enable();
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_engine_leave);
 
 /*
  * Enter the engine for a doorbell, if it may run here. Transmitting needs interrupts

@@ -132,9 +132,6 @@ static void weir_qp_pace_task(struct weir_task *task)
 /* Forget all that happened since creation. The caller frees resp.reads. */
 void weir_qp_reset(struct weir_qp *qp)
 {
-	struct weir_flight *flight = qp->req.flight;
-	u32 flight_mask = qp->req.flight_mask;
-
 	weir_qp_return_receive(qp);
 	weir_cross_reset(qp);
 	weir_route_release(&qp->path.route);
@@ -142,8 +139,6 @@ void weir_qp_reset(struct weir_qp *qp)
 	memset(&qp->resp, 0, sizeof(qp->resp));
 	memset(&qp->req, 0, sizeof(qp->req));
 	qp->pace = (struct weir_pace) { .window = WEIR_WINDOW };
-	qp->req.flight = flight;
-	qp->req.flight_mask = flight_mask;
 	qp->sq.tail = 0;
 	qp->sq.finished = 0;
 	qp->rq.tail = 0;
@@ -170,32 +165,18 @@ static enum weir_cmd_status weir_wq_init(struct weir_qp *qp, struct weir_wq *wq,
 static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
 						const struct weir_qp_init *init)
 {
-	enum weir_cmd_status status;
-	u32 slots;
-
 	if (init->srq) {
 		qp->srq = weir_srq_find(qp->hca, le32_to_cpu(init->srq));
 		if (!qp->srq || qp->srq->owner != qp->owner)
 			return WEIR_CMD_NO_OBJECT;
 	}
 
-	status = weir_wq_init(qp, &qp->sq, &init->sq, init->send_cq,
-			      WEIR_MIN_SEND_LOG_STRIDE);
-	if (!status)
-		status = weir_wq_init(qp, &qp->rq, &init->rq, init->recv_cq,
-				      WEIR_MIN_RECV_LOG_STRIDE);
-	if (status || weir_qp_is_datagram(qp))
-		return status;
-
-	slots = min_t(u32, weir_ring_depth(&qp->sq.ring), WEIR_MAX_FLIGHT);
-	qp->req.flight_mask = slots - 1;
-	qp->req.flight = weir_alloc(slots * sizeof(*qp->req.flight));
-	return qp->req.flight ? WEIR_CMD_OK : WEIR_CMD_NO_RESOURCES;
+	return weir_wq_init(qp, &qp->sq, &init->sq, init->send_cq, WEIR_MIN_SEND_LOG_STRIDE) ?:
+	       weir_wq_init(qp, &qp->rq, &init->rq, init->recv_cq, WEIR_MIN_RECV_LOG_STRIDE);
 }
 
 static void weir_qp_free_queues(struct weir_qp *qp)
 {
-	weir_free(qp->req.flight);
 	weir_ring_fini(&qp->rq.ring);
 	weir_ring_fini(&qp->sq.ring);
 }
@@ -212,7 +193,7 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 				    u32 *number)
 {
 	u32 owner = le32_to_cpu(init->owner);
-	u32 type = le32_to_cpu(init->type);
+	u32 type = le32_to_cpu(init->type), slots = 0;
 	enum weir_cmd_status status;
 	struct weir_qp *qp;
 
@@ -222,10 +203,13 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	if (type == WEIR_QPT_GSI && weir_qp_find(hca, WEIR_GSI_QP))
 		return WEIR_CMD_IN_USE;
 
-	qp = weir_alloc(sizeof(*qp));
+	if (type == WEIR_QPT_RC || type == WEIR_QPT_UC)
+		slots = 1U << min_t(u8, init->sq.log_depth, WEIR_LOG_MAX_FLIGHT);
+	qp = weir_alloc(sizeof(*qp) + slots * sizeof(*qp->flight));
 	if (!qp)
 		return WEIR_CMD_NO_RESOURCES;
 
+	qp->flight_mask = slots - 1;
 	qp->hca = hca;
 	qp->type = type;
 	qp->owner = owner;

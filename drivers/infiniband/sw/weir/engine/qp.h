@@ -13,7 +13,8 @@
 /* The most PSNs that a requester has unacknowledged, READ responses included. */
 #define WEIR_WINDOW		256
 /* The work requests that it may have begun and not completed. */
-#define WEIR_MAX_FLIGHT		128
+#define WEIR_LOG_MAX_FLIGHT	7
+#define WEIR_MAX_FLIGHT		(1U << WEIR_LOG_MAX_FLIGHT)
 
 /* A send or receive queue. */
 struct weir_wq {
@@ -62,8 +63,6 @@ struct weir_flight {
 
 /* In ring order: sq.tail <= cur <= head. In PSN order: una <= psn <= high. */
 struct weir_requester {
-	struct weir_flight *flight;
-	u32 flight_mask;
 	u32 head;		/* the next descriptor to take in */
 	u32 cur;		/* the one that @psn belongs to */
 
@@ -189,6 +188,9 @@ struct weir_qp {
 	struct weir_pace pace;
 
 	struct weir_rcu rcu;
+	/* The requester's, if it is connected. */
+	u32 flight_mask;
+	struct weir_flight flight[];
 };
 
 static inline struct weir_qp *weir_qp_find(struct weir_hca *hca, u32 number)
@@ -336,7 +338,7 @@ const struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
 
 static inline struct weir_flight *weir_flight(struct weir_qp *qp, u32 index)
 {
-	return &qp->req.flight[index & qp->req.flight_mask];
+	return &qp->flight[index & qp->flight_mask];
 }
 
 u32 weir_flight_end(const struct weir_qp *qp, const struct weir_flight *f);

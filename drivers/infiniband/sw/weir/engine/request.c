@@ -95,7 +95,7 @@ static bool weir_req_admit(struct weir_qp *qp, struct weir_send_wr *wr)
 	struct weir_requester *req = &qp->req;
 	enum weir_wc_status status;
 
-	if (req->head - qp->sq.tail > req->flight_mask ||
+	if (req->head - qp->sq.tail > qp->flight_mask ||
 	    !weir_sq_poll(qp, req->head))
 		return false;
 

@@ -276,5 +276,5 @@ static struct kunit_suite table_suite = {
 
 kunit_test_suite(table_suite);
 
-MODULE_DESCRIPTION("KUnit tests of the Weir engine's tables");
+MODULE_DESCRIPTION("KUnit tests of the Weir soft function");
 MODULE_LICENSE("GPL");
