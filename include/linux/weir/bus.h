@@ -21,6 +21,7 @@ struct weir_bus;
  * @dma_free: Give it back. May sleep.
  * @add_gid: Optional. GID entry @attr->index belongs to @attr->ndev.
  * @del_gid: Optional, with @add_gid. The entry has gone.
+ * @isolate: Optional. The function has ignored a reset, so end its DMA by force.
  * @release: Optional. The driver has reset the function and is finished with @bus.
  */
 struct weir_bus_ops {
@@ -32,6 +33,7 @@ struct weir_bus_ops {
 	void (*dma_free)(struct weir_bus *bus, size_t size, void *mem, u64 dma);
 	int (*add_gid)(struct weir_bus *bus, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct weir_bus *bus, u32 index);
+	void (*isolate)(struct weir_bus *bus);
 	void (*release)(struct weir_bus *bus);
 };
 
@@ -43,6 +45,7 @@ struct weir_bus_ops {
  *	reads it
  * @max_vectors: how many vectors have an interrupt, or 0 if all do
  * @registers: where the register space is, if processes can map their doorbells
+ * @registers_size: with @registers, how large it is
  * @removable: whether "rdma link delete" may remove it
  */
 struct weir_bus {
@@ -51,6 +54,7 @@ struct weir_bus {
 	struct net_device *netdev;
 	unsigned int max_vectors;
 	phys_addr_t registers;
+	resource_size_t registers_size;
 	bool removable;
 };
 

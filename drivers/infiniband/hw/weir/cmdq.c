@@ -20,6 +20,13 @@ static int weir_ib_set_enabled(struct weir_bus *bus, bool enabled)
 	return status == wanted ? 0 : -ENODEV;
 }
 
+/* Afterwards the device touches no memory, whether or not it obeys. */
+static void weir_ib_halt(struct weir_bus *bus)
+{
+	if (weir_ib_set_enabled(bus, false) && bus->ops->isolate)
+		bus->ops->isolate(bus);
+}
+
 /* weir_ib_cmdq_stop() undoes this, also after a failure. */
 int weir_ib_cmdq_start(struct weir_ib_dev *dev)
 {
@@ -52,7 +59,7 @@ void weir_ib_cmdq_stop(struct weir_ib_dev *dev)
 {
 	if (!dev->cmdq.slots.mem)
 		return;
-	weir_ib_set_enabled(dev->bus, false);
+	weir_ib_halt(dev->bus);
 	weir_ib_buf_free(dev, &dev->cmdq.slots, WEIR_PAGE_SIZE);
 }
 
@@ -134,7 +141,7 @@ int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 	if (!weir_ib_cmd_wait(dev, slot, phase)) {
 		ibdev_err(&dev->ibdev, "no answer to command %#x; stopping the device\n",
 			  opcode);
-		weir_ib_set_enabled(dev->bus, false);
+		weir_ib_halt(dev->bus);
 		/* Whoever sees this may take it that the device writes no more. */
 		WRITE_ONCE(cmdq->dead, true);
 		schedule_work(&dev->news_work);

@@ -91,6 +91,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
 	struct weir_ib_dev *dev = to_weir_dev(ibcq->device);
 	struct weir_ib_cq *cq = to_weir_cq(ibcq);
+	u32 first;
 	int err;
 
 	err = weir_ib_cq_check(dev, attr, udata);
@@ -104,7 +105,9 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		return err;
 	ibcq->cqe = weir_ib_ring_depth(&cq->ring);
 
-	err = xa_alloc(&dev->cqs, &cq->handle, cq, xa_limit_32b, GFP_KERNEL);
+	first = FIELD_PREP(WEIR_IB_CQ_VECTOR, cq->eq->vector);
+	err = xa_alloc(&dev->cqs, &cq->handle, cq, XA_LIMIT(first, first | (u32)~WEIR_IB_CQ_VECTOR),
+		       GFP_KERNEL);
 	if (err)
 		goto err_ring;
 	err = weir_ib_cq_announce(dev, cq, attr->flags, udata);
@@ -128,6 +131,9 @@ int weir_ib_pre_destroy_cq(struct ib_cq *ibcq)
 
 	weir_ib_cmd_number(dev, WEIR_CMD_DESTROY_CQ, cq->number, NULL);
 	weir_ib_cq_unpublish(dev, cq);
+	/* ib_core's poller uses the CQ for a moment after it counts as stopped. */
+	if (ibcq->wc && ibcq->poll_ctx == IB_POLL_SOFTIRQ)
+		synchronize_rcu_expedited();
 	/* If the device is being removed, the process may still be polling. */
 	weir_ib_cq_abandon(cq);
 	return 0;

@@ -235,6 +235,10 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	vectors = min_not_zero(le32_to_cpu(dev->attr.nr_vectors), dev->bus->max_vectors);
 	if (vectors < 2)
 		return -ENOSPC;
+	/* Or a process could map what lies beyond it. */
+	if (dev->bus->registers &&
+	    WEIR_DB_PAGE((u64)le32_to_cpu(dev->attr.nr_owners)) > dev->bus->registers_size)
+		return -ERANGE;
 
 	strscpy(ibdev->node_desc, "Weir RoCEv2 HCA");
 	ibdev->node_type = RDMA_NODE_IB_CA;

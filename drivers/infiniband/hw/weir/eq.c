@@ -11,18 +11,21 @@
 static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 			     u32 number)
 {
-	struct weir_ib_cq *cq = xa_load(&eq->dev->cqs, handle);
 	struct ib_event event = {
 		.device = &eq->dev->ibdev,
 		.event = IB_EVENT_CQ_ERR,
 	};
+	struct weir_ib_cq *cq;
 
+	/* Destroying a CQ of another vector would not wait for us. */
+	if (type == WEIR_EVENT_COMPLETION && FIELD_GET(WEIR_IB_CQ_VECTOR, handle) != eq->vector)
+		return;
+	cq = xa_load(&eq->dev->cqs, handle);
 	if (!cq || READ_ONCE(cq->number) != number)
 		return;
 
 	if (type == WEIR_EVENT_COMPLETION) {
-		if (cq->eq == eq)
-			weir_ib_cq_notify(cq);
+		weir_ib_cq_notify(cq);
 		return;
 	}
 

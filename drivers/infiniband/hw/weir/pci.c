@@ -13,13 +13,24 @@
 
 #define to_weir_pci(p)		container_of(p, struct weir_pci, bus)
 
+/* It may only seem dead, and we are about to free what it was writing to. */
+static void weir_pci_isolate(struct weir_bus *bus)
+{
+	struct weir_pci *wp = to_weir_pci(bus);
+
+	if (READ_ONCE(wp->gone))
+		return;
+	pci_clear_master(wp->pdev);
+	WRITE_ONCE(wp->gone, true);
+}
+
 static u32 weir_pci_bus_read(struct weir_bus *bus, u32 reg)
 {
 	struct weir_pci *wp = to_weir_pci(bus);
 	u32 value = weir_pci_read(wp, wp->hca_bar + reg);
 
 	if (value == U32_MAX)
-		WRITE_ONCE(wp->gone, true);
+		weir_pci_isolate(bus);
 	return value;
 }
 
@@ -61,6 +72,7 @@ static const struct weir_bus_ops weir_pci_ops = {
 	.irq		= weir_pci_bus_irq,
 	.dma_alloc	= weir_pci_dma_alloc,
 	.dma_free	= weir_pci_dma_free,
+	.isolate	= weir_pci_isolate,
 };
 
 static void weir_pci_watchdog(struct work_struct *work)
@@ -104,6 +116,9 @@ static int weir_pci_enable(struct weir_pci *wp)
 	ret = pcim_enable_device(pdev);
 	if (ret)
 		return ret;
+	if (pci_resource_len(pdev, WEIR_PCI_HCA_BAR) < WEIR_DB_PAGE(WEIR_OWNER_KERNEL + 1) ||
+	    pci_resource_len(pdev, WEIR_PCI_ETH_BAR) < WEIR_PAGE_SIZE)
+		return -ENODEV;
 	wp->hca_bar = pcim_iomap_region(pdev, WEIR_PCI_HCA_BAR, KBUILD_MODNAME);
 	if (IS_ERR(wp->hca_bar))
 		return PTR_ERR(wp->hca_bar);
@@ -133,6 +148,7 @@ static int weir_pci_enable(struct weir_pci *wp)
 	wp->bus.dma_device = dev;
 	wp->bus.max_vectors = ret - WEIR_PCI_HCA_ENTRY(0);
 	wp->bus.registers = pci_resource_start(pdev, WEIR_PCI_HCA_BAR);
+	wp->bus.registers_size = pci_resource_len(pdev, WEIR_PCI_HCA_BAR);
 	return 0;
 }
 
@@ -210,6 +226,7 @@ static void weir_pci_reset_done(struct pci_dev *pdev)
 		pci_err(pdev, "the function has not come back from its reset\n");
 		return;
 	}
+	pci_set_master(pdev);
 	weir_eth_attach(wp);
 	weir_pci_start(wp);
 }

@@ -274,10 +274,11 @@ static void weir_eth_get_stats(struct net_device *netdev, struct ethtool_stats *
 	int i;
 
 	for (i = 0; i < WEIR_PCI_NR_COUNTERS; i++, reg += sizeof(u64)) {
-		do {
-			high = weir_pci_read(wp, reg + sizeof(low));
-			low = weir_pci_read(wp, reg);
-		} while (high != weir_pci_read(wp, reg + sizeof(low)));
+		high = weir_pci_read(wp, reg + sizeof(low));
+		low = weir_pci_read(wp, reg);
+		/* It has just carried. */
+		if (weir_pci_read(wp, reg + sizeof(low)) != high)
+			low = U32_MAX;
 		data[i] = (u64)high << 32 | low;
 	}
 }

@@ -20,6 +20,8 @@
 #include <rdma/weir-abi.h>
 
 #define WEIR_IB_PORT		1
+/* The part of a CQ's handle that says where its completion events come. */
+#define WEIR_IB_CQ_VECTOR	GENMASK(31, 20)
 
 /* Up to a page of coherent memory. */
 struct weir_ib_buf {

@@ -21,7 +21,9 @@ static bool weir_clmul __ro_after_init;
 
 void __init weir_crc_init(bool vector)
 {
-	weir_clmul = vector && boot_cpu_has(X86_FEATURE_AVX) && boot_cpu_has(X86_FEATURE_PCLMULQDQ);
+	/* The engine takes locks while it has the registers, and on RT those sleep. */
+	weir_clmul = vector && !IS_ENABLED(CONFIG_PREEMPT_RT) &&
+		     boot_cpu_has(X86_FEATURE_AVX) && boot_cpu_has(X86_FEATURE_PCLMULQDQ);
 	if (boot_cpu_has(X86_FEATURE_AVX2) && boot_cpu_has(X86_FEATURE_VPCLMULQDQ))
 		static_branch_enable(&weir_clmul_wide);
 }

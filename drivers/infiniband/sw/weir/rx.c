@@ -78,7 +78,7 @@ static void weir_loop_work(struct work_struct *work)
 	while (budget-- && (skb = skb_dequeue(&loop->queue)))
 		weir_rx_burst(loop->link, skb, weir_loop_burst(skb));
 	if (!skb_queue_empty_lockless(&loop->queue))
-		queue_work(system_bh_wq, work);
+		queue_work(system_bh_highpri_wq, work);
 }
 
 /* A flood of datagrams alone does not make it so. */
@@ -103,7 +103,8 @@ bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 	*weir_loop_burst(skb) = *burst;
 	weir_loop_burst(skb)->header = skb->data;
 	skb_queue_tail(&loop->queue, skb);
-	queue_work(system_bh_wq, &loop->work);
+	/* Ahead of the tasks, which may be waiting for it to empty. */
+	queue_work(system_bh_highpri_wq, &loop->work);
 	return true;
 }
 

@@ -3,7 +3,6 @@
  * Streams of WRITEs, READs or SENDs, and a ping-pong. Completion handlers post the
  * next requests, one call for each, so no thread takes part.
  */
-#include <linux/delay.h>
 #include <linux/random.h>
 
 #include "bench.h"
@@ -252,6 +251,7 @@ static const void *stream_data(const struct stream_end *end)
 static int stream_measure(struct bench *b, struct stream *streams, struct stream_clock *clock)
 {
 	struct stream *s, *end = streams + b->nr_pairs;
+	struct conn *first = b->pairs->client;
 	int err = 0;
 
 	local_bh_disable();
@@ -260,7 +260,8 @@ static int stream_measure(struct bench *b, struct stream *streams, struct stream
 	for (s = streams; s < end; s++)
 		stream_advance(s, NULL);
 	local_bh_enable();
-	msleep(ktime_to_ms(b->duration));
+	wait_event_interruptible_timeout(first->wait, READ_ONCE(first->error),
+					 msecs_to_jiffies(ktime_to_ms(b->duration)));
 	stream_clock_stop(clock);
 
 	b->least = U64_MAX;
@@ -292,8 +293,9 @@ static int bench_stream(struct bench *b, enum ib_wr_opcode opcode, bool echo)
 	if (!err)
 		err = stream_measure(b, streams, &clock);
 
-	/* A handler that went on posting would get past the drain. */
+	/* A handler may post behind the first drain, but none is left to after it. */
 	stream_clock_stop(&clock);
+	bench_drain(b);
 	bench_drain(b);
 	for (i = 0; i < b->nr_pairs; i++) {
 		stream_end_free(&streams[i].client);

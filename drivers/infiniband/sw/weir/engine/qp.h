@@ -12,9 +12,8 @@
 #define WEIR_MIN_RECV_LOG_STRIDE 5
 /* The most PSNs that a requester has unacknowledged, READ responses included. */
 #define WEIR_WINDOW		256
-/* The work requests that it may have begun and not completed. */
+/* Of the work requests that it may have begun and not completed. */
 #define WEIR_LOG_MAX_FLIGHT	7
-#define WEIR_MAX_FLIGHT		(1U << WEIR_LOG_MAX_FLIGHT)
 
 /* A send or receive queue. */
 struct weir_wq {

@@ -413,7 +413,8 @@ void weir_req_run(struct weir_qp *qp)
 	else if (req->cur != req->head || weir_sq_poll(qp, req->head))
 		weir_task_schedule(&qp->send_task);
 
-	if (!weir_qp_is_sending(qp) || req->una == req->high || !qp->attr.timeout)
+	/* After going back, the time runs only once something has gone again. */
+	if (!weir_qp_is_sending(qp) || req->una == req->psn || !qp->attr.timeout)
 		return;
 	if (!req->deadline) {
 		req->deadline = weir_now() +
