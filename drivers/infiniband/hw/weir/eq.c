@@ -18,7 +18,7 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 	struct weir_ib_cq *cq;
 
 	/* Destroying a CQ of another vector would not wait for us. */
-	if (type == WEIR_EVENT_COMPLETION && FIELD_GET(WEIR_IB_CQ_VECTOR, handle) != eq->vector)
+	if (type == WEIR_EVENT_COMPLETION && handle / WEIR_IB_CQS_A_VECTOR != eq->vector)
 		return;
 	cq = xa_load(&eq->dev->cqs, handle);
 	if (!cq || READ_ONCE(cq->number) != number)

@@ -20,8 +20,8 @@
 #include <rdma/weir-abi.h>
 
 #define WEIR_IB_PORT		1
-/* The part of a CQ's handle that says where its completion events come. */
-#define WEIR_IB_CQ_VECTOR	GENMASK(31, 20)
+/* Each vector has its own range of CQ handles. */
+#define WEIR_IB_CQS_A_VECTOR	SZ_1M
 
 /* Up to a page of coherent memory. */
 struct weir_ib_buf {

@@ -60,7 +60,8 @@ static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
 {
 	struct weir_hca *hca = weir_bus_link(bus)->hca;
 
-	if (run_inline && weir_engine_try_enter()) {
+	if (run_inline && weir_engine_may_enter()) {
+		weir_engine_enter();
 		weir_hca_doorbell(hca, offset, value, true);
 		weir_engine_leave();
 	} else {

@@ -6,8 +6,6 @@
 
 #include "soft.h"
 
-#define WEIR_INLINE_DOORBELLS	4
-
 struct weir_cpu __percpu *weir_cpus;
 
 int weir_platform_init(void)
@@ -33,7 +31,6 @@ void weir_engine_enter(void)
 {
 	local_bh_disable();
 	this_cpu_write(weir_cpus->in_engine, true);
-	this_cpu_write(weir_cpus->doorbells, 0);
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_engine_enter);
 
@@ -45,25 +42,11 @@ void weir_engine_leave(void)
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_engine_leave);
 
-/*
- * Enter the engine for a doorbell, if it may run here. Transmitting needs interrupts
- * on, and the engine does not nest. With bottom halves off, nothing empties the
- * queues that it fills, so only a few doorbells in a row get in; tasks take turns
- * with the network's own work.
- */
-bool weir_engine_try_enter(void)
+/* Transmitting needs interrupts on, and the engine does not nest. */
+bool weir_engine_may_enter(void)
 {
-	unsigned int doorbells;
-
-	if (irqs_disabled() || in_hardirq() || this_cpu_read(weir_cpus->in_engine))
-		return false;
-	doorbells = in_softirq() ? this_cpu_read(weir_cpus->doorbells) + 1 : 0;
-	if (doorbells > WEIR_INLINE_DOORBELLS)
-		return false;
-
-	weir_engine_enter();
-	this_cpu_write(weir_cpus->doorbells, doorbells);
-	return true;
+	return !irqs_disabled() && !in_hardirq() &&
+	       !this_cpu_read(weir_cpus->in_engine);
 }
 
 void *weir_alloc(size_t size)

@@ -73,7 +73,6 @@ struct weir_cpu {
 	bool in_engine;
 	bool in_fpu;
 	bool crowded;		/* our last burst went into a long backlog */
-	u8 doorbells;		/* see weir_engine_try_enter() */
 	struct page_frag frag;
 	u8 bounce[WEIR_MAX_PACKET];
 };
@@ -89,7 +88,7 @@ int weir_platform_init(void);
 void weir_platform_exit(void);
 void weir_engine_enter(void);
 void weir_engine_leave(void);
-bool weir_engine_try_enter(void);
+bool weir_engine_may_enter(void);
 void weir_queue_bh(unsigned int cpu, struct work_struct *work);
 
 /* irq.c */

@@ -8,8 +8,7 @@
 #define SHARED_RECEIVES	40
 #define SHARED_NAP_MS	100
 /* More than loopback queues on one CPU. */
-#define SHARED_FLOOD	16000
-#define SHARED_TRIPS	4
+#define SHARED_FLOOD	4200
 
 struct shared_drain {
 	struct ib_cqe cqe;
@@ -59,10 +58,7 @@ static void shared_flood_spares_a_connection(struct kunit *test)
 	struct wt_pair flood = wt_pair(test, &opts), p = wt_pair(test, &(struct wt_opts) {});
 	u64 retransmits = wt_counter(test, p.a->dev, "retransmits");
 	u64 lost = wt_counter(test, p.a->dev, "tx_errors");
-	struct ib_rdma_wr read = {
-		.wr.opcode = IB_WR_RDMA_READ,
-		.wr.send_flags = IB_SEND_SIGNALED | IB_SEND_FENCE,
-	};
+	struct ib_send_wr send = { .opcode = IB_WR_SEND, .send_flags = IB_SEND_SIGNALED };
 	struct ib_ud_wr datagram = {
 		.wr.opcode = IB_WR_SEND,
 		.ah = wt_ah(flood.a, &flood.a->attr.ah_attr),
@@ -70,17 +66,16 @@ static void shared_flood_spares_a_connection(struct kunit *test)
 	};
 	int i, err = 0;
 
-	/* The flood then fills the loopback queue, while the READs take turns. */
+	wt_recv(p.b, 1, wt_sge(p.b, 0, 0));
+	/* Nothing leaves the loopback queue meanwhile. */
 	local_bh_disable();
 	for (i = 0; i < SHARED_FLOOD; i++)
 		err |= ib_post_send(flood.a->qp, &datagram.wr, NULL);
-	for (i = 0; i < SHARED_TRIPS; i++)
-		err |= ib_post_send(p.a->qp, &read.wr, NULL);
+	err |= ib_post_send(p.a->qp, &send, NULL);
 	local_bh_enable();
 
 	KUNIT_ASSERT_EQ(test, err, 0);
-	for (i = 0; i < SHARED_TRIPS; i++)
-		wt_done(p.a, 0);
+	wt_done(p.a, 0);
 	KUNIT_EXPECT_GT(test, wt_counter(test, p.a->dev, "tx_errors"), lost);
 	KUNIT_EXPECT_EQ(test, wt_counter(test, p.a->dev, "retransmits"), retransmits);
 }

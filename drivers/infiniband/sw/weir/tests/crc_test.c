@@ -35,7 +35,8 @@ static u32 crc_try_lengths(u8 *dst, const u8 *src)
 			weir_copy_crc(first, dst, src, len) == wanted;
 		weir_engine_leave();
 
-		if (!right || memcmp(dst, src, len) || dst[-1] != CRC_GUARD || dst[len] != CRC_GUARD)
+		if (!right || memcmp(dst, src, len) ||
+		    dst[-1] != CRC_GUARD || dst[len] != CRC_GUARD)
 			break;
 	}
 	return len;
