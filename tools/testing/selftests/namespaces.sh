@@ -77,7 +77,7 @@ delete_under_flood()
 }
 
 check "NFS between two namespaces" transfer "$SERVER_IP"
-check "NFS between two namespaces, over IPv6" transfer "$SERVER_IP6"
+! is_long_run || check "NFS between two namespaces, over IPv6" transfer "$SERVER_IP6"
 check "each namespace holds the UDP port while it has a link" port_per_namespace
 check "a namespace is deleted under a busy mount" delete_under_mount
 check "a namespace is deleted while packets pour in" delete_under_flood

@@ -83,11 +83,13 @@ same_device()
 }
 
 check "path MTU 256" path_mtu 400 256
-check "path MTU 512" path_mtu 700 512
-check "path MTU 1024" path_mtu 1500 1024
-check "path MTU 2048" path_mtu 2200 2048
+if is_long_run; then
+	check "path MTU 512" path_mtu 700 512
+	check "path MTU 1024" path_mtu 1500 1024
+	check "path MTU 2048" path_mtu 2200 2048
+	check "IPv6" ipv6
+fi
 check "path MTU 4096" path_mtu 9000 4096
-check "IPv6" ipv6
 check "IPv6 link-local" link_local
 check "IPv4 on a VLAN" vlan "$CLIENT_IP" "$SERVER_IP"
 check "IPv6 on a VLAN" vlan "$CLIENT_IP6" "$SERVER_IP6"

@@ -5,6 +5,8 @@
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --track-slab --timeout 600
 
+ROUNDS=$(is_long_run && echo 4 || echo 1)
+
 # Without the CQs, which ib_core keeps in a pool until the device goes.
 resources()
 {
@@ -129,9 +131,9 @@ reload()
 	exchange "$MIB"
 }
 
-check "NVMe reconnects leave no resource" reconnect nvme 4
-check "iSER reconnects leave no resource" reconnect iser 2
-check "NFS remounts leave no resource" reconnect nfs 2
+check "NVMe reconnects leave no resource" reconnect nvme $((2 * ROUNDS))
+check "iSER reconnects leave no resource" reconnect iser "$ROUNDS"
+check "NFS remounts leave no resource" reconnect nfs "$ROUNDS"
 check "the client's link is deleted under load" under_load delete_client_link
 check "the server's link is deleted under load" under_load delete_server_link
 check "the interface is deleted under load" interface_under_load
