@@ -86,7 +86,8 @@ storage_on_every_cpu()
 	[[ $PROTOCOL == nvme ]] || return 0
 	for cpu in 0 1; do
 		expect "weir-comp$cpu on CPU $cpu" "$(interrupts_on "comp$cpu" "$cpu")" -ge 10
-		expect "weir-comp$cpu elsewhere" "$(interrupts_on "comp$cpu" $((1 - cpu)))" -eq 0
+		# x86 moves a line at its first interrupt.
+		expect "weir-comp$cpu elsewhere" "$(interrupts_on "comp$cpu" $((1 - cpu)))" -le 1
 	done
 }
 

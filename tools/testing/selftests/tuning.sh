@@ -47,32 +47,30 @@ shares_buffers()
 on_wire()
 {
 	add_wire 1500
-	shares_buffers read 65536 4
+	shares_buffers write 65536 4
 	shares_buffers send 64 64
 	undamaged weir0 weir1
 }
 
-# calls FUNCTION...: how often a short run calls them.
+# calls PROBE [FILTER]: how often a short run passes that kprobe.
 calls()
 {
-	local name
-
-	for name; do
-		echo "p:tuning/$name weir_soft:$name" >>"$TRACING/kprobe_events"
-	done
-	put "$TRACING/events/tuning/enable" 1
-	bench write 4096 1 msecs=50
-	put "$TRACING/events/tuning/enable" 0
-	awk '{ sum += $2 } END { print sum }' "$TRACING/kprobe_profile"
+	echo "p:tuning/probe $1" >"$TRACING/kprobe_events"
+	put "$TRACING/events/tuning/probe/filter" "${2:-0}"
+	traces tuning/probe bench write 4096 1 msecs=50
 	: >"$TRACING/kprobe_events"
 }
 
 on_this_cpu()
 {
+	local slow
+
 	add_wire 1500
-	is_taken "doorbells that ran inline" "$(calls weir_qp_kick)"
+	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_kick)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
-	is_taken "vector CRCs" "$(calls weir_clmul_crc_128 weir_clmul_crc_256)"
+	# shellcheck disable=SC2016 # the kernel reads it
+	slow=$(calls 'crc32_le len=$arg3:u32' 'len > 1000')
+	is_taken "no payload through crc32_le()" $((slow == 0))
 }
 
 same_host()
