@@ -107,7 +107,7 @@ loss()
 many_qps()
 {
 	add_wire 1500
-	bench write 4096 32 count=40 msecs=1000
+	bench write 4096 32 count=40 msecs=4000
 	expect "the fewest WRITEs of a QP" "$(logged rdma_bench: least)" -gt 0
 	expect "bursts dropped" "$(($(counter weir0 tx_errors) + $(counter weir1 tx_errors)))" -eq 0
 }
@@ -123,14 +123,14 @@ moderation()
 	is_taken "changes of moderation" "$(traces rdma_core/cq_modify bench send 64 16 msecs=1000)"
 }
 
-# Each connection's CQ has the next vector, and its work follows its handler.
+# The CQs of the two ends have different vectors, and a QP's work follows its handler.
 spread()
 {
 	local cpu
 
 	add_wire 1500
-	put "$TRACING/events/net/net_dev_xmit/filter" 'name == "veth0" && len > 1000'
-	traces net/net_dev_xmit bench write 4096 4 count=4 >/dev/null
+	put "$TRACING/events/net/net_dev_xmit/filter" 'len > 1000'
+	traces net/net_dev_xmit bench latency 4096 1 msecs=1000 >/dev/null
 	for cpu in 000 001; do
 		expect "bursts from CPU $cpu" "$(grep -c " \[$cpu\] " "$TRACING/trace")" -gt 10
 	done

@@ -49,18 +49,6 @@ struct sim_packet *sim_packet_clone(const struct sim_packet *pkt)
 	return copy;
 }
 
-/* The type of service, or traffic class. */
-u8 sim_packet_class(const struct sim_packet *pkt)
-{
-	return get_unaligned_be16(pkt->header) >> (pkt->header_len == SIM_IPV4_HEADER ? 0 : 4);
-}
-
-/* Say that it has met congestion. */
-void sim_packet_mark(struct sim_packet *pkt)
-{
-	pkt->header[1] |= SIM_ECN_BITS << (pkt->header_len == SIM_IPV4_HEADER ? 0 : 4);
-}
-
 static void sim_step_id(u8 *header, u32 header_len, u32 n)
 {
 	if (header_len == SIM_IPV4_HEADER)

@@ -141,11 +141,21 @@ struct sim_net {
 
 extern struct sim_net sim_net;
 
+/* The type of service, or traffic class. */
+static inline u8 sim_packet_class(const struct sim_packet *pkt)
+{
+	return get_unaligned_be16(pkt->header) >> (pkt->header_len == SIM_IPV4_HEADER ? 0 : 4);
+}
+
+/* Say that it has met congestion. */
+static inline void sim_packet_mark(struct sim_packet *pkt)
+{
+	pkt->header[1] |= SIM_ECN_BITS << (pkt->header_len == SIM_IPV4_HEADER ? 0 : 4);
+}
+
 struct sim_packet *sim_packet_alloc(u32 len);
 void sim_packet_free(struct sim_packet *pkt);
 struct sim_packet *sim_packet_clone(const struct sim_packet *pkt);
-u8 sim_packet_class(const struct sim_packet *pkt);
-void sim_packet_mark(struct sim_packet *pkt);
 void sim_net_inject(struct sim_packet *pkt);
 struct sim_packet *sim_net_captured(void);
 u64 sim_net_bursts(void);
