@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Each fast path is taken by default, and not with its switch off. rdma_bench checks
+# Each fast path is taken with its switch on, and not with it off. rdma_bench checks
 # the data either way.
 # shellcheck source=tools/testing/selftests/lib/selftest.sh
 . "$(dirname "$0")/lib/selftest.sh"
@@ -118,7 +118,7 @@ moderation()
 
 	add_wire 1500
 	for link in weir0 weir1; do
-		[[ $FAST == Y ]] || rdma dev set "$link" adaptive-moderation off
+		[[ $FAST == N ]] || rdma dev set "$link" adaptive-moderation on
 	done
 	is_taken "changes of moderation" "$(traces rdma_core/cq_modify bench send 64 16 msecs=1000)"
 }

@@ -244,7 +244,8 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->node_guid = cpu_to_be64(le64_to_cpu(dev->attr.guid));
 	ibdev->phys_port_cnt = 1;
-	ibdev->use_cq_dim = true;
+	/* Without a real bus, an interrupt costs less than putting it off does. */
+	ibdev->use_cq_dim = !!dev->bus->registers;
 	ibdev->local_dma_lkey = WEIR_LOCAL_DMA_KEY;
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	ibdev->num_comp_vectors = min(vectors - 1, num_online_cpus());
