@@ -171,8 +171,8 @@ static void stream_registered(struct ib_cq *cq, struct ib_wc *wc)
 
 static int stream_register(struct stream_end *end)
 {
-	struct ib_mr *mr = ib_alloc_mr(end->conn->pd, IB_MR_TYPE_MEM_REG,
-				       PFN_UP(end->buf.size) + 1);
+	u32 pages = PFN_UP(offset_in_page(end->buf.sge.addr) + end->buf.size);
+	struct ib_mr *mr = ib_alloc_mr(end->conn->pd, IB_MR_TYPE_MEM_REG, pages);
 	struct ib_reg_wr wr = {
 		.wr.wr_cqe = &end->buf.cqe,
 		.wr.opcode = IB_WR_REG_MR,
