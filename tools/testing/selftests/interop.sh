@@ -9,7 +9,7 @@
 transfer()
 {
 	CLIENT=$1 SERVER=$2
-	[[ $2 != here || $3 == nfs ]] || needs_direct_dma
+	[[ $2 != here ]] || needs_direct_dma
 	attach "$3" "$4"
 	exchange "$5"
 }

@@ -8,8 +8,6 @@ export WEIR_BUS=pci
 build_provider
 in_guest --timeout 900
 
-# See "needs_direct_dma".
-PROTOCOL=$(bounced && echo nfs || echo nvme)
 WRITES=$(is_long_run && echo 10000 || echo 500)
 
 binds_by_id()
@@ -77,13 +75,12 @@ storage_on_every_cpu()
 {
 	local cpu
 
-	attach "$PROTOCOL" "$SERVER_IP"
+	needs_direct_dma
+	attach nvme "$SERVER_IP"
 	raises weir0 fast_registrations 8 exchange $((4 * MIB))
 	crossed_wire $((4 * MIB))
 	mixed_io --size=1M --numjobs=2 --offset_increment=1M --cpus_allowed=0,1 \
 		--cpus_allowed_policy=split
-	# An NFS mount has no queue for each CPU.
-	[[ $PROTOCOL == nvme ]] || return 0
 	for cpu in 0 1; do
 		expect "weir-comp$cpu on CPU $cpu" "$(interrupts_on "comp$cpu" "$cpu")" -ge 10
 		# x86 moves a line at its first interrupt.
@@ -160,7 +157,7 @@ prepare use_ends here "$CLIENT_IP" here "$SERVER_IP"
 [[ -z ${WEIR_DMA:-} ]] || check "DMA goes through: $WEIR_DMA" dma_is "$WEIR_DMA"
 check "the interface carries TCP" carries_tcp
 check "both sides follow the MTU" follows_mtu
-check "$PROTOCOL, with MSI-X interrupts" storage_on_every_cpu
+check "nvme, with MSI-X interrupts" storage_on_every_cpu
 check "the pool and a window" pool_and_window
 check "cross-channel: a chain and a barrier" chain
 check "verbs programs run, but are refused bounce buffers" user_space

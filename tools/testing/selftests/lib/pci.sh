@@ -18,7 +18,8 @@ bounced()
 	[[ $(</proc/cmdline) == *swiotlb=*force* ]]
 }
 
-# Linux's NVMe and iSER targets change their buffers after they have mapped them.
+# Linux's NVMe and iSER targets change their buffers after they have mapped them,
+# and its NFS server uses what it has READ before it unmaps it.
 needs_direct_dma()
 {
 	! bounced || skip "Linux's target does not sync its bounce buffers"
