@@ -94,7 +94,7 @@ check_perftest()
 		[[ $verb != atomic ]] || size=8
 		for cm in "" -R; do
 			check "$1ib_${verb}_$2${cm:+ $cm}" \
-				carries $((ROUNDS * (size / 1024 + 1))) \
+				carries $((ROUNDS * ((size + 1023) / 1024) + 1)) \
 				perftest "${verb}_$2" "$size" ${cm:+"$cm"}
 		done
 	done
