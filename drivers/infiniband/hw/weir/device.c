@@ -32,6 +32,15 @@ static int weir_ib_query_clock(struct weir_ib_dev *dev, struct ib_udata *udata)
 	return weir_ib_respond(udata, &resp, sizeof(resp));
 }
 
+/* Storage consumers size their I/O by it, and map any of it that is contiguous as one. */
+static u32 weir_ib_max_fast_pages(const struct weir_ib_dev *dev)
+{
+	struct device *dma = dev->bus->dma_device;
+
+	return min_t(size_t, le32_to_cpu(dev->attr.max_fast_pages),
+		     dma ? dma_max_mapping_size(dma) / PAGE_SIZE : SIZE_MAX);
+}
+
 static int weir_ib_query_device(struct ib_device *ibdev,
 				struct ib_device_attr *attr,
 				struct ib_udata *udata)
@@ -66,7 +75,7 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 		.max_qp_init_rd_atom = le32_to_cpu(hw->max_rd_atomic),
 		.max_res_rd_atom = le32_to_cpu(hw->max_rd_atomic) *
 				   le32_to_cpu(hw->max_qp),
-		.max_fast_reg_page_list_len = le32_to_cpu(hw->max_fast_pages),
+		.max_fast_reg_page_list_len = weir_ib_max_fast_pages(dev),
 		.max_srq = le32_to_cpu(hw->max_srq),
 		.max_srq_wr = le32_to_cpu(hw->max_wq_depth),
 		.max_srq_sge = WEIR_MAX_SGE,

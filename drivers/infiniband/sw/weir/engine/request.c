@@ -134,8 +134,11 @@ static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 	/* Wait for the window only if an answer will come to open it. */
 	if (tx->budget <= 0 || (end - req->una > window && weir_before(req->una, req->asked)))
 		return false;
-	if (qp->type == WEIR_QPT_RC &&
-	    (end - req->asked >= window / WEIR_ACKS_A_WINDOW || end - req->una >= window))
+	/*
+	 * Not at the window's edge: each such ACK would leave another edge behind,
+	 * until the window slid a packet at a time.
+	 */
+	if (qp->type == WEIR_QPT_RC && end - req->asked >= window / WEIR_ACKS_A_WINDOW)
 		pkt->ack_req = true;
 
 	pkt->dest_qp = le32_to_cpu(qp->attr.dest_qp);
