@@ -67,6 +67,21 @@ TEST(a_loss_cuts_the_window_and_it_grows_again)
 	CHECK_EQ(peer_discard(), FULL_WINDOW * 7 / 8);
 }
 
+/* If it did, each ACK would make room for one packet, which would ask for the next. */
+TEST(the_edge_of_the_window_asks_for_no_ack)
+{
+	struct drv_qp *qp = connect_with(true);
+	u32 psn, asked = 0;
+
+	post_packets(qp, 3 * FULL_WINDOW);
+	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	for (psn = 0; psn < FULL_WINDOW; psn++) {
+		peer_reply(qp, ACK, psn);
+		asked += peer_expect(SEND_MIDDLE, FULL_WINDOW + psn).ack_req;
+	}
+	CHECK_EQ(asked, 4);
+}
+
 TEST(a_fixed_window_has_no_early_retry)
 {
 	struct drv_qp *qp = connect_with(false);
