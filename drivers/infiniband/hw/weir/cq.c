@@ -106,8 +106,8 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	ibcq->cqe = weir_ib_ring_depth(&cq->ring);
 
 	first = cq->eq->vector * WEIR_IB_CQS_A_VECTOR;
-	err = xa_alloc(&dev->cqs, &cq->handle, cq, XA_LIMIT(first, first + WEIR_IB_CQS_A_VECTOR - 1),
-		       GFP_KERNEL);
+	err = xa_alloc(&dev->cqs, &cq->handle, cq,
+		       XA_LIMIT(first, first + WEIR_IB_CQS_A_VECTOR - 1), GFP_KERNEL);
 	if (err)
 		goto err_ring;
 	err = weir_ib_cq_announce(dev, cq, attr->flags, udata);
