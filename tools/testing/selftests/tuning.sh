@@ -52,25 +52,20 @@ on_wire()
 	undamaged weir0 weir1
 }
 
-# calls PROBE [FILTER]: how often a short run passes that kprobe.
+# calls PROBE: how often a short run passes that kprobe.
 calls()
 {
 	echo "p:tuning/probe $1" >"$TRACING/kprobe_events"
-	put "$TRACING/events/tuning/probe/filter" "${2:-0}"
 	traces tuning/probe bench write 4096 1 msecs=50
 	: >"$TRACING/kprobe_events"
 }
 
 on_this_cpu()
 {
-	local slow
-
 	add_wire 1500
 	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_kick)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
-	# shellcheck disable=SC2016 # the kernel reads it
-	slow=$(calls 'crc32_le len=$arg3:u32' 'len > 1000')
-	is_taken "no payload through crc32_le()" $((slow == 0))
+	is_taken "uses of the vector registers" "$(calls kernel_fpu_begin_mask)"
 }
 
 same_host()
