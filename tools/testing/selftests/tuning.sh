@@ -56,7 +56,7 @@ on_wire()
 calls()
 {
 	echo "p:tuning/probe $1" >"$TRACING/kprobe_events"
-	traces tuning/probe bench write 4096 1 msecs=50
+	traces tuning/probe bench write 4096 1
 	: >"$TRACING/kprobe_events"
 }
 
@@ -65,7 +65,8 @@ on_this_cpu()
 	add_wire 1500
 	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_kick)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
-	is_taken "uses of the vector registers" "$(calls kernel_fpu_begin_mask)"
+	# The rest of the kernel takes them a few times too.
+	is_taken "20 uses of the vector registers" $(($(calls kernel_fpu_begin_mask) / 20))
 }
 
 same_host()
