@@ -73,13 +73,17 @@ without_offloads()
 
 same_device()
 {
+	local sent
+
 	add_link_pair
 	configure veth0 "$CLIENT_IP/24"
+	# A PCI function has the counts of the earlier cases.
+	[[ $PROVIDER != weir ]] || sent=$(counter "$CLIENT_LINK" tx_packets)
 	transfer "$CLIENT_IP"
 	expect "veth0 tx_bytes" "$(netdev_counter veth0 tx_bytes)" -lt 65536
 	[[ $PROVIDER == weir ]] || return 0
 	expect loopback_packets "$(counter "$CLIENT_LINK" loopback_packets)" -gt 0
-	expect tx_packets "$(counter "$CLIENT_LINK" tx_packets)" -eq 0
+	expect tx_packets "$(counter "$CLIENT_LINK" tx_packets)" -eq "$sent"
 }
 
 check "path MTU 256" path_mtu 400 256
