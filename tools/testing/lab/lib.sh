@@ -78,6 +78,15 @@ stock_release()
 		sed -E 's/^linux-image-([^ ,]+).*/\1/'
 }
 
+# The kernel of QEMU guests, by make-modules' name for it.
+guest_kernel()
+{
+	local name=${WEIR_KERNEL:-stock}
+
+	[[ ${name,,} == @(stock|debug) ]] || die "WEIR_KERNEL is stock or debug, not '$name'"
+	echo "${name,,}"
+}
+
 SWITCHES=(bursts batch_sends same_host adaptive ecn vector_crc run_inline)
 
 # For a kernel's command line: with WEIR_PLAIN, every fast path is off.
@@ -94,7 +103,8 @@ kernel_complaints()
 		'WARNING:' '\bBUG[: ]' 'Oops' 'Call Trace:' 'Kernel panic' 'UBSAN:'
 		'general protection fault' 'blocked for more than' 'detected stall'
 		'unregister_netdevice: waiting' 'nobody cared'
-		'INFO: trying to register non-static key'
+		'INFO: trying to register non-static key' 'unreferenced object'
+		'DMA-API: .*disabl' 'kmemleak: .*disabled' 'ODEBUG: .*disabled'
 	)
 
 	grep -aE -m 3 -B 5 -A 40 -f <(printf '%s\n' "${signs[@]}") "$1"

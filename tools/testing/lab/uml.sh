@@ -8,15 +8,15 @@
 
 # in_uml uml|bench SECONDS [NAME=VALUE...]: the rest of this script runs on UML,
 # with that build of the modules, with these variables and with every WEIR_ one.
-# UML has no PCI, so WEIR_BUS=pci runs it in QEMU.
+# UML has no PCI and one CPU, so WEIR_BUS=pci or WEIR_KERNEL=debug runs it in QEMU.
 in_uml()
 {
 	is_guest && return
-	if on_pci; then
-		exec "$LAB/vm" ${WEIR_LOGS:+--logs "$WEIR_LOGS"} ${WEIR_DMA:+--dma "$WEIR_DMA"} --pci \
-			--timeout $((3 * $2)) env "${@:3}" "$(realpath "$0")"
+	if on_pci || [[ $(guest_kernel) == debug ]]; then
+		boot_guest --timeout $((3 * $2)) env "${@:3}"
+	else
+		strictly run_in_uml "$@"
 	fi
-	strictly run_in_uml "$@"
 	exit
 }
 
@@ -25,7 +25,7 @@ run_in_uml()
 	local logs=${WEIR_LOGS:-$(work_dir)/logs/${0##*/}} kernel modules
 	local name variables=()
 
-	kernel=$("$LAB/make-uml" "${1/uml/debug}")
+	kernel=$("$LAB/make-kernel" "$1")
 	modules=$("$LAB/make-modules" "$1")
 	mkdir -p "$logs"
 	rm -f "$logs/status"
