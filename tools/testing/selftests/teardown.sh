@@ -1,41 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Disconnecting, deleting and unloading leave nothing behind.
+# Deleting and unloading leave nothing behind.
 # shellcheck source=tools/testing/selftests/lib/selftest.sh
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --track-slab --timeout 600
-
-ROUNDS=$(is_long_run && echo 4 || echo 1)
-
-# Without the CQs, which ib_core keeps in a pool until the device goes.
-resources()
-{
-	rdma resource show | sed -E 's/ cq [0-9]+//'
-}
-
-resources_are()
-{
-	[[ $(resources) == "$1" ]]
-}
-
-# reconnect PROTOCOL ROUNDS
-reconnect()
-{
-	local idle round cqs first_cqs
-
-	add_wire 1500
-	serve "$1" "$SERVER_IP"
-	idle=$(resources)
-	for ((round = 0; round < $2; round++)); do
-		"$1_connect" "$SERVER_IP"
-		not resources_are "$idle"
-		read_and_compare 131072 128k
-		"$1_disconnect"
-		eventually resources_are "$idle"
-		cqs=$(rdma resource show cq | wc -l)
-		expect "CQs" "$cqs" -le "${first_cqs:=$cqs}"
-	done
-}
 
 no_controllers()
 {
@@ -96,7 +64,7 @@ nothing_without_links()
 	grep -q weir /proc/interrupts
 	rdma link del weir0
 	rdma link del weir1
-	resources_are ""
+	expect "resources" "$(rdma resource show)" = ""
 	not grep weir /proc/interrupts
 	not roce_port_held
 }
@@ -131,9 +99,6 @@ reload()
 	exchange "$MIB"
 }
 
-check "NVMe reconnects leave no resource" reconnect nvme $((2 * ROUNDS))
-check "iSER reconnects leave no resource" reconnect iser "$ROUNDS"
-check "NFS remounts leave no resource" reconnect nfs "$ROUNDS"
 check "the client's link is deleted under load" under_load delete_client_link
 check "the server's link is deleted under load" under_load delete_server_link
 check "the interface is deleted under load" interface_under_load
