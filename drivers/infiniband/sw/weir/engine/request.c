@@ -123,6 +123,13 @@ static bool weir_req_admit(struct weir_qp *qp, struct weir_send_wr *wr)
 	return true;
 }
 
+/* All before @psn has gone at least once. */
+static void weir_req_sent(struct weir_requester *req, u32 psn)
+{
+	if (weir_before(req->high, psn))
+		req->high = psn;
+}
+
 /* Send @pkt as the next PSN, of which it stands for @psns. */
 static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 			  struct weir_packet *pkt, struct weir_cursor *payload,
@@ -159,8 +166,7 @@ static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 	req->psn = end;
 	if (pkt->ack_req || qp->type == WEIR_QPT_UC)
 		req->asked = end;
-	if (weir_before(req->high, req->psn))
-		req->high = req->psn;
+	weir_req_sent(req, end);
 	if (qp->type == WEIR_QPT_UC)
 		req->una = req->psn;
 	return true;
@@ -240,8 +246,7 @@ static bool weir_req_send_direct(struct weir_qp *qp, struct weir_tx *tx,
 	if (done) {
 		tx->budget -= done;
 		req->asked = req->psn + done;
-		if (weir_before(req->high, req->asked))
-			req->high = req->asked;
+		weir_req_sent(req, req->asked);
 		weir_req_progress(qp, req->asked);
 	}
 	return weir_req_send_packets(qp, tx, wr, i + done, count);
