@@ -6,13 +6,7 @@
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
-#include <asm/barrier.h>
-#include <linux/atomic.h>
-#include <linux/bitfield.h>
-#include <linux/bitops.h>
-#include <linux/list.h>
-#include <linux/unaligned.h>
-#include <linux/weir/hw.h>
+#include <weir_user.h>
 
 #include "frame.h"
 
@@ -24,16 +18,6 @@ static inline void weir_plat_count(struct weir_plat *plat, enum weir_counter id,
 {
 	plat->counters[id] += n;
 }
-
-static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
-{
-	return __atomic_compare_exchange_n(word, old, new, false,
-					   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-}
-
-void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write);
-u32 weir_crc(u32 crc, const void *data, u32 len);
-u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 
 struct weir_lock {};
 struct weir_rwlock {};
@@ -51,10 +35,6 @@ struct weir_rcu {};
 #define weir_write_unlock(l)		((void)(l))
 #define weir_rcu_deref(ptr)		(ptr)
 #define weir_free_rcu(obj, ...)		weir_free(obj)
-
-#define trace_weir_wait_hold(...)	((void)0)
-#define trace_weir_wait_wake(...)	((void)0)
-#define trace_weir_enable(...)		((void)0)
 
 #include "engine/heap.h"
 

@@ -3,7 +3,7 @@
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
-#include <linux/atomic.h>
+#include <weir_user.h>
 
 #include "sim.h"
 
@@ -12,18 +12,10 @@ struct weir_plat {
 	u64 counters[WEIR_NR_COUNTERS];
 	u32 interrupts[SIM_VECTORS];
 	u64 queue_empty_at;
+	u64 last_arrival;	/* of all that it has sent */
 };
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n);
-static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
-{
-	return __atomic_compare_exchange_n(word, old, new, false,
-					   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-}
-
-void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write);
-u32 weir_crc(u32 crc, const void *data, u32 len);
-u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 
 /* There is one thread, so a lock only checks how it is used. */
 struct weir_lock {
@@ -73,10 +65,6 @@ struct weir_task {
 	unsigned int cpu;
 	bool stopped;
 };
-
-#define trace_weir_wait_hold(...)	((void)0)
-#define trace_weir_wait_wake(...)	((void)0)
-#define trace_weir_enable(...)		((void)0)
 
 /* Counted, so that a route which is never released shows as a leak. */
 struct weir_route {
