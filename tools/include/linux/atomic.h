@@ -5,8 +5,10 @@
 #include <stdatomic.h>
 
 #define atomic_t			atomic_int
-#define atomic_read(v)			atomic_load(v)
-#define atomic_inc(v)			((void)atomic_fetch_add(v, 1))
+/* Each orders no more than the kernel's does. */
+#define atomic_read_acquire(v)		atomic_load_explicit(v, memory_order_acquire)
+#define atomic_inc(v) \
+	((void)atomic_fetch_add_explicit(v, 1, memory_order_relaxed))
 #define atomic_dec_return(v)		(atomic_fetch_sub(v, 1) - 1)
 
 #endif /* _TOOLS_LINUX_ATOMIC_H */

@@ -142,14 +142,14 @@ static bool weir_cmdq_step(struct weir_hca *hca)
 	struct weir_reply reply = {};
 	enum weir_cmd_status status;
 	struct weir_cmd cmd;
+	__le32 ctrl;
 	u32 number;
 
-	if (READ_ONCE(hca->failed) ||
-	    (le32_to_cpu(READ_ONCE(slot->cmd.ctrl)) & WEIR_PHASE) != phase)
+	/* Pairs with the host's barrier before it writes the phase. */
+	ctrl = virt_load_acquire(&slot->cmd.ctrl);
+	if (READ_ONCE(hca->failed) || (le32_to_cpu(ctrl) & WEIR_PHASE) != phase)
 		return false;
 
-	/* Pairs with the host's barrier before it writes the phase. */
-	virt_rmb();
 	cmd = slot->cmd;
 	/* From here on, only the copy is read. */
 	barrier();

@@ -130,7 +130,10 @@ struct weir_record *weir_ring_record(struct weir_hca *hca,
 
 u32 weir_ring_host_index(struct weir_hca *hca, const struct weir_ring *ring)
 {
-	return le32_to_cpu(READ_ONCE(weir_ring_record(hca, ring)->host_index));
+	/* The host has written, or read, the entries before it moves its index. */
+	__le32 index = virt_load_acquire(&weir_ring_record(hca, ring)->host_index);
+
+	return le32_to_cpu(index);
 }
 
 /* After asking for a kick, look at the host's index once more. */
@@ -152,8 +155,7 @@ void weir_entry_publish(void *dst, const void *entry, u32 size, u32 phase)
 
 	memcpy(to + 1, from + 1, size - sizeof(*to));
 	/* Pairs with the host's barrier after it has seen the phase. */
-	virt_wmb();
-	WRITE_ONCE(*to, *from | cpu_to_le32(phase));
+	virt_store_release(to, *from | cpu_to_le32(phase));
 }
 
 /* Append to a CQ or EQ at *@index. Returns false if the ring is full. */

@@ -102,9 +102,9 @@ u32 weir_hca_read(struct weir_hca *hca, u32 reg)
 		return (READ_ONCE(hca->enabled) ? WEIR_STATUS_READY : 0) |
 		       (READ_ONCE(hca->failed) ? WEIR_STATUS_FAILED : 0);
 	case WEIR_REG_CMDQ_LO:
-		return lower_32_bits(hca->cmdq);
+		return lower_32_bits(READ_ONCE(hca->cmdq));
 	case WEIR_REG_CMDQ_HI:
-		return upper_32_bits(hca->cmdq);
+		return upper_32_bits(READ_ONCE(hca->cmdq));
 	default:
 		return 0;
 	}
@@ -124,11 +124,11 @@ void weir_hca_write(struct weir_hca *hca, u32 reg, u32 value)
 		break;
 	case WEIR_REG_CMDQ_LO:
 		if (!hca->enabled)
-			hca->cmdq = (u64)upper_32_bits(hca->cmdq) << 32 | value;
+			WRITE_ONCE(hca->cmdq, (u64)upper_32_bits(hca->cmdq) << 32 | value);
 		break;
 	case WEIR_REG_CMDQ_HI:
 		if (!hca->enabled)
-			hca->cmdq = (u64)value << 32 | lower_32_bits(hca->cmdq);
+			WRITE_ONCE(hca->cmdq, (u64)value << 32 | lower_32_bits(hca->cmdq));
 		break;
 	case WEIR_REG_CMDQ_KICK:
 		if (hca->enabled)

@@ -99,6 +99,12 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 	return WEIR_CMD_OK;
 }
 
+static bool weir_mr_has_windows(const struct weir_mr *mr)
+{
+	/* Pairs with weir_mw_release(), so no access through one is in flight. */
+	return atomic_read_acquire(&mr->windows);
+}
+
 /* Give a user region new pages, rights and PD, under the key that it has. */
 enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
 				    const struct weir_mr_init *init)
@@ -116,7 +122,7 @@ enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
 		return status;
 
 	weir_write_lock(&mr->lock);
-	if (atomic_read(&mr->windows)) {
+	if (weir_mr_has_windows(mr)) {
 		status = WEIR_CMD_IN_USE;
 	} else {
 		mr->pd = le32_to_cpu(init->pd);
@@ -146,7 +152,7 @@ enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key)
 		return WEIR_CMD_NO_OBJECT;
 
 	weir_write_lock(&mr->lock);
-	mr->destroyed = !atomic_read(&mr->windows);
+	mr->destroyed = !weir_mr_has_windows(mr);
 	if (mr->destroyed)
 		weir_mr_kill(mr);
 	weir_write_unlock(&mr->lock);
@@ -229,7 +235,7 @@ static bool weir_mr_may_invalidate(const struct weir_mr *mr,
 	bool exact = mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
 
 	if (weir_mr_is_fast(mr))
-		return !atomic_read(&mr->windows) &&
+		return !weir_mr_has_windows(mr) &&
 		       (exact || (domain->kernel && !remote));
 	return mr->type == WEIR_MR_WINDOW_2 && exact &&
 	       (!remote || mr->qp == domain->qp);

@@ -6,8 +6,9 @@
  * The kernel's vocabulary, which needs no kernel: u8 to u64, bool, the byte
  * order and unaligned helpers, FIELD_GET() and FIELD_PREP(), READ_ONCE() and
  * WRITE_ONCE(), min() and its kin, container_of(), struct list_head, mem*(),
- * atomic_t, rcu_assign_pointer(), and the barriers virt_mb(), virt_rmb(),
- * virt_wmb(), virt_load_acquire() and virt_store_release().
+ * atomic_t, rcu_assign_pointer(), and the barriers virt_mb(),
+ * virt_load_acquire() and virt_store_release(). The engine hands data over with
+ * no bare barrier, which ThreadSanitizer could not follow.
  *
  * struct weir_plat		the host's state for one HCA
  * struct weir_lock		weir_lock_init(), weir_{,try,un}lock()

@@ -131,8 +131,6 @@ static u32 weir_srq_posted(struct weir_hca *hca, struct weir_srq *srq)
 		weir_count(hca, WEIR_CNT_BAD_RING_INDEX);
 		weir_event_raise(hca, &srq->events, WEIR_EVENT_SRQ_FATAL);
 	}
-	/* Pairs with the host's barrier before it moves its index. */
-	virt_rmb();
 	return srq->broken ? 0 : posted;
 }
 

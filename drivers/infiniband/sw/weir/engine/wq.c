@@ -21,8 +21,6 @@ static bool weir_wq_posted(struct weir_qp *qp, struct weir_wq *wq, u32 index)
 		qp->broken = true;
 		return false;
 	}
-	/* Pairs with the host's barrier before it moves its index. */
-	virt_rmb();
 	return posted > index - wq->tail;
 }
 
