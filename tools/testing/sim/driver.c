@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tests of weir-emu use this driver too, and there the device runs beside it. */
+/* Under weir-emu and ThreadSanitizer, the device runs beside this driver. */
 #include "driver.h"
 
 void drv_enable(struct drv_dev *dev)
@@ -20,8 +20,7 @@ void drv_enable(struct drv_dev *dev)
 	CHECK_EQ(sim_reg_read(dev->host, WEIR_REG_STATUS), WEIR_STATUS_READY);
 }
 
-/* Returns the status, and leaves the reply in dev->reply. */
-u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
+static u32 drv_cmd_once(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
 {
 	u32 phase = weir_phase(dev->cmd_index, WEIR_CMDQ_LOG_DEPTH);
 	struct weir_cmd_slot *slot = (void *)dev->cmdq->cpu;
@@ -36,6 +35,17 @@ u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
 	dev->reply = slot->reply;
 	CHECK_EQ(le32_get_bits(dev->reply.ctrl, WEIR_PHASE), phase);
 	return le32_get_bits(dev->reply.ctrl, WEIR_REPLY_STATUS);
+}
+
+/* Returns the status, and leaves the reply in dev->reply. */
+u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
+{
+	u32 status;
+
+	while ((status = drv_cmd_once(dev, opcode, cmd)) == WEIR_CMD_NO_RESOURCES &&
+	       dev->insists)
+		dev->refusals++;
+	return status;
 }
 
 u32 drv_cmd_on(struct drv_dev *dev, u8 opcode, u32 number)
@@ -120,22 +130,42 @@ static u32 drv_ring_phase(const struct drv_ring *ring)
 	return weir_phase(ring->index, ring->attr.log_depth);
 }
 
-static bool drv_ring_consume(struct drv_ring *ring, void *entry)
+static bool drv_entry_valid(const struct drv_ring *ring, u32 index)
 {
-	const __le32 *ctrl = drv_ring_entry(ring, ring->index);
-
-	if (le32_get_bits(*ctrl, WEIR_PHASE) != drv_ring_phase(ring))
-		return false;
 	/* Pairs with the device's barrier before it writes the phase. */
-	virt_rmb();
-	memcpy(entry, ctrl, BIT(ring->attr.log_stride));
-	ring->record->host_index = cpu_to_le32(++ring->index);
-	return true;
+	__le32 ctrl = virt_load_acquire((__le32 *)drv_ring_entry(ring, index));
+
+	return le32_get_bits(ctrl, WEIR_PHASE) == weir_phase(index, ring->attr.log_depth);
 }
 
-static u32 drv_entry_phase(const struct drv_ring *ring, u32 index)
+void drv_ring_publish(struct drv_ring *ring)
 {
-	return le32_get_bits(*(__le32 *)drv_ring_entry(ring, index), WEIR_PHASE);
+	/* We have written, or read, the entries before the device sees the index. */
+	virt_store_release(&ring->record->host_index, cpu_to_le32(ring->index));
+}
+
+static bool drv_ring_needs_kick(const struct drv_ring *ring)
+{
+	/* Either the device sees the index, or we see that it needs a kick. */
+	virt_mb();
+	return READ_ONCE(ring->record->need_kick);
+}
+
+u32 drv_ring_dev_index(const struct drv_ring *ring)
+{
+	/* The device has read the descriptors before we reuse them. */
+	__le32 index = virt_load_acquire(&ring->record->dev_index);
+
+	return le32_to_cpu(index);
+}
+
+static bool drv_ring_consume(struct drv_ring *ring, void *entry)
+{
+	if (!drv_entry_valid(ring, ring->index))
+		return false;
+	memcpy(entry, drv_ring_entry(ring, ring->index++), BIT(ring->attr.log_stride));
+	drv_ring_publish(ring);
+	return true;
 }
 
 /* Make the entry at @index valid, or not, whatever its phase was. */
@@ -143,40 +173,55 @@ static void drv_entry_mark(struct drv_ring *ring, u32 index, bool valid)
 {
 	__le32 *ctrl = drv_ring_entry(ring, index);
 
-	if ((drv_entry_phase(ring, index) == weir_phase(index, ring->attr.log_depth)) != valid)
+	if (drv_entry_valid(ring, index) != valid)
 		*ctrl ^= cpu_to_le32(WEIR_PHASE);
+}
+
+/* Copy the valid entries from @first on, as far as they fit. */
+static void drv_ring_carry(struct drv_ring *to, const struct drv_ring *from, u32 first)
+{
+	u32 end = first + BIT(min(to->attr.log_depth, from->attr.log_depth)), i;
+
+	for (i = first; i != end && drv_entry_valid(from, i); i++) {
+		memcpy(drv_ring_entry(to, i), drv_ring_entry(from, i),
+		       BIT(from->attr.log_stride));
+		drv_entry_mark(to, i, true);
+	}
 }
 
 /* RESIZE_CQ or RESIZE_SRQ. The entries that are left keep their indices. */
 u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
 		    u8 log_depth)
 {
-	u32 first = opcode == WEIR_CMD_RESIZE_CQ ? ring->index :
-						   le32_to_cpu(ring->record->dev_index);
+	bool cq = opcode == WEIR_CMD_RESIZE_CQ;
+	u32 first = cq ? ring->index : drv_ring_dev_index(ring);
 	struct weir_cmd cmd = { .number = cpu_to_le32(number) };
 	struct drv_ring next;
 	u32 status, i;
 
 	drv_ring_init(dev, &next, log_depth, ring->attr.log_stride);
 	next.index = ring->index;
-	*next.record = *ring->record;
-	next.record->dev_index = 0;
-	for (i = first; i != first + BIT(log_depth); i++) {
-		bool valid = drv_entry_phase(ring, i) == weir_phase(i, ring->attr.log_depth);
-
-		memcpy(drv_ring_entry(&next, i), drv_ring_entry(ring, i),
-		       BIT(ring->attr.log_stride));
-		drv_entry_mark(&next, i, valid && i - first < BIT(ring->attr.log_depth));
-	}
+	memcpy(next.record, ring->record, offsetof(struct weir_record, dev_index));
+	for (i = first; i != first + BIT(log_depth); i++)
+		drv_entry_mark(&next, i, false);
+	if (!cq)
+		drv_ring_carry(&next, ring, first);
 
 	cmd.ring = next.attr;
 	status = drv_cmd(dev, opcode, &cmd);
+	if (!status && cq)
+		drv_ring_carry(&next, ring, first);
 	if (!status)
 		swap(*ring, next);
-	/* From here on, it is a stray access to touch the other ring. */
-	next.mem->host = NULL;
-	next.record_mem->host = NULL;
+	drv_ring_revoke(&next);
 	return status;
+}
+
+/* From here on, it is a stray access to touch the ring. */
+void drv_ring_revoke(struct drv_ring *ring)
+{
+	ring->mem->host = NULL;
+	ring->record_mem->host = NULL;
 }
 
 void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth)
@@ -192,7 +237,7 @@ bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe)
 {
 	if (!drv_ring_consume(&dev->eqs[vector], eqe))
 		return false;
-	if (dev->eqs[vector].record->need_kick)
+	if (drv_ring_needs_kick(&dev->eqs[vector]))
 		sim_doorbell(dev->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_EQ,
 			     vector);
 	return true;
@@ -227,7 +272,9 @@ void drv_cq_arm(struct drv_cq *cq, bool solicited_only)
 	struct weir_record *record = cq->ring.record;
 	__le32 *word = solicited_only ? &record->arm_solicited : &record->arm_next;
 
-	*word = cpu_to_le32(le32_to_cpu(*word) + 1);
+	WRITE_ONCE(*word, cpu_to_le32(le32_to_cpu(*word) + 1));
+	/* Either the device sees that, or our next look sees its entry. */
+	virt_mb();
 }
 
 /* Give @qp, which has its owner and CQs, its rings. Returns most of CREATE_QP. */
@@ -290,17 +337,13 @@ struct weir_hold_attr drv_qp_hold(struct drv_qp *qp)
 
 bool drv_wq_full(const struct drv_ring *wq)
 {
-	return (wq->index - le32_to_cpu(wq->record->dev_index)) >>
-	       wq->attr.log_depth;
+	return (wq->index - drv_ring_dev_index(wq)) >> wq->attr.log_depth;
 }
 
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq)
 {
-	/* The descriptors are whole before the device sees the index. */
-	virt_store_release(&wq->record->host_index, cpu_to_le32(wq->index));
-	/* Either the device sees the index, or we see that it needs a kick. */
-	virt_mb();
-	if (wq->record->need_kick)
+	drv_ring_publish(wq);
+	if (drv_ring_needs_kick(wq))
 		sim_doorbell(qp->dev->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP,
 			     qp->number);
 }

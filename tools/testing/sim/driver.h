@@ -23,6 +23,8 @@ struct drv_dev {
 	u32 handles;
 	struct drv_ring eqs[SIM_VECTORS];
 	struct weir_reply reply;	/* to the last command */
+	bool insists;		/* it repeats a command that lacked resources */
+	u32 refusals;		/* and has done so this often */
 };
 
 struct drv_cq {
@@ -74,6 +76,9 @@ u64 drv_chain(struct drv_dev *dev, u64 first, s64 step, u32 nr_pages);
 void drv_ring_init(struct drv_dev *dev, struct drv_ring *ring, u8 log_depth,
 		   u8 log_stride);
 void *drv_ring_entry(const struct drv_ring *ring, u32 index);
+void drv_ring_publish(struct drv_ring *ring);
+u32 drv_ring_dev_index(const struct drv_ring *ring);
+void drv_ring_revoke(struct drv_ring *ring);
 u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
 		    u8 log_depth);
 

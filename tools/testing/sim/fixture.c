@@ -30,33 +30,54 @@ struct weir_av make_av(u32 host)
 	return av;
 }
 
-static struct drv_dev *dev_create(u32 host)
+static u32 dev_host(const struct drv_dev *dev)
 {
-	struct drv_dev *dev = sim_zalloc(sizeof(*dev));
-	u32 i;
+	return dev == dev_a ? HOST_A : HOST_B;
+}
 
-	dev->host = sim_host_create();
-	sim_set_link(dev->host, true, 9000);
+void dev_set_gid(struct drv_dev *dev, u32 gid_index)
+{
+	struct weir_cmd cmd = {
+		.number = cpu_to_le32(gid_index),
+		.gid.vlan = cpu_to_le16(WEIR_NO_VLAN),
+	};
+
+	make_gid(cmd.gid.gid, dev_host(dev), gid_index);
+	CHECK_EQ(drv_cmd(dev, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
+}
+
+/* Reset it, and give it its event queues and addresses. */
+void dev_start(struct drv_dev *dev)
+{
 	drv_enable(dev);
 	drv_eq_create(dev, WEIR_ASYNC_VECTOR, 6);
 	drv_eq_create(dev, DRV_COMPLETION_VECTOR, 2);
+	dev_set_gid(dev, GID_IPV4);
+	dev_set_gid(dev, GID_IPV6);
+}
 
-	for (i = GID_IPV4; i <= GID_IPV6; i++) {
-		struct weir_cmd cmd = {
-			.number = cpu_to_le32(i),
-			.gid.vlan = cpu_to_le16(WEIR_NO_VLAN),
-		};
+/* Stop it, by taking its command queue away. */
+void dev_fail(struct drv_dev *dev)
+{
+	dev->cmdq->host = NULL;
+	sim_faults.stray_dma = true;
+	sim_reg_write(dev->host, WEIR_REG_CMDQ_KICK, 0);
+	sim_faults.stray_dma = false;
+	CHECK(sim_reg_read(dev->host, WEIR_REG_STATUS) & WEIR_STATUS_FAILED);
+}
 
-		make_gid(cmd.gid.gid, host, i);
-		CHECK_EQ(drv_cmd(dev, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
-	}
-	return dev;
+static void dev_create(struct drv_dev **dev)
+{
+	*dev = sim_zalloc(sizeof(**dev));
+	(*dev)->host = sim_host_create();
+	sim_set_link((*dev)->host, true, 9000);
+	dev_start(*dev);
 }
 
 void fixture_begin(void)
 {
-	dev_a = dev_create(HOST_A);
-	dev_b = dev_create(HOST_B);
+	dev_create(&dev_a);
+	dev_create(&dev_b);
 	config = (struct qp_config) {
 		.pd = TEST_PD,
 		.access = WEIR_ACCESS_REMOTE,
@@ -195,7 +216,7 @@ void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag)
 	struct weir_sge sge = buf ? buffer_sge(buf) : (struct weir_sge) {};
 
 	drv_write_recv(&srq->ring, &sge, !!buf, tag);
-	srq->ring.record->host_index = cpu_to_le32(srq->ring.index);
+	drv_ring_publish(&srq->ring);
 }
 
 /* An RC QP of dev_a with these WEIR_QP_* flags, in RTS, that is its own peer. */
@@ -228,8 +249,8 @@ struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 
 void pair_connect(struct pair p)
 {
-	qp_connect(p.a, p.b->dev == dev_a ? HOST_A : HOST_B, p.b->number);
-	qp_connect(p.b, p.a->dev == dev_a ? HOST_A : HOST_B, p.a->number);
+	qp_connect(p.a, dev_host(p.b->dev), p.b->number);
+	qp_connect(p.b, dev_host(p.a->dev), p.a->number);
 }
 
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b)

@@ -136,6 +136,10 @@ void *weir_alloc(size_t size)
 	sim_might_sleep();
 	if (sim_faults.alloc_countdown && !--sim_faults.alloc_countdown)
 		return NULL;
+	if (sim_chance(sim_faults.alloc)) {
+		sim_faults.allocs_failed++;
+		return NULL;
+	}
 	mem = calloc(1, size);
 	CHECK(mem);
 	allocations++;

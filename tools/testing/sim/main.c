@@ -12,6 +12,7 @@
 #define SEED_SECONDS	300
 /* A brief pass runs one in so many of a test's seeds. */
 #define BRIEF_SHARE	50
+#define REPLAY_FORMAT	"%s -s %llu %s"
 
 static struct test *tests, **last_test = &tests;
 static u64 only_seed, factor = 1;
@@ -20,6 +21,7 @@ static bool all_off;
 /* Shared with the child, so that even a crash leaves its seed behind. */
 static struct {
 	u64 seed;
+	u64 last;
 	const char *skipped;
 } *run;
 
@@ -36,10 +38,30 @@ void test_skip(const char *reason)
 	_exit(0);
 }
 
+/* During a test's last seed, how many it has run with that one. Before, 0. */
+u64 test_seeds_ended(void)
+{
+	if (run->seed != run->last)
+		return 0;
+	return only_seed ? 1 : run->seed;
+}
+
+/* What a new process prints when it replays this seed of test @name. */
+void test_replay(const char *name, char *output, size_t size)
+{
+	FILE *replay;
+
+	snprintf(output, size, "/proc/%d/exe" REPLAY_FORMAT, getpid(),
+		 all_off ? " -o" : "", run->seed, name);
+	replay = popen(output, "r");
+	CHECK(replay);
+	output[fread(output, 1, size - 1, replay)] = 0;
+	CHECK_EQ(pclose(replay), 0);
+}
+
 static __noreturn void run_seeds(const struct test *test, u64 seeds)
 {
-	u64 last = only_seed ?: seeds;
-
+	run->last = only_seed ?: seeds;
 	for (run->seed = only_seed ?: 1; ; run->seed++) {
 		alarm(SEED_SECONDS);
 		sim_begin(run->seed);
@@ -50,7 +72,7 @@ static __noreturn void run_seeds(const struct test *test, u64 seeds)
 			fast_paths_draw();
 		test->fn();
 		sim_end();
-		if (run->seed == last)
+		if (run->seed == run->last)
 			exit(0);
 	}
 }
@@ -69,7 +91,7 @@ static bool run_test(const char *program, const struct test *test, u64 seeds, u3
 
 	if (status) {
 		printf("not ok %u %s%s\n", number, test->name, suffix);
-		printf("# replay: %s%s -s %llu %s\n", program, all_off ? " -o" : "",
+		printf("# replay: %s" REPLAY_FORMAT "\n", program, all_off ? " -o" : "",
 		       run->seed, test->name);
 	} else if (run->skipped) {
 		printf("ok %u %s%s # SKIP %s\n", number, test->name, suffix, run->skipped);

@@ -43,6 +43,16 @@ void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
 	return NULL;
 }
 
+/* From here on, its device reaches nothing that it has had so far. */
+void sim_mem_revoke_all(struct weir_plat *host)
+{
+	size_t i;
+
+	for (i = 0; i < used; i++)
+		if (table[i]->host == host)
+			table[i]->host = NULL;
+}
+
 void sim_memory_end(void)
 {
 	free(table);

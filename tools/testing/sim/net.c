@@ -195,10 +195,14 @@ static void sim_transmit(struct sim_packet *pkt)
 		pkt->sender->queue_empty_at = sim_now() + wait;
 		latency += wait;
 	}
-	if (sim_chance(sim_net.duplicate))
+	if (sim_chance(sim_net.duplicate)) {
 		sim_launch(sim_packet_clone(pkt),
 			   latency + sim_range(0, sim_net.jitter));
+		sim_net.duplicated++;
+	}
 	sim_launch(pkt, latency);
+	sim_net.reordered += pkt->arrival.when < pkt->sender->last_arrival;
+	pkt->sender->last_arrival = max(pkt->sender->last_arrival, pkt->arrival.when);
 }
 
 u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)

@@ -64,6 +64,8 @@ struct weir_plat;
 
 struct sim_faults {
 	u32 alloc_countdown;	/* the weir_alloc() that takes it to 0 fails */
+	u32 alloc;		/* permille of the others that fail */
+	u32 allocs_failed;	/* and how many have */
 	u32 tx_buffer;		/* permille of packet buffers that are refused */
 	u32 trylock;		/* permille of tries for a free lock that fail */
 	u32 crowded;		/* permille of times that senders are told to wait */
@@ -102,6 +104,7 @@ struct sim_mem {
 };
 
 struct sim_mem *sim_mem_alloc(struct weir_plat *host, size_t size);
+void sim_mem_revoke_all(struct weir_plat *host);
 void sim_memory_end(void);
 
 /* net.c */
@@ -137,6 +140,10 @@ struct sim_net {
 	bool refuse;		/* the host knows each burst to be lost */
 	/* Sees all that a device sends, and may change it. False drops it. */
 	bool (*filter)(struct sim_packet *pkt);
+
+	/* How many packets it has doubled, and let overtake another of their host. */
+	u32 duplicated;
+	u32 reordered;
 };
 
 extern struct sim_net sim_net;

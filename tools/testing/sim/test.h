@@ -17,6 +17,8 @@ struct test {
 
 void test_register(struct test *test);
 __noreturn void test_skip(const char *reason);
+u64 test_seeds_ended(void);
+void test_replay(const char *name, char *output, size_t size);
 
 #define DEFINE_TEST(id, count, draw)					\
 	static void test_##id(void);					\
@@ -101,6 +103,9 @@ struct pair {
 };
 
 void fixture_begin(void);
+void dev_start(struct drv_dev *dev);
+void dev_fail(struct drv_dev *dev);
+void dev_set_gid(struct drv_dev *dev, u32 gid_index);
 void fast_paths(u32 paths, bool on);
 void fast_paths_draw(void);
 void make_gid(u8 *gid, u32 host, u32 gid_index);
@@ -210,6 +215,7 @@ bool try_send_inv(struct pair p, u32 key);
 
 void weather_begin(void);
 void weather_spare(struct drv_qp *qp);
+bool weather_may_harm(void);
 
 /* stream.c */
 

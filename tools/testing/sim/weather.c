@@ -16,19 +16,22 @@ static u32 loss;
  * is on its last three, and then any failed completion is a fault. This is the
  * only look that those tests have inside the engine.
  */
-static bool spare_the_unlucky(struct sim_packet *pkt)
+bool weather_may_harm(void)
 {
 	u32 i;
 
-	if (!sim_chance(loss))
-		return true;
 	for (i = 0; i < nr_spared; i++) {
 		struct weir_qp *qp = weir_qp_find(spared[i]->dev->host->hca, spared[i]->number);
 
-		if (qp && qp->req.retries >= UNLUCKY_RETRIES)
-			return true;
+		if (qp && weir_qp_is_sending(qp) && qp->req.retries >= UNLUCKY_RETRIES)
+			return false;
 	}
-	return false;
+	return true;
+}
+
+static bool spare_the_unlucky(struct sim_packet *pkt)
+{
+	return !sim_chance(loss) || !weather_may_harm();
 }
 
 /* Up to 10% loss, with delay, reordering, duplicates, ECN marks and a failing host. */
