@@ -369,3 +369,33 @@ TEST(port_events)
 		CHECK_EQ(dev_a->reply.port.log_mtu, cases[i].log_mtu);
 	}
 }
+
+/* A server of rdma_cm must take its client's, and may never send a packet that long. */
+TEST(a_path_mtu_may_exceed_the_ports)
+{
+	struct buffer *from = buffer_dma(dev_a, 9000), *to = buffer_mr(dev_a, 9000, FULL_ACCESS);
+
+	sim_set_link(dev_a->host, true, 1500);
+	config.log_mtu = WEIR_MAX_LOG_MTU;
+	run_wr(pair_create().a, wr_rdma(WEIR_OP_WRITE, buffer_dma(dev_a, 1024),
+					buffer_mr(dev_b, 1024, FULL_ACCESS)), WEIR_WC_SUCCESS);
+
+	/* Within the device, no link limits it. */
+	run_wr(loop_create(0), wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
+	CHECK(buffer_holds(to, buffer_bytes(from)));
+}
+
+/* Its driver flushes, so the last time-out must not do that too. */
+TEST(a_failed_device_lets_no_request_time_out)
+{
+	struct drv_qp *qp;
+
+	config.retry_count = 0;
+	qp = pair_create().a;
+	sim_net.loss = 1000;
+	post(qp, wr_send(NULL));
+	settle();
+	dev_fail(dev_a);
+	expect_rest();
+	expect_no_completion(qp);
+}

@@ -114,6 +114,29 @@ RC_AND_UC_TEST(what_a_window_is_tied_to)
 	CHECK(opens(other, two, buf, 0) && !opens(p, two, buf, 0));
 }
 
+/* Only invalidation and destruction free a window. RESET is neither. */
+RC_AND_UC_TEST(type_2_stays_bound_through_reset)
+{
+	struct buffer *buf = buffer_mr(dev_b, 64, BIND_ACCESS), *w;
+	struct pair p = pair_create(), other = pair_create();
+
+	w = window_bind(p.b, TYPE_2, buf, RW);
+	CHECK_EQ(drv_qp_move(p.b, WEIR_QPS_RESET), WEIR_CMD_OK);
+	CHECK_EQ(destroy(buf->key), WEIR_CMD_IN_USE);
+	CHECK(!opens(other, w, buf, 0));
+	CHECK(!try_local(other, wr_bind(w->key, buf, RW)));
+
+	pair_reconnect(p);
+	CHECK(opens(p, w, buf, 0));
+
+	/* So its owner can close it before the QP meets another peer. */
+	CHECK_EQ(drv_qp_move(p.b, WEIR_QPS_RESET), WEIR_CMD_OK);
+	CHECK(try_local(other, wr_inv(w->key)));
+	pair_reconnect(p);
+	CHECK(!opens(p, w, buf, 0));
+	CHECK_EQ(destroy(buf->key), WEIR_CMD_OK);
+}
+
 RC_AND_UC_TEST(type_1_rebinds_and_unbinds)
 {
 	struct buffer *first = buffer_mr(dev_b, 64, BIND_ACCESS);

@@ -101,7 +101,8 @@ static void weir_qp_send_task(struct weir_task *task)
 	weir_lock(&qp->lock);
 	/* A task that was not run at home must not chase it for ever. */
 	weir_task_move_here(task);
-	if (weir_qp_is_sending(qp))
+	/* The last time-out would flush the QP, which is now the driver's to do. */
+	if (weir_qp_is_sending(qp) && !READ_ONCE(qp->hca->failed))
 		weir_req_check_deadline(qp);
 	weir_qp_send(qp);
 	weir_qp_unlock(qp);
