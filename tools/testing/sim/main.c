@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs each test in a process of its own, and prints TAP. */
+#include <sanitizer/asan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -25,6 +26,12 @@ static struct {
 	const char *skipped;
 } *run;
 
+/* Fresh pages cost more than the tests do. This is many seeds' worth of most. */
+const char *__asan_default_options(void)
+{
+	return "quarantine_size_mb=16:allocator_release_to_os_interval_ms=-1";
+}
+
 void test_register(struct test *test)
 {
 	*last_test = test;
@@ -44,6 +51,11 @@ u64 test_seeds_ended(void)
 	if (run->seed != run->last)
 		return 0;
 	return only_seed ? 1 : run->seed;
+}
+
+bool test_has_fast_paths(void)
+{
+	return !all_off;
 }
 
 /* What a new process prints when it replays this seed of test @name. */

@@ -18,6 +18,7 @@ struct test {
 void test_register(struct test *test);
 __noreturn void test_skip(const char *reason);
 u64 test_seeds_ended(void);
+bool test_has_fast_paths(void);
 void test_replay(const char *name, char *output, size_t size);
 
 #define DEFINE_TEST(id, count, draw)					\
