@@ -31,7 +31,7 @@ void emu_print_counters(void)
 	u32 i;
 
 	for (i = 0; i < WEIR_NR_COUNTERS; i++)
-		printf("%s %llu\n", weir_counter_names[i], emu.plat.counters[i]);
+		printf("%s %llu\n", weir_counter_names[i], weir_hca_counter(emu.hca, i));
 	for (i = 0; i < WEIR_PCI_NR_COUNTERS; i++)
 		printf("%s %llu\n", weir_pci_counter_names[i], emu.counters[i]);
 	printf("dma_mappings %u\nmemory_bytes %zu\n\n", emu_memory_mappings(), emu_allocated());

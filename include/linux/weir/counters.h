@@ -56,6 +56,11 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_RX_ECN_MARKED] = "rx_ecn_marked",
 	[WEIR_CNT_CNPS_SENT] = "cnps_sent",
 	[WEIR_CNT_CNPS_RECEIVED] = "cnps_received",
+	[WEIR_CNT_ACTIVE_QPS] = "active_qps",
+	[WEIR_CNT_ACTIVE_CQS] = "active_cqs",
+	[WEIR_CNT_ACTIVE_SRQS] = "active_srqs",
+	[WEIR_CNT_ACTIVE_KEYS] = "active_keys",
+	[WEIR_CNT_ACTIVE_ATTACHMENTS] = "active_attachments",
 };
 
 static const char *const weir_pci_counter_names[] = {

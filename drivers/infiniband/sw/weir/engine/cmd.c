@@ -28,6 +28,24 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 	attr->max_group_qps = cpu_to_le32(WEIR_MAX_GROUP_QPS);
 }
 
+u64 weir_hca_counter(struct weir_hca *hca, enum weir_counter id)
+{
+	switch (id) {
+	case WEIR_CNT_ACTIVE_QPS:
+		return hca->qps.count;
+	case WEIR_CNT_ACTIVE_CQS:
+		return hca->cqs.count;
+	case WEIR_CNT_ACTIVE_SRQS:
+		return hca->srqs.count;
+	case WEIR_CNT_ACTIVE_KEYS:
+		return hca->mrs.count;
+	case WEIR_CNT_ACTIVE_ATTACHMENTS:
+		return hca->attachments;
+	default:
+		return weir_plat_counter(hca->plat, id);
+	}
+}
+
 static enum weir_cmd_status
 weir_cmd_query_counters(struct weir_hca *hca,
 			const struct weir_counters_attr *attr)
@@ -43,8 +61,7 @@ weir_cmd_query_counters(struct weir_hca *hca,
 		return WEIR_CMD_BAD_ADDRESS;
 
 	for (i = 0; i < count; i++)
-		put_unaligned_le64(i < WEIR_NR_COUNTERS ?
-				   weir_plat_counter(hca->plat, i) : 0,
+		put_unaligned_le64(i < WEIR_NR_COUNTERS ? weir_hca_counter(hca, i) : 0,
 				   values + i * sizeof(__le64));
 	return WEIR_CMD_OK;
 }

@@ -95,6 +95,7 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 				 u32 nr_vectors);
 void weir_hca_destroy(struct weir_hca *hca);
 void weir_hca_write(struct weir_hca *hca, u32 reg, u32 value);
+u64 weir_hca_counter(struct weir_hca *hca, enum weir_counter id);
 
 /* For the host: the data path */
 void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
