@@ -127,7 +127,8 @@ boot_uml()
 	# UML signals its whole process group when it halts.
 	setsid -w timeout -k 5 "$seconds" "$kernel" mem=1G rootfstype=hostfs \
 		rootflags=/ ro "init=$init" con=null con0=null,fd:1 uml_dir=/tmp \
-		loglevel=8 kasan_multi_shot "${switches[@]}" </dev/null 2>&1 | tr -d '\r' || true
+		loglevel=8 kasan_multi_shot ${WEIR_KMEMLEAK:+kmemleak=on} "${switches[@]}" \
+		</dev/null 2>&1 | tr -d '\r' || true
 )
 
 is_guest()

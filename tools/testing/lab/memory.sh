@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# In a guest: making the kernel's allocations fail, and finding those that it lost.
+
+DEBUGFS=/sys/kernel/debug
+
+mount_debugfs()
+{
+	grep -q " $DEBUGFS " /proc/mounts || mount -t debugfs debugfs "$DEBUGFS"
+}
+
+can_inject_faults()
+{
+	[[ -e /proc/self/fail-nth ]]
+}
+
+# From now on fail-nth counts every allocation, and a fault logs nothing.
+allow_faults()
+{
+	local kind
+
+	mount_debugfs
+	for kind in failslab fail_page_alloc fail_usercopy; do
+		echo 0 >"$DEBUGFS/$kind/verbose"
+	done
+	echo N >"$DEBUGFS/failslab/ignore-gfp-wait"
+	echo N >"$DEBUGFS/fail_page_alloc/ignore-gfp-wait"
+	echo N >"$DEBUGFS/fail_page_alloc/ignore-gfp-highmem"
+	echo 0 >"$DEBUGFS/fail_page_alloc/min-order"
+}
+
+can_find_leaks()
+{
+	mount_debugfs
+	{ echo scan=off >"$DEBUGFS/kmemleak"; } 2>/dev/null
+}
+
+# kmemleak reports an object that two scans found lost, once it is 5 seconds old.
+leaks()
+{
+	echo scan >"$DEBUGFS/kmemleak"
+	sleep 5
+	echo scan >"$DEBUGFS/kmemleak"
+	cat "$DEBUGFS/kmemleak"
+}
+
+no_leaks()
+{
+	can_find_leaks || skip "this kernel has no kmemleak"
+	expect "leaks" "$(leaks)" = ""
+}
+
+# The bytes of slab in use. Shrinking a cache empties its part of KASAN's quarantine.
+slab_bytes()
+{
+	local cache
+
+	for cache in /sys/kernel/slab/*; do
+		[[ -L $cache ]] || echo 1 >"$cache/shrink"
+	done
+	awk 'NR > 2 { sum += $2 * $4 } END { print sum }' /proc/slabinfo
+}
