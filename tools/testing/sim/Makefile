@@ -17,7 +17,7 @@ SIM_CFLAGS := -std=gnu11 -fno-strict-aliasing -fno-omit-frame-pointer \
 	-Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter \
 	-I. -I$(TOP)/tools/include -I$(TOP)/include -iquote $(ENGINE)/..
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c)) \
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c chaos/*.c)) \
 	$(patsubst $(ENGINE)/%.c,$(O)/engine/%.o,$(wildcard $(ENGINE)/*.c))
 
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)

@@ -5,6 +5,7 @@
 
 #include <weir_user.h>
 
+#include "rcu.h"
 #include "sim.h"
 
 struct weir_plat {
@@ -43,20 +44,6 @@ struct weir_rwlock {
 #define weir_read_unlock(l)	weir_unlock(&(l)->lock)
 #define weir_write_lock(l)	weir_lock(&(l)->lock)
 #define weir_write_unlock(l)	weir_unlock(&(l)->lock)
-
-struct weir_rcu {
-	struct weir_rcu *next;
-	void *object;
-};
-
-void sim_free_rcu(void *object, size_t offset);
-
-#define weir_rcu_deref(ptr)	READ_ONCE(ptr)
-#define weir_free_rcu(obj, member) ({				\
-	typeof(obj) __obj = (obj);				\
-								\
-	sim_free_rcu(__obj, offsetof(typeof(*__obj), member));	\
-})
 
 struct weir_task {
 	void (*fn)(struct weir_task *task);

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One seed of chaos.h from beginning to end, and the totals of many. */
+#include <stdio.h>
+
+#include "chaos.h"
+
+#define MAX_LIVE_ENDS	6
+/* So many seeds are enough for the rarest fault. */
+#define MANY_SEEDS	2000
+#define DIGEST_FORMAT	"# digest %016llx\n"
+
+struct chaos chaos;
+struct tally tally;
+
+void chaos_side_init(struct side *side, struct drv_dev *dev)
+{
+	*side = (struct side) {
+		.dev = dev,
+		.cq = drv_cq_create(dev, LOG_SHARED_CQ, 0, DRV_COMPLETION_VECTOR, 0),
+	};
+	if (dev == dev_a && sim_chance(500)) {
+		side->srq = srq_create(sim_range(0, LOG_MAX_SRQ - 1));
+		side->shared = sim_zalloc(MAX_SHARED * sizeof(*side->shared));
+	}
+}
+
+static void begin(void)
+{
+	u32 pairs = sim_range(1, 2);
+
+	memset(&chaos, 0, sizeof(chaos));
+	chaos.receive_len = sim_chance(850) ? 1500 : 10000;
+	config.flags = WEIR_QP_CROSS_CHANNEL;
+	config.log_cq_depth = 4;
+	chaos_faults_begin();
+	chaos_side_init(&chaos.sides[0], dev_a);
+	chaos_side_init(&chaos.sides[1], dev_b);
+	while (pairs--)
+		chaos_connect();
+}
+
+static void take_turn(u32 fault_rate)
+{
+	u32 live = 0, working = 0, count;
+	struct end *e;
+
+	chaos_heal();
+	for_each_end(e) {
+		for (count = sim_range(0, 3); count; count--)
+			chaos_post_request(e);
+		if (sim_chance(800))
+			chaos_post_receives(e);
+		live += !e->gone;
+		working += !e->gone && !e->failed && !e->peer->gone && !e->peer->failed;
+	}
+	if (!working && live + 2 <= MAX_LIVE_ENDS)
+		chaos_connect();
+
+	chaos_run(sim_range(0, 30 * USEC));
+	if (sim_chance(fault_rate))
+		chaos_fault();
+	chaos_run(sim_range(0, sim_chance(600) ? 100 * USEC : 3 * MSEC));
+}
+
+/* With receives to spare and no new fault, all work must come to an end. */
+static void drain(void)
+{
+	u64 deadline = sim_now() + 10 * SEC;
+	struct end *e;
+	bool more;
+
+	for_each_end(e)
+		chaos_end_waits(e);
+	do {
+		CHECK(sim_now() < deadline);
+		chaos_heal();
+		for_each_end(e)
+			chaos_post_receives(e);
+		chaos_run(2 * MSEC);
+		more = false;
+		for_each_end(e)
+			more |= !e->gone && drv_ring_dev_index(&e->qp->sq) != e->posted;
+	} while (more);
+
+	chaos_run(100 * MSEC);
+	CHECK(!sim_timer_next());
+}
+
+static u64 both_count(enum weir_counter id)
+{
+	return drv_counter(dev_a, id) + drv_counter(dev_b, id);
+}
+
+static void end(void)
+{
+	struct end *e;
+	u64 chance;
+
+	for_each_end(e)
+		chaos_check_end(e);
+	for_each_end(e)
+		if (e->exists)
+			chaos_destroy_qp(e);
+	chaos_check_shared(&chaos.sides[0]);
+	CHECK_EQ(dev_a->refusals + dev_b->refusals, sim_faults.allocs_failed);
+
+	tally.duplicated += sim_net.duplicated;
+	tally.reordered += sim_net.reordered;
+	tally.failed_allocations += sim_faults.allocs_failed;
+	tally.failed_packet_buffers += both_count(WEIR_CNT_TX_NO_BUFFER);
+	tally.bad_icrc += both_count(WEIR_CNT_RX_BAD_ICRC);
+	tally.direct_packets += both_count(WEIR_CNT_DIRECT_PACKETS);
+
+	chance = sim_random();
+	chaos_trace(&chance, sizeof(chance));
+}
+
+static void run_seed(void)
+{
+	u32 turns = sim_range(4, 20), fault_rate = sim_range(0, 700);
+
+	begin();
+	while (turns--)
+		take_turn(fault_rate);
+	drain();
+	end();
+}
+
+static void require(const char *name, const u64 *count)
+{
+	printf("# %12llu %s\n", *count, name);
+	if (!*count && (count != &tally.direct_packets || test_has_fast_paths()))
+		FAIL("no seed had %s", name);
+}
+
+PROPERTY_TEST(chaos, MANY_SEEDS)
+{
+	run_seed();
+	if (test_seeds_ended() == 1)
+		printf(DIGEST_FORMAT, chaos.digest);
+	if (test_seeds_ended() >= MANY_SEEDS) {
+#define X(name)	require(#name, &tally.name);
+		CHAOS_TALLIES
+#undef X
+	}
+}
+
+/* The new process has other addresses, and has run no seed before. */
+PROPERTY_TEST(chaos_replays_exactly, 10)
+{
+	char digest[32], output[4096];
+	static u64 last;
+
+	run_seed();
+	CHECK(chaos.digest != last);
+	last = chaos.digest;
+
+	snprintf(digest, sizeof(digest), DIGEST_FORMAT, chaos.digest);
+	test_replay("chaos", output, sizeof(output));
+	if (!strstr(output, digest))
+		FAIL("this run has\n%sand its replay\n%s", digest, output);
+}
