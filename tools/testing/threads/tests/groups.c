@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Multicasts flow while members, and the address that they use, come and go. */
+#include <stdatomic.h>
+
+#include "crowd.h"
+
+#define MEMBERS	3
+#define ROUNDS	8
+#define LEN	200
+
+static const u8 group[WEIR_GID_SIZE] = { 0xff, 0x0e, [15] = 1 };
+static struct buffer *message;
+static atomic_uint members_left;
+
+static struct drv_qp *datagram_qp(struct drv_dev *dev)
+{
+	struct drv_qp *qp;
+
+	control_lock();
+	qp = ud_create(dev, WEIR_QPT_UD);
+	control_unlock();
+	crowd_pester(qp);
+	return qp;
+}
+
+static void multicast(void)
+{
+	struct drv_qp *qp = datagram_qp(dev_a);
+
+	while (atomic_load_explicit(&members_left, memory_order_relaxed)) {
+		struct drv_wr wr = wr_datagram(message, 0, WEIR_MULTICAST_QP);
+
+		memcpy(wr.desc.ud.av.dgid, group, sizeof(group));
+		run_wr(qp, wr, WEIR_WC_SUCCESS);
+		sim_step();
+	}
+}
+
+static void renew_address(void)
+{
+	control_lock();
+	CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_CLEAR_GID, GID_IPV6), WEIR_CMD_OK);
+	dev_set_gid(dev_b, GID_IPV6);
+	control_unlock();
+}
+
+static void join_and_leave(struct drv_dev *dev)
+{
+	struct buffer *inbox = buffer_dma(dev, WEIR_GRH_SIZE + LEN);
+	struct drv_qp *qp = datagram_qp(dev);
+	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
+
+	memcpy(cmd.group, group, sizeof(group));
+	CHECK_EQ(crowd_command(dev, WEIR_CMD_ATTACH_GROUP, &cmd), WEIR_CMD_OK);
+	post_recv(qp, inbox);
+	renew_address();
+	expect_recv(qp, WEIR_WC_SUCCESS);
+	CHECK(buffer_holds(message, buffer_bytes(inbox) + WEIR_GRH_SIZE));
+
+	post_recv(qp, inbox);
+	if (sim_chance(500))
+		CHECK_EQ(crowd_command(dev, WEIR_CMD_DETACH_GROUP, &cmd), WEIR_CMD_OK);
+	crowd_destroy(qp);
+	buffer_write(inbox, NULL);
+}
+
+static void take_part(u32 index)
+{
+	u32 i;
+
+	if (index >= MEMBERS) {
+		multicast();
+		return;
+	}
+	for (i = 0; i < ROUNDS; i++)
+		join_and_leave(index ? dev_b : dev_a);
+	atomic_fetch_sub_explicit(&members_left, 1, memory_order_relaxed);
+}
+
+TEST(groups_and_addresses_change_under_multicasts)
+{
+	crowd_begin();
+	config.gid_index = GID_IPV6;
+	message = buffer_dma(dev_a, LEN);
+	members_left = MEMBERS;
+	crowd_run(take_part, MEMBERS + 2);
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Senders meet in one SRQ and one CQ, whose owner sleeps on events and resizes both. */
+#include "crowd.h"
+
+#define SENDERS		4
+#define MESSAGES	60
+#define RECEIVES	8
+#define LEN		1000
+
+static struct pair pairs[SENDERS];
+static struct drv_srq *srq;
+static struct drv_cq *cq;
+
+static void make_message(u8 *data, u32 id)
+{
+	memset(data, id * 7 + id / MESSAGES, LEN);
+}
+
+static void send_all(u32 index)
+{
+	struct drv_qp *qp = pairs[index].b;
+	struct buffer *buf = buffer_dma(qp->dev, LEN);
+	struct drv_wr wr = wr_rdma(WEIR_OP_SEND_IMM, buf, NULL);
+	u8 data[LEN];
+	u32 id;
+
+	for (id = index * MESSAGES; id < (index + 1) * MESSAGES; id++) {
+		make_message(data, id);
+		buffer_write(buf, data);
+		wr.desc.imm = cpu_to_be32(id);
+		run_wr(qp, wr, WEIR_WC_SUCCESS);
+	}
+}
+
+/* It hangs if an event is ever lost. */
+static struct weir_cqe sleep_for_entry(void)
+{
+	struct weir_cqe cqe;
+	struct weir_eqe eqe;
+
+	while (!drv_cq_poll(cq, &cqe)) {
+		drv_cq_arm(cq, false);
+		if (drv_cq_poll(cq, &cqe))
+			break;
+		while (!drv_eq_poll(dev_a, DRV_COMPLETION_VECTOR, &eqe))
+			sim_step();
+	}
+	return cqe;
+}
+
+static void reshape(void)
+{
+	struct weir_cmd moderate = {
+		.number = cpu_to_le32(cq->number),
+		.moderation = { cpu_to_le16(3), cpu_to_le16(sim_range(0, 1)) },
+	};
+	struct weir_cmd arm = { .number = cpu_to_le32(srq->number), .limit = cpu_to_le32(7) };
+
+	control_lock();
+	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, sim_range(3, 5)));
+	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_SRQ, srq->number, &srq->ring,
+			       sim_range(3, 5)));
+	CHECK(!drv_cmd(dev_a, WEIR_CMD_MODERATE_CQ, &moderate));
+	CHECK(!drv_cmd(dev_a, WEIR_CMD_ARM_SRQ, &arm));
+	control_unlock();
+}
+
+static void receive_all(void)
+{
+	struct buffer *bufs[RECEIVES];
+	u32 next[SENDERS] = {}, i;
+	u8 data[LEN];
+
+	for (i = 0; i < RECEIVES; i++) {
+		bufs[i] = buffer_dma(dev_a, LEN);
+		srq_post(srq, bufs[i], i);
+	}
+	for (i = 0; i < SENDERS * MESSAGES; i++) {
+		struct weir_cqe cqe = sleep_for_entry();
+		u32 id = be32_to_cpu(cqe.imm), tag = le32_to_cpu(cqe.index);
+
+		CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), WEIR_WC_SUCCESS);
+		CHECK(id < SENDERS * MESSAGES && tag < RECEIVES);
+		CHECK_EQ(le32_to_cpu(cqe.handle), pairs[id / MESSAGES].a->handle);
+		CHECK_EQ(id % MESSAGES, next[id / MESSAGES]++);
+		make_message(data, id);
+		CHECK(buffer_holds(bufs[tag], data));
+		srq_post(srq, bufs[tag], tag);
+		if (sim_chance(50))
+			reshape();
+	}
+}
+
+static void take_part(u32 index)
+{
+	if (index < SENDERS)
+		send_all(index);
+	else
+		receive_all();
+}
+
+PROPERTY_TEST(senders_share_an_srq_and_a_cq, USUAL_SEEDS)
+{
+	u32 i;
+
+	crowd_begin();
+	srq = srq_create(3);
+	cq = cq_create(dev_a);
+	config.recv_cq = cq;
+	for (i = 0; i < SENDERS; i++)
+		pairs[i] = crowd_pair(dev_a, i ? dev_b : dev_a);
+	crowd_run(take_part, SENDERS + 1);
+}
