@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0
+# The fuzzers and their first inputs; see Documentation/fuzzing.rst.
+#
+#   make O=/dir [all | packets | device | vfio]
+
+ifeq ($(filter /%,$(O)),)
+$(error Name a directory to build in, with O=/dir)
+endif
+
+TOP := ../../..
+ENGINE := $(TOP)/drivers/infiniband/sw/weir/engine
+EMU := $(TOP)/tools/emu
+
+CC := clang
+CFLAGS ?= -O1 -gline-tables-only
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Only the product's edges guide the search.
+GUIDE := $(SANITIZE) -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth \
+	-fsanitize-coverage-ignorelist=unguided $(PROFILE)
+COMMON := -std=gnu11 -D_GNU_SOURCE -Wno-c23-extensions -fno-strict-aliasing \
+	-fno-omit-frame-pointer -ffunction-sections \
+	-I$(TOP)/tools/include -I$(TOP)/include -iquote $(ENGINE)/..
+WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter \
+	-Wno-missing-field-initializers -Wno-sign-compare
+ON_SIM := -I../sim
+ON_EMU := -I$(EMU) $(shell pkg-config --cflags json-c)
+# What the emulator's tests send, and when they wait, goes through their recorder.
+ON_RIG := -I../emu -DPATIENCE_SECONDS=1 \
+	$(foreach call,sendmsg send usleep,-D$(call)=record_$(call))
+
+# objects DIRECTORY, SOURCES
+objects = $(patsubst %,$(O)/$(1)/%.o,$(basename $(notdir $(2))))
+
+# rule DIRECTORY, SOURCE DIRECTORY, FLAGS
+define rule
+$(O)/$(1)/%.o: $(2)/%.c Makefile unguided
+	@mkdir -p $$(@D)
+	$(CC) $(COMMON) $(CFLAGS) $(3) -MMD -MP -c -o $$@ $$<
+endef
+
+.PHONY: all packets device vfio
+all: packets device vfio
+packets device: %: $(O)/fuzz-% $(O)/sim.recorded
+vfio: $(O)/fuzz-vfio $(O)/emu.recorded
+
+$(eval $(call rule,sim/engine,$(ENGINE),$(ON_SIM) $(GUIDE)))
+$(eval $(call rule,sim/host,../sim,$(ON_SIM) -fsanitize=address))
+$(eval $(call rule,sim/tests,../sim/tests,$(ON_SIM) -O0 -g0))
+$(eval $(call rule,sim/fuzz,.,$(ON_SIM) $(WARNINGS) -fsanitize=address))
+$(eval $(call rule,emu/engine,$(ENGINE),$(ON_EMU) $(GUIDE)))
+$(eval $(call rule,emu/host,$(EMU),$(ON_EMU) $(GUIDE)))
+$(eval $(call rule,emu/rig,../emu,$(ON_RIG) -O0 -g0))
+$(eval $(call rule,emu/tests,../emu/cases,$(ON_RIG) -O0 -g0))
+$(eval $(call rule,emu/fuzz,.,$(ON_EMU) $(WARNINGS) -fsanitize=address))
+
+$(O)/clmul.o: $(ENGINE)/../clmul.S Makefile
+	@mkdir -p $(@D)
+	$(CC) -I$(TOP)/tools/include -c -o $@ $<
+
+FUZZER := $(call objects,sim/fuzz,input mutate start)
+RECORDER := $(call objects,sim/fuzz,input tape)
+SIM := $(call objects,sim/engine,$(wildcard $(ENGINE)/*.c)) $(O)/sim/fuzz/hooks.o \
+	$(call objects,sim/host,$(filter-out %/main.c,$(wildcard ../sim/*.c)))
+# These feed nothing to a device, or too much.
+UNRECORDED := $(patsubst %,../sim/tests/%.c,chains crc entropy heap scale)
+EMULATOR := $(call objects,emu/engine,$(wildcard $(ENGINE)/*.c)) \
+	$(call objects,emu/host,$(filter-out %/main.c %/socket.c,$(wildcard $(EMU)/*.c))) \
+	$(call objects,emu/fuzz,emulator hooks) \
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),$(O)/clmul.o)
+
+$(O)/fuzz-packets: $(FUZZER) $(SIM) $(call objects,sim/fuzz,packets simulated fields)
+$(O)/fuzz-device: $(FUZZER) $(SIM) $(call objects,sim/fuzz,device simulated pieces grants)
+$(O)/fuzz-vfio: $(FUZZER) $(EMULATOR) $(call objects,emu/fuzz,vfio mappings) \
+	$(O)/sim/host/check.o
+$(O)/record-sim: $(RECORDER) $(SIM) $(call objects,sim/fuzz,record_sim fields pieces) \
+	$(O)/sim/host/main.o \
+	$(call objects,sim/tests,$(filter-out $(UNRECORDED),$(wildcard ../sim/tests/*.c)))
+$(O)/record-emu: $(RECORDER) $(EMULATOR) $(O)/sim/fuzz/record_emu.o \
+	$(call objects,emu/rig,cable client guest main world) \
+	$(call objects,emu/tests,dma frames fuzz protocol) \
+	$(call objects,sim/host,buffer driver fixture peer)
+
+$(O)/fuzz-%: LINK_FLAGS := -fsanitize=fuzzer
+$(addprefix $(O)/,fuzz-packets fuzz-device fuzz-vfio record-sim record-emu):
+	$(CC) $(SANITIZE) $(PROFILE) $(LINK_FLAGS) -Wl,--gc-sections -o $@ $^ -lm -lz -ljson-c \
+		$$(nm $^ | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+
+# A test that does not pass here still leaves its input, so only those count.
+$(O)/sim.recorded: $(O)/record-sim
+	rm -rf $(O)/seeds/packets $(O)/seeds/device
+	mkdir -p $(O)/seeds/packets $(O)/seeds/device
+	export WEIR_SEEDS=$(O)/seeds ASAN_OPTIONS=detect_leaks=0:symbolize=0; \
+		{ $< -s 1; WEIR_AS_USER=1 $< -s 1; } >$@.log 2>&1 || true
+	ls $(O)/seeds/packets/* $(O)/seeds/device/* >$@.new
+	mv $@.new $@
+
+$(O)/emu.recorded: $(O)/record-emu
+	rm -rf $(O)/seeds/vfio
+	mkdir -p $(O)/seeds/vfio
+	WEIR_SEEDS=$(O)/seeds WEIR_EMU=$< WEIR_LONG= $< '*' >$@.log 2>&1 || true
+	ls $(O)/seeds/vfio/* >$@.new
+	mv $@.new $@
+
+-include $(wildcard $(O)/*/*/*.d)

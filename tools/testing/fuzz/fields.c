@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The fields of a packet that name something live. */
+#include "simulated.h"
+
+struct packet_fields packet_fields(const u8 *data, u32 len)
+{
+	u32 flags = weir_wire_flags(data[0]);
+	struct packet_fields at = {};
+
+	if (len < weir_wire_header_size(flags))
+		return at;
+	if (flags & WEIR_PKT_DETH)
+		at.qkey = WEIR_BTH_SIZE;
+	if (flags & WEIR_PKT_IETH)
+		at.key = WEIR_BTH_SIZE;
+	if (flags & (WEIR_PKT_RETH | WEIR_PKT_ATOMIC)) {
+		at.addr = WEIR_BTH_SIZE + (flags & WEIR_PKT_FLUSH ? sizeof(u32) : 0);
+		at.key = at.addr + sizeof(u64);
+	}
+	return at;
+}
+
+/* The PSN that @qp waits for. */
+u32 packet_live_psn(const struct weir_qp *qp, u8 opcode)
+{
+	return weir_wire_flags(opcode) & WEIR_PKT_RESPONSE ? qp->req.una : qp->resp.psn;
+}
+
+/* To the bits of @mask in a big-endian word. */
+void packet_add(u8 *field, u32 value, u32 mask)
+{
+	u32 word = get_unaligned_be32(field);
+
+	put_unaligned_be32((word & ~mask) | ((word + value) & mask), field);
+}
