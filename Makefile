@@ -19,8 +19,8 @@ PROVIDER = -C tools/provider O=../../.build/provider \
 EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
-.PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu selftests pci plain
-.PHONY: check bench
+.PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
+.PHONY: check bench coverage
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -62,11 +62,14 @@ test:
 test-long:
 	@$(LAB)/run $(LAB)/run-tests --long
 
-lint kunit consumer verbs sim emu selftests pci plain:
+lint kunit consumer verbs sim emu fuzz selftests pci plain:
 	@$(LAB)/run $(LAB)/run-tests $@
 
 check:
 	@$(LAB)/run $(LAB)/make-modules check
+
+coverage:
+	@$(LAB)/run tools/testing/fuzz/coverage
 
 bench:
 	@$(LAB)/run tools/testing/bench/run
@@ -85,18 +88,20 @@ help:
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
 	@echo '  demo-pci         the same between two VMs, each with weir as a PCI function'
-	@echo '  test             lint, kunit, consumer, verbs, sim, emu and selftests'
-	@echo '  test-long        the same, with long runs of the simulator and selftests'
+	@echo '  test             lint, kunit, consumer, verbs, sim, emu, fuzz and selftests'
+	@echo '  test-long        the same, with long runs of the simulator, fuzzers and selftests'
 	@echo '  lint             checkpatch, shellcheck, flake8, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
 	@echo '  consumer         the examples on weir, rxe and siw, and an outside module'
 	@echo '  verbs            user-space verbs through the provider, on User-Mode Linux'
 	@echo '  sim              the engine on a simulated network, under sanitizers'
 	@echo '  emu              weir-emu against a hostile guest, client and link, with no VM'
+	@echo '  fuzz             coverage-guided fuzzing of packets, descriptors and vfio-user'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  pci              the tests of test-long on the PCI function'
 	@echo '  plain            those with every fast path turned off'
 	@echo '  check            only compile the modules, with W=1 and sparse'
+	@echo '  coverage         line coverage of the engine, by sim and fuzz'
 	@echo '  bench            every benchmark, beside its peers; T="wire nfs" picks rows'
 	@echo
 	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The engine in user space; see Documentation/simulator.rst.
 #
-#   make O=dir [check | check-long | coverage]
+#   make O=dir [check | check-long]
 
 ifeq ($(O),)
 $(error Name a directory to build in, with O=dir)
@@ -24,7 +24,7 @@ ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 OBJECTS += $(O)/clmul.o
 endif
 
-.PHONY: check check-long coverage
+.PHONY: check check-long
 
 $(O)/weir-sim: $(OBJECTS)
 	$(CC) $(SIM_CFLAGS) $(CFLAGS) -o $@ $^ -lm -lz
@@ -46,16 +46,5 @@ check: $(O)/weir-sim
 
 check-long: $(O)/weir-sim
 	$< -B -x 50
-
-# Lists the engine's lines that no test reaches.
-coverage:
-	rm -f $(O)/coverage/engine/*.gcda
-	$(MAKE) O=$(O)/coverage CFLAGS='-O0 -g --coverage' check
-	gcov -t $(O)/coverage/engine/*.o | awk -F: ' \
-		$$3 == "Source" { file = $$4; sub(".*/", "", file) } \
-		file !~ /\.c$$/ || $$1 ~ /-/ { next } \
-		{ lines++ } \
-		$$1 ~ /#/ { missed++; print file ":" $$2 + 0 } \
-		END { print lines - missed " of " lines " lines ran" }'
 
 -include $(OBJECTS:.o=.d)
