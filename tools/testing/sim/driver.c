@@ -340,12 +340,18 @@ bool drv_wq_full(const struct drv_ring *wq)
 	return (wq->index - drv_ring_dev_index(wq)) >> wq->attr.log_depth;
 }
 
-void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq)
+/* Ring the doorbell, if the device has asked for that. */
+void drv_wq_kick(struct drv_qp *qp, const struct drv_ring *wq)
 {
-	drv_ring_publish(wq);
 	if (drv_ring_needs_kick(wq))
 		sim_doorbell(qp->dev->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP,
 			     qp->number);
+}
+
+void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq)
+{
+	drv_ring_publish(wq);
+	drv_wq_kick(qp, wq);
 }
 
 /* The device does not see the descriptor before drv_wq_publish(). */

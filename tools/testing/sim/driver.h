@@ -97,6 +97,7 @@ u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state);
 enum weir_qp_state drv_qp_state(struct drv_qp *qp);
 struct weir_hold_attr drv_qp_hold(struct drv_qp *qp);
 bool drv_wq_full(const struct drv_ring *wq);
+void drv_wq_kick(struct drv_qp *qp, const struct drv_ring *wq);
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq);
 struct weir_send_desc *drv_write_send(struct drv_qp *qp, const struct drv_wr *wr);
 void drv_post_send(struct drv_qp *qp, const struct drv_wr *wr);

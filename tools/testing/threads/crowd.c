@@ -83,6 +83,7 @@ static void pester(u32 index)
 /* Short packets and short timers make the most of a little data. */
 void crowd_begin(void)
 {
+	memset(pestered, 0, sizeof(pestered));
 	config.log_mtu = WEIR_MIN_LOG_MTU;
 	config.timeout = 11;
 	config.min_rnr_timer = 1;

@@ -5,6 +5,7 @@
 #include "crowd.h"
 
 #define MEMBERS	3
+#define SENDERS	2
 #define ROUNDS	8
 #define LEN	200
 
@@ -83,5 +84,5 @@ TEST(groups_and_addresses_change_under_multicasts)
 	config.gid_index = GID_IPV6;
 	message = buffer_dma(dev_a, LEN);
 	members_left = MEMBERS;
-	crowd_run(take_part, MEMBERS + 2);
+	crowd_run(take_part, MEMBERS + SENDERS);
 }
