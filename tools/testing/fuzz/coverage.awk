@@ -6,8 +6,8 @@ function row(file,   i)
 {
 	printf "%-12s %6d", file, lines[file]
 	for (i = 1; i <= runs + 1; i++)
-		printf " %7.1f%%", 100 * ran[file, i > runs ? "all" : i] / lines[file]
-	print missed[file] ? " " missed[file] : ""
+		printf " %7.1f%%", 100 * ran[file, (i > runs ? "all" : i)] / lines[file]
+	print missed[file]
 }
 
 function count(run)
@@ -50,7 +50,7 @@ END {
 	printf "%-12s %6s", "file", "lines"
 	for (i = 1; i <= runs; i++)
 		printf " %8s", names[i]
-	printf " %8s  %s\n", "all", "lines that never ran"
+	printf " %8s %s\n", "all", "lines that never ran"
 	for (f = 1; f <= nr_files; f++) {
 		file = files[f]
 		for (i = 1; i <= lines[file]; i++)

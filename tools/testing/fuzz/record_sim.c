@@ -86,11 +86,46 @@ static void copy_pieces(void)
 		memcpy(copies[i], pieces[i]->cpu, pieces[i]->size);
 }
 
+static u8 chance_of(u32 permille)
+{
+	return min(DIV_ROUND_UP(permille, 2), 0xff);
+}
+
+/* The first is recorded even if all is well, to give mutations something to change. */
+static void add_faults(void)
+{
+	const struct weir_tuning *tuning = &dev_a->host->hca->tuning;
+	const struct faults now = {
+		.paths_off = (tuning->bursts ? 0 : FAST_BURSTS) |
+			     (tuning->batch_sends ? 0 : FAST_BATCH_SENDS) |
+			     (tuning->same_host ? 0 : FAST_SAME_HOST) |
+			     (tuning->adaptive ? 0 : FAST_ADAPTIVE) | (tuning->ecn ? 0 : FAST_ECN),
+		.alloc_countdown = sim_faults.alloc_countdown,
+		.tx_buffer = chance_of(sim_faults.tx_buffer),
+		.trylock = chance_of(sim_faults.trylock),
+		.crowded = chance_of(sim_faults.crowded),
+		.refuse = sim_net.refuse,
+		.loss = chance_of(sim_net.loss),
+		.duplicate = chance_of(sim_net.duplicate),
+		.reorder = chance_of(sim_net.reorder),
+		.mark = chance_of(sim_net.mark),
+	};
+	static struct faults last;
+
+	if (device.len && !memcmp(&now, &last, sizeof(now)))
+		return;
+	last = now;
+	add(DEVICE_FAULTS, 0, &now, sizeof(now), NULL, 0);
+	tape_add(&packets, PACKETS_FAULTS, 0, &now, sizeof(now), NULL, 0);
+}
+
 /* The test is about to let the devices run. Record what it has done to memory. */
 static void add_stores(void)
 {
 	if (++nr_calls > MAX_CALLS || (device.full && (packets.full || as_user)))
 		finish();
+	if (recording)
+		add_faults();
 
 	for (u32 i = 0; i < nr_pieces && !device.full; i++) {
 		const struct sim_mem *mem = pieces[i];
@@ -123,6 +158,7 @@ void __wrap_fixture_begin(void)
 	add_stores();
 	copy_pieces();
 	device.len = 0;
+	tape_add(&packets, PACKETS_HEADER, 0, (u8[SIM_IPV6_HEADER]) {}, SIM_IPV6_HEADER, NULL, 0);
 	recording = true;
 }
 

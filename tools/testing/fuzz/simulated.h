@@ -118,7 +118,7 @@ void packet_add(u8 *field, u32 value, u32 mask);
 /* device.c. Bit 0 of the argument picks the device, unless that picks memory. */
 
 #define MAX_MEMORIES	256
-#define MAX_MEMORY	0x20000
+#define MAX_MEMORY	0x40000
 #define MEMORY_OF_B	BIT(31)
 #define DOORBELL_RUN	BIT(1)	/* in the argument */
 
