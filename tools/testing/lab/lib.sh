@@ -104,7 +104,7 @@ kernel_complaints()
 		'general protection fault' 'blocked for more than' 'detected stall'
 		'unregister_netdevice: waiting' 'nobody cared'
 		'INFO: trying to register non-static key' 'unreferenced object'
-		'DMA-API: .*disabl' 'kmemleak: .*disabled' 'ODEBUG: .*disabled'
+		'DMA-API: .*disabl' 'kmemleak: .*kmemleak_object' 'ODEBUG: .*disabled'
 	)
 
 	grep -aE -m 3 -B 5 -A 40 -f <(printf '%s\n' "${signs[@]}") "$1"
