@@ -25,7 +25,7 @@ struct cpu {
 	struct list_head timers;
 };
 
-static struct cpu cpus[NR_CPUS];
+static struct cpu cpus[HOST_CPUS];
 static __thread unsigned int this_cpu;
 static u64 now;
 static bool ending;
@@ -43,7 +43,7 @@ u64 weir_now(void)
 /* For a thread that is no CPU's own. */
 void cpu_migrate(void)
 {
-	this_cpu = sim_range(0, NR_CPUS - 1);
+	this_cpu = sim_range(0, HOST_CPUS - 1);
 }
 
 void cpu_queue(unsigned int index, struct job *job)
@@ -106,7 +106,7 @@ static void clock_tick(u64 from)
 {
 	u32 i;
 
-	for (i = 0; i < NR_CPUS; i++)
+	for (i = 0; i < HOST_CPUS; i++)
 		if (READ_ONCE(cpus[i].caught_up) != from)
 			return;
 	__atomic_compare_exchange_n(&now, &from, from + TICK, false,
@@ -139,7 +139,7 @@ void cpus_begin(void)
 
 	now = SEC;
 	ending = false;
-	for (i = 0; i < NR_CPUS; i++) {
+	for (i = 0; i < HOST_CPUS; i++) {
 		cpus[i] = (struct cpu) {
 			.lock = PTHREAD_MUTEX_INITIALIZER,
 			.wake = PTHREAD_COND_INITIALIZER,
@@ -148,7 +148,7 @@ void cpus_begin(void)
 		};
 		INIT_LIST_HEAD(&cpus[i].timers);
 	}
-	for (i = 0; i < NR_CPUS; i++)
+	for (i = 0; i < HOST_CPUS; i++)
 		thread_start(&cpus[i].thread, cpu_main, i);
 }
 
@@ -157,9 +157,9 @@ void cpus_end(void)
 	u32 i;
 
 	WRITE_ONCE(ending, true);
-	for (i = 0; i < NR_CPUS; i++)
+	for (i = 0; i < HOST_CPUS; i++)
 		pthread_join(cpus[i].thread, NULL);
-	for (i = 0; i < NR_CPUS; i++)
+	for (i = 0; i < HOST_CPUS; i++)
 		CHECK(!cpus[i].jobs && list_empty(&cpus[i].timers));
 }
 

@@ -90,7 +90,7 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 	parcel->to = to;
 	parcel->burst = *burst;
 	parcel->burst.header = memcpy(parcel->header, burst->header, burst->header_len);
-	cpu_queue((flow + sim_chance(mishaps)) % NR_CPUS, &parcel->job);
+	cpu_queue((flow + sim_chance(mishaps)) % HOST_CPUS, &parcel->job);
 	return true;
 }
 

@@ -12,7 +12,7 @@
 #include "../sim/rcu.h"
 #include "../sim/sim.h"
 
-#define NR_CPUS		3
+#define HOST_CPUS	3
 
 /* A sum that orders nothing. Returns what it was. */
 #define relaxed_add(p, n)	__atomic_fetch_add(p, n, __ATOMIC_RELAXED)

@@ -18,24 +18,21 @@
 #define MAX_REGIONS	(MAX_ENDS * (2 * MAX_REQUESTS + MAX_RECEIVES + 1))
 
 /* What must each have happened in a run of many seeds. */
-#define CHAOS_TALLIES							\
-	X(packets) X(lost) X(duplicated) X(reordered) X(corrupted)	\
-	X(bad_icrc) X(short_partitions) X(long_partitions)		\
-	X(failed_allocations) X(failed_packet_buffers)			\
-	X(qps_failed) X(qps_reset) X(qps_destroyed) X(reconnections)	\
-	X(cqs_resized) X(cqs_overrun) X(cqs_destroyed_under_a_wait)	\
-	X(srqs_resized) X(srqs_broken) X(srqs_destroyed)		\
-	X(mrs_destroyed) X(windows_destroyed) X(keys_invalidated)	\
-	X(refused_as_in_use) X(gids_cleared)				\
-	X(devices_failed) X(devices_reset) X(direct_packets)		\
-	X(requests) X(succeeded) X(flushed) X(abandoned) X(received)	\
-	X(retry_exceeded_by_partition) X(retry_exceeded_otherwise)	\
-	X(rnr_exceeded) X(local_protection) X(remote_access)		\
-	X(remote_op) X(memory_op) X(wait_failed) X(receives_failed)
-
-#define X(name)	u64 name;
-extern struct tally { CHAOS_TALLIES } tally;
-#undef X
+extern struct tally {
+	u64 packets, lost, duplicated, reordered, corrupted;
+	u64 bad_icrc, short_partitions, long_partitions;
+	u64 failed_allocations, failed_packet_buffers;
+	u64 qps_failed, qps_reset, qps_destroyed, reconnections;
+	u64 cqs_resized, cqs_overrun, cqs_destroyed_under_a_wait;
+	u64 srqs_resized, srqs_broken, srqs_destroyed;
+	u64 mrs_destroyed, windows_destroyed, keys_invalidated;
+	u64 refused_as_in_use, gids_cleared;
+	u64 devices_failed, devices_reset, direct_packets;
+	u64 requests, succeeded, flushed, abandoned, received;
+	u64 retry_exceeded_by_partition, retry_exceeded_otherwise;
+	u64 rnr_exceeded, local_protection, remote_access;
+	u64 remote_op, memory_op, wait_failed, receives_failed;
+} tally;
 
 /* Memory under a key of its own. It serves one request, unless it is a word. */
 struct region {
@@ -127,7 +124,7 @@ extern struct chaos {
 } chaos;
 
 #define for_each_end(e)	\
-	for (struct end **__at = chaos.ends; __at < chaos.ends + chaos.nr_ends && (e = *__at); __at++)
+	for (u32 __i = 0; __i < chaos.nr_ends && ((e) = chaos.ends[__i]); __i++)
 
 static inline bool end_is_reliable(const struct end *e)
 {

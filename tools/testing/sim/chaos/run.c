@@ -126,11 +126,39 @@ static void run_seed(void)
 	end();
 }
 
-static void require(const char *name, const u64 *count)
+#define TALLY(field)	{ .name = #field, .count = &tally.field }
+
+static void require_everything(void)
 {
-	printf("# %12llu %s\n", *count, name);
-	if (!*count && (count != &tally.direct_packets || test_has_fast_paths()))
-		FAIL("no seed had %s", name);
+	static const struct {
+		const char *name;
+		const u64 *count;
+	} rows[] = {
+		TALLY(packets), TALLY(lost), TALLY(duplicated), TALLY(reordered),
+		TALLY(corrupted), TALLY(bad_icrc), TALLY(short_partitions),
+		TALLY(long_partitions), TALLY(failed_allocations),
+		TALLY(failed_packet_buffers), TALLY(qps_failed), TALLY(qps_reset),
+		TALLY(qps_destroyed), TALLY(reconnections), TALLY(cqs_resized),
+		TALLY(cqs_overrun), TALLY(cqs_destroyed_under_a_wait), TALLY(srqs_resized),
+		TALLY(srqs_broken), TALLY(srqs_destroyed), TALLY(mrs_destroyed),
+		TALLY(windows_destroyed), TALLY(keys_invalidated), TALLY(refused_as_in_use),
+		TALLY(gids_cleared), TALLY(devices_failed), TALLY(devices_reset),
+		TALLY(direct_packets), TALLY(requests), TALLY(succeeded), TALLY(flushed),
+		TALLY(abandoned), TALLY(received), TALLY(retry_exceeded_by_partition),
+		TALLY(retry_exceeded_otherwise), TALLY(rnr_exceeded),
+		TALLY(local_protection), TALLY(remote_access), TALLY(remote_op),
+		TALLY(memory_op), TALLY(wait_failed), TALLY(receives_failed),
+	};
+	u32 i;
+
+	static_assert(ARRAY_SIZE(rows) * sizeof(u64) == sizeof(tally));
+	for (i = 0; i < ARRAY_SIZE(rows); i++) {
+		printf("# %12llu %s\n", *rows[i].count, rows[i].name);
+		if (rows[i].count == &tally.direct_packets && !test_has_fast_paths())
+			continue;
+		if (!*rows[i].count)
+			FAIL("no seed had %s", rows[i].name);
+	}
 }
 
 PROPERTY_TEST(chaos, MANY_SEEDS)
@@ -138,11 +166,8 @@ PROPERTY_TEST(chaos, MANY_SEEDS)
 	run_seed();
 	if (test_seeds_ended() == 1)
 		printf(DIGEST_FORMAT, chaos.digest);
-	if (test_seeds_ended() >= MANY_SEEDS) {
-#define X(name)	require(#name, &tally.name);
-		CHAOS_TALLIES
-#undef X
-	}
+	if (test_seeds_ended() >= MANY_SEEDS)
+		require_everything();
 }
 
 /* The new process has other addresses, and has run no seed before. */
