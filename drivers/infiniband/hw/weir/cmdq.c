@@ -111,17 +111,51 @@ static bool weir_ib_cmd_wait(struct weir_ib_dev *dev,
 	return true;
 }
 
+/* Whether the device has refused to end something, for a reason that it cannot have. */
+static bool weir_ib_cmd_defied(enum weir_cmd_opcode opcode, const struct weir_cmd *cmd,
+			       u32 status)
+{
+	if (status == WEIR_CMD_OK || status == WEIR_CMD_NO_OBJECT)
+		return false;
+
+	switch (opcode) {
+	case WEIR_CMD_DESTROY_CQ:
+	case WEIR_CMD_DESTROY_QP:
+	case WEIR_CMD_DESTROY_SRQ:
+		return true;
+	case WEIR_CMD_DESTROY_MR:
+		return status != WEIR_CMD_IN_USE;
+	case WEIR_CMD_DETACH_GROUP:
+		return status != WEIR_CMD_BAD_PARAM;
+	case WEIR_CMD_MODIFY_QP:
+		return le32_to_cpu(cmd->qp_attr.mask) == WEIR_QPA_STATE &&
+		       cmd->qp_attr.state == WEIR_QPS_ERR;
+	default:
+		return false;
+	}
+}
+
+static void weir_ib_cmdq_give_up(struct weir_ib_dev *dev)
+{
+	lockdep_assert_held(&dev->cmdq.lock);
+
+	weir_ib_halt(dev->bus);
+	/* Whoever sees this may take it that the device writes no more. */
+	WRITE_ONCE(dev->cmdq.dead, true);
+	schedule_work(&dev->news_work);
+}
+
 /*
  * Run one command; its control word is filled in here. @reply may be NULL. A
- * device that does not answer is reset, so that after any result the memory
- * that a command was to take away from it is safe to free.
+ * device that does not answer, or will not let go, is reset, so that after any
+ * result the memory that a command was to take away from it is safe to free.
  */
 int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 		const struct weir_cmd *cmd, struct weir_reply *reply)
 {
 	struct weir_ib_cmdq *cmdq = &dev->cmdq;
 	struct weir_cmd_slot *slot = cmdq->slots.mem;
-	u32 phase;
+	u32 phase, status;
 
 	guard(mutex)(&cmdq->lock);
 
@@ -141,16 +175,25 @@ int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 	if (!weir_ib_cmd_wait(dev, slot, phase)) {
 		ibdev_err(&dev->ibdev, "no answer to command %#x; stopping the device\n",
 			  opcode);
-		weir_ib_halt(dev->bus);
-		/* Whoever sees this may take it that the device writes no more. */
-		WRITE_ONCE(cmdq->dead, true);
-		schedule_work(&dev->news_work);
+		weir_ib_cmdq_give_up(dev);
 		return -ETIMEDOUT;
 	}
 
+	status = le32_get_bits(slot->reply.ctrl, WEIR_REPLY_STATUS);
+	if (weir_ib_cmd_defied(opcode, cmd, status)) {
+		ibdev_err(&dev->ibdev, "command %#x has status %u; stopping the device\n",
+			  opcode, status);
+		weir_ib_cmdq_give_up(dev);
+		return -EIO;
+	}
+	if (status == WEIR_CMD_NO_RESOURCES)
+		ibdev_notice_ratelimited(&dev->ibdev,
+					 "command %#x: the device is at a limit, or out of memory\n",
+					 opcode);
+
 	if (reply)
 		*reply = slot->reply;
-	return weir_ib_cmd_errno(le32_get_bits(slot->reply.ctrl, WEIR_REPLY_STATUS));
+	return weir_ib_cmd_errno(status);
 }
 
 /* For the commands that take a number at most. */
