@@ -9,6 +9,19 @@
 
 #include "weir_ib.h"
 
+/* ip_mc_inc_group() does not say when it has had no memory. */
+static int weir_ib_ipv4_join(struct in_device *in_dev, __be32 group)
+{
+	struct ip_mc_list *member;
+
+	ip_mc_inc_group(in_dev, group);
+	for (member = rtnl_dereference(in_dev->mc_list); member;
+	     member = rtnl_dereference(member->next_rcu))
+		if (member->multiaddr == group)
+			return 0;
+	return -ENOMEM;
+}
+
 static int weir_ib_ip_group(struct ib_device *ibdev, const union ib_gid *gid, bool join)
 {
 	struct net_device *netdev = ib_device_get_netdev(ibdev, WEIR_IB_PORT);
@@ -26,7 +39,7 @@ static int weir_ib_ip_group(struct ib_device *ibdev, const union ib_gid *gid, bo
 	else if (!ipv6_addr_v4mapped(group) || !in_dev)
 		err = -EAFNOSUPPORT;
 	else if (join)
-		ip_mc_inc_group(in_dev, group->s6_addr32[3]);
+		err = weir_ib_ipv4_join(in_dev, group->s6_addr32[3]);
 	else
 		ip_mc_dec_group(in_dev, group->s6_addr32[3]);
 	rtnl_unlock();
