@@ -29,6 +29,11 @@ int weir_ib_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 	struct weir_ib_buf buf;
 	int i, err;
 
+	/* ib_core asks while it registers us, and would leak its table after an error. */
+	if (!ib_device_try_get(ibdev))
+		return WEIR_NR_COUNTERS;
+	ib_device_put(ibdev);
+
 	err = weir_ib_buf_alloc(dev, &buf, WEIR_PAGE_SIZE);
 	if (err)
 		return err;
