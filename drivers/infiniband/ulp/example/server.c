@@ -130,10 +130,11 @@ static void server_serve(struct conn *conn)
 	struct session s = { .conn = conn };
 	int err = session_run(&s);
 
-	pr_info("device=%s client=%pISc requests=%u\n", dev_name(&conn->pd->device->dev),
-		&conn->id->route.addr.dst_addr, s.requests);
+	pr_info_ratelimited("device=%s client=%pISc requests=%u\n",
+			    dev_name(&conn->pd->device->dev),
+			    &conn->id->route.addr.dst_addr, s.requests);
 	if (err && err != -ECONNRESET && err != -EINTR)
-		pr_err("dropped the client: %pe\n", ERR_PTR(err));
+		pr_err_ratelimited("dropped the client: %pe\n", ERR_PTR(err));
 	conn_free(conn);
 }
 
