@@ -35,13 +35,22 @@ can_find_leaks()
 	{ echo scan=off >"$DEBUGFS/kmemleak"; } 2>/dev/null
 }
 
+# Linux's own leaks, by a function in their backtraces.
+LINUX_LEAKS=(
+	# KUnit never drops the address space that it makes for a test.
+	kunit_vm_mmap
+)
+
 # kmemleak reports an object that two scans found lost, once it is 5 seconds old.
 leaks()
 {
 	echo scan >"$DEBUGFS/kmemleak"
 	sleep 5
 	echo scan >"$DEBUGFS/kmemleak"
-	cat "$DEBUGFS/kmemleak"
+	awk -v RS='unreferenced object' -v known="$(IFS='|' && echo "${LINUX_LEAKS[*]}")" '
+		NR > 1 && $0 !~ " (" known ")[+.]" { printf "%s%s", RS, $0 }' "$DEBUGFS/kmemleak"
+	# Or the end of a guest would report them again.
+	echo clear >"$DEBUGFS/kmemleak"
 }
 
 no_leaks()

@@ -110,6 +110,12 @@ static u8 fake_execute(struct fake *fake, const struct weir_cmd *cmd,
 	case WEIR_CMD_SET_GID:
 	case WEIR_CMD_CLEAR_GID:
 	case WEIR_CMD_DESTROY_MR:
+	case WEIR_CMD_MODIFY_MR:
+	case WEIR_CMD_MODERATE_CQ:
+	case WEIR_CMD_ARM_SRQ:
+	case WEIR_CMD_QUERY_SRQ:
+	case WEIR_CMD_ATTACH_GROUP:
+	case WEIR_CMD_DETACH_GROUP:
 		return WEIR_CMD_OK;
 	case WEIR_CMD_CREATE_EQ:
 		if (number >= FAKE_VECTORS || !fake_ring_init(&fake->eqs[number], &cmd->eq))
@@ -157,10 +163,31 @@ static u32 fake_phase(u32 index, unsigned int log_depth)
 	return !(index & BIT(log_depth));
 }
 
+static void fake_count_objects(struct fake *fake, const struct weir_cmd *cmd)
+{
+	switch (le32_get_bits(cmd->ctrl, WEIR_CMD_OPCODE)) {
+	case WEIR_CMD_CREATE_CQ:
+	case WEIR_CMD_CREATE_QP:
+	case WEIR_CMD_CREATE_SRQ:
+	case WEIR_CMD_CREATE_MR:
+	case WEIR_CMD_ATTACH_GROUP:
+		fake->live_objects++;
+		break;
+	case WEIR_CMD_DESTROY_CQ:
+	case WEIR_CMD_DESTROY_QP:
+	case WEIR_CMD_DESTROY_SRQ:
+	case WEIR_CMD_DESTROY_MR:
+	case WEIR_CMD_DETACH_GROUP:
+		fake->live_objects--;
+		break;
+	}
+}
+
 static void fake_run_command(struct fake *fake)
 {
 	u32 phase = fake_phase(fake->cmd_index, WEIR_CMDQ_LOG_DEPTH);
 	struct weir_cmd_slot *slot = fake_map(fake->cmdq);
+	bool failing;
 	u8 status;
 
 	slot += fake->cmd_index % BIT(WEIR_CMDQ_LOG_DEPTH);
@@ -168,8 +195,16 @@ static void fake_run_command(struct fake *fake)
 	    le32_get_bits(slot->cmd.ctrl, WEIR_PHASE) != phase)
 		return;
 
+	failing = fake->failing_command > 0 && !--fake->failing_command;
+	if (failing && !fake->refusal) {
+		fake->status |= WEIR_STATUS_FAILED;
+		return;
+	}
+
 	memset(&slot->reply, 0, sizeof(slot->reply));
-	status = fake_execute(fake, &slot->cmd, &slot->reply);
+	status = failing ? fake->refusal : fake_execute(fake, &slot->cmd, &slot->reply);
+	if (status == WEIR_CMD_OK)
+		fake_count_objects(fake, &slot->cmd);
 	slot->reply.ctrl = cpu_to_le32(FIELD_PREP(WEIR_REPLY_STATUS, status) | phase);
 	fake->cmd_index++;
 }
@@ -185,6 +220,7 @@ static void fake_reset(struct fake *fake)
 	for (i = 0; i < FAKE_VECTORS; i++)
 		kfree(fake->eqs[i].pages);
 	memset(fake->eqs, 0, sizeof(fake->eqs));
+	fake->live_objects = 0;
 	fake->cmd_index = 0;
 	fake->status = 0;
 }

@@ -57,9 +57,12 @@ struct fake {
 	u8 refusal;
 	/* If positive, the count of the DMA allocation that will fail. */
 	int failing_alloc;
+	/* The same for a command, which gets @refusal or, without one, is its last. */
+	int failing_command;
 
 	/* What the driver has done. */
 	atomic_t live_allocs;
+	int live_objects;	/* keys and attachments too */
 	unsigned int releases;
 	unsigned int doorbells;
 	u32 doorbell_offset;
