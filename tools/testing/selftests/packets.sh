@@ -58,6 +58,16 @@ dropped()
 	diff <(echo "$expected") <(drops)
 }
 
+# The connection manager refuses a request for a port with no listener.
+answer_is_sound()
+{
+	local address=$SERVER_IP
+
+	[[ $1 == 4 ]] || address=$SERVER_IP6
+	ip neighbour add "$address" dev veth0 lladdr "$(</sys/class/net/veth1/address)"
+	send "$1" --connect 7 --answer
+}
+
 still_works()
 {
 	attach nvme "$CLIENT_IP"
@@ -70,6 +80,8 @@ prepare add_link "$CLIENT_LINK" veth0
 
 for ip in 4 6; do
 	check "IPv$ip: a good packet is accepted" accepted "$ip"
+	check "IPv$ip: so is one with MigReq set" accepted "$ip" --migreq 1
+	check "IPv$ip: an answer has the right ICRC" answer_is_sound "$ip"
 	check "IPv$ip: a router may change the TTL" accepted "$ip" --alter ttl
 	check "IPv$ip: a router may mark congestion" accepted "$ip" --alter ecn
 	check "IPv$ip: a wrong ICRC" dropped rx_bad_icrc "$ip" --alter icrc

@@ -27,14 +27,17 @@ enum {
 	MAD_LEN = 256,
 	ICRC_LEN = 4,
 	ROCE_LEN = BTH_LEN + DETH_LEN + MAD_LEN + ICRC_LEN,
+	MAD_HEADER_LEN = 24,
 	ROCE_PORT = 4791,
 	UD_SEND_ONLY = 0x64,
 };
 
 struct request {
-	unsigned long opcode, version, pkey, qpn, qkey;
+	unsigned long opcode, version, migreq, pkey, qpn, qkey;
 	unsigned long length;	/* of what follows the UDP header */
 	unsigned long count;
+	unsigned long connect;	/* the port to ask rdma_cm for, or 0 */
+	bool answer;
 	const char *alter;	/* what to change after the ICRC is computed */
 };
 
@@ -46,11 +49,13 @@ struct packet {
 
 static const char usage[] =
 	"usage: roce_send [OPTION...] INTERFACE MAC SOURCE-IP DESTINATION-IP\n"
-	"  --opcode N, --version N, --pkey N, --qpn N, --qkey N\n"
+	"  --opcode N, --version N, --migreq N, --pkey N, --qpn N, --qkey N\n"
 	"                a header field, in place of what QP1 expects\n"
 	"  --cut N       end the UDP payload after N bytes\n"
 	"  --alter WHAT  change icrc, payload, id, ttl or ecn in transit\n"
-	"  --count N     send N copies";
+	"  --connect N   make it a request to connect to port N, each time a new one\n"
+	"  --answer      wait for a MAD in return, and check its ICRC\n"
+	"  --count N     send N of them";
 
 static void put_be(unsigned char *to, size_t bytes, unsigned long value)
 {
@@ -100,7 +105,7 @@ static void put_transport(struct packet *p, const struct request *r)
 	put_be(udp + 2, 2, ROCE_PORT);
 	put_be(udp + 4, 2, UDP_LEN + r->length);
 	bth[0] = r->opcode;
-	bth[1] = r->version;
+	bth[1] = r->migreq << 6 | r->version;
 	put_be(bth + 2, 2, r->pkey);
 	put_be(bth + 5, 3, r->qpn);
 	put_be(deth, 4, r->qkey);
@@ -111,6 +116,47 @@ static void put_transport(struct packet *p, const struct request *r)
 	deth[DETH_LEN + 1] = 0x09;
 	deth[DETH_LEN + 2] = 1;
 	deth[DETH_LEN + 3] = 0x81;
+}
+
+static void put_gid(unsigned char *gid, const struct packet *p, bool source)
+{
+	if (p->ipv6) {
+		memcpy(gid, p->bytes + (source ? 8 : 24), 16);
+	} else {
+		put_be(gid + 10, 2, 0xffff);
+		memcpy(gid + 12, p->bytes + (source ? 12 : 16), 4);
+	}
+}
+
+/* A REQ of the connection manager for RC, with the private data of rdma_cm. */
+static void put_connect_request(struct packet *p, unsigned long port, unsigned long serial)
+{
+	unsigned char *mad = p->bytes + p->ip_len + UDP_LEN + BTH_LEN + DETH_LEN;
+	unsigned char *req = mad + MAD_HEADER_LEN, *private = req + 140;
+
+	put_be(mad, 4, 0x01070203);		/* version, class, its version, Send */
+	put_be(mad + 8, 8, serial);		/* transaction */
+	put_be(mad + 16, 2, 0x0010);		/* REQ */
+
+	put_be(req, 4, serial);			/* communication ID */
+	put_be(req + 8, 8, 0x01060000 + port);	/* service ID, in TCP's port space */
+	put_be(req + 16, 8, 0x77);		/* GUID */
+	put_be(req + 32, 3, 1 + serial);	/* QP */
+	put_be(req + 48, 2, 0xffff);		/* P_Key */
+	req[50] = 1 << 4;			/* path MTU 256 */
+	put_be(req + 52, 4, 0xffffffff);	/* no LIDs */
+	put_gid(req + 56, p, true);
+	put_gid(req + 72, p, false);
+	req[93] = 64;				/* hop limit */
+
+	private[1] = (p->ipv6 ? 6 : 4) << 4;
+	put_be(private + 2, 2, 0xc001);
+	put_gid(private + 4, p, true);
+	put_gid(private + 20, p, false);
+	if (!p->ipv6) {
+		put_be(private + 14, 2, 0);	/* here they are padded with zeros */
+		put_be(private + 30, 2, 0);
+	}
 }
 
 /* The ICRC covers eight bytes of ones, then the packet with its variant fields set. */
@@ -170,34 +216,76 @@ static void put_ipv4_checksum(unsigned char *ip)
 	put_be(ip + 10, 2, ~sum);
 }
 
-static void transmit(const struct packet *p, const struct request *r,
-		     const char *interface, const char *mac)
+static void build(struct packet *p, const struct request *r, char **addresses,
+		  unsigned long serial)
+{
+	memset(p, 0, sizeof(*p));
+	put_ip_header(p, addresses[0], addresses[1], UDP_LEN + r->length);
+	put_transport(p, r);
+	if (r->connect)
+		put_connect_request(p, r->connect, serial);
+	put_icrc(p);
+	if (r->alter)
+		spoil(p, r->alter);
+	if (!p->ipv6)
+		put_ipv4_checksum(p->bytes);
+}
+
+/* @p is what was sent, and has the same shape. */
+static void check_answer(int fd, struct packet *p)
+{
+	const struct timeval patience = { .tv_sec = 60 };
+	ssize_t size = p->ip_len + UDP_LEN + ROCE_LEN, got;
+	unsigned char *udp = p->bytes + p->ip_len;
+	struct packet received;
+
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	do {
+		got = recv(fd, p->bytes, sizeof(p->bytes), MSG_TRUNC);
+		if (got < 0)
+			err(1, "no answer");
+	} while (got != size || (udp[2] << 8 | udp[3]) != ROCE_PORT);
+
+	received = *p;
+	put_icrc(p);
+	if (memcmp(p->bytes, received.bytes, size))
+		errx(1, "the answer has a wrong ICRC");
+}
+
+static void transmit(const struct request *r, const char *interface, const char *mac,
+		     char **addresses)
 {
 	const struct ether_addr *address = ether_aton(mac);
 	struct sockaddr_ll to = {
 		.sll_family = AF_PACKET,
-		.sll_protocol = htons(p->ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP),
 		.sll_ifindex = if_nametoindex(interface),
 		.sll_halen = ETH_ALEN,
 	};
+	struct packet p;
 	int fd;
 
 	if (!to.sll_ifindex)
 		err(2, "%s", interface);
 	if (!address)
 		errx(2, "'%s' is not a MAC address", mac);
+	build(&p, r, addresses, 1);
+	to.sll_protocol = htons(p.ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP);
 	memcpy(to.sll_addr, address, ETH_ALEN);
 
 	fd = socket(AF_PACKET, SOCK_DGRAM, 0);
-	if (fd < 0)
+	if (fd < 0 || (r->answer && bind(fd, (struct sockaddr *)&to, sizeof(to))))
 		err(1, "packet socket");
 	for (unsigned long sent = 0; sent < r->count;) {
-		if (sendto(fd, p->bytes, p->ip_len + UDP_LEN + r->length, 0,
+		if (r->connect)
+			build(&p, r, addresses, sent + 1);
+		if (sendto(fd, p.bytes, p.ip_len + UDP_LEN + r->length, 0,
 			   (struct sockaddr *)&to, sizeof(to)) >= 0)
 			sent++;
 		else if (errno != ENOBUFS)
 			err(1, "sending on %s", interface);
 	}
+	if (r->answer)
+		check_answer(fd, &p);
 }
 
 static unsigned long parse_value(const char *option, unsigned long max)
@@ -217,6 +305,9 @@ static void parse_options(struct request *r, int argc, char **argv)
 	static const struct option options[] = {
 		{ "opcode", required_argument, NULL, 'o' },
 		{ "version", required_argument, NULL, 'v' },
+		{ "migreq", required_argument, NULL, 'm' },
+		{ "connect", required_argument, NULL, 'r' },
+		{ "answer", no_argument, NULL, 'w' },
 		{ "pkey", required_argument, NULL, 'p' },
 		{ "qpn", required_argument, NULL, 'n' },
 		{ "qkey", required_argument, NULL, 'k' },
@@ -234,6 +325,15 @@ static void parse_options(struct request *r, int argc, char **argv)
 			break;
 		case 'v':
 			r->version = parse_value("version", 0xf);
+			break;
+		case 'm':
+			r->migreq = parse_value("migreq", 1);
+			break;
+		case 'r':
+			r->connect = parse_value("connect", 0xffff);
+			break;
+		case 'w':
+			r->answer = true;
 			break;
 		case 'p':
 			r->pkey = parse_value("pkey", 0xffff);
@@ -271,18 +371,9 @@ int main(int argc, char **argv)
 		.length = ROCE_LEN,
 		.count = 1,
 	};
-	struct packet p = {};
 
 	parse_options(&r, argc, argv);
 	argv += optind;
-
-	put_ip_header(&p, argv[2], argv[3], UDP_LEN + r.length);
-	put_transport(&p, &r);
-	put_icrc(&p);
-	if (r.alter)
-		spoil(&p, r.alter);
-	if (!p.ipv6)
-		put_ipv4_checksum(p.bytes);
-	transmit(&p, &r, argv[0], argv[1]);
+	transmit(&r, argv[0], argv[1], argv + 2);
 	return 0;
 }
