@@ -99,11 +99,14 @@ reload()
 	exchange "$MIB"
 }
 
-check "the client's link is deleted under load" under_load delete_client_link
-check "the server's link is deleted under load" under_load delete_server_link
+# orders.sh takes all of these steps too, on a faster kernel and without NVMe.
+if is_long_run; then
+	check "the client's link is deleted under load" under_load delete_client_link
+	check "the server's link is deleted under load" under_load delete_server_link
+	check "the modules are unloaded under load" unload_under_load
+	check "the last link takes its interrupts and port with it" nothing_without_links
+fi
 check "the interface is deleted under load" interface_under_load
-check "the modules are unloaded under load" unload_under_load
-check "the last link takes its interrupts and port with it" nothing_without_links
 check "rmmod leaves no memory" unload
-check "the modules load and work again" reload
+! is_long_run || check "the modules load and work again" reload
 finish

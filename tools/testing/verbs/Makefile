@@ -20,7 +20,7 @@ TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing \
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c cases/*.c)))
 
 $(O)/weir-verbs-test: $(OBJECTS)
-	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ -L$(PROVIDER)/lib -lweir -libverbs
+	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ -L$(PROVIDER)/lib -lweir -lrdmacm -libverbs
 
 $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)

@@ -81,6 +81,22 @@ u64 counter(const struct host *host, const char *name)
 	return read_number(path, "");
 }
 
+/* What ib_core and the devices themselves say that they hold. */
+char *census(void)
+{
+	FILE *tool;
+	char *text = NULL;
+	size_t size;
+
+	/* ib_core answers from a cache that is this old at most. */
+	usleep(25000);
+	tool = CHECK(popen("rdma resource && grep '' /sys/class/infiniband/*/ports/1/*/active_*",
+			   "r"));
+	CHECK(getdelim(&text, &size, 0, tool) > 0);
+	CHECK_OK(pclose(tool));
+	return text;
+}
+
 struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid)
 {
 	return (struct ibv_ah_attr) {

@@ -51,7 +51,8 @@ static __noreturn void enter_case(const struct test_case *c, int log)
 	dup2(log, STDERR_FILENO);
 	alarm(options.long_run ? LONG_CASE_SECONDS : CASE_SECONDS);
 	options.chained = c->chained;
-	open_hosts();
+	if (!(c->test->flags & NO_HOSTS))
+		open_hosts();
 	c->test->fn(c->row);
 	exit(0);
 }
@@ -98,19 +99,24 @@ static __noreturn void explain(void)
 	exit(2);
 }
 
-static void choose(const char *pattern)
+/* Returns whether any of them needs a device. */
+static bool choose(const char *pattern, enum test_flags except)
 {
-	bool found = false;
+	bool found = false, hosts = false;
 
 	for (struct test_case *c = cases; c; c = c->next) {
 		if (c->test->flags & STAGED ? strcasecmp(pattern, c->name) :
 		    fnmatch(pattern, c->name, FNM_LEADING_DIR | FNM_CASEFOLD))
 			continue;
+		if (c->test->flags & except)
+			continue;
 		c->chosen = true;
 		found = true;
+		hosts |= !(c->test->flags & NO_HOSTS);
 	}
 	if (!found)
 		fail("no case matches '%s'; -l lists them", pattern);
+	return hosts;
 }
 
 static struct ibv_device *find_device(const char *name)
@@ -124,7 +130,7 @@ static struct ibv_device *find_device(const char *name)
 int main(int argc, char **argv)
 {
 	const char *device = "weir0", *peer = NULL, *long_run = getenv("WEIR_LONG");
-	bool list = false, passed = true;
+	bool list = false, passed = true, hosts = false;
 	u32 count = 0;
 	char *end;
 	int i;
@@ -150,13 +156,13 @@ int main(int argc, char **argv)
 		}
 	}
 	if (optind == argc)
-		choose("*");
+		hosts = choose("*", list ? 0 : SCRIPTED);
 	for (i = optind; i < argc; i++)
-		choose(argv[i]);
+		hosts |= choose(argv[i], 0);
 
 	setlinebuf(stdout);
 	options.long_run = long_run && *long_run;
-	if (!list) {
+	if (!list && hosts) {
 		options.device = find_device(device);
 		options.peer = find_device(peer ?: device);
 	}

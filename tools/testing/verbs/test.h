@@ -23,6 +23,10 @@ enum test_flags {
 	BOTH_WAYS = 1 << 0,
 	/* It needs a script's help, and runs only under its full name. */
 	STAGED = 1 << 1,
+	/* A script must prepare the kernel for it, so it runs only on request. */
+	SCRIPTED = 1 << 2,
+	/* It begins with no context, and needs no device. */
+	NO_HOSTS = 1 << 3,
 };
 
 struct test {
@@ -123,6 +127,38 @@ void reap(pid_t pid);
 void run_threads(u32 count, void (*fn)(u32 index));
 void await_script(void);
 
+/* inject.c */
+
+/* A call that is to meet a fault at each of its allocations in turn. */
+struct trial {
+	const char *name;
+	/* It returns an errno. */
+	int (*call)(void);
+	/* After a success: see that it has worked, and take it back. */
+	void (*undo)(void);
+	/* Optional. After a failure: see that nothing has changed, or clear up. */
+	void (*recover)(void);
+	/* Optional, and once. */
+	void (*prepare)(void);
+	/* What it may fail with, besides ENOMEM and EFAULT. */
+	int errors[3];
+	bool any_error;
+	/* The faults are for the kernel's workers, and not for the caller. */
+	bool workers;
+	/* With a @stride, it tries the first @head faults and then one in so many. */
+	u32 head, stride;
+};
+
+bool fault_has_come(void);
+bool end_faults(void);
+void sweep(const struct trial *trial);
+
+/* connection.c */
+
+int cm_connect(void);
+void cm_talk_and_part(void);
+void cm_clear(void);
+
 /* spy.c */
 
 /* While it is set, it may change what the provider is about to tell the driver. */
@@ -197,6 +233,7 @@ void use_ipv6(void);
 struct ibv_device_attr limits(void);
 bool on_pci(const struct host *host);
 u64 counter(const struct host *host, const char *name);
+char *census(void);
 struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);
 struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
@@ -245,5 +282,6 @@ struct ibv_wc finished(struct end *e, const struct ibv_send_wr *wr, enum ibv_wc_
 struct ibv_wc run(struct end *e, struct ibv_send_wr *wr, enum ibv_wc_status status);
 struct ibv_wc exchange(struct end *e, u32 length);
 void post_mixture(struct end *e);
+bool finish_mixture(struct end *e);
 
 #endif /* VERBS_TEST_H */

@@ -329,3 +329,12 @@ void post_mixture(struct end *e)
 		}
 	}
 }
+
+/* Poll for all of that on RC. Returns false at the first error. */
+bool finish_mixture(struct end *e)
+{
+	for (u32 i = 0; i < 10; i++)
+		if (next_wc(i < 8 ? e->scq : e->peer->rcq).status != IBV_WC_SUCCESS)
+			return false;
+	return true;
+}

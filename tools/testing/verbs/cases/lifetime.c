@@ -29,29 +29,14 @@ static void work_for_ever(void *rounds)
 	for (;;) {
 		post_mixture(e);
 		WRITE_ONCE(*(u32 *)rounds, *(u32 *)rounds + 1);
-		for (u32 i = 0; i < 8; i++)
-			CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
-		for (u32 i = 0; i < 2; i++)
-			expect(e->peer->rcq, 0, IBV_WC_SUCCESS);
+		CHECK(finish_mixture(e));
 	}
-}
-
-/* The lines of "rdma resource", which count each kind of object on each device. */
-static char *resources(void)
-{
-	FILE *tool = CHECK(popen("rdma resource show", "r"));
-	char *text = NULL;
-	size_t size;
-
-	CHECK(getdelim(&text, &size, 0, tool) > 0);
-	CHECK_OK(pclose(tool));
-	return text;
 }
 
 TEST(killed_in_traffic)
 {
 	u32 *rounds = map_shared(sizeof(*rounds));
-	char *before = resources();
+	char *before = census();
 	int status;
 
 	for (u32 i = 0; i < (options.long_run ? 40 : 4); i++) {
@@ -62,14 +47,49 @@ TEST(killed_in_traffic)
 		WAIT_UNTIL(READ_ONCE(*rounds) > i % 4);
 		/* With several CPUs, the kernel's count lags. */
 		WAIT_UNTIL(pinned_pages_of_all());
-		CHECK(i || strcmp(resources(), before));
+		CHECK(i || strcmp(census(), before));
 		CHECK_OK(kill(pid, SIGKILL));
 		CHECK_EQ(waitpid(pid, &status, 0), pid);
 		CHECK_EQ(status, SIGKILL);
 		WAIT_UNTIL(!pinned_pages_of_all());
 	}
-	WAIT_UNTIL(!strcmp(resources(), before));
+	WAIT_UNTIL(!strcmp(census(), before));
 	exchange(new_pair(), PAGE);
+}
+
+/* It works for as long as it can, and keeps its objects until the script kills it. */
+TEST(victim, STAGED)
+{
+	struct end *e = new_pair();
+
+	hoard();
+	exchange(e, PAGE);
+	puts("# ready");
+	do
+		post_mixture(e);
+	while (finish_mixture(e));
+	pause();
+}
+
+/* Whatever the script does meanwhile, no byte is lost and no round takes long. */
+TEST(bystander, STAGED)
+{
+	struct end *e = new_pair();
+	u64 longest = 0;
+	u32 rounds = 0;
+
+	puts("# ready");
+	do {
+		u64 start = now();
+
+		exchange(e, 4 * PAGE);
+		fill(e->peer->buf, 4 * PAGE, ++rounds);
+		run(e, work(e, IBV_WR_RDMA_READ, 0, 4 * PAGE), IBV_WC_SUCCESS);
+		check_filled(e->buf, 4 * PAGE, rounds);
+		longest = max(longest, now() - start);
+	} while (!readable(STDIN_FILENO, 10));
+	fprintf(stderr, "%u rounds, the longest of %llu ms\n", rounds, longest / MSEC);
+	CHECK(rounds > 1 && longest < 10 * SEC);
 }
 
 /* The script deletes the near device while this process does nothing. */

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is advertised works, and one more is refused at once. */
+#include <sys/resource.h>
+
 #include "test.h"
 
 #define MOST_SGES	32
 #define PIECE		100
+#define MOST_CONTEXTS	1023
+#define MOST_GIDS	256
 
 TEST(cq_size)
 {
@@ -21,12 +25,13 @@ TEST(qp_size)
 	struct ibv_qp_init_attr init = {
 		.send_cq = cq,
 		.recv_cq = cq,
-		.cap = { most.max_qp_wr, most.max_qp_wr, most.max_sge, most.max_sge },
+		.cap = { most.max_qp_wr, most.max_qp_wr, most.max_sge, most.max_sge,
+			 WEIR_MAX_INLINE },
 		.qp_type = IBV_QPT_RC,
 	};
 	u32 *caps[] = {
 		&init.cap.max_send_wr, &init.cap.max_recv_wr, &init.cap.max_send_sge,
-		&init.cap.max_recv_sge,
+		&init.cap.max_recv_sge, &init.cap.max_inline_data,
 	};
 
 	for (u32 i = 0; i < ARRAY_SIZE(caps); i++) {
@@ -134,4 +139,104 @@ TEST(group_size)
 	for (int i = 0; i <= most; i++)
 		CHECK_EQ(ibv_attach_mcast(CHECK(ibv_create_qp(near.pd, &init)), &group, 0),
 			 i < most ? 0 : ENOMEM);
+}
+
+TEST(inline_size, BOTH_WAYS)
+{
+	struct end *e = new_pair(.cap = { .max_inline_data = WEIR_MAX_INLINE });
+	struct ibv_send_wr *wr = work(e, IBV_WR_RDMA_WRITE, 0, WEIR_MAX_INLINE + 1);
+
+	fill(e->buf, WEIR_MAX_INLINE + 1, 1);
+	wr->send_flags |= IBV_SEND_INLINE;
+	CHECK_EQ(try_post(e, wr), EINVAL);
+	wr->sg_list->length--;
+	run(e, wr, IBV_WC_SUCCESS);
+	check_filled(e->peer->buf, WEIR_MAX_INLINE, 1);
+}
+
+TEST(resizing)
+{
+	struct ibv_device_attr most = limits();
+	struct ibv_srq_attr attr = { .max_wr = most.max_srq_wr + 1 };
+	struct end *e = new_end(&far, .srq = new_srq(&far, 1));
+
+	CHECK_EQ(ibv_resize_cq(e->rcq, most.max_cqe + 1), EINVAL);
+	CHECK_EQ(ibv_modify_srq(e->qp->srq, &attr, IBV_SRQ_MAX_WR), EINVAL);
+	attr.max_wr--;
+	CHECK_OK(ibv_resize_cq(e->rcq, most.max_cqe));
+	CHECK_OK(ibv_modify_srq(e->qp->srq, &attr, IBV_SRQ_MAX_WR));
+	exchange(join(new_end(&near), e), 8);
+}
+
+/* Every element of both lists is the whole of a buffer. Only a long run sends it. */
+TEST(message_size)
+{
+	struct ibv_sge from[WEIR_MAX_SGE], to[WEIR_MAX_SGE];
+	struct ibv_recv_wr recv = { .sg_list = to, .num_sge = WEIR_MAX_SGE }, *bad;
+	struct ibv_port_attr port;
+	struct ibv_send_wr *wr;
+	struct ibv_wc wc;
+	struct end *e;
+	u32 piece;
+
+	CHECK_OK(ibv_query_port(near.ctx, PORT, &port));
+	piece = port.max_msg_sz / WEIR_MAX_SGE;
+	e = new_pair(.cap = { .max_send_sge = WEIR_MAX_SGE, .max_recv_sge = WEIR_MAX_SGE },
+		     .size = options.long_run ? piece + 1 : 0);
+	for (u32 i = 0; i < WEIR_MAX_SGE; i++) {
+		from[i] = sge_of(e->mr, 0, piece + !i);
+		to[i] = sge_of(e->peer->mr, 0, piece);
+	}
+	wr = work(e, IBV_WR_SEND, 0, 0);
+	wr->sg_list = from;
+	wr->num_sge = WEIR_MAX_SGE;
+	run(e, wr, IBV_WC_LOC_LEN_ERR);
+	if (!options.long_run)
+		return;
+
+	from->length--;
+	fill(e->buf, piece, 1);
+	CHECK_OK(ibv_post_recv(join(e, e->peer)->peer->qp, &recv, &bad));
+	post(e, wr);
+	while (!ibv_poll_cq(e->scq, 1, &wc))
+		settle();
+	CHECK_EQ(wc.status, IBV_WC_SUCCESS);
+	CHECK_EQ(expect(e->peer->rcq, 0, IBV_WC_SUCCESS).byte_len, port.max_msg_sz);
+	check_filled(e->peer->buf, piece, 1);
+}
+
+/* The last of them can work, and can be opened again. */
+TEST(contexts)
+{
+	struct rlimit files;
+
+	CHECK_OK(getrlimit(RLIMIT_NOFILE, &files));
+	files.rlim_cur = files.rlim_max;
+	CHECK_OK(setrlimit(RLIMIT_NOFILE, &files));
+	for (u32 open = 1 + (options.device == options.peer); open < MOST_CONTEXTS; open++)
+		near.ctx = CHECK(ibv_open_device(options.device));
+	CHECK_REFUSED(ibv_open_device(options.device), ENOMEM);
+
+	CHECK_OK(ibv_close_device(near.ctx));
+	near.ctx = CHECK(ibv_open_device(options.device));
+	near.pd = CHECK(ibv_alloc_pd(near.ctx));
+	exchange(new_pair(), 8);
+}
+
+/* The script has filled the near table with IPv4 addresses. */
+TEST(gid_table, STAGED)
+{
+	struct end *e = new_pair();
+	u32 used = 0;
+
+	for (u32 i = 0; i < MOST_GIDS; i++) {
+		CHECK_OK(ibv_query_gid_ex(near.ctx, PORT, i, &near.gid, 0));
+		if (!is_ipv4(&near.gid.gid))
+			continue;
+		exchange(join(e, e->peer), MTU);
+		exchange(e->peer, MTU);
+		used++;
+	}
+	CHECK(used >= MOST_GIDS - 4);
+	CHECK_EQ(ibv_query_gid_ex(near.ctx, PORT, MOST_GIDS, &near.gid, 0), EINVAL);
 }

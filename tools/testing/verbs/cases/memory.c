@@ -133,6 +133,9 @@ TEST(memlock)
 	CHECK_OK(ibv_destroy_srq(CHECK(ibv_create_srq(near.pd, &srq))));
 	CHECK_OK(ibv_destroy_cq(cq));
 	CHECK_EQ(pinned_bytes(), 0);
+
+	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
+	CHECK_REFUSED(ibv_reg_mr(near.pd, pages, PAGE, 0), EPERM);
 }
 
 static bool *parent_is_done;

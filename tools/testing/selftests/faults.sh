@@ -1,0 +1,122 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Any allocation may fail. The call then fails cleanly, and works the next time.
+#
+#   faults.sh [REGEX]
+#
+# The expression chooses cases by their titles.
+# shellcheck source=tools/testing/verbs/lib.sh
+. "$(dirname "$0")/../verbs/lib.sh"
+build_verbs_test
+WEIR_KMEMLEAK=1 in_uml uml "$(is_long_run && echo 7200 || echo 900)" "CHOICE=${1:-}"
+
+# When the ioctl that opens a context fails, Linux frees the context without
+# rdma_restrack_put(), and so never frees the calling task.
+LINUX_LEAKS+=(__do_sys_clone)
+
+# sweep PATTERN: those cases of weir-verbs-test, as root.
+sweep()
+{
+	local before
+
+	before=$(holdings)
+	"${VERBS_TEST[@]}" "$1" | sed -E '/^1\.\./d; s/^ok [0-9]+ //; s/^# +/  /'
+	holdings_return_to "$before"
+}
+
+# sweep_module CASE NAME [PARAMETER...]: what it depends on stays loaded.
+sweep_module()
+{
+	local file
+
+	file=$(load_module --show-depends "$2" | awk 'END { print $2 }')
+	MODULE=$2 MODULE_FILE=$file PARAMETERS=${*:3} sweep "$1"
+}
+
+soft_function()
+{
+	needs_soft
+	load_provider weir
+	rmmod weir_soft
+	sweep_module setup/module weir_soft
+	load_module weir_soft
+}
+
+new_link()
+{
+	needs_soft
+	load_provider weir
+	add_veth
+	configure veth0 "$CLIENT_IP/24"
+	INTERFACE=veth0 sweep setup/link
+	not roce_port_held
+	not grep weir /proc/interrupts
+}
+
+# Its client makes a connection, a pool and a window while it loads.
+kernel_consumer()
+{
+	sweep_module "$1" rdma_example "listen=$SERVER_IP" "connect=$SERVER_IP" blocks=1
+}
+
+# fail_often KIND PERCENT: only what cannot wait fails, as packet buffers cannot.
+fail_often()
+{
+	put "$DEBUGFS/$1/ignore-gfp-wait" Y
+	put "$DEBUGFS/$1/times" -1
+	put "$DEBUGFS/$1/probability" "$2"
+	defer put "$DEBUGFS/$1/ignore-gfp-wait" N
+	defer put "$DEBUGFS/$1/probability" 0
+}
+
+has_paused()
+{
+	(($(counter "$CLIENT_LINK" tx_no_buffer) >= $1 &&
+		$(counter "$SERVER_LINK" tx_no_buffer) >= $1))
+}
+
+starve()
+{
+	local pauses
+
+	pauses=$(($(counter "$CLIENT_LINK" tx_no_buffer) + $(is_long_run && echo 500 || echo 20)))
+	put /sys/kernel/slab/skbuff_head_cache/failslab 1
+	put "$DEBUGFS/failslab/cache-filter" Y
+	defer put "$DEBUGFS/failslab/cache-filter" N
+	fail_often failslab 20
+	fail_often fail_page_alloc 50
+	eventually has_paused "$pauses"
+}
+
+packet_buffers()
+{
+	needs_soft
+	staged lifetime/bystander strictly starve
+}
+
+try()
+{
+	[[ ! $1 =~ ${CHOICE:-.} ]] || check "$@"
+}
+
+if ! can_inject_faults; then
+	check "allocations fail" skip "this kernel has no fault injection"
+	finish
+fi
+prepare install_for_all
+prepare allow_faults
+try "loading weir_soft" soft_function
+try "adding a link" new_link
+
+prepare load_provider weir
+prepare add_wire 1500
+prepare join veth0 "$CLIENT_IP6" veth1 "$SERVER_IP6"
+try "adding an address" sweep setup/address
+try "each verb of a process" sweep faults/verb
+try "a connection of a process" sweep faults/connection
+try "a connection in the kernel" kernel_consumer setup/module
+# It waits for the connection manager's retries.
+! is_long_run || try "the workers behind that connection" kernel_consumer setup/module_workers
+try "packet buffers, in traffic" packet_buffers
+check "no memory is lost" no_leaks
+finish

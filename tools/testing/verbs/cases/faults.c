@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each verb that makes or changes something, with each of its allocations failing. */
+#include <arpa/inet.h>
+
+#include "test.h"
+
+/* What the call makes or changes belongs to @e, whose peer is healthy. */
+static struct end *e;
+static void *made;
+static union ibv_gid group;
+static u8 *pages;
+static int last_error;
+
+static int keep(void *object)
+{
+	made = object;
+	return object ? 0 : errno ?: -1;
+}
+
+static void rc_pair(void)
+{
+	e = new_pair();
+	pages = map_pages(4 * PAGE);
+}
+
+static void ud_pair(void)
+{
+	e = new_pair(.type = IBV_QPT_UD);
+}
+
+static void shared_pair(void)
+{
+	e = join(new_end(&near, .srq = new_srq(&near, 4)), new_end(&far));
+}
+
+static void pair_works(void)
+{
+	exchange(e, 8);
+	exchange(e->peer, 8);
+}
+
+/* ib_core copies its answer out after the driver has made the change. */
+static void works_unless_answer_lost(void)
+{
+	if (last_error != EFAULT)
+		pair_works();
+}
+
+static int open_context(void)
+{
+	return keep(ibv_open_device(options.device));
+}
+
+static void close_context(void)
+{
+	CHECK(ibv_alloc_pd(made));
+	CHECK_OK(ibv_close_device(made));
+}
+
+static int alloc_pd(void)
+{
+	return keep(ibv_alloc_pd(near.ctx));
+}
+
+static void dealloc_pd(void)
+{
+	CHECK_OK(ibv_dealloc_pd(made));
+}
+
+static int create_channel(void)
+{
+	return keep(ibv_create_comp_channel(near.ctx));
+}
+
+static void destroy_channel(void)
+{
+	CHECK_OK(ibv_destroy_comp_channel(made));
+}
+
+static int create_cq(void)
+{
+	return keep(ibv_create_cq(near.ctx, 256, NULL, NULL, 0));
+}
+
+static void destroy_cq(void)
+{
+	CHECK_OK(ibv_destroy_cq(made));
+}
+
+static int create_srq(void)
+{
+	return keep(ibv_create_srq(near.pd, &(struct ibv_srq_init_attr) { .attr = { 256, 1 } }));
+}
+
+static void destroy_srq(void)
+{
+	CHECK_OK(ibv_destroy_srq(made));
+}
+
+static int create_qp(void)
+{
+	struct ibv_qp_init_attr init = {
+		NULL, e->scq, e->rcq, e->qp->srq, { 64, 64, 1, 1 }, IBV_QPT_RC
+	};
+
+	return keep(ibv_create_qp(near.pd, &init));
+}
+
+static void destroy_qp(void)
+{
+	struct ibv_qp *own = e->qp;
+
+	e->qp = made;
+	join(e, e->peer);
+	pair_works();
+	e->qp = own;
+	CHECK_OK(ibv_destroy_qp(made));
+}
+
+/* From wherever the last attempt has left it. */
+static int move_to_rts(void)
+{
+	int err = 0;
+
+	while (!err && e->qp->state < IBV_QPS_RTS) {
+		e->attr.qp_state = e->qp->state + 1;
+		err = ibv_modify_qp(e->qp, &e->attr, move_mask(IBV_QPT_RC, e->attr.qp_state));
+	}
+	return err;
+}
+
+static void state_stands(void)
+{
+	enum ibv_qp_state state = e->qp->state;
+
+	CHECK_EQ(query(e).qp_state, state);
+}
+
+static void reset_qp(void)
+{
+	pair_works();
+	move(e, IBV_QPS_RESET);
+	bring_up(e->peer);
+}
+
+static void peer_writes(void *to, u32 rkey)
+{
+	static u32 seed;
+
+	fill(e->peer->buf, PAGE, ++seed);
+	run(e->peer, work_on(e->peer, IBV_WR_RDMA_WRITE, to, rkey, PAGE), IBV_WC_SUCCESS);
+	check_filled(to, PAGE, seed);
+}
+
+static int reg_mr(void)
+{
+	return keep(ibv_reg_mr(near.pd, pages, 4 * PAGE, FULL_ACCESS));
+}
+
+static void dereg_mr(void)
+{
+	peer_writes(pages, ((struct ibv_mr *)made)->rkey);
+	CHECK_OK(ibv_dereg_mr(made));
+}
+
+static int move_mr(void *to, size_t length)
+{
+	return ibv_rereg_mr(e->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, to, length, 0) ?
+	       errno : 0;
+}
+
+static int rereg_mr(void)
+{
+	last_error = move_mr(pages, 4 * PAGE);
+	return last_error;
+}
+
+static void rereg_back(void)
+{
+	peer_writes(pages, e->mr->rkey);
+	CHECK_OK(move_mr(e->buf, BUF_SIZE));
+}
+
+static int alloc_mw(void)
+{
+	return keep(ibv_alloc_mw(near.pd, IBV_MW_TYPE_2));
+}
+
+static void dealloc_mw(void)
+{
+	run(e, bind_work(e, made, 0, PAGE, IBV_ACCESS_REMOTE_WRITE), IBV_WC_SUCCESS);
+	peer_writes(e->buf, ((struct ibv_mw *)made)->rkey);
+	CHECK_OK(ibv_dealloc_mw(made));
+}
+
+static int create_ah(void)
+{
+	return keep(ibv_create_ah(near.pd, &e->attr.ah_attr));
+}
+
+static void destroy_ah(void)
+{
+	e->ah = made;
+	exchange(e, 8);
+	CHECK_OK(ibv_destroy_ah(made));
+}
+
+static int resize_cq(void)
+{
+	last_error = ibv_resize_cq(e->rcq, 512);
+	return last_error;
+}
+
+static void shrink_cq(void)
+{
+	pair_works();
+	CHECK_OK(ibv_resize_cq(e->rcq, 32));
+}
+
+static int moderate_cq(void)
+{
+	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { 2, 2 } };
+
+	return ibv_modify_cq(e->rcq, &attr);
+}
+
+static int size_srq(u32 size)
+{
+	return ibv_modify_srq(e->qp->srq, &(struct ibv_srq_attr) { size }, IBV_SRQ_MAX_WR);
+}
+
+static int resize_srq(void)
+{
+	return size_srq(256);
+}
+
+static void shrink_srq(void)
+{
+	pair_works();
+	CHECK_OK(size_srq(4));
+}
+
+/* The peer sends to the group. */
+static void aim_at_group(const char *address)
+{
+	struct ibv_ah_attr path;
+
+	ud_pair();
+	CHECK_EQ(inet_pton(AF_INET6, address, group.raw), 1);
+	path = path_to(&far, &group);
+	e->peer->ah = CHECK(ibv_create_ah(far.pd, &path));
+	e->peer->attr.dest_qp_num = WEIR_MULTICAST_QP;
+}
+
+static void ipv4_group(void)
+{
+	aim_at_group("::ffff:239.77.0.9");
+}
+
+static void ipv6_group(void)
+{
+	use_ipv6();
+	aim_at_group("ff0e::77:9");
+}
+
+static int attach(void)
+{
+	return ibv_attach_mcast(e->qp, &group, 0);
+}
+
+static void detach(void)
+{
+	exchange(e->peer, 8);
+	CHECK_OK(ibv_detach_mcast(e->qp, &group, 0));
+}
+
+static const struct trial verbs[] = {
+	/* If the device's file does not open, the library tries a way that sets errno anew. */
+	{ "context", open_context, close_context, .any_error = true },
+	{ "pd", alloc_pd, dealloc_pd },
+	{ "channel", create_channel, destroy_channel },
+	{ "cq", create_cq, destroy_cq },
+	{ "srq", create_srq, destroy_srq },
+	{ "qp", create_qp, destroy_qp, .prepare = rc_pair },
+	{ "qp_with_srq", create_qp, destroy_qp, .prepare = shared_pair },
+	{ "mr", reg_mr, dereg_mr, .prepare = rc_pair },
+	{ "mw", alloc_mw, dealloc_mw, .prepare = rc_pair },
+	{ "ah", create_ah, destroy_ah, .prepare = ud_pair },
+	{ "modify_qp", move_to_rts, reset_qp, state_stands, rc_pair },
+	{ "rereg_mr", rereg_mr, rereg_back, works_unless_answer_lost, rc_pair },
+	{ "resize_cq", resize_cq, shrink_cq, works_unless_answer_lost, rc_pair },
+	{ "moderate_cq", moderate_cq, pair_works, pair_works, rc_pair },
+	{ "resize_srq", resize_srq, shrink_srq, pair_works, shared_pair },
+	{ "attach_ipv4", attach, detach, .prepare = ipv4_group },
+	{ "attach_ipv6", attach, detach, .prepare = ipv6_group },
+};
+
+TABLE_TEST(verb, verbs, SCRIPTED)
+{
+	sweep(row);
+}
+
+/*
+ * The workers are spared. If ucma_connect_event_handler() has no memory for its
+ * event, Linux destroys the ID from within that ID's handler, and deadlocks.
+ */
+TEST(connection, SCRIPTED)
+{
+	sweep(&(struct trial) {
+		.call = cm_connect, .undo = cm_talk_and_part, .recover = cm_clear,
+		.any_error = true, .stride = options.long_run ? 0 : 16,
+	});
+}
