@@ -116,7 +116,8 @@ TEST(link, SCRIPTED | NO_HOSTS)
 {
 	sweep(&(struct trial) {
 		.call = add_link, .undo = delete_link, .recover = no_link, .prepare = open_netlink,
-		.errors = { ENOBUFS },
+		/* For want of a netlink message, or of a socket. */
+		.errors = { ENOBUFS, ENFILE },
 		.head = options.long_run ? 300 : 40, .stride = options.long_run ? 50 : 800,
 	});
 }
