@@ -56,6 +56,7 @@ void emu_link_watch(struct pollfd *in, struct pollfd *out);
 u64 emu_link_deadline(void);
 bool emu_link_send(struct emu_frame *frame);
 void emu_link_flush(void);
+void emu_link_drop(void);
 u32 emu_link_receive(struct emu_frame **frames);
 
 /* memory.c */
@@ -124,8 +125,9 @@ struct emu_request {
 void emu_vfio_listen(const char *path);
 void emu_vfio_watch(struct pollfd *listener, struct pollfd *client);
 void emu_vfio_accept(void);
-void emu_vfio_serve(void);
+bool emu_vfio_serve(void);
 void emu_vfio_disconnect(void);
+void emu_vfio_stop(void);
 int emu_request_answer(struct emu_request *req);
 void emu_request_forget_client(void);
 

@@ -20,6 +20,8 @@ static void emu_ether_set_mtu(u32 mtu)
 		return;
 	}
 	emu.mtu = mtu;
+	if (!mtu)
+		emu_link_drop();
 	weir_hca_set_link(emu.hca, mtu, mtu);
 }
 

@@ -187,6 +187,13 @@ static bool emu_link_send_batch(void)
 	return sent > 0;
 }
 
+/* Lose the frames that have not gone yet. */
+void emu_link_drop(void)
+{
+	emu.counters[WEIR_PCI_CNT_TX_DROPPED] += emu_frames_drop(&waiting);
+	stalled_since = 0;
+}
+
 void emu_link_flush(void)
 {
 	while (waiting.first && emu_link_send_batch())
@@ -202,8 +209,7 @@ void emu_link_flush(void)
 			return;
 		emu_complain("the other end of the link takes no frames");
 	}
-	emu.counters[WEIR_PCI_CNT_TX_DROPPED] += emu_frames_drop(&waiting);
-	stalled_since = 0;
+	emu_link_drop();
 }
 
 /* Up to EMU_BATCH frames, each with a header. They last until the next call. */

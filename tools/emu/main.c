@@ -15,6 +15,8 @@
 #define EMU_LEAST_MIB		16
 #define EMU_DEFAULT_MIB		512
 #define EMU_MOST_MIB		(SIZE_MAX >> 20)
+/* Of EMU_BATCH messages, which is far more than a socket holds */
+#define EMU_CATCH_UP_ROUNDS	1024
 
 struct emu_options {
 	char *socket;
@@ -182,10 +184,26 @@ static void emu_wait(struct pollfd *watches)
 		err(EXIT_FAILURE, "cannot wait for work");
 }
 
+/*
+ * QEMU stops waiting for a server that stands still, and the guest then frees the
+ * memory of a function that it takes to be reset. So after a pause, hear all that
+ * the client has said before any more DMA.
+ */
+static void emu_catch_up(void)
+{
+	static u64 last;
+	u32 rounds = weir_now() - last > EMU_SECOND ? EMU_CATCH_UP_ROUNDS : 0;
+
+	while (rounds-- && emu_vfio_serve())
+		;
+	last = weir_now();
+}
+
 /* The client comes first, since it may be taking memory away. */
 static void emu_turn(const struct pollfd *watches)
 {
 	struct emu_frame *frames[EMU_BATCH];
+	u32 count = 0;
 
 	if (watches[EMU_WATCH_CLIENT].revents)
 		emu_vfio_serve();
@@ -193,7 +211,9 @@ static void emu_turn(const struct pollfd *watches)
 	if (watches[EMU_WATCH_LISTENER].revents && !(watches[EMU_WATCH_CLIENT].revents & POLLHUP))
 		emu_vfio_accept();
 	if (watches[EMU_WATCH_LINK_IN].revents)
-		emu_roce_input(frames, emu_link_receive(frames));
+		count = emu_link_receive(frames);
+	emu_catch_up();
+	emu_roce_input(frames, count);
 	emu_roce_run_loop();
 	emu_tasks_run();
 	emu_ether_transmit();
@@ -225,7 +245,7 @@ int main(int argc, char **argv)
 		emu_turn(watches);
 	} while (!signals->revents || emu_signal_handle(signals->fd));
 
-	emu_vfio_disconnect();
+	emu_vfio_stop();
 	weir_hca_destroy(emu.hca);
 	return EXIT_SUCCESS;
 }

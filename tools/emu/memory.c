@@ -98,14 +98,17 @@ void emu_memory_unmap(u64 first, u64 last)
 	}
 }
 
-/* It replaces what it overlaps. The range is of whole pages, and does not wrap. */
+/* The range is of whole pages, and does not wrap. With no @fd it stays out of reach. */
 int emu_memory_map(u64 iova, u64 size, bool writable, int fd, u64 offset)
 {
 	struct emu_mapping *mapping;
 	struct emu_file *file;
 	struct stat st;
 
-	emu_memory_unmap(iova, iova + size - 1);
+	if (emu_mapping_find(iova, iova + size - 1))
+		return -EEXIST;
+	if (fd < 0)
+		return 0;
 	if (fstat(fd, &st))
 		return -errno;
 	/* Another device's registers, say. They stay out of reach. */

@@ -34,10 +34,13 @@ void weir_plat_interrupt(struct weir_plat *plat, u32 vector)
 	emu_msix_raise(WEIR_PCI_HCA_ENTRY(vector));
 }
 
-/* One interrupt stands for all that were raised on its entry since the last call. */
+/*
+ * One interrupt stands for all that were raised on its entry since the last call. It
+ * is a write to memory, which only a bus master can make.
+ */
 void emu_msix_flush(void)
 {
-	for (raised &= assigned; raised; raised &= raised - 1) {
+	for (raised &= emu.bus_master ? assigned : 0; raised; raised &= raised - 1) {
 		int entry = __builtin_ctzll(raised);
 
 		if (eventfd_write(eventfds[entry], 1))

@@ -127,6 +127,15 @@ static bool emu_bar_access_valid(u32 offset, u32 len)
 	return false;
 }
 
+/* A private mapping of a file looks shared to us, until its first command is missing. */
+static void emu_hca_write(u32 reg, u32 value)
+{
+	weir_hca_write(emu.hca, reg, value);
+	if (reg == WEIR_REG_CMDQ_KICK && !emu.hca->cmd_index &&
+	    weir_hca_read(emu.hca, WEIR_REG_STATUS) == WEIR_STATUS_READY)
+		emu_complain("the first command is not there; does the memory have share=on?");
+}
+
 /* For these two, the range is within the region. */
 void emu_pci_read(u32 region, u32 offset, u8 *data, u32 len)
 {
@@ -158,7 +167,7 @@ void emu_pci_write(u32 region, u32 offset, const u8 *data, u32 len)
 		if (region == WEIR_PCI_ETH_BAR)
 			emu_ether_write(offset, value);
 		else if (offset < WEIR_DB_PAGE(0))
-			weir_hca_write(emu.hca, offset, value);
+			emu_hca_write(offset, value);
 		else
 			weir_hca_doorbell(emu.hca, offset, value, false);
 	}

@@ -50,54 +50,73 @@ struct emu_access {
 
 static bool greeted;
 
-/* We send no descriptors and no commands, so none of the client's limits binds us. */
-static bool emu_capabilities_valid(const char *json, u32 len)
+/* The client's JSON, which may be left out, or NULL if that is no object. */
+static struct json_object *emu_version_parse(const char *json, u32 len)
 {
-	struct json_object *root, *capabilities;
 	struct json_tokener *tokener;
-	bool valid;
+	struct json_object *root;
 
 	if (!len)
-		return true;
+		return json_object_new_object();
 	if (json[len - 1])
-		return false;
+		return NULL;
 
 	tokener = json_tokener_new();
 	if (!tokener)
-		return false;
+		return NULL;
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	root = json_tokener_parse_ex(tokener, json, len);
 	json_tokener_free(tokener);
-	valid = json_object_is_type(root, json_type_object) &&
-		(!json_object_object_get_ex(root, "capabilities", &capabilities) ||
-		 json_object_is_type(capabilities, json_type_object));
+	if (json_object_is_type(root, json_type_object))
+		return root;
 	json_object_put(root);
-	return valid;
+	return NULL;
+}
+
+/*
+ * The reply may name only what the client has. We send no descriptors and no
+ * commands, so none of its values binds us.
+ */
+static u32 emu_version_reply(char *json, const struct json_object *theirs)
+{
+	static const struct {
+		const char *name;
+		int value;
+	} limits[] = {
+		{ "max_msg_fds", EMU_MAX_FDS },
+		{ "max_data_xfer_size", EMU_MAX_DATA },
+		{ "pgsizes", WEIR_PAGE_SIZE },
+	};
+	struct json_object *root = json_object_new_object(), *ours = json_object_new_object();
+	u32 i;
+
+	json_object_object_add(root, "capabilities", ours);
+	for (i = 0; i < ARRAY_SIZE(limits); i++)
+		if (json_object_object_get_ex(theirs, limits[i].name, NULL))
+			json_object_object_add(ours, limits[i].name,
+					       json_object_new_int(limits[i].value));
+	i = snprintf(json, EMU_MAX_DATA, "%s", json_object_to_json_string(root));
+	json_object_put(root);
+	return i + 1;
 }
 
 static int emu_version(struct emu_request *req)
 {
 	struct emu_version *version = (void *)req->body;
-	struct json_object *root, *ours;
+	struct json_object *root, *theirs = NULL;
 
 	if (version->major != EMU_PROTOCOL_MAJOR)
 		return -EPROTONOSUPPORT;
-	if (!emu_capabilities_valid(version->json, req->len - sizeof(*version)))
-		return -EBADMSG;
 
-	root = json_object_new_object();
-	ours = json_object_new_object();
-	json_object_object_add(root, "capabilities", ours);
-	json_object_object_add(ours, "max_msg_fds", json_object_new_int(EMU_MAX_FDS));
-	json_object_object_add(ours, "max_data_xfer_size", json_object_new_int(EMU_MAX_DATA));
-	json_object_object_add(ours, "pgsizes", json_object_new_int(WEIR_PAGE_SIZE));
-
-	version->minor = min(version->minor, EMU_PROTOCOL_MINOR);
-	req->len = sizeof(*version) + 1 +
-		   snprintf(version->json, EMU_MAX_DATA, "%s", json_object_to_json_string(root));
+	root = emu_version_parse(version->json, req->len - sizeof(*version));
+	greeted = root && (!json_object_object_get_ex(root, "capabilities", &theirs) ||
+			   json_object_is_type(theirs, json_type_object));
+	if (greeted) {
+		version->minor = min(version->minor, EMU_PROTOCOL_MINOR);
+		req->len = sizeof(*version) + emu_version_reply(version->json, theirs);
+	}
 	json_object_put(root);
-	greeted = true;
-	return 0;
+	return greeted ? 0 : -EBADMSG;
 }
 
 static bool emu_range_valid(u64 iova, u64 size)
@@ -105,7 +124,6 @@ static bool emu_range_valid(u64 iova, u64 size)
 	return size && !((iova | size) % WEIR_PAGE_SIZE) && size - 1 <= ~iova;
 }
 
-/* Memory that comes with no descriptor stays out of reach. */
 static int emu_dma_map(struct emu_request *req)
 {
 	const struct emu_dma_map *map = (void *)req->body;
@@ -115,13 +133,10 @@ static int emu_dma_map(struct emu_request *req)
 	if (!emu_range_valid(map->iova, map->size) || map->offset % WEIR_PAGE_SIZE ||
 	    req->nr_fds > 1)
 		return -EINVAL;
-	if (req->nr_fds)
-		return emu_memory_map(map->iova, map->size, writable, req->fds[0], map->offset);
-
-	if (writable && map->size >= EMU_LEAST_RAM)
+	if (!req->nr_fds && writable && map->size >= EMU_LEAST_RAM)
 		emu_complain("the guest's memory is not shared; use memory-backend-memfd,share=on");
-	emu_memory_unmap(map->iova, map->iova + map->size - 1);
-	return 0;
+	return emu_memory_map(map->iova, map->size, writable, req->nr_fds ? req->fds[0] : -1,
+			      map->offset);
 }
 
 static int emu_dma_unmap(struct emu_request *req)

@@ -48,6 +48,17 @@ void emu_vfio_watch(struct pollfd *listener_fd, struct pollfd *client_fd)
 	*client_fd = (struct pollfd) { .fd = client, .events = replying ? POLLOUT : POLLIN };
 }
 
+/* Closing with a message unread would give the client an error that QEMU aborts on. */
+static void emu_vfio_close(int fd)
+{
+	u8 unread[EMU_MAX_DATA];
+
+	shutdown(fd, SHUT_RD);
+	while (read(fd, unread, sizeof(unread)) > 0)
+		;
+	close(fd);
+}
+
 void emu_vfio_accept(void)
 {
 	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
@@ -56,7 +67,7 @@ void emu_vfio_accept(void)
 		client = fd;
 	} else if (fd >= 0) {
 		emu_complain("a second client is turned away");
-		close(fd);
+		emu_vfio_close(fd);
 	}
 }
 
@@ -66,21 +77,27 @@ static void emu_vfio_close_fds(void)
 		close(request.fds[--request.nr_fds]);
 }
 
-/* Closing with a message unread would give the client an error that QEMU aborts on. */
 void emu_vfio_disconnect(void)
 {
 	if (client < 0)
 		return;
-	shutdown(client, SHUT_RD);
-	while (read(client, request.body, sizeof(request.body)) > 0)
-		;
-
 	emu_vfio_close_fds();
 	emu_request_forget_client();
-	close(client);
+	emu_vfio_close(client);
 	client = -1;
 	moved = 0;
 	replying = false;
+}
+
+/* The client goes, and so do those that wait to be accepted. */
+void emu_vfio_stop(void)
+{
+	int fd;
+
+	emu_vfio_disconnect();
+	shutdown(listener, SHUT_RD);
+	while ((fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK)) >= 0)
+		emu_vfio_close(fd);
 }
 
 /* Returns false if there are too many. */
@@ -188,10 +205,13 @@ static enum emu_progress emu_vfio_reply(void)
 	return EMU_DONE;
 }
 
-/* A client that takes no replies gets no more service until it does. */
-void emu_vfio_serve(void)
+/*
+ * Returns true if there may be more to do at once. A client that takes no replies
+ * gets no more service until it does.
+ */
+bool emu_vfio_serve(void)
 {
-	enum emu_progress progress = EMU_DONE;
+	enum emu_progress progress = client < 0 ? EMU_LATER : EMU_DONE;
 	u32 budget;
 
 	for (budget = EMU_BATCH; budget && progress == EMU_DONE; budget--) {
@@ -205,4 +225,5 @@ void emu_vfio_serve(void)
 	}
 	if (progress == EMU_BROKEN)
 		emu_vfio_disconnect();
+	return progress == EMU_DONE;
 }

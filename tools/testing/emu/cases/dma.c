@@ -23,14 +23,17 @@ static void expect_untouched(struct snapshot before)
 
 static struct snapshot spoil(const struct sim_mem *mem, enum fault fault)
 {
-	if (fault == UNMAPPED)
+	if (fault == NO_BUS_MASTER) {
+		bus_master(false);
+		sim_take_interrupts(NULL, WEIR_ASYNC_VECTOR);
+	} else {
 		guest_unmap(mem);
-	else if (fault == NOT_SHARED)
+	}
+
+	if (fault == NOT_SHARED)
 		CHECK_EQ(dma_map(-1, 0, mem->dma, PAGE, WRITABLE), 0);
 	else if (fault == PROTECTED)
 		guest_map(mem, READABLE);
-	else
-		bus_master(false);
 	return snapshot(mem);
 }
 
@@ -48,11 +51,13 @@ static void with_faults(enum fault last, void (*try)(enum fault fault))
 	}
 }
 
+/* Only a bus master can say so with an interrupt. */
 static void expect_failure(void)
 {
 	WAIT_UNTIL(region_read(HCA, WEIR_REG_STATUS, 4) == FAILED);
-	WAIT_UNTIL(sim_take_interrupts(NULL, WEIR_ASYNC_VECTOR));
 	expect_asleep(MSEC);
+	CHECK_EQ(!sim_take_interrupts(NULL, WEIR_ASYNC_VECTOR),
+		 !(region_read(CONFIG, PCI_COMMAND, 2) & PCI_COMMAND_MASTER));
 }
 
 static void try_command_queue(enum fault fault)
@@ -139,7 +144,7 @@ CASE(dma_page_chain)
 	expect_counter(WEIR_PCI_CNT_DMA_FAULTS, 3);
 
 	link->next = cpu_to_le64(mem->dma);
-	guest_map(mem, READABLE);
+	spoil(mem, PROTECTED);
 	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_CREATE_MR, &cmd), WEIR_CMD_OK);
 }
 
@@ -349,6 +354,41 @@ CASE(dma_ethernet_buffers)
 }
 
 /* As behind an IOMMU: neighbours on the bus are none in memory. */
+/* QEMU has given up on it, and the guest has reset it and taken its memory back. */
+CASE(dma_after_a_pause)
+{
+	struct snapshot before;
+	struct buffer *target;
+	struct drv_qp *qp;
+
+	boot("");
+	qp = peer_connect();
+	target = buffer_mr(dev_a, 100, FULL_ACCESS);
+	before = snapshot(target->mem);
+	CHECK(!kill(emulator_pid(), SIGSTOP));
+	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+	for (u32 i = 0; i < 200; i++)
+		sim_doorbell(NULL, WEIR_DB_PAGE(0), 0);
+	client_send(DEVICE_RESET, NO_REPLY, NULL, 0, -1, 0);
+	peer_send(qp, frame_rdma(WRITE_ONLY, 0, target, 100));
+	usleep(IDLE / USEC);
+	CHECK(!kill(emulator_pid(), SIGCONT));
+
+	WAIT_UNTIL(pci_counter(WEIR_PCI_CNT_RX_FRAMES));
+	expect_untouched(before);
+}
+
+CASE(dma_to_a_private_copy)
+{
+	boot("");
+	region_write(HCA, WEIR_REG_CONTROL, 4, 0);
+	region_write(HCA, WEIR_REG_CMDQ_LO, 8, guest_alloc(PAGE)->dma);
+	region_write(HCA, WEIR_REG_CONTROL, 4, WEIR_CONTROL_ENABLE);
+	CHECK_EQ(emulator_said("share=on"), 0);
+	region_write(HCA, WEIR_REG_CMDQ_KICK, 4, 0);
+	WAIT_UNTIL(emulator_said("share=on"));
+}
+
 CASE(dma_page_by_page)
 {
 	const struct ether frame = ether_plain(1000);
@@ -360,6 +400,7 @@ CASE(dma_page_by_page)
 	expect_working();
 
 	mem = guest_alloc(2 * PAGE);
+	guest_unmap(mem);
 	CHECK_EQ(dma_map(ram, guest_offset(mem), mem->dma + PAGE, PAGE, WRITABLE), 0);
 	CHECK_EQ(dma_map(ram, guest_offset(mem) + PAGE, mem->dma, PAGE, WRITABLE), 0);
 	addr = mem->dma + PAGE - 300;

@@ -389,6 +389,7 @@ static void step_harm(void)
 		guest_unmap(mem);
 		break;
 	case 5:
+		guest_unmap(mem);
 		guest_map(mem, PICK(READABLE, WRITABLE));
 		break;
 	default:

@@ -77,6 +77,21 @@ CASE(link_peer_stops_reading)
 	expect_working();
 }
 
+CASE(link_down_sends_nothing)
+{
+	u64 sent;
+
+	boot("");
+	flood();
+	eth_finish(&eth->tx);
+	function_level_reset();
+	sent = pci_counter(WEIR_PCI_CNT_TX_FRAMES);
+	expect_counter(WEIR_PCI_CNT_TX_DROPPED, FLOOD - sent);
+	while (cable_poll())
+		;
+	expect_counter(WEIR_PCI_CNT_TX_FRAMES, sent);
+}
+
 CASE(link_stalled_peer_dies)
 {
 	boot("");

@@ -20,9 +20,9 @@ static void expect_answer(void)
 static void expect_dropped(void)
 {
 	u8 byte;
-	ssize_t len = recv(client, &byte, 1, 0);
 
-	CHECK(!len || (len < 0 && errno == ECONNRESET));
+	/* QEMU would abort on ECONNRESET. */
+	CHECK_EQ(recv(client, &byte, 1, 0), 0);
 	client_close();
 }
 
@@ -39,6 +39,7 @@ CASE(protocol_version)
 	static const char *const bad[] = {
 		"", "{", "[]", "7", "null", "{\"capabilities\": 1}", "{\"a\": \"\xff", "{} x",
 	};
+	static const char good[] = "{\"capabilities\": {\"max_data_xfer_size\": 8192}}";
 	char deep[2000] = {};
 
 	emulator_start("");
@@ -55,7 +56,8 @@ CASE(protocol_version)
 	memset(deep, '[', sizeof(deep) - 1);
 	CHECK_EQ(greet_with(0, deep, sizeof(deep)), EBADMSG);
 
-	CHECK_EQ(greet_with(0, "", 0), 0);
+	CHECK_EQ(greet_with(0, good, sizeof(good)), 0);
+	CHECK(!strstr((char *)reply.body + 4, "max_msg_fds"));
 	CHECK(!memcmp(reply.body, (u16[]) { 0, 1 }, 4));
 	CHECK(!reply.body[reply.header.size - sizeof(reply.header) - 1]);
 	CHECK(strstr((char *)reply.body + 4, "\"max_data_xfer_size\": 4096"));
@@ -216,6 +218,9 @@ CASE(protocol_mappings)
 	for (u32 i = 0; i < 4; i++)
 		CHECK_EQ(dma_map(fd, i * PAGE, -(i + 1ULL) * PAGE, PAGE, WRITABLE), 0);
 	CHECK_EQ(emulator_figure("dma_mappings"), 4);
+	CHECK_EQ(dma_map(fd, 0, -3ULL * PAGE, 3 * PAGE, READABLE), EEXIST);
+	CHECK_EQ(dma_map(-1, 0, -5ULL * PAGE, 2 * PAGE, READABLE), EEXIST);
+	dma_unmap(-3ULL * PAGE, 3 * PAGE);
 	CHECK_EQ(dma_map(fd, 0, -3ULL * PAGE, 3 * PAGE, READABLE), 0);
 	CHECK_EQ(emulator_figure("dma_mappings"), 2);
 	dma_unmap(-2ULL * PAGE, PAGE);
@@ -271,14 +276,24 @@ CASE(protocol_unread_replies)
 	expect_answer();
 }
 
+/* It has spoken before the emulator sees it. */
+static void expect_turned_away(void)
+{
+	CHECK(!kill(emulator_pid(), SIGSTOP));
+	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+	client_open();
+	client_write(&read_magic, read_magic.header.size, -1, 0);
+	CHECK(!kill(emulator_pid(), SIGCONT));
+	expect_dropped();
+}
+
 CASE(protocol_second_client)
 {
 	int first;
 
 	boot("");
 	first = client;
-	client_open();
-	expect_dropped();
+	expect_turned_away();
 	client = first;
 	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_PORT, 0), WEIR_CMD_OK);
 	CHECK_EQ(emulator_said("second client"), 1);
