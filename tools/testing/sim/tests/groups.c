@@ -111,13 +111,25 @@ TEST(a_member_that_is_not_ready_costs_the_others_nothing)
 	CHECK_EQ(drv_counter(dev_b, WEIR_CNT_RX_BAD_QP_STATE), 1);
 }
 
+TEST(attachments_are_counted)
+{
+	struct drv_qp *qps[] = { member(dev_a, 2), member(dev_b, 1) };
+	u32 i;
+
+	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[1], 1), WEIR_CMD_OK);
+	for (i = 0; i < 2; i++) {
+		CHECK_EQ(reached(qps, 2, 1), BIT(1));
+		CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, qps[1], 1), WEIR_CMD_OK);
+	}
+	CHECK_EQ(reached(qps, 2, 1), 0);
+}
+
 TEST(group_refusals)
 {
 	struct drv_qp *qp = member(dev_a, 1);
 	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
 	u8 op = WEIR_CMD_ATTACH_GROUP;
 
-	CHECK_EQ(group_cmd(op, qp, 1), WEIR_CMD_IN_USE);
 	CHECK_EQ(group_cmd(op, qp_create(dev_a, WEIR_QPT_RC), 1), WEIR_CMD_BAD_PARAM);
 	CHECK_EQ(group_cmd(op, qp_create(dev_a, WEIR_QPT_GSI), 1), WEIR_CMD_BAD_PARAM);
 	make_gid(cmd.group, HOST_B, config.gid_index);

@@ -12,12 +12,14 @@ static struct weir_member __rcu **weir_group_bucket(struct weir_hca *hca,
 	return &hca->groups[hash % WEIR_GROUP_BUCKETS];
 }
 
-/* The member of group @gid after @member, or its first. */
-const struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
-					  const struct weir_member *member)
+/* The member of group @gid that follows @after, or its first. */
+struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
+				    const struct weir_member *after)
 {
-	if (member)
-		member = weir_rcu_deref(member->next);
+	struct weir_member *member;
+
+	if (after)
+		member = weir_rcu_deref(after->next);
 	else
 		member = weir_rcu_deref(*weir_group_bucket(hca, gid));
 
@@ -31,17 +33,19 @@ enum weir_cmd_status weir_group_attach(struct weir_hca *hca, u32 number,
 {
 	struct weir_member __rcu **bucket = weir_group_bucket(hca, gid);
 	struct weir_qp *qp = weir_qp_find(hca, number);
-	const struct weir_member *other = NULL;
-	struct weir_member *member;
+	struct weir_member *member = NULL;
 	u32 size = 0;
 
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
 	if (qp->type != WEIR_QPT_UD || !weir_gid_is_multicast(gid))
 		return WEIR_CMD_BAD_PARAM;
-	for (; (other = weir_group_next(hca, gid, other)); size++)
-		if (other->qp == number)
-			return WEIR_CMD_IN_USE;
+	for (; (member = weir_group_next(hca, gid, member)); size++) {
+		if (member->qp == number) {
+			member->extra++;
+			return WEIR_CMD_OK;
+		}
+	}
 	if (size == WEIR_MAX_GROUP_QPS || hca->attachments == WEIR_MAX_ATTACHMENTS)
 		return WEIR_CMD_NO_RESOURCES;
 
@@ -69,6 +73,10 @@ static bool weir_bucket_remove(struct weir_member __rcu **link,
 		    (gid && memcmp(member->gid, gid, WEIR_GID_SIZE))) {
 			link = &member->next;
 			continue;
+		}
+		if (gid && member->extra) {
+			member->extra--;
+			return true;
 		}
 		rcu_assign_pointer(*link, weir_rcu_deref(member->next));
 		weir_free_rcu(member, rcu);

@@ -38,6 +38,7 @@ struct weir_member {
 	struct weir_member __rcu *next;
 	u8 gid[WEIR_GID_SIZE];
 	u32 qp;
+	u32 extra;		/* attachments beyond the first */
 	struct weir_rcu rcu;
 };
 
@@ -104,6 +105,7 @@ void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu);
 
 /* For the host: any context that holds weir_free_rcu() off */
 u32 weir_hca_read(struct weir_hca *hca, u32 reg);
+bool weir_hca_batches(struct weir_hca *hca, u32 number);
 void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run);
 
 /* Within the engine */

@@ -329,8 +329,8 @@ enum weir_cmd_status weir_group_attach(struct weir_hca *hca, u32 number,
 enum weir_cmd_status weir_group_detach(struct weir_hca *hca, u32 number,
 				       const u8 *gid);
 void weir_group_detach_all(struct weir_qp *qp);
-const struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
-					  const struct weir_member *member);
+struct weir_member *weir_group_next(struct weir_hca *hca, const u8 *gid,
+				    const struct weir_member *after);
 
 /* request.c and ack.c: the requester, of RC and UC */
 #define WEIR_READ_PART		(WEIR_WINDOW / 2)
