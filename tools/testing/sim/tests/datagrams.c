@@ -56,6 +56,31 @@ TEST(datagrams_carry_their_ip_header)
 	}
 }
 
+static u32 last_id;
+
+static bool check_id(struct sim_packet *pkt)
+{
+	u16 id = get_unaligned_be16(pkt->header + 4);
+
+	CHECK(last_id == ~0U || id == (u16)(last_id + 1));
+	last_id = id;
+	return true;
+}
+
+/* So their ICRCs survive being merged and split again. */
+TEST(datagrams_step_their_ip_id)
+{
+	struct drv_qp *qp = ud_create(dev_a, WEIR_QPT_UD);
+	u32 i;
+
+	config.gid_index = GID_IPV4;
+	last_id = ~0U;
+	sim_net.filter = check_id;
+	for (i = 0; i < 3; i++)
+		run_wr(qp, wr_datagram(NULL, HOST_B, 7), WEIR_WC_SUCCESS);
+	CHECK(last_id != ~0U);
+}
+
 TEST(datagrams_report_their_vlan)
 {
 	struct weir_cmd cmd = {

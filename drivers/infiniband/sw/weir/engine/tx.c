@@ -5,6 +5,8 @@
 bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 		    const struct weir_av *av)
 {
+	/* GRO merges datagrams whose ID stands still, and GSO would then step it. */
+	u16 id = weir_net_id(path->header, path->header_len);
 	const struct weir_gid_attr *source;
 
 	source = weir_gid_find(hca, le16_to_cpu(av->gid_index));
@@ -16,6 +18,7 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 	memset(path, 0, sizeof(*path));
 	path->av = *av;
 	path->header_len = weir_net_build(path->header, source->gid, av);
+	weir_net_set_id(path->header, path->header_len, id);
 	path->loopback = !memcmp(source->gid, av->dgid, WEIR_GID_SIZE);
 	return true;
 }
