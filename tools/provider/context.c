@@ -29,12 +29,12 @@ static int weir_query_device(struct ibv_context *ibctx,
 			     const struct ibv_query_device_ex_input *input,
 			     struct ibv_device_attr_ex *attr, size_t attr_size)
 {
-	struct weir_device_reply resp = {};
+	struct ib_uverbs_ex_query_device_resp resp = {};
 	size_t resp_size = sizeof(resp);
 	int err;
 
-	err = ibv_cmd_query_device_any(ibctx, input, attr, attr_size, &resp.core,
-				       &resp_size);
+	/* With no room for the clock, this needs no device that answers. */
+	err = ibv_cmd_query_device_any(ibctx, input, attr, attr_size, &resp, &resp_size);
 	if (err)
 		return err;
 

@@ -47,6 +47,7 @@ struct weir_bus_ops {
  * @registers: where the register space is, if processes can map their doorbells
  * @registers_size: with @registers, how large it is
  * @removable: whether "rdma link delete" may remove it
+ * @costly_interrupts: whether an interrupt costs more than putting it off does
  */
 struct weir_bus {
 	const struct weir_bus_ops *ops;
@@ -56,9 +57,12 @@ struct weir_bus {
 	phys_addr_t registers;
 	resource_size_t registers_size;
 	bool removable;
+	bool costly_interrupts;
 };
 
 int weir_ib_add(struct weir_bus *bus, const char *name);
+struct ib_device *weir_ib_device_get(const struct weir_bus *bus);
+void weir_ib_shut_down(struct weir_bus *bus);
 void weir_ib_check(struct weir_bus *bus);
 void weir_ib_remove(struct weir_bus *bus);
 void weir_ib_remove_all(const struct weir_bus_ops *ops);

@@ -78,6 +78,35 @@ when_unplugged()
 	works
 }
 
+# set_command BITS: the low byte of the function's PCI command register.
+set_command()
+{
+	printf '%b' "\x0$1" |
+		dd of="$(function_dir veth0)/config" bs=1 seek=4 conv=notrunc status=none
+}
+
+when_dma_pauses()
+{
+	set_command 2
+	not ping -c 1 -w 1 "$SERVER_IP" >/dev/null
+	set_command 6
+	ping -c 1 -w 30 "$SERVER_IP" >/dev/null
+	kernel_said "restarting the Ethernet queues"
+}
+
+# After the reset, the function's device is the newer of the two on its interface.
+with_a_soft_link()
+{
+	rdma link add soft0 type weir netdev veth0
+	reset_function
+	add_namespace away
+	ip link set veth0 netns away
+	eventually not link_exists soft0
+	link_exists weir0
+	ip -n away link set veth0 netns 1
+	ip link set veth0 up
+}
+
 # Nothing tells the guest, which must find out.
 when_killed()
 {
@@ -89,6 +118,9 @@ when_killed()
 	eventually port_is weir0 DOWN
 	expect "carrier" "$(</sys/class/net/veth0/carrier)" -eq 0
 	not ibv_rc_pingpong -d weir0 2>/dev/null
+	says "$(ibv_devinfo -d weir0)" PORT_DOWN
+	says "$(rdma resource show qp link weir0/1)" "state ERR"
+	not kernel_said "speed is unknown"
 
 	unplug
 	on host start 0
@@ -112,6 +144,7 @@ prepare serve nvme "$SERVER_IP"
 if [[ ! -e $REBOOTED ]]; then
 	check "the function is reset" when_reset
 	check "the function is unplugged" when_unplugged
+	check "the Ethernet queues recover from a DMA fault" when_dma_pauses
 	prepare reboot_under_load
 fi
 
@@ -120,4 +153,5 @@ prepare rm "$REBOOTED"
 prepare on host forbid-reboot
 check "the guest reboots" works
 check "the emulator is killed, and a new one plugged in" when_killed
+check "a soft link on its interface goes, and leaves it alone" with_a_soft_link
 finish

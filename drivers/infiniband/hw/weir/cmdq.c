@@ -145,6 +145,17 @@ static void weir_ib_cmdq_give_up(struct weir_ib_dev *dev)
 	schedule_work(&dev->news_work);
 }
 
+/* The same on purpose, so that it is no failure to report. */
+void weir_ib_cmdq_shut_down(struct weir_ib_dev *dev)
+{
+	disable_work_sync(&dev->news_work);
+	dev->failure_told = true;
+	enable_work(&dev->news_work);
+
+	guard(mutex)(&dev->cmdq.lock);
+	weir_ib_cmdq_give_up(dev);
+}
+
 /*
  * Run one command; its control word is filled in here. @reply may be NULL. A
  * device that does not answer, or will not let go, is reset, so that after any

@@ -123,19 +123,30 @@ err_ring:
 	return err;
 }
 
-/* ib_core stops its poller between the two steps, so no event can restart it. */
-int weir_ib_pre_destroy_cq(struct ib_cq *ibcq)
+/* Returns true if ib_core polls it in softirq context. */
+static bool weir_ib_cq_stop(struct ib_cq *ibcq)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibcq->device);
 	struct weir_ib_cq *cq = to_weir_cq(ibcq);
 
 	weir_ib_cmd_number(dev, WEIR_CMD_DESTROY_CQ, cq->number, NULL);
 	weir_ib_cq_unpublish(dev, cq);
-	/* ib_core's poller uses the CQ for a moment after it counts as stopped. */
-	if (ibcq->wc && ibcq->poll_ctx == IB_POLL_SOFTIRQ)
-		synchronize_rcu_expedited();
 	/* If the device is being removed, the process may still be polling. */
 	weir_ib_cq_abandon(cq);
+	return ibcq->wc && ibcq->poll_ctx == IB_POLL_SOFTIRQ;
+}
+
+/*
+ * That poller uses the CQ for a moment after it counts as stopped, and ib_core frees
+ * parts of the CQ as soon as it has stopped it. So we stop it first, and wait.
+ */
+int weir_ib_pre_destroy_cq(struct ib_cq *ibcq)
+{
+	if (weir_ib_cq_stop(ibcq)) {
+		irq_poll_disable(&ibcq->iop);
+		synchronize_rcu_expedited();
+		irq_poll_enable(&ibcq->iop);
+	}
 	return 0;
 }
 
@@ -144,9 +155,11 @@ void weir_ib_post_destroy_cq(struct ib_cq *ibcq)
 	weir_ib_ring_free(to_weir_dev(ibcq->device), &to_weir_cq(ibcq)->ring);
 }
 
+/* Here ib_core has stopped the poller already. */
 int weir_ib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
-	weir_ib_pre_destroy_cq(ibcq);
+	if (weir_ib_cq_stop(ibcq))
+		synchronize_rcu_expedited();
 	weir_ib_post_destroy_cq(ibcq);
 	return 0;
 }

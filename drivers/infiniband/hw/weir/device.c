@@ -255,8 +255,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->node_guid = cpu_to_be64(le64_to_cpu(dev->attr.guid));
 	ibdev->phys_port_cnt = 1;
-	/* Without a real bus, an interrupt costs less than putting it off does. */
-	ibdev->use_cq_dim = !!dev->bus->registers;
+	ibdev->use_cq_dim = dev->bus->costly_interrupts;
 	ibdev->local_dma_lkey = WEIR_LOCAL_DMA_KEY;
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	ibdev->num_comp_vectors = min(vectors - 1, num_online_cpus());
@@ -350,6 +349,42 @@ static struct weir_ib_dev *weir_ib_get(const struct weir_bus_ops *ops,
 	}
 	return NULL;
 }
+
+/**
+ * weir_ib_device_get() - find the RDMA device of a function
+ * @bus: the function, which may have been released
+ *
+ * Return: the device, for ib_device_put(), or NULL if it is not registered.
+ */
+struct ib_device *weir_ib_device_get(const struct weir_bus *bus)
+{
+	struct weir_ib_dev *dev;
+
+	guard(mutex)(&weir_ib_devices_lock);
+
+	list_for_each_entry(dev, &weir_ib_devices, node)
+		if (dev->bus == bus && ib_device_try_get(&dev->ibdev))
+			return &dev->ibdev;
+	return NULL;
+}
+EXPORT_SYMBOL_GPL(weir_ib_device_get);
+
+/**
+ * weir_ib_shut_down() - stop a function, and leave its device registered
+ * @bus: the function
+ *
+ * This waits for no consumer. Their work is flushed, and their commands fail.
+ */
+void weir_ib_shut_down(struct weir_bus *bus)
+{
+	struct ib_device *ibdev = weir_ib_device_get(bus);
+
+	if (!ibdev)
+		return;
+	weir_ib_cmdq_shut_down(to_weir_dev(ibdev));
+	ib_device_put(ibdev);
+}
+EXPORT_SYMBOL_GPL(weir_ib_shut_down);
 
 /**
  * weir_ib_check() - have the driver look at a function that may have failed

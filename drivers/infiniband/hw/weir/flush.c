@@ -94,16 +94,16 @@ void weir_ib_flush_work(struct work_struct *work)
 	bool due;
 
 	/* A CQ's handler never runs twice at once. */
-	synchronize_irq(cq->eq->irq);
+	disable_irq(cq->eq->irq);
 	spin_lock_irq(&cq->lock);
 	due = READ_ONCE(cq->armed) && weir_ib_cq_has_work(cq);
 	spin_unlock_irq(&cq->lock);
-	if (!due)
-		return;
-
-	local_bh_disable();
-	weir_ib_cq_notify(cq);
-	local_bh_enable();
+	if (due) {
+		local_bh_disable();
+		weir_ib_cq_notify(cq);
+		local_bh_enable();
+	}
+	enable_irq(cq->eq->irq);
 }
 
 /* The device has stopped, so polling is to flush this kernel queue. */
@@ -127,6 +127,15 @@ void weir_ib_qp_flush(struct weir_ib_qp *qp)
 	smp_mb();
 	weir_ib_wq_flush(&qp->sq);
 	weir_ib_wq_flush(&qp->rq);
+}
+
+/* Stands in for its event, which may not come from within a verb. */
+void weir_ib_last_receive_work(struct work_struct *work)
+{
+	struct weir_ib_qp *qp = container_of(work, struct weir_ib_qp, last_receive_work);
+
+	if (!READ_ONCE(qp->told_last))
+		weir_ib_qp_tell(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
 /* Tell a process that the device will write no more to its CQ. */
@@ -204,9 +213,14 @@ static void weir_ib_drain(struct weir_ib_wq *wq)
 	wait_for_completion(&marker.done);
 }
 
+/* With an SRQ, ib_core empties the receive CQ, but does not wait for its poller. */
 void weir_ib_drain_sq(struct ib_qp *ibqp)
 {
-	weir_ib_drain(&to_weir_qp(ibqp)->sq);
+	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+
+	weir_ib_drain(&qp->sq);
+	if (ibqp->srq && qp->rq.cq != qp->sq.cq)
+		weir_ib_drain(&qp->rq);
 }
 
 void weir_ib_drain_rq(struct ib_qp *ibqp)

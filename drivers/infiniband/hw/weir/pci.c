@@ -83,6 +83,7 @@ static void weir_pci_watchdog(struct work_struct *work)
 	if (status != WEIR_STATUS_READY)
 		weir_ib_check(&wp->bus);
 	if (status != U32_MAX) {
+		weir_eth_check(wp);
 		schedule_delayed_work(&wp->watchdog, round_jiffies_relative(WEIR_PCI_WATCHDOG));
 		return;
 	}
@@ -90,12 +91,12 @@ static void weir_pci_watchdog(struct work_struct *work)
 	weir_eth_detach(wp);
 }
 
+/* The interface needs the watchdog even if this fails. */
 static int weir_pci_start(struct weir_pci *wp)
 {
 	int err = weir_ib_add(&wp->bus, "weir%d");
 
-	if (!err)
-		schedule_delayed_work(&wp->watchdog, WEIR_PCI_WATCHDOG);
+	schedule_delayed_work(&wp->watchdog, WEIR_PCI_WATCHDOG);
 	return err;
 }
 
@@ -146,6 +147,7 @@ static int weir_pci_enable(struct weir_pci *wp)
 
 	wp->bus.ops = &weir_pci_ops;
 	wp->bus.dma_device = dev;
+	wp->bus.costly_interrupts = true;
 	wp->bus.max_vectors = ret - WEIR_PCI_HCA_ENTRY(0);
 	wp->bus.registers = pci_resource_start(pdev, WEIR_PCI_HCA_BAR);
 	wp->bus.registers_size = pci_resource_len(pdev, WEIR_PCI_HCA_BAR);
@@ -159,6 +161,14 @@ static void weir_pci_quiesce(struct weir_pci *wp)
 	writel(0, wp->eth_bar + WEIR_ETH_CONTROL);
 	writel(0, wp->eth_bar + WEIR_ETH_MTU);
 	pci_clear_master(wp->pdev);
+}
+
+static void weir_pci_remove(struct pci_dev *pdev)
+{
+	struct weir_pci *wp = pci_get_drvdata(pdev);
+
+	weir_pci_stop(wp);
+	weir_eth_remove(wp);
 }
 
 static int weir_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
@@ -186,16 +196,8 @@ static int weir_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return dev_err_probe(&pdev->dev, err, "cannot add the Ethernet interface\n");
 	err = weir_pci_start(wp);
 	if (err)
-		weir_eth_remove(wp);
+		weir_pci_remove(pdev);
 	return err;
-}
-
-static void weir_pci_remove(struct pci_dev *pdev)
-{
-	struct weir_pci *wp = pci_get_drvdata(pdev);
-
-	weir_pci_stop(wp);
-	weir_eth_remove(wp);
 }
 
 /* It must not wait for consumers, whose peers may have gone already. */
@@ -204,6 +206,7 @@ static void weir_pci_shutdown(struct pci_dev *pdev)
 	struct weir_pci *wp = pci_get_drvdata(pdev);
 
 	cancel_delayed_work_sync(&wp->watchdog);
+	weir_ib_shut_down(&wp->bus);
 	weir_eth_detach(wp);
 	weir_pci_quiesce(wp);
 }

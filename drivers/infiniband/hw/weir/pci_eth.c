@@ -156,8 +156,10 @@ static netdev_tx_t weir_eth_xmit(struct sk_buff *skb, struct net_device *netdev)
 	struct weir_pci *wp = netdev_priv(netdev);
 
 	/* NAPI may have woken the queue on what it saw before we filled it. */
-	if (unlikely(!weir_eth_room(&wp->tx)))
+	if (unlikely(!netif_txq_maybe_stop(txq, weir_eth_room(&wp->tx), 1, 1))) {
+		writel(0, wp->eth_bar + WEIR_ETH_KICK);
 		return NETDEV_TX_BUSY;
+	}
 
 	skb_tx_timestamp(skb);
 	if (!weir_eth_post(wp, &wp->tx, skb, skb->len))
@@ -339,6 +341,22 @@ int weir_eth_add(struct weir_pci *wp)
 void weir_eth_remove(struct weir_pci *wp)
 {
 	unregister_netdev(wp->bus.netdev);
+}
+
+/* Queues that have failed stand still, with no interrupt, until they are restarted. */
+void weir_eth_check(struct weir_pci *wp)
+{
+	if (weir_pci_read(wp, wp->eth_bar + WEIR_ETH_STATUS) !=
+	    (WEIR_STATUS_READY | WEIR_STATUS_FAILED))
+		return;
+
+	rtnl_lock();
+	if (wp->up) {
+		dev_err_ratelimited(&wp->pdev->dev, "restarting the Ethernet queues\n");
+		weir_eth_stop_queues(wp);
+		weir_eth_start_queues(wp);
+	}
+	rtnl_unlock();
 }
 
 /* Until weir_eth_attach(), the interface stays, but does not touch the function. */

@@ -20,8 +20,8 @@ static void weir_ib_tell(struct weir_ib_dev *dev, enum ib_event_type type)
 void weir_ib_news_work(struct work_struct *work)
 {
 	struct weir_ib_dev *dev = container_of(work, typeof(*dev), news_work);
+	enum ib_port_state state = IB_PORT_DOWN;
 	struct weir_reply reply;
-	bool up;
 
 	if (!dev->flushed && READ_ONCE(dev->cmdq.dead)) {
 		dev->flushed = true;
@@ -39,11 +39,13 @@ void weir_ib_news_work(struct work_struct *work)
 	}
 
 	/* A device that has failed does not answer, which stops it and brings us back. */
-	up = !weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply) &&
-	     reply.port.up;
-	if (up != dev->port_up) {
-		dev->port_up = up;
-		weir_ib_tell(dev, up ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+	if (!weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply) && reply.port.up)
+		state = IB_PORT_ACTIVE;
+	/* The first time, ib_core may have cached either state. */
+	if (state != dev->port_told) {
+		dev->port_told = state;
+		weir_ib_tell(dev, state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE :
+							    IB_EVENT_PORT_ERR);
 	}
 	ib_device_put(&dev->ibdev);
 }
@@ -81,9 +83,11 @@ int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 	/* The interface goes before the device does, and takes its speed along. */
 	if (netdev) {
 		attr->phys_mtu = READ_ONCE(netdev->mtu);
+		/* For one that is detached, ib_core would log each query. */
+		if (netif_device_present(netdev))
+			ib_get_eth_speed(ibdev, port, &attr->active_speed,
+					 &attr->active_width);
 		dev_put(netdev);
-		ib_get_eth_speed(ibdev, port, &attr->active_speed,
-				 &attr->active_width);
 	}
 	return 0;
 }

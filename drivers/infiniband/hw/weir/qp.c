@@ -172,6 +172,7 @@ static void weir_ib_qp_unpublish(struct weir_ib_dev *dev, struct weir_ib_qp *qp)
 {
 	xa_erase(&dev->qps, qp->handle);
 	synchronize_irq(dev->async_eq.irq);
+	disable_work_sync(&qp->last_receive_work);
 }
 
 static void weir_ib_qp_free_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp)
@@ -192,6 +193,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		return type;
 
 	mutex_init(&qp->mutex);
+	INIT_WORK(&qp->last_receive_work, weir_ib_last_receive_work);
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->owner = weir_ib_owner(udata);

@@ -102,8 +102,8 @@ static bool weir_ib_move_ends_work(const struct ib_qp_attr *attr, int mask)
 static void weir_ib_qp_fail(struct weir_ib_qp *qp)
 {
 	weir_ib_qp_flush(qp);
-	if (qp->ibqp.srq && !READ_ONCE(qp->told_last))
-		weir_ib_qp_tell(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+	if (qp->ibqp.srq)
+		schedule_work(&qp->last_receive_work);
 }
 
 static int weir_ib_qp_check_move(struct ib_qp *ibqp,
@@ -171,6 +171,7 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (mask & IB_QP_DEST_QPN)
 		qp->dest_qp = attr->dest_qp_num;
 	if (attr->qp_state == IB_QPS_RESET) {
+		cancel_work_sync(&qp->last_receive_work);
 		WRITE_ONCE(qp->told_last, false);
 		weir_ib_qp_forget_work(qp);
 	}
@@ -186,8 +187,14 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	int err;
 
 	err = weir_ib_qp_read(ibqp, &reply);
-	if (err)
+	if (err && !READ_ONCE(to_weir_dev(ibqp->device)->cmdq.dead))
 		return err;
+	/* An error would end "rdma resource" just when it is needed. */
+	if (err)
+		reply.qp_attr = (struct weir_qp_attr) {
+			.state = READ_ONCE(qp->state) == IB_QPS_RESET ? WEIR_QPS_RESET :
+									WEIR_QPS_ERR,
+		};
 
 	in = &reply.qp_attr;
 	*attr = (struct ib_qp_attr) {

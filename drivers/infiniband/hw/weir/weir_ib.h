@@ -89,7 +89,7 @@ struct weir_ib_dev {
 
 	/* It tells consumers of the port and of failure, and owns the rest. */
 	struct work_struct news_work;
-	bool port_up;
+	enum ib_port_state port_told;
 	bool failure_told;
 	bool flushed;
 };
@@ -217,6 +217,7 @@ struct weir_ib_qp {
 	u32 dest_qp;
 	/* Since RESET, it has been told that it takes no more from its SRQ. */
 	bool told_last;
+	struct work_struct last_receive_work;
 };
 
 #define to_weir_dev(p)	container_of(p, struct weir_ib_dev, ibdev)
@@ -310,6 +311,7 @@ static inline void weir_ib_ring_kick(struct weir_ib_dev *dev,
 /* cmdq.c */
 int weir_ib_cmdq_start(struct weir_ib_dev *dev);
 void weir_ib_cmdq_stop(struct weir_ib_dev *dev);
+void weir_ib_cmdq_shut_down(struct weir_ib_dev *dev);
 bool weir_ib_failed(struct weir_ib_dev *dev);
 int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 		const struct weir_cmd *cmd, struct weir_reply *reply);
@@ -396,6 +398,7 @@ void weir_ib_cq_purge(struct weir_ib_cq *cq, struct weir_ib_qp *qp);
 void weir_ib_markers_move(struct weir_ib_cq *cq, u32 end);
 bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc);
 void weir_ib_flush_work(struct work_struct *work);
+void weir_ib_last_receive_work(struct work_struct *work);
 void weir_ib_wq_flush(struct weir_ib_wq *wq);
 void weir_ib_qp_flush(struct weir_ib_qp *qp);
 void weir_ib_cq_abandon(struct weir_ib_cq *cq);

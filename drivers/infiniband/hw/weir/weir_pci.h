@@ -53,6 +53,7 @@ static inline u32 weir_pci_read(struct weir_pci *wp, void __iomem *reg)
 
 int weir_eth_add(struct weir_pci *wp);
 void weir_eth_remove(struct weir_pci *wp);
+void weir_eth_check(struct weir_pci *wp);
 void weir_eth_detach(struct weir_pci *wp);
 void weir_eth_attach(struct weir_pci *wp);
 

@@ -103,6 +103,8 @@ void weir_ib_wq_forget(struct weir_ib_wq *wq)
 	wq->tail = 0;
 	wq->released = 0;
 	WRITE_ONCE(wq->ring.record->host_index, 0);
+	/* A device that has stopped has not done this. */
+	WRITE_ONCE(wq->ring.record->dev_index, 0);
 	rdma_cc_target_reset(&wq->marks);
 	spin_unlock(&wq->lock);
 	spin_unlock_irq(&wq->cq->lock);

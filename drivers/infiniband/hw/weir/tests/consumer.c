@@ -116,6 +116,7 @@ static void wt_on_event(struct ib_event *event, void *context)
 {
 	struct wt_events *events = context;
 
+	events->told_by = current;
 	atomic_inc(&events->async[event->event]);
 }
 
@@ -317,7 +318,7 @@ struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts)
 				    init.cap.max_send_wr + init.cap.max_recv_wr,
 				    &end->events);
 	init.send_cq = end->cq;
-	init.recv_cq = end->cq;
+	init.recv_cq = opts->recv_cq ?: end->cq;
 	end->qp = wt_qp(test, end->pd, &init);
 	end->cap = init.cap;
 	wt_end_default_attr(end, opts->dev ? 0 : wt_gid_index(test, end->dev, true));

@@ -31,6 +31,7 @@
 struct wt_events {
 	atomic_t completions;
 	atomic_t async[IB_EVENT_WQ_FATAL + 1];
+	const struct task_struct *told_by;	/* of the last of those */
 };
 
 /* What is left zero gets a default: an RC QP with a PD and a CQ of its own. */
@@ -38,6 +39,7 @@ struct wt_opts {
 	struct ib_device *dev;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
+	struct ib_cq *recv_cq;
 	struct ib_srq *srq;
 	enum ib_qp_type type;
 	u32 create_flags;
@@ -45,7 +47,7 @@ struct wt_opts {
 	bool signal_all;
 };
 
-/* One end of a connection. Both of its queues complete on @cq. */
+/* One end of a connection. Both of its queues complete on @cq, by default. */
 struct wt_end {
 	struct kunit *test;
 	struct ib_device *dev;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A function that has stopped. The driver must end all work in its place. */
+#include <linux/irq.h>
+
 #include "fake.h"
 
 #define DEAD_DEPTH	8
@@ -72,6 +74,8 @@ static void dead_moves(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, wt_move(failed, IB_QPS_ERR), 0);
 	KUNIT_EXPECT_EQ(test, wt_move(reset, IB_QPS_RESET), 0);
 	KUNIT_EXPECT_EQ(test, wt_move(reset, IB_QPS_INIT), -EIO);
+	KUNIT_EXPECT_EQ(test, wt_state(failed), IB_QPS_ERR);
+	KUNIT_EXPECT_EQ(test, wt_state(reset), IB_QPS_RESET);
 	wt_expect_only(failed, 0, 2 * DEAD_DEPTH, IB_WC_WR_FLUSH_ERR);
 }
 
@@ -123,11 +127,14 @@ static void dead_drain_with_an_srq(struct kunit *test)
 	dead_stop(fake);
 	ib_drain_qp(end->qp);
 	KUNIT_EXPECT_EQ(test, tally->flushed, 1);
-	KUNIT_EXPECT_EQ(test, wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED), 1);
+	KUNIT_EXPECT_TRUE(test,
+			  wt_eventually(wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED) == 1));
 
 	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_RESET), 0);
 	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_ERR), 0);
-	KUNIT_EXPECT_EQ(test, wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED), 2);
+	KUNIT_EXPECT_TRUE(test,
+			  wt_eventually(wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED) == 2));
+	KUNIT_EXPECT_PTR_NE(test, end->events.told_by, current);
 }
 
 static void dead_drain_counter_cq(struct kunit *test)
@@ -140,7 +147,59 @@ static void dead_drain_counter_cq(struct kunit *test)
 	wt_expect_only(end, 0, 2 * DEAD_DEPTH, IB_WC_WR_FLUSH_ERR);
 }
 
+static void dead_reset_forgets_the_devices_index(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct wt_end *end = dead_full_end(fake, wt_counter_cq(test, fake->dev, 1), 0);
+	int i;
+
+	fake_qp(end)->rq.record->dev_index = cpu_to_le32(2);
+	dead_stop(fake);
+	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_RESET), 0);
+	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_ERR), 0);
+	for (i = 0; i < 3; i++)
+		wt_recv(end, i, wt_sge(end, 0, 0));
+	wt_expect_only(end, 0, 3, IB_WC_WR_FLUSH_ERR);
+}
+
+struct dead_late {
+	unsigned int irq;
+	int depth;
+	int deepest;
+};
+
+/* The device's last interrupt comes while it runs. */
+static void dead_late_handler(struct ib_cq *cq, void *context)
+{
+	struct dead_late *late = context;
+
+	WRITE_ONCE(late->deepest, max(late->deepest, late->depth + 1));
+	if (!late->depth++)
+		generic_handle_irq_safe(late->irq);
+	late->depth--;
+}
+
+static void dead_handler_does_not_nest(struct kunit *test)
+{
+	struct dead_late *late = wt_alloc(test, sizeof(*late));
+	struct fake *fake = test->priv;
+	struct wt_end *end = dead_full_end(fake, NULL, 0);
+	const struct fake_object *cq = fake_cq(end);
+
+	late->irq = fake->first_irq + FAKE_COMP_VECTOR;
+	end->cq->comp_handler = dead_late_handler;
+	end->cq->cq_context = late;
+	KUNIT_ASSERT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_NEXT_COMP), 0);
+	fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_COMPLETION, cq->handle, cq->number);
+	dead_stop(fake);
+	KUNIT_ASSERT_TRUE(test, wt_eventually(READ_ONCE(late->deepest)));
+	wt_settle();
+	KUNIT_EXPECT_EQ(test, late->deepest, 1);
+}
+
 static struct kunit_case dead_cases[] = {
+	KUNIT_CASE(dead_reset_forgets_the_devices_index),
+	KUNIT_CASE(dead_handler_does_not_nest),
 	KUNIT_CASE(dead_flushes_after_what_completed),
 	KUNIT_CASE(dead_flushes_new_work),
 	KUNIT_CASE(dead_moves),

@@ -105,7 +105,9 @@ static u8 fake_execute(struct fake *fake, const struct weir_cmd *cmd,
 		fake_query_device(fake, &reply->device);
 		return WEIR_CMD_OK;
 	case WEIR_CMD_QUERY_PORT:
-		reply->port = (struct weir_port_attr) { .up = 1, .log_mtu = 10 };
+		fake->port_queries++;
+		reply->port.up = !fake->port_fails_at || fake->port_queries < fake->port_fails_at;
+		reply->port.log_mtu = 10;
 		return WEIR_CMD_OK;
 	case WEIR_CMD_SET_GID:
 	case WEIR_CMD_CLEAR_GID:

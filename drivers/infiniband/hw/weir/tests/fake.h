@@ -50,6 +50,8 @@ struct fake {
 	u32 status;
 	u32 nr_vectors;
 	u32 features;
+	/* If positive, the count of the query of the port that is the first to find it down. */
+	int port_fails_at;
 	/* Leave commands unanswered. */
 	bool silent;
 	/* Answer commands with this opcode with @refusal. */
@@ -64,6 +66,7 @@ struct fake {
 	atomic_t live_allocs;
 	int live_objects;	/* keys and attachments too */
 	unsigned int releases;
+	int port_queries;
 	unsigned int doorbells;
 	u32 doorbell_offset;
 	u32 doorbell_value;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A function that is not ours, that refuses, that writes nonsense, or that dies. */
+#include <rdma/ib_cache.h>
+
 #include "fake.h"
 
 static struct fake *fault_running(struct kunit *test)
@@ -317,7 +319,29 @@ static void fault_device_does_not_answer(struct kunit *test)
 	fault_expect_dead(end, seen);
 }
 
+static bool fault_cached_as_down(struct fake *fake)
+{
+	enum ib_port_state state;
+
+	return !ib_get_cached_port_state(fake->dev, WT_PORT, &state) && state == IB_PORT_DOWN;
+}
+
+/* Let it go down before each of the queries that registering makes. */
+static void fault_port_goes_down_early(struct kunit *test)
+{
+	struct fake *fake = fault_running(test);
+
+	for (fake->port_fails_at = fake->port_queries; --fake->port_fails_at;) {
+		fake_remove(fake);
+		fake->port_queries = 0;
+		KUNIT_ASSERT_EQ(test, fake_add(fake), 0);
+		if (fake->port_queries >= fake->port_fails_at)
+			KUNIT_EXPECT_TRUE(test, wt_eventually(fault_cached_as_down(fake)));
+	}
+}
+
 static struct kunit_case fault_cases[] = {
+	KUNIT_CASE(fault_port_goes_down_early),
 	KUNIT_CASE_PARAM(fault_probe, fault_probes_gen_params),
 	KUNIT_CASE(fault_no_memory_to_start),
 	KUNIT_CASE(fault_no_memory_for_queues),

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues of kernel consumers, on a link. */
+#include <linux/delay.h>
+
 #include "consumer.h"
 
 #define SRQ_DEPTH	4
@@ -164,6 +166,41 @@ static void srq_drain(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, srq_fill(s, 0), SRQ_DEPTH - 1);
 }
 
+struct srq_slow {
+	struct ib_cqe cqe;
+	struct completion begun;
+	bool ended;
+};
+
+static void srq_slow_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct srq_slow *slow = container_of(wc->wr_cqe, struct srq_slow, cqe);
+
+	complete(&slow->begun);
+	msleep(200);
+	WRITE_ONCE(slow->ended, true);
+}
+
+static void srq_drain_waits_for_the_receive_cq(struct kunit *test)
+{
+	struct srq_slow *slow = wt_alloc(test, sizeof(*slow));
+	struct srq_scene *s = test->priv;
+	struct wt_opts opts = { .srq = s->srq };
+	struct wt_end *a = wt_end(test, NULL), *b;
+
+	opts.cq = wt_polled_cq(test, a->dev, IB_POLL_SOFTIRQ);
+	opts.recv_cq = wt_polled_cq(test, a->dev, IB_POLL_WORKQUEUE);
+	b = wt_end(test, &opts);
+	wt_connect(a, b);
+	slow->cqe.done = srq_slow_done;
+	init_completion(&slow->begun);
+	wt_srq_recv(test, s->srq, (uintptr_t)&slow->cqe, wt_sge(b, 0, 0));
+	wt_send(a, 1, wt_sge(a, 0, 0), 0);
+	KUNIT_ASSERT_NE(test, wait_for_completion_timeout(&slow->begun, WT_TIMEOUT), 0);
+	ib_drain_qp(b->qp);
+	KUNIT_EXPECT_TRUE(test, READ_ONCE(slow->ended));
+}
+
 static void srq_create_refusals(struct kunit *test)
 {
 	struct srq_scene *s = test->priv;
@@ -218,6 +255,7 @@ static struct kunit_case srq_cases[] = {
 	KUNIT_CASE(srq_outlives_a_failed_qp),
 	KUNIT_CASE(srq_gets_unpolled_slots_back),
 	KUNIT_CASE(srq_drain),
+	KUNIT_CASE(srq_drain_waits_for_the_receive_cq),
 	KUNIT_CASE(srq_create_refusals),
 	KUNIT_CASE(srq_use_refusals),
 	{}
