@@ -3,29 +3,11 @@
  * pending DEVICE: post receives that nothing will ever fill, and sleep until each
  * has been flushed, once and in order.
  */
-#include <err.h>
-#include <infiniband/verbs.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "verbs_tool.h"
 
 #define RECEIVES	16
-
-static void *need(void *object, const char *what)
-{
-	if (!object)
-		err(EXIT_FAILURE, "no %s", what);
-	return object;
-}
-
-static struct ibv_context *open_device(const char *name)
-{
-	struct ibv_device **list = need(ibv_get_device_list(NULL), "devices");
-
-	while (*list && strcmp(ibv_get_device_name(*list), name))
-		list++;
-	return need(ibv_open_device(need(*list, name)), "context");
-}
 
 static void post_receives(struct ibv_cq *cq)
 {

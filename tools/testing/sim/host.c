@@ -226,7 +226,7 @@ static void sim_task_run(struct sim_timer *timer)
 {
 	struct weir_task *task = container_of(timer, struct weir_task, soon);
 
-	sim_enter(SIM_DATA, task->cpu);
+	sim_enter(SIM_DATA, task->queued_on);
 	task->fn(task);
 	sim_leave();
 }
@@ -253,10 +253,13 @@ void weir_task_init_fine(struct weir_task *task,
 	weir_task_init(task, fn);
 }
 
+/* As in the kernel, it stays where it is queued even if its home moves. */
 void weir_task_schedule(struct weir_task *task)
 {
-	if (!task->stopped && !task->soon.when)
-		sim_timer_set(&task->soon, sim_now() + SIM_TASK_LATENCY);
+	if (task->stopped || task->soon.when)
+		return;
+	task->queued_on = task->cpu;
+	sim_timer_set(&task->soon, sim_now() + SIM_TASK_LATENCY);
 }
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)

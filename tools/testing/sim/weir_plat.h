@@ -50,6 +50,7 @@ struct weir_task {
 	struct sim_timer soon;
 	struct sim_timer timer;
 	unsigned int cpu;
+	unsigned int queued_on;
 	bool stopped;
 };
 

@@ -77,6 +77,15 @@ void weir_address_del(struct weir_bus *bus, u32 index)
 		wake_up_var(&link->nr_addresses);
 }
 
+/* A VRF has put its own device in the place of the one that the packet came by. */
+static bool weir_came_by(const struct sk_buff *skb, const struct net_device *netdev)
+{
+	if (netdev == skb->dev)
+		return true;
+	return netdev->ifindex == (ip_hdr(skb)->version == 4 ? inet_sdif(skb) : inet6_sdif(skb)) &&
+	       net_eq(dev_net(netdev), dev_net(skb->dev));
+}
+
 /* A multicast is for an interface, so any of its entries of that IP version do. */
 static struct weir_address *weir_address_find_any(const struct sk_buff *skb, bool ipv4)
 {
@@ -88,7 +97,7 @@ static struct weir_address *weir_address_find_any(const struct sk_buff *skb, boo
 		return NULL;
 
 	hash_for_each_rcu(weir_addresses, bucket, addr, node)
-		if (addr->netdev == skb->dev && ipv6_addr_v4mapped(&addr->gid) == ipv4)
+		if (weir_came_by(skb, addr->netdev) && ipv6_addr_v4mapped(&addr->gid) == ipv4)
 			return addr;
 	return NULL;
 }
@@ -115,7 +124,7 @@ struct weir_address *weir_address_find(const struct sk_buff *skb)
 	hash_for_each_possible_rcu(weir_addresses, addr, node, ipv6_addr_hash(&gid)) {
 		if (!ipv6_addr_equal(&addr->gid, &gid))
 			continue;
-		if (addr->netdev == skb->dev ||
+		if (weir_came_by(skb, addr->netdev) ||
 		    (skb->dev->flags & IFF_LOOPBACK &&
 		     net_eq(dev_net(addr->netdev), dev_net(skb->dev))))
 			return addr;

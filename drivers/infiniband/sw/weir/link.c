@@ -56,18 +56,21 @@ static void weir_bus_write(struct weir_bus *bus, u32 reg, u32 value)
 	memalloc_noio_restore(flags);
 }
 
+/* Leaving the engine runs its tasks, so a doorbell that is to wait must not enter. */
 static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
 {
 	struct weir_hca *hca = weir_bus_link(bus)->hca;
 
-	if (run_inline && weir_engine_may_enter()) {
-		weir_engine_enter();
-		weir_hca_doorbell(hca, offset, value, true);
-		weir_engine_leave();
-	} else {
-		guard(rcu)();
-		weir_hca_doorbell(hca, offset, value, false);
+	scoped_guard(rcu) {
+		if (!run_inline || !weir_engine_may_enter() ||
+		    (in_task() && weir_hca_batches(hca, value))) {
+			weir_hca_doorbell(hca, offset, value, false);
+			return;
+		}
 	}
+	weir_engine_enter();
+	weir_hca_doorbell(hca, offset, value, true);
+	weir_engine_leave();
 }
 
 static unsigned int weir_bus_irq(struct weir_bus *bus, u32 vector)
@@ -296,7 +299,7 @@ static void weir_reap(struct work_struct *work)
 
 	while ((link = weir_link_take_orphan(&netdev))) {
 		/* It keeps @link alive. Without it, someone is removing that. */
-		ibdev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_WEIR);
+		ibdev = weir_ib_device_get(&link->bus);
 		dev_put(netdev);
 		if (!ibdev)
 			continue;

@@ -42,10 +42,13 @@ void weir_engine_leave(void)
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_engine_leave);
 
-/* Transmitting needs interrupts on, and the engine does not nest. */
+/*
+ * Transmitting needs interrupts on, and the engine does not nest. On RT, interrupts
+ * are on even while the caller holds a lock that its own handlers take.
+ */
 bool weir_engine_may_enter(void)
 {
-	return !irqs_disabled() && !in_hardirq() &&
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && !irqs_disabled() && !in_hardirq() &&
 	       !this_cpu_read(weir_cpus->in_engine);
 }
 
@@ -96,8 +99,23 @@ static void weir_task_work(struct work_struct *work)
 	struct weir_task *task = container_of(work, struct weir_task, work);
 
 	weir_engine_enter();
+	if (unlikely(!cpu_online(READ_ONCE(task->cpu))))
+		weir_task_move_here(task);
+	this_cpu_write(weir_cpus->task, task);
 	task->fn(task);
+	this_cpu_write(weir_cpus->task, NULL);
 	weir_engine_leave();
+}
+
+/*
+ * Work that is queued while it runs stays on that CPU. A task that did so could not
+ * get home, and would keep a CPU from going offline.
+ */
+static void weir_task_relay(struct work_struct *work)
+{
+	struct weir_task *task = container_of(work, struct weir_task, relay);
+
+	weir_queue_bh(READ_ONCE(task->cpu), &task->work);
 }
 
 static void weir_task_timer(struct timer_list *timer)
@@ -108,6 +126,7 @@ static void weir_task_timer(struct timer_list *timer)
 void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 {
 	INIT_WORK(&task->work, weir_task_work);
+	INIT_WORK(&task->relay, weir_task_relay);
 	timer_setup(&task->timer, weir_task_timer, 0);
 	task->fn = fn;
 	task->cpu = raw_smp_processor_id();
@@ -131,7 +150,8 @@ void weir_task_init_fine(struct weir_task *task,
 
 void weir_task_schedule(struct weir_task *task)
 {
-	weir_queue_bh(READ_ONCE(task->cpu), &task->work);
+	weir_queue_bh(READ_ONCE(task->cpu),
+		      this_cpu_read(weir_cpus->task) == task ? &task->relay : &task->work);
 }
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)
@@ -147,7 +167,7 @@ void weir_task_schedule_at(struct weir_task *task, u64 when)
 
 bool weir_task_at_home(const struct weir_task *task)
 {
-	return task->cpu == smp_processor_id();
+	return READ_ONCE(task->cpu) == smp_processor_id();
 }
 
 void weir_task_move_here(struct weir_task *task)
@@ -158,6 +178,7 @@ void weir_task_move_here(struct weir_task *task)
 void weir_task_stop(struct weir_task *task)
 {
 	disable_work_sync(&task->work);
+	disable_work_sync(&task->relay);
 	if (task->fine)
 		hrtimer_cancel(&task->fine_timer);
 	else

@@ -70,6 +70,7 @@ static inline struct weir_link *weir_bus_link(struct weir_bus *bus)
 
 /* What a CPU needs while it runs the engine, for whichever link. */
 struct weir_cpu {
+	struct weir_task *task;	/* that is running */
 	bool in_engine;
 	bool in_fpu;
 	bool crowded;		/* our last burst went into a long backlog */

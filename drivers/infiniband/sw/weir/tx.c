@@ -126,7 +126,8 @@ static struct dst_entry *weir_route_ipv6(struct net *net, struct sk_buff *skb,
 	};
 	struct dst_entry *dst;
 
-	if (!IS_ENABLED(CONFIG_IPV6))
+	/* A port has a link-local GID even so. */
+	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return NULL;
 	dst = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
 	if (IS_ERR(dst))

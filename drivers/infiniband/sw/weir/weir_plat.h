@@ -155,6 +155,7 @@ struct weir_rcu {
 
 struct weir_task {
 	struct work_struct work;
+	struct work_struct relay;
 	union {
 		struct timer_list timer;
 		struct hrtimer fine_timer;

@@ -172,8 +172,13 @@ int node_post_send(struct conn *conn, struct ib_sge sge, struct ib_cqe *cqe, int
 		.opcode = IB_WR_SEND,
 		.send_flags = flags,
 	};
+	int err;
 
-	return ib_post_send(conn->qp, &wr, NULL);
+	/* A device in software then starts at once, and does not wait for more. */
+	local_bh_disable();
+	err = ib_post_send(conn->qp, &wr, NULL);
+	local_bh_enable();
+	return err;
 }
 
 /* Hold @conn's send queue for one more completion than the last wait on @cq. */

@@ -86,7 +86,7 @@ CASE(link_down_sends_nothing)
 	eth_finish(&eth->tx);
 	function_level_reset();
 	sent = pci_counter(WEIR_PCI_CNT_TX_FRAMES);
-	expect_counter(WEIR_PCI_CNT_TX_DROPPED, FLOOD - sent);
+	CHECK_EQ(pci_counter(WEIR_PCI_CNT_TX_DROPPED), FLOOD - sent);
 	while (cable_poll())
 		;
 	expect_counter(WEIR_PCI_CNT_TX_FRAMES, sent);

@@ -17,7 +17,7 @@ tune_namespace()
 	local conf
 
 	for conf in all default; do
-		echo 0 >"/proc/sys/net/ipv6/conf/$conf/accept_dad"
+		[[ ! -e /proc/sys/net/ipv6 ]] || echo 0 >"/proc/sys/net/ipv6/conf/$conf/accept_dad"
 		echo 0 >"/proc/sys/net/ipv4/conf/$conf/rp_filter"
 		echo 1 >"/proc/sys/net/ipv4/conf/$conf/accept_local"
 		echo 1 >"/proc/sys/net/ipv4/conf/$conf/arp_ignore"

@@ -53,6 +53,58 @@ TEST(deferred_doorbells_share_a_burst)
 	CHECK_EQ(bursts_for_sends(), SENDS);
 }
 
+static u32 sending_cpus;
+
+static bool note_cpu(struct sim_packet *pkt)
+{
+	sending_cpus |= BIT(sim_cpu());
+	return true;
+}
+
+/* Some seeds leave the task queued on the CPU that the QP is about to leave. */
+SEEDED_TEST(a_late_task_does_not_overtake, 64)
+{
+	struct drv_qp *qp = peer_connect();
+	u32 i;
+
+	settle();
+	for (i = 0; i < 2; i++)
+		sim_doorbell(dev_a->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
+	sending_cpus = 0;
+	sim_net.filter = note_cpu;
+	for (i = 0; i < 2; i++)
+		ring_inline(qp);
+	for (i = 0; i < 2; i++)
+		peer_expect(SEND_ONLY, i);
+	CHECK_EQ(sending_cpus, BIT(0));
+}
+
+static bool batches(const struct drv_qp *qp)
+{
+	return weir_hca_batches(qp->dev->host->hca, qp->number);
+}
+
+static bool batches_after_an_event(void)
+{
+	struct pair p = pair_create();
+
+	CHECK(!batches(p.a));
+	drv_cq_arm(p.a->send_cq, false);
+	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, NULL, buffer_mr(dev_b, 1, FULL_ACCESS)),
+	       WEIR_WC_SUCCESS);
+	return batches(p.a);
+}
+
+TEST(only_a_kernel_consumer_that_sleeps_is_batched)
+{
+	fast_paths(FAST_BATCH_SENDS, false);
+	CHECK(!batches_after_an_event());
+	fast_paths(FAST_BATCH_SENDS, true);
+	CHECK(batches_after_an_event());
+	config.owner = 1;
+	CHECK(!batches_after_an_event());
+}
+
 TEST(a_deferred_doorbell_outlives_a_change_of_state)
 {
 	struct drv_qp *qp;

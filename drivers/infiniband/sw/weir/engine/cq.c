@@ -10,6 +10,7 @@ static void weir_cq_tell(struct weir_cq *cq)
 	cq->seen_next = READ_ONCE(record->arm_next);
 	cq->seen_solicited = READ_ONCE(record->arm_solicited);
 	cq->untold = 0;
+	WRITE_ONCE(cq->has_told, true);
 	weir_event_raise(cq->hca, &cq->completion, WEIR_EVENT_COMPLETION);
 }
 

@@ -27,6 +27,7 @@ struct weir_cq {
 	/* The record's arm counters as they were at the last event. */
 	__le32 seen_next;
 	__le32 seen_solicited;
+	bool has_told;		/* read without the lock too */
 	/* The entries whose event is being held back, and until when. */
 	struct weir_cq_moderation moderation;
 	u32 untold;

@@ -138,6 +138,20 @@ void weir_hca_write(struct weir_hca *hca, u32 reg, u32 value)
 }
 
 /*
+ * Whether a thread had better ring for this QP without @run, so that the task starts
+ * when the thread gives way. That costs a wake-up, but all that it posts until then
+ * shares bursts, ACKs and interrupts. A process, or a consumer that has never had an
+ * event, may be spinning, and not give way.
+ */
+bool weir_hca_batches(struct weir_hca *hca, u32 number)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+
+	return hca->tuning.batch_sends && qp && qp->type == WEIR_QPT_RC &&
+	       qp->owner == WEIR_OWNER_KERNEL && READ_ONCE(qp->sq.cq->has_told);
+}
+
+/*
  * With @run, which needs the data path, a QP's work starts at once. Otherwise it
  * is left to a task.
  */

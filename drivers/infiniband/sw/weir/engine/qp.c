@@ -99,8 +99,6 @@ static void weir_qp_send_task(struct weir_task *task)
 	struct weir_qp *qp = container_of(task, struct weir_qp, send_task);
 
 	weir_lock(&qp->lock);
-	/* A task that was not run at home must not chase it for ever. */
-	weir_task_move_here(task);
 	/* The last time-out would flush the QP, which is now the driver's to do. */
 	if (weir_qp_is_sending(qp) && !READ_ONCE(qp->hca->failed))
 		weir_req_check_deadline(qp);
