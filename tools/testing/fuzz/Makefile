@@ -44,7 +44,8 @@ packets device: %: $(O)/fuzz-% $(O)/sim.recorded
 vfio: $(O)/fuzz-vfio $(O)/emu.recorded
 
 $(eval $(call rule,sim/engine,$(ENGINE),$(ON_SIM) $(GUIDE)))
-$(eval $(call rule,sim/host,../sim,$(ON_SIM) -fsanitize=address))
+# A failed check ends with _exit(), but libFuzzer saves the input only at exit().
+$(eval $(call rule,sim/host,../sim,$(ON_SIM) -fsanitize=address -D_exit=exit))
 $(eval $(call rule,sim/tests,../sim/tests,$(ON_SIM) -O0 -g0))
 $(eval $(call rule,sim/fuzz,.,$(ON_SIM) $(WARNINGS) -fsanitize=address))
 $(eval $(call rule,emu/engine,$(ENGINE),$(ON_EMU) $(GUIDE)))

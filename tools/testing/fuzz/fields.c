@@ -20,6 +20,14 @@ struct packet_fields packet_fields(const u8 *data, u32 len)
 	return at;
 }
 
+/* The length of what a packet with an address names. */
+u32 packet_range(const u8 *data, struct packet_fields at)
+{
+	if (weir_wire_flags(data[0]) & WEIR_PKT_ATOMIC)
+		return WEIR_ATOMIC_SIZE;
+	return get_unaligned_be32(data + at.key + sizeof(u32));
+}
+
 /* The PSN that @qp waits for. */
 u32 packet_live_psn(const struct weir_qp *qp, u8 opcode)
 {

@@ -66,21 +66,44 @@ static void insert_run(struct input *in, const u8 *from, size_t size)
 	replace(in, at, at, memcpy(copy, from + start, len), len);
 }
 
+/* Step a word of either byte order over a bound, or set it to one. Most zeros are padding. */
+static void mutate_word(u8 *body, size_t len)
+{
+	u8 *at = body + below(len / sizeof(u32)) * sizeof(u32);
+	bool swapped = !below(3);
+	u32 word;
+
+	for (u32 tries = below(8); tries && !get_unaligned_le32(at); tries--)
+		at = body + below(len / sizeof(u32)) * sizeof(u32);
+	word = swapped ? get_unaligned_be32(at) : get_unaligned_le32(at);
+	if (!below(4))
+		word = (u32)(1ULL << below(33)) + below(3) - 1;
+	else
+		word += (below(2) ? 1 : -1) * (1 + below(below(2) ? 1 : 8));
+	if (swapped)
+		put_unaligned_be32(word, at);
+	else
+		put_unaligned_le32(word, at);
+}
+
 /* Returns the new length. Most changes leave every field where it is. */
 static size_t mutate_body(u8 *body, size_t len, size_t room)
 {
 	size_t at = below(len ?: 1), more = min(1 + below(MAX_GROWTH), room - len);
 
-	switch (len ? below(12) : 0) {
+	switch (len < sizeof(u32) ? below(2) : below(12)) {
 	case 0:
 		memset(body + len, 0, more);
 		if (more)
 			body[len + below(more)] = below(256);
 		return len + more;
 	case 1:
-		return mutate_bytes(body, len, len + more);
-	case 2 ... 4:
+		return len ? mutate_bytes(body, len, len + more) : 0;
+	case 2:
 		body[at] += below(9) - 4;
+		return len;
+	case 3 ... 7:
+		mutate_word(body, len);
 		return len;
 	default:
 		at -= at % (1 << below(3));
@@ -99,7 +122,9 @@ size_t mutate(u8 *data, size_t size, size_t room, unsigned int seed)
 	const u8 *pos;
 
 	state = seed;
+	/* The first records set up, and a change there mostly spoils all the rest. */
 	start = pick(data, size, false);
+	start = max(start, pick(data, size, false));
 	pos = data + start;
 	size -= start;
 	if (record_next(&rec, &pos, &size)) {

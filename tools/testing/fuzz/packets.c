@@ -18,6 +18,8 @@
 /* The timers that a failed QP leaves behind */
 #define LAST_STEPS	(16 * MAX_QPS)
 
+WRAP(weir_plat_map);
+
 static const u8 groups[][WEIR_GID_SIZE] = {
 	[GID_IPV4] = { [10] = 0xff, 0xff, 239, 0, 0, 1 },
 	[GID_IPV6] = { 0xff, 0x0e, [15] = 1 },
@@ -32,8 +34,6 @@ static struct slot {
 static struct scene {
 	struct buffer *targets[NR_TARGETS];
 	struct buffer *region;		/* behind the windows */
-	u8 *region_bytes;
-	u8 *read_only_bytes;
 	struct buffer *buffers[MAX_BUFFERS];
 	u32 nr_buffers;
 	struct drv_qp *admin;
@@ -48,6 +48,43 @@ static bool hear(struct sim_packet *pkt)
 {
 	world_spend(pkt->len);
 	return false;
+}
+
+static bool within(u64 pos, u32 len, u64 start, u64 size)
+{
+	return pos >= start && pos + len <= start + size;
+}
+
+/* Whether a key opens the @len bytes at @pos of the memory that @buf lies in. */
+static bool buffer_opens(const struct buffer *buf, u64 pos, u32 len, bool write)
+{
+	u64 page = BIT_ULL(buf->page_shift);
+
+	if (buf->extents) {
+		for (u32 i = 0; i < buf->nr_pages; i++)
+			if (within(pos, len, buf->extents[i].pos, buf->extents[i].len))
+				return true;
+		return false;
+	}
+
+	pos = (buf->nr_pages - 1 - pos / page) * page + pos % page;
+	if (buf == scene.region)
+		return within(pos, len, buf->offset + WINDOW_START, WINDOW_SIZE);
+	return within(pos, len, buf->offset, buf->len) &&
+	       !(write && buf == scene.targets[TARGET_READ_ONLY]);
+}
+
+/* Guard bytes alone would not show a read. */
+void *__wrap_weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
+{
+	for (u32 i = 0; i < scene.nr_buffers; i++) {
+		const struct buffer *buf = scene.buffers[i];
+		u64 pos = addr - buf->mem->dma;
+
+		if (pos < buf->mem->size && !buffer_opens(buf, pos, len, write))
+			FAIL("no key opens %u bytes at %#llx", len, addr);
+	}
+	return __real_weir_plat_map(plat, addr, len, write);
 }
 
 /* From here on, any access to it is a stray one. */
@@ -95,10 +132,8 @@ static struct buffer *target_fast(struct buffer *buf, enum weir_mr_type type)
 
 static struct buffer *window_range(void)
 {
-	if (!scene.region) {
+	if (!scene.region)
 		scene.region = target_mr(BIND_ACCESS);
-		scene.region_bytes = buffer_bytes(scene.region);
-	}
 	return buffer_part(scene.region, WINDOW_START, WINDOW_SIZE);
 }
 
@@ -122,7 +157,9 @@ static struct buffer *target_create(enum target id)
 	case TARGET_OPEN:
 		return target_mr(FULL_ACCESS | WEIR_ACCESS_FLUSH);
 	case TARGET_ZERO_BASED:
-		return buffer_part(target_mr(FULL_ACCESS | WEIR_ACCESS_ZERO_BASED), 0, 0);
+		buf = target_mr(FULL_ACCESS | WEIR_ACCESS_ZERO_BASED);
+		buf->addr = 0;
+		return buf;
 	case TARGET_FAST:
 		return target_fast(target_pages(), WEIR_MR_FAST);
 	case TARGET_GAPS:
@@ -132,9 +169,7 @@ static struct buffer *target_create(enum target id)
 	case TARGET_WINDOW_2:
 		return target_window(WEIR_MR_WINDOW_2);
 	case TARGET_READ_ONLY:
-		buf = target_mr(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_READ);
-		scene.read_only_bytes = buffer_bytes(buf);
-		return buf;
+		return target_mr(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_READ);
 	case TARGET_LOCAL_ONLY:
 		return forbid(target_mr(BIND_ACCESS));
 	case TARGET_OTHER_PD:
@@ -154,11 +189,8 @@ static struct buffer *target_create(enum target id)
 static struct buffer *target(u8 id)
 {
 	id %= NR_TARGETS;
-	if (!scene.targets[id]) {
+	if (!scene.targets[id])
 		scene.targets[id] = target_create(id);
-		if (id == TARGET_ZERO_BASED)
-			scene.targets[id]->addr = 0;
-	}
 	return scene.targets[id];
 }
 
@@ -365,6 +397,7 @@ static void packet_aim(u8 *data, u32 len, const struct drv_qp *qp, const struct 
 {
 	const struct weir_qp *live = weir_qp_find(dev_a->host->hca, qp->number);
 	struct packet_fields at = packet_fields(data, len);
+	u64 addr;
 
 	packet_add(data + BTH_QP, plan->flags & PACKET_GROUP ? WEIR_MULTICAST_QP : qp->number,
 		   WEIR_NUMBER_MASK);
@@ -373,9 +406,13 @@ static void packet_aim(u8 *data, u32 len, const struct drv_qp *qp, const struct 
 		packet_add(data + at.qkey, TEST_QKEY, ~0U);
 	if (at.key)
 		packet_add(data + at.key, target(plan->target)->key, ~0U);
-	if (at.addr)
-		put_unaligned_be64(get_unaligned_be64(data + at.addr) + target(plan->target)->addr,
-				   data + at.addr);
+	if (!at.addr)
+		return;
+
+	addr = get_unaligned_be64(data + at.addr) + target(plan->target)->addr;
+	if (plan->flags & PACKET_AT_END)
+		addr += (u64)target(plan->target)->len - packet_range(data, at);
+	put_unaligned_be64(addr, data + at.addr);
 }
 
 static void packet_address(struct sim_packet *pkt, u8 flags)
@@ -425,17 +462,10 @@ static void play_data_faults(struct record *rec)
 	sim_faults.alloc_countdown = 0;
 }
 
-static void check_memory(void)
+static void check_guards(void)
 {
 	for (u32 i = 0; i < scene.nr_buffers; i++)
 		CHECK(buffer_holds(scene.buffers[i], buffer_bytes(scene.buffers[i])));
-	if (scene.read_only_bytes)
-		CHECK(buffer_holds(target(TARGET_READ_ONLY), scene.read_only_bytes));
-	if (scene.region) {
-		memcpy(scene.region_bytes + WINDOW_START,
-		       buffer_bytes(scene.region) + WINDOW_START, WINDOW_SIZE);
-		CHECK(buffer_holds(scene.region, scene.region_bytes));
-	}
 }
 
 /* Once every QP has failed, nothing may go on. */
@@ -475,7 +505,7 @@ int fuzz_one(const u8 *data, size_t size)
 	input_play(data, min(size, INPUT_SIZE), players, NR_PACKETS_OPS);
 	world_run(PACKET_TIME);
 	check_rest();
-	check_memory();
+	check_guards();
 	sim_end();
 	return 0;
 }

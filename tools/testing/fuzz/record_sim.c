@@ -320,6 +320,7 @@ static void packet_loosen(struct weir_hca *hca, u8 *data, u32 len, struct packet
 	const struct weir_qp *qp = weir_qp_find(hca, number);
 	struct packet_fields at = packet_fields(data, len);
 	const struct weir_mr *mr = NULL;
+	u64 offset;
 
 	if (number == WEIR_MULTICAST_QP)
 		plan->flags |= PACKET_GROUP;
@@ -334,9 +335,17 @@ static void packet_loosen(struct weir_hca *hca, u8 *data, u32 len, struct packet
 		plan->target = target_like(mr);
 		put_unaligned_be32(0, data + at.key);
 	}
-	if (at.addr)
-		put_unaligned_be64(mr ? get_unaligned_be64(data + at.addr) - mr->map.iova : 0,
-				   data + at.addr);
+	if (!at.addr)
+		return;
+
+	/* Most tests name all of a region. Half of those stay by its end. */
+	offset = mr ? get_unaligned_be64(data + at.addr) - mr->map.iova : 0;
+	if (mr && offset + packet_range(data, at) >= mr->map.length &&
+	    (offset || packets.len / RECORD_HEAD % 2)) {
+		plan->flags |= PACKET_AT_END;
+		offset += packet_range(data, at) - mr->map.length;
+	}
+	put_unaligned_be64(offset, data + at.addr);
 }
 
 static void add_packet(struct weir_hca *hca, const struct sim_packet *pkt, bool last)

@@ -93,6 +93,7 @@ struct work_plan {
 #define PACKET_BAD_ICRC	BIT(1)
 #define PACKET_MARKED	BIT(2)
 #define PACKET_GROUP	BIT(3)	/* to the multicast group of all UD QPs */
+#define PACKET_AT_END	BIT(4)	/* its range ends, not begins, where its target does */
 
 /* The QP number, PSN, Q_Key, key and address in the packet are added to live ones. */
 struct packet_plan {
@@ -112,6 +113,7 @@ struct packet_fields {
 #define BTH_PSN		8
 
 struct packet_fields packet_fields(const u8 *data, u32 len);
+u32 packet_range(const u8 *data, struct packet_fields at);
 u32 packet_live_psn(const struct weir_qp *qp, u8 opcode);
 void packet_add(u8 *field, u32 value, u32 mask);
 
