@@ -119,6 +119,8 @@ void inproc_begin(void)
 	clock_now = SEC;
 	if (!emu.hca)
 		power_on();
+	/* It remembers when it last ran. */
+	emu_catch_up();
 	memset(emu.counters, 0, sizeof(emu.counters));
 	memset(emu.plat.counters, 0, sizeof(emu.plat.counters));
 	numbers_restart();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The guest's memory, and a plain list of its mappings that every DMA is held to. */
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -71,16 +72,20 @@ void guest_wipe(void)
 	memset(written, 0, sizeof(written));
 }
 
-static void forget(u64 first, u64 last)
+static struct mapping *overlap(u64 first, u64 last)
 {
-	for (u32 i = nr_mappings; i--;)
-		if (mappings[i].first <= last && first <= mappings[i].last)
-			mappings[i] = mappings[--nr_mappings];
+	for (struct mapping *m = mappings; m < mappings + nr_mappings; m++)
+		if (m->first <= last && first <= m->last)
+			return m;
+	return NULL;
 }
 
 void __wrap_emu_memory_unmap(u64 first, u64 last)
 {
-	forget(first, last);
+	struct mapping *m;
+
+	while ((m = overlap(first, last)))
+		*m = mappings[--nr_mappings];
 	__real_emu_memory_unmap(first, last);
 	CHECK_EQ(emu_memory_mappings(), nr_mappings);
 }
@@ -90,7 +95,7 @@ int __wrap_emu_memory_map(u64 iova, u64 size, bool writable, int fd, u64 offset)
 	int err = __real_emu_memory_map(iova, size, writable, fd, offset);
 	struct stat st;
 
-	forget(iova, iova + size - 1);
+	CHECK_EQ(err == -EEXIST, !!overlap(iova, iova + size - 1));
 	if (!err && !fstat(fd, &st) && st.st_size == GUEST_SIZE) {
 		CHECK(offset < GUEST_SIZE && size <= GUEST_SIZE - offset);
 		mappings[nr_mappings++] = (struct mapping) {
@@ -104,18 +109,15 @@ int __wrap_emu_memory_map(u64 iova, u64 size, bool writable, int fd, u64 offset)
 /* Our own view of the bytes, if the device may reach them. */
 static const u8 *reach(u64 addr, u32 len, bool write)
 {
-	for (const struct mapping *m = mappings; m < mappings + nr_mappings; m++) {
-		u64 offset = m->offset + (addr - m->first);
+	const struct mapping *m = overlap(addr, addr);
+	u64 offset;
 
-		if (addr < m->first || addr > m->last)
-			continue;
-		if (!emu.bus_master || len > m->last - addr + 1 || write > m->writable)
-			break;
-		if (write)
-			note_written(offset, len);
-		return memory + offset;
-	}
-	return NULL;
+	if (!m || !emu.bus_master || len > m->last - addr + 1 || write > m->writable)
+		return NULL;
+	offset = m->offset + (addr - m->first);
+	if (write)
+		note_written(offset, len);
+	return memory + offset;
 }
 
 void *__wrap_weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
