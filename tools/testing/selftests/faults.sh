@@ -24,13 +24,13 @@ sweep()
 	holdings_return_to "$before"
 }
 
-# sweep_module CASE NAME [PARAMETER...]: what it depends on stays loaded.
+# sweep_module NAME BAD-PARAMETER [PARAMETER...]: what it depends on stays loaded.
 sweep_module()
 {
 	local file
 
-	file=$(load_module --show-depends "$2" | awk 'END { print $2 }')
-	MODULE=$2 MODULE_FILE=$file PARAMETERS=${*:3} sweep "$1"
+	file=$(load_module --show-depends "$1" | awk 'END { print $2 }')
+	MODULE=$1 MODULE_FILE=$file BAD_PARAMETER=$2 PARAMETERS=${*:3} sweep setup/module
 }
 
 soft_function()
@@ -38,7 +38,7 @@ soft_function()
 	needs_soft
 	load_provider weir
 	rmmod weir_soft
-	sweep_module setup/module weir_soft
+	sweep_module weir_soft bursts=x
 	load_module weir_soft
 }
 
@@ -56,7 +56,7 @@ new_link()
 # Its client makes a connection, a pool and a window while it loads.
 kernel_consumer()
 {
-	sweep_module "$1" rdma_example "listen=$SERVER_IP" "connect=$SERVER_IP" blocks=1
+	sweep_module rdma_example blocks=x "listen=$SERVER_IP" "connect=$SERVER_IP" blocks=1
 }
 
 # fail_often KIND PERCENT: only what cannot wait fails, as packet buffers cannot.
@@ -114,9 +114,7 @@ prepare join veth0 "$CLIENT_IP6" veth1 "$SERVER_IP6"
 try "adding an address" sweep setup/address
 try "each verb of a process" sweep faults/verb
 try "a connection of a process" sweep faults/connection
-try "a connection in the kernel" kernel_consumer setup/module
-# It waits for the connection manager's retries.
-! is_long_run || try "the workers behind that connection" kernel_consumer setup/module_workers
+try "a connection in the kernel" kernel_consumer
 try "packet buffers, in traffic" packet_buffers
 check "no memory is lost" no_leaks
 finish

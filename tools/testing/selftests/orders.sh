@@ -8,7 +8,8 @@
 # shellcheck source=tools/testing/verbs/lib.sh
 . "$(dirname "$0")/../verbs/lib.sh"
 build_verbs_test
-WEIR_KMEMLEAK=1 in_uml uml "$(is_long_run && echo 7200 || echo 900)" "SEED=${1:-1}"
+WEIR_KMEMLEAK=${WEIR_KMEMLEAK-1} in_uml uml "$(is_long_run && echo 7200 || echo 900)" \
+	"SEED=${1:-1}"
 
 STEPS=(link interface namespace modules process)
 STEP_SECONDS=10

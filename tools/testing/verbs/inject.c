@@ -5,6 +5,7 @@
  */
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 
 #include "test.h"
 
@@ -87,6 +88,18 @@ bool end_faults(void)
 	return met;
 }
 
+/* How many faults @call could meet, on its way to the result @err. */
+u32 count_faults(int (*call)(void), int err)
+{
+	char left[16] = "";
+
+	begin_faults(INT_MAX, false);
+	CHECK_EQ(call(), err);
+	CHECK(pread(tasks[0], left, sizeof(left) - 1, 0) > 0);
+	end_faults();
+	return INT_MAX - atoi(left);
+}
+
 static bool is_expected(const struct trial *trial, int err)
 {
 	for (u32 i = 0; i < ARRAY_SIZE(trial->errors); i++)
@@ -105,7 +118,7 @@ static u32 next_fault(const struct trial *trial, u32 nth)
 /* Until the call no longer meets the fault. After each failure, it must succeed. */
 void sweep(const struct trial *trial)
 {
-	u32 nth = 0, faults = 0, failures = 0, strange = 0;
+	u32 nth = trial->spared, faults = 0, failures = 0, strange = 0;
 	char *before = NULL;
 	int err;
 

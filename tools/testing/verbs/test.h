@@ -141,16 +141,19 @@ struct trial {
 	/* Optional, and once. */
 	void (*prepare)(void);
 	/* What it may fail with, besides ENOMEM and EFAULT. */
-	int errors[3];
+	int errors[2];
 	bool any_error;
 	/* The faults are for the kernel's workers, and not for the caller. */
 	bool workers;
 	/* With a @stride, it tries the first @head faults and then one in so many. */
 	u32 head, stride;
+	/* How many of the first to leave out. */
+	u32 spared;
 };
 
 bool fault_has_come(void);
 bool end_faults(void);
+u32 count_faults(int (*call)(void), int err);
 void sweep(const struct trial *trial);
 
 /* connection.c */

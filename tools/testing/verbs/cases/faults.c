@@ -301,8 +301,9 @@ TABLE_TEST(verb, verbs, SCRIPTED)
 }
 
 /*
- * The workers are spared. If ucma_connect_event_handler() has no memory for its
- * event, Linux destroys the ID from within that ID's handler, and deadlocks.
+ * The workers are spared, since Linux mishandles a request that finds no memory.
+ * cma_ib_new_conn_id() nests two handler mutexes without telling lockdep, and
+ * ucma_connect_event_handler() destroys the ID whose mutex it holds.
  */
 TEST(connection, SCRIPTED)
 {

@@ -20,12 +20,6 @@ static const char *setting(const char *name)
 	return CHECK(getenv(name));
 }
 
-static void open_module(void)
-{
-	fd = open(setting("MODULE_FILE"), O_RDONLY);
-	CHECK(fd >= 0);
-}
-
 static int load_module(void)
 {
 	return syscall(SYS_finit_module, fd, setting("PARAMETERS"), 0) ? errno : 0;
@@ -36,20 +30,23 @@ static void unload_module(void)
 	CHECK_OK(syscall(SYS_delete_module, setting("MODULE"), O_NONBLOCK));
 }
 
-TEST(module, SCRIPTED | NO_HOSTS)
+static int load_in_vain(void)
 {
-	sweep(&(struct trial) {
-		.call = load_module, .undo = unload_module, .prepare = open_module,
-		.stride = options.long_run ? 0 : 16,
-	});
+	return syscall(SYS_finit_module, fd, setting("BAD_PARAMETER"), 0) ? errno : 0;
 }
 
-/* For a module that connects while it loads. */
-TEST(module_workers, SCRIPTED | NO_HOSTS)
+/*
+ * Linux warns if it lacks memory to read the file or to add the tracepoints. It does
+ * both before it parses the parameters, so the faults begin a little after that.
+ */
+TEST(module, SCRIPTED | NO_HOSTS)
 {
+	fd = open(setting("MODULE_FILE"), O_RDONLY);
+	CHECK(fd >= 0);
 	sweep(&(struct trial) {
-		.call = load_module, .undo = unload_module, .prepare = open_module,
-		.errors = { ECONNREFUSED, EHOSTUNREACH, ETIMEDOUT }, .workers = true,
+		.call = load_module, .undo = unload_module,
+		.spared = count_faults(load_in_vain, EINVAL) + 20,
+		.stride = options.long_run ? 0 : 8,
 	});
 }
 
