@@ -7,8 +7,9 @@
 #include <linux/kernel.h>
 #include <linux/unaligned.h>
 
+#define DECLARE(...)	__VA_ARGS__
 /* Calls of @fn from other files go to __wrap_@fn. The Makefile tells the linker. */
-#define WRAP(fn)	__typeof__(fn) __real_##fn, __wrap_##fn
+#define WRAP(fn)	DECLARE(typeof(fn) __real_##fn, __wrap_##fn)
 
 #define INPUT_SIZE	8192
 #define RECORD_HEAD	4
