@@ -209,6 +209,15 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 		kfree_skb_reason(skb, SKB_DROP_REASON_IP_OUTNOROUTES);
 		return false;
 	}
+	/*
+	 * Losing the carrier has emptied the neighbour table. A packet would start a
+	 * look-up that fails, and rdma_cm would tell each connection that its peer is
+	 * unreachable, after which ib_iser neither sends nor reconnects.
+	 */
+	if (!netif_carrier_ok(READ_ONCE(dst->dev))) {
+		kfree_skb_reason(skb, SKB_DROP_REASON_DEV_READY);
+		return false;
+	}
 	/* Fragments would break the ICRC. */
 	if (burst->header_len + burst->segment > dst_mtu(dst)) {
 		kfree_skb_reason(skb, SKB_DROP_REASON_PKT_TOO_BIG);
