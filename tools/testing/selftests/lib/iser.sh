@@ -4,6 +4,7 @@
 
 ISER_IQN=iqn.2003-01.org.linux-iscsi.weir:test
 LIO_GROUP=$LIO/iscsi/$ISER_IQN/tpgt_1
+ISER_DISK='/sys/class/iscsi_session/*/device/target*/*/block/*'
 
 iser_portal()
 {
@@ -36,24 +37,51 @@ iser_stop()
 	lio_remove_lun "$LIO_GROUP"
 }
 
-iser_connect()
+# iser_start_initiator ADDRESS [SETTING=VALUE...], with the names of iscsid.conf.
+iser_start_initiator()
 {
 	local node=(iscsiadm -m node -T "$ISER_IQN" -p "$(iser_portal "$1")" -I iser)
+	local setting update=()
 
 	modprobe -a ib_iser sd_mod
 	echo "InitiatorName=$ISER_IQN-initiator" >/etc/iscsi/initiatorname.iscsi
 	daemon iscsid iscsid --foreground
 	eventually grep -q ISCSIADM /proc/net/unix
 	"${node[@]}" -o new >/dev/null
-	"${node[@]}" --login >/dev/null
+	for setting in "${@:2}"; do
+		update+=(-n "${setting%%=*}" -v "${setting#*=}")
+	done
+	((${#update[@]} == 0)) || "${node[@]}" -o update "${update[@]}"
+}
+
+iser_stop_initiator()
+{
+	iscsiadm -m node -T "$ISER_IQN" -o delete
+	stop_daemon iscsid
+}
+
+iser_login()
+{
+	iscsiadm -m node -T "$ISER_IQN" --login >/dev/null
+}
+
+iser_logout()
+{
+	iscsiadm -m node -T "$ISER_IQN" --logout >/dev/null
+}
+
+# iser_connect ADDRESS [SETTING=VALUE...]
+iser_connect()
+{
+	iser_start_initiator "$@"
+	iser_login
 	grep -qx iscsi_iser /sys/class/scsi_host/*/proc_name
-	eventually use_disk '/sys/class/iscsi_session/*/device/target*/*/block/*'
+	eventually use_disk "$ISER_DISK"
 }
 
 iser_disconnect()
 {
 	rm "$REMOTE"
-	iscsiadm -m node -T "$ISER_IQN" --logout >/dev/null
-	iscsiadm -m node -T "$ISER_IQN" -o delete
-	stop_daemon iscsid
+	iser_logout
+	iser_stop_initiator
 }

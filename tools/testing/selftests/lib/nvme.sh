@@ -5,6 +5,7 @@
 NVME_NQN=nqn.2014-08.org.nvmexpress:weir-test
 NVMET_SUBSYSTEM=/sys/kernel/config/nvmet/subsystems/$NVME_NQN
 NVMET_PORT=/sys/kernel/config/nvmet/ports/1
+NVME_DISK='/sys/class/nvme-subsystem/*/nvme*n1'
 
 nvme_serve()
 {
@@ -17,6 +18,8 @@ nvme_serve()
 	put "$NVMET_SUBSYSTEM/attr_allow_any_host" 1
 	put "$namespace/device_path" "$BACKING"
 	put "$namespace/buffered_io" 1
+	# A host drops a namespace that comes back from a restart with another.
+	put "$namespace/device_uuid" 77777777-7777-4777-8777-777777777777
 	put "$namespace/enable" 1
 	put "$NVMET_PORT/addr_trtype" "$TRANSPORT"
 	put "$NVMET_PORT/addr_adrfam" "$family"
@@ -37,7 +40,7 @@ nvme_connect()
 	modprobe "nvme_$TRANSPORT"
 	nvme connect --transport="$TRANSPORT" --trsvcid=4420 --nqn="$NVME_NQN" \
 		--traddr="$1" "${@:2}" >/dev/null
-	eventually use_disk '/sys/class/nvme-subsystem/*/nvme*n1'
+	eventually use_disk "$NVME_DISK"
 }
 
 nvme_disconnect()

@@ -27,7 +27,7 @@ mount_configfs()
 make_backing()
 {
 	mkdir -p "$EXPORT"
-	truncate -s 64M "$BACKING"
+	truncate -s ">64M" "$BACKING"
 }
 
 # serve PROTOCOL ADDRESS, until the case ends.
@@ -47,6 +47,30 @@ attach()
 	serve "$protocol" "$1"
 	client "${protocol}_connect" "$@"
 	defer client "${protocol}_disconnect"
+}
+
+# apart PROTOCOL CMD...: run CMD with a BACKING and a REMOTE that are that
+# protocol's alone, so that several can be attached at once.
+apart()
+{
+	local BACKING=$EXPORT/$1 REMOTE=/run/remote-$1
+
+	"${@:2}"
+}
+
+# attach_apart PROTOCOL ADDRESS [OPTION...]: like "attach", within this guest.
+attach_apart()
+{
+	serve_apart "$1" "$2"
+	apart "$1" "$1_connect" "${@:2}"
+	defer apart "$1" "$1_disconnect"
+}
+
+serve_apart()
+{
+	apart "$1" make_backing
+	apart "$1" "$1_serve" "$2"
+	defer apart "$1" "$1_stop"
 }
 
 # use_disk PATTERN: point REMOTE at the disk whose sysfs directory matches.

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Watching the storage clients' connections break and come back.
+
+# shellcheck disable=SC2034
+PROTOCOLS=(nfs iser nvme)
+
+# nap SECONDS, with no process: under emulation, starting one costs more than most
+# of what these tests wait for.
+nap()
+{
+	[[ -p /run/nap ]] || mkfifo /run/nap
+	read -rt "$1" <>/run/nap || true
+}
+
+# every SECONDS CMD...: try CMD so often until it succeeds. The limit only catches
+# a hang.
+every()
+{
+	local limit=$((SECONDS + 150))
+
+	until "${@:2}"; do
+		((SECONDS < limit)) || fail "still not true after 150 s: ${*:2}"
+		nap "$1"
+	done
+}
+
+# attach_impatiently PROTOCOL: it notices a dead peer in seconds, and never gives up.
+# An iSCSI login gets time, though. If it is abandoned before LIO has started the
+# connection's threads, iscsit_cause_connection_reinstatement() has none to signal,
+# never tries again, and the portal hangs.
+attach_impatiently()
+{
+	local options
+
+	case $1 in
+	nfs) options=(4.2 "timeo=80") ;;
+	iser) options=("node.conn[0].timeo."{noop_out_interval=2,noop_out_timeout=8,login_timeout=120}) ;;
+	nvme) options=(--keep-alive-tmo=8 --reconnect-delay=1 --ctrl-loss-tmo=-1 --queue-size=16) ;;
+	esac
+	attach_apart "$1" "$SERVER_IP" "${options[@]}"
+}
+
+# The clients' QPs that are ready to send, as words like "nfs:1234".
+connections()
+{
+	rdma -b - <<-EOF |
+	resource show qp link $CLIENT_LINK/1
+	resource show cm_id link $CLIENT_LINK/1
+	EOF
+	awk 'BEGIN { name["[rpcrdma]"] = "nfs"; name["[ib_iser]"] = "iser"; name["[nvme_rdma]"] = "nvme" }
+	{
+		for (i = 1; i < NF; i++)
+			field[$i] = $(i + 1)
+	}
+	/ state RTS / { ready[field["lqpn"]] }
+	/ state CONNECT / && field["lqpn"] in ready {
+		printf "%s:%s ", name[field["comm"]], field["lqpn"]
+	}'
+}
+
+# all_broken CONNECTIONS: none of these is left.
+all_broken()
+{
+	local now connection
+
+	now=$(connections) || fail "cannot list the connections"
+	for connection in $1; do
+		[[ " $now" != *" $connection "* ]] || return 1
+	done
+}
+
+# all_connected CONNECTIONS PROTOCOL...
+all_connected()
+{
+	local protocol
+
+	for protocol in "${@:2}"; do
+		[[ $1 == *"$protocol:"* ]] || fail "$protocol is not among the connections: $1"
+	done
+}
