@@ -25,11 +25,19 @@ draw_fault()
 	fi
 }
 
+# What stays once it is there: the modules' own memory, and LIO's directory for iSCSI,
+# which holds references.
+load_consumers()
+{
+	modprobe -a rpcrdma ib_iser ib_isert nvme_rdma nvmet_rdma
+	mount_configfs
+	mkdir "$LIO/iscsi"
+}
+
 echo "# WEIR_SEED=$SEED"
 prepare add_faulty_wire
 prepare impair
-# Some of these take a PD or a CQ on each device when they load.
-prepare modprobe -a rpcrdma ib_iser ib_isert nvme_rdma nvmet_rdma
+prepare load_consumers
 prepare take_census
 wire=("${tap_deferred[@]}")
 tap_deferred=()
@@ -39,6 +47,8 @@ RANDOM=$SEED fault='' start=$SECONDS
 while ((SECONDS - start < 60 * MINUTES && tap_failures == 0)); do
 	draw_fault
 	check_fault "$fault"
+	# Emulated, this keeps the guest near half a CPU.
+	nap 4
 done
 tally seconds $((SECONDS - start))
 

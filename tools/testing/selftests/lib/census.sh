@@ -147,7 +147,8 @@ memory_is_back()
 		/run/census.memory
 	large=$(($(large_objects) - $(</run/census.large)))
 	printf 'large objects of the whole kernel: %+d KiB\n' "$large"
-	expect "KiB more in large objects" "$large" -le 1024
+	# A soak has shown 1 MiB. The least leak in each NVMe round of 1,000 would be 12.
+	expect "KiB more in large objects" "$large" -le 4096
 }
 
 qp1_is_ready()
