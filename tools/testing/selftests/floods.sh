@@ -15,6 +15,9 @@ EXAMPLE_PORT=18600
 STRANGER=10.77.0.9
 # One lost object for each packet of one kind would be several times as much.
 MOST_GROWTH=$((192 * 1024))
+# The tables keep the leaves that new numbers fall in: those of a QP, a CQ and two MRs,
+# each of 512 bytes and a red zone.
+GROWTH_A_CONNECTION=$((4 * 1024))
 # A message that is rate-limited comes 10 times in 5 seconds, and says so once.
 LINES_A_PERIOD=$((3 * 11))
 
@@ -73,21 +76,24 @@ requests_at_a_listener()
 	eventually has_risen cm_tx_msgs/rep $((replies + 1))
 }
 
+# has_shrunk BYTES REPLIES: with both as they were at first.
 has_shrunk()
 {
 	growth=$(($(slab_bytes) - $1))
-	((growth < MOST_GROWTH))
+	accepted=$(($(<"$PORT/cm_tx_msgs/rep") - $2))
+	((growth < MOST_GROWTH + accepted * GROWTH_A_CONNECTION))
 }
 
 measured()
 {
-	local before growth start=$SECONDS
+	local before replies growth accepted start=$SECONDS
 
+	replies=$(<"$PORT/cm_tx_msgs/rep")
 	before=$(slab_bytes)
 	dmesg -C
 	strictly "$@"
-	eventually has_shrunk "$before"
-	echo "growth in slab: $growth bytes"
+	eventually has_shrunk "$before" "$replies"
+	echo "growth in slab: $growth bytes, with $accepted requests accepted"
 	(($(dmesg | wc -l) <= LINES_A_PERIOD * (1 + (SECONDS - start) / 5))) || fail "$(dmesg)"
 }
 
