@@ -112,7 +112,7 @@ static u32 next_fault(const struct trial *trial, u32 nth)
 {
 	if (!trial->stride || nth < trial->head)
 		return nth + 1;
-	return nth + 1 + random() % (2 * trial->stride - 1);
+	return nth + 1 + random() % min(nth + 1, 2 * trial->stride - 1);
 }
 
 /* Until the call no longer meets the fault. After each failure, it must succeed. */

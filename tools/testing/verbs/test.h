@@ -145,7 +145,7 @@ struct trial {
 	bool any_error;
 	/* The faults are for the kernel's workers, and not for the caller. */
 	bool workers;
-	/* With a @stride, it tries the first @head faults and then one in so many. */
+	/* With a @stride, it tries the first @head faults and thins out to one in so many. */
 	u32 head, stride;
 	/* How many of the first to leave out. */
 	u32 spared;

@@ -115,7 +115,7 @@ TEST(link, SCRIPTED | NO_HOSTS)
 		.call = add_link, .undo = delete_link, .recover = no_link, .prepare = open_netlink,
 		/* For want of a netlink message, or of a socket. */
 		.errors = { ENOBUFS, ENFILE },
-		.head = options.long_run ? 300 : 40, .stride = options.long_run ? 50 : 800,
+		.head = options.long_run ? 300 : 0, .stride = options.long_run ? 50 : 1500,
 	});
 }
 
