@@ -42,6 +42,8 @@ cpu_goes_offline()
 {
 	local program=(ib_write_bw -F -c UC -s $((8 * MIB)) -n 128)
 
+	[[ $(guest_kernel) == stock ]] ||
+		skip "with every checker, the stream leaves the last CPU no time for the test"
 	add_wire 1500
 	use_ends here "$CLIENT_IP" here "$SERVER_IP"
 	serve_program "tcp_listens $EXCHANGE_PORT" "${program[@]}" -d weir1 -x "$SERVER_GID"

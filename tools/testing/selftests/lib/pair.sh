@@ -53,7 +53,7 @@ tcp_listens()
 	local port
 
 	printf -v port %04X "$1"
-	grep -q ":$port [0:]* 0A " /proc/net/tcp /proc/net/tcp6
+	grep -qs ":$port [0:]* 0A " /proc/net/tcp /proc/net/tcp6
 }
 
 cm_listens()
