@@ -46,7 +46,9 @@ cpu_goes_offline()
 		skip "with every checker, the stream leaves the last CPU no time for the test"
 	add_wire 1500
 	use_ends here "$CLIENT_IP" here "$SERVER_IP"
-	serve_program "tcp_listens $EXCHANGE_PORT" "${program[@]}" -d weir1 -x "$SERVER_GID"
+	daemon sink "${program[@]}" -d weir1 -x "$SERVER_GID"
+	defer stop_daemon sink
+	eventually tcp_listens "$EXCHANGE_PORT"
 	daemon stream taskset -c 1 "${program[@]}" -d weir0 -x "$CLIENT_GID" "$SERVER_IP"
 	defer stop_daemon stream
 	keeps_coming
