@@ -118,6 +118,7 @@ when_killed()
 	eventually port_is weir0 DOWN
 	expect "carrier" "$(</sys/class/net/veth0/carrier)" -eq 0
 	not ibv_rc_pingpong -d weir0 2>/dev/null
+	dmesg -C
 	says "$(ibv_devinfo -d weir0)" PORT_DOWN
 	says "$(rdma resource show qp link weir0/1)" "state ERR"
 	not kernel_said "speed is unknown"
