@@ -12,8 +12,11 @@
 
 bool wt_nap(unsigned long deadline)
 {
+	/* However long the nap takes, the caller looks once more. */
+	if (time_after(jiffies, deadline))
+		return false;
 	usleep_range(100, 200);
-	return time_before(jiffies, deadline);
+	return true;
 }
 EXPORT_SYMBOL_GPL(wt_nap);
 

@@ -52,6 +52,17 @@ static void shared_drain_outlasts_a_purge(struct kunit *test)
 	ib_drain_rq(p.a->qp);
 }
 
+static bool shared_runs_inline(struct wt_end *end, struct ib_ud_wr datagram)
+{
+	bool done;
+
+	datagram.wr.send_flags = IB_SEND_SIGNALED;
+	local_bh_disable();
+	done = !ib_post_send(end->qp, &datagram.wr, NULL) && ib_poll_cq(end->cq, 1, &end->wc);
+	local_bh_enable();
+	return done;
+}
+
 static void shared_flood_spares_a_connection(struct kunit *test)
 {
 	struct wt_opts opts = { .type = IB_QPT_UD, .cap.max_send_wr = SHARED_FLOOD };
@@ -66,6 +77,8 @@ static void shared_flood_spares_a_connection(struct kunit *test)
 	};
 	int i, err = 0;
 
+	if (!shared_runs_inline(flood.a, datagram))
+		kunit_skip(test, "only a device that runs in the poster's context can be flooded");
 	wt_recv(p.b, 1, wt_sge(p.b, 0, 0));
 	/* Nothing leaves the loopback queue meanwhile. */
 	local_bh_disable();
