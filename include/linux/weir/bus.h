@@ -61,7 +61,8 @@ struct weir_bus {
 };
 
 int weir_ib_add(struct weir_bus *bus, const char *name);
-struct ib_device *weir_ib_device_get(const struct weir_bus *bus);
+struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,
+				     const struct weir_bus *bus);
 void weir_ib_shut_down(struct weir_bus *bus);
 void weir_ib_check(struct weir_bus *bus);
 void weir_ib_remove(struct weir_bus *bus);

@@ -352,20 +352,26 @@ static struct weir_ib_dev *weir_ib_get(const struct weir_bus_ops *ops,
 
 /**
  * weir_ib_device_get() - find the RDMA device of a function
+ * @ops: the operations of its bus
  * @bus: the function, which may have been released
  *
- * Return: the device, for ib_device_put(), or NULL if it is not registered.
+ * Return: the device, for ib_device_put(), or NULL if it is not registered. May sleep.
  */
-struct ib_device *weir_ib_device_get(const struct weir_bus *bus)
+struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,
+				     const struct weir_bus *bus)
 {
-	struct weir_ib_dev *dev;
+	struct weir_ib_dev *dev = weir_ib_get(ops, bus);
+	bool held;
 
-	guard(mutex)(&weir_ib_devices_lock);
-
-	list_for_each_entry(dev, &weir_ib_devices, node)
-		if (dev->bus == bus && ib_device_try_get(&dev->ibdev))
-			return &dev->ibdev;
-	return NULL;
+	if (!dev)
+		return NULL;
+	held = ib_device_try_get(&dev->ibdev);
+	/* It also fails for a moment while the device changes its namespace. */
+	if (!held)
+		scoped_guard(mutex, &dev->ibdev.unregistration_lock)
+			held = ib_device_try_get(&dev->ibdev);
+	put_device(&dev->ibdev.dev);
+	return held ? &dev->ibdev : NULL;
 }
 EXPORT_SYMBOL_GPL(weir_ib_device_get);
 
@@ -377,7 +383,7 @@ EXPORT_SYMBOL_GPL(weir_ib_device_get);
  */
 void weir_ib_shut_down(struct weir_bus *bus)
 {
-	struct ib_device *ibdev = weir_ib_device_get(bus);
+	struct ib_device *ibdev = weir_ib_device_get(bus->ops, bus);
 
 	if (!ibdev)
 		return;

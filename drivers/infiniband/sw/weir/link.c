@@ -6,6 +6,7 @@
 #include <linux/if_vlan.h>
 #include <linux/module.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/rt.h>
 #include <net/addrconf.h>
 #include <rdma/rdma_netlink.h>
 
@@ -56,6 +57,12 @@ static void weir_bus_write(struct weir_bus *bus, u32 reg, u32 value)
 	memalloc_noio_restore(flags);
 }
 
+/* ksoftirqd cannot preempt a real-time task, and io_uring's threads spin. */
+static bool weir_caller_gives_way(void)
+{
+	return in_task() && !rt_or_dl_task(current) && !(current->flags & PF_IO_WORKER);
+}
+
 /* Leaving the engine runs its tasks, so a doorbell that is to wait must not enter. */
 static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
 {
@@ -63,7 +70,7 @@ static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
 
 	scoped_guard(rcu) {
 		if (!run_inline || !weir_engine_may_enter() ||
-		    (in_task() && weir_hca_batches(hca, value))) {
+		    (weir_caller_gives_way() && weir_hca_batches(hca, value))) {
 			weir_hca_doorbell(hca, offset, value, false);
 			return;
 		}
@@ -299,7 +306,7 @@ static void weir_reap(struct work_struct *work)
 
 	while ((link = weir_link_take_orphan(&netdev))) {
 		/* It keeps @link alive. Without it, someone is removing that. */
-		ibdev = weir_ib_device_get(&link->bus);
+		ibdev = weir_ib_device_get(&weir_soft_ops, &link->bus);
 		dev_put(netdev);
 		if (!ibdev)
 			continue;
