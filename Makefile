@@ -20,7 +20,7 @@ EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
-.PHONY: check bench coverage
+.PHONY: debug check bench coverage
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -62,7 +62,7 @@ test:
 test-long:
 	@$(LAB)/run $(LAB)/run-tests --long
 
-lint kunit consumer verbs sim emu fuzz selftests pci plain:
+lint kunit consumer verbs sim emu fuzz selftests pci plain debug:
 	@$(LAB)/run $(LAB)/run-tests $@
 
 check:
@@ -100,6 +100,7 @@ help:
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
 	@echo '  pci              the tests of test-long on the PCI function'
 	@echo '  plain            those with every fast path turned off'
+	@echo '  debug            the selftests on a kernel with every checker; takes T too'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  coverage         line coverage of the engine, by sim and fuzz'
 	@echo '  bench            every benchmark, beside its peers; T="wire nfs" picks rows'
