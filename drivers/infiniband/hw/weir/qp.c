@@ -59,7 +59,9 @@ static int weir_ib_qp_make_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp
 {
 	int err;
 
-	weir_ib_wq_init(&qp->sq, init->send_cq, init->cap.max_send_sge);
+	/* rdma_rw cuts its transfers at this many SGEs, and each WRITE costs two bursts. */
+	weir_ib_wq_init(&qp->sq, init->send_cq,
+			init->cap.max_rdma_ctxs ? WEIR_MAX_SGE : init->cap.max_send_sge);
 	weir_ib_wq_init(&qp->rq, init->recv_cq, init->cap.max_recv_sge);
 	qp->sq.qp = qp;
 	qp->rq.qp = qp;

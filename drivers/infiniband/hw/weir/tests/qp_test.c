@@ -72,6 +72,22 @@ static void qp_largest_queues(struct kunit *test)
 	}
 }
 
+static void qp_long_lists_for_rdma_rw(struct kunit *test)
+{
+	struct ib_device *dev = wt_device(test);
+	struct ib_cq *cq = wt_cq(test, dev, 1, NULL);
+	struct ib_qp_init_attr init = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { .max_send_sge = 2, .max_rdma_ctxs = 1 },
+		.qp_type = IB_QPT_RC,
+		.port_num = WT_PORT,
+	};
+
+	KUNIT_EXPECT_EQ(test, wt_qp(test, wt_pd(test, dev), &init)->max_write_sge,
+			dev->attrs.max_send_sge);
+}
+
 static void qp_cq_refusals(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
@@ -482,6 +498,7 @@ static void qp_reset_and_reuse(struct kunit *test)
 static struct kunit_case qp_cases[] = {
 	KUNIT_CASE(qp_device_and_port),
 	KUNIT_CASE_SLOW(qp_largest_queues),
+	KUNIT_CASE(qp_long_lists_for_rdma_rw),
 	KUNIT_CASE(qp_cq_refusals),
 	KUNIT_CASE(qp_create_refusals),
 	KUNIT_CASE(qp_one_sge_too_many),
