@@ -7,7 +7,7 @@ static void move(struct ibv_qp *qp, enum ibv_qp_state state, int mask)
 	struct ibv_qp_attr attr = { .qp_state = state, .port_num = 1 };
 
 	if (ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask))
-		errx(EXIT_FAILURE, "cannot move the QP to state %d", state);
+		errx(EXIT_FAILURE, "the QP refuses state %d", state);
 }
 
 int main(int argc, char **argv)

@@ -64,6 +64,7 @@ answer_is_sound()
 	local address=$SERVER_IP
 
 	[[ $1 == 4 ]] || address=$SERVER_IP6
+	modprobe ib_cm
 	ip neighbour add "$address" dev veth0 lladdr "$(</sys/class/net/veth1/address)"
 	send "$1" --connect 7 --answer
 }

@@ -40,17 +40,17 @@ keeps_coming()
 # Nothing pauses a UC stream, whose task always has more to do.
 cpu_goes_offline()
 {
-	local program=(ib_write_bw -F -c UC -s $((8 * MIB)) -n 128)
+	local program=(ib_write_bw -F -c UC -s $((8 * MIB)) -n 100000)
 
 	[[ $(guest_kernel) == stock ]] ||
 		skip "with every checker, the stream leaves the last CPU no time for the test"
 	add_wire 1500
 	use_ends here "$CLIENT_IP" here "$SERVER_IP"
 	daemon sink "${program[@]}" -d weir1 -x "$SERVER_GID"
-	defer stop_daemon sink
 	eventually tcp_listens "$EXCHANGE_PORT"
 	daemon stream taskset -c 1 "${program[@]}" -d weir0 -x "$CLIENT_GID" "$SERVER_IP"
 	defer stop_daemon stream
+	defer stop_daemon sink
 	keeps_coming
 	put /sys/devices/system/cpu/cpu1/online 0
 	defer put /sys/devices/system/cpu/cpu1/online 1

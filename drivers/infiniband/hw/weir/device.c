@@ -367,9 +367,10 @@ struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,
 		return NULL;
 	held = ib_device_try_get(&dev->ibdev);
 	/* It also fails for a moment while the device changes its namespace. */
-	if (!held)
-		scoped_guard(mutex, &dev->ibdev.unregistration_lock)
-			held = ib_device_try_get(&dev->ibdev);
+	if (!held) {
+		guard(mutex)(&dev->ibdev.unregistration_lock);
+		held = ib_device_try_get(&dev->ibdev);
+	}
 	put_device(&dev->ibdev.dev);
 	return held ? &dev->ibdev : NULL;
 }
