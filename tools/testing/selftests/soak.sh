@@ -56,7 +56,8 @@ tally seconds $((SECONDS - start))
 # so the servers stop too.
 check "the clients disconnect and the servers stop" tap_unwind_all "${tap_deferred[@]}"
 tap_deferred=("${wire[@]}")
-check "the last writes are still in the servers' files" verify_stored
+# A case that failed has not said what it wrote.
+((tap_failures)) || check "the last writes are still in the servers' files" verify_stored
 check "no packet was damaged" undamaged "$CLIENT_LINK" "$SERVER_LINK"
 check_census
 print_tally

@@ -204,6 +204,34 @@ RC_AND_UC_TEST(no_write_goes_on_under_a_dead_key)
 	}
 }
 
+/* The peer kills the key of a SEND that it has not acknowledged, as iSER's target may. */
+static void lose_the_ack(u32 last_at_peer, enum weir_wc_status status)
+{
+	struct drv_qp *qp = peer_connect();
+	struct buffer *buf = buffer_fast(qp, 100);
+
+	post_recv(qp, NULL);
+	post(qp, wr_send(buf));
+	peer_expect(SEND_ONLY, 0);
+	peer_send(qp, FRAME(SEND_ONLY_INV, .rkey = buf->key));
+	peer_expect_reply(ACK, 0);
+	expect_recv(qp, WEIR_WC_SUCCESS);
+
+	CHECK_EQ(peer_expect(WRITE_ONLY, GENMASK(23, 0)).len, 0);
+	peer_reply(qp, ACK, last_at_peer);
+	expect_send(qp, status);
+}
+
+TEST(a_send_that_arrived_outlives_its_key)
+{
+	lose_the_ack(0, WEIR_WC_SUCCESS);
+}
+
+TEST(a_send_that_was_lost_dies_with_its_key)
+{
+	lose_the_ack(-1, WEIR_WC_LOCAL_PROTECTION);
+}
+
 TEST(no_read_is_replayed_under_a_dead_key)
 {
 	enum kind kind;

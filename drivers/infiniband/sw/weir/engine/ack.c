@@ -107,6 +107,7 @@ void weir_req_progress(struct weir_qp *qp, u32 psn)
 
 	req->retries = 0;
 	req->rnr_retries = 0;
+	req->inquiries = 0;
 	req->deadline = 0;
 	req->paused = false;
 	weir_req_retire(qp);

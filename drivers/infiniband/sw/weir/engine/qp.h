@@ -75,6 +75,7 @@ struct weir_requester {
 	u32 read_requests;	/* and the unanswered requests for their parts */
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
+	u8 inquiries;
 
 	/* When the pause ends or, without one, the ACK is overdue; or 0. */
 	u64 deadline;

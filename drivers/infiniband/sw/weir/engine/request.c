@@ -7,6 +7,9 @@
 /* Fewer middle packets are not worth waiting for the first one's ACK. */
 #define WEIR_DIRECT_LEAST	30
 #define WEIR_TIMEOUT_UNIT_NS	4096ULL
+/* Each waits twice as long for its answer as the one before: half a second in all. */
+#define WEIR_INQUIRIES		8
+#define WEIR_INQUIRY_NS		2000000ULL
 
 /* The PSN after the last of a work request. */
 u32 weir_flight_end(const struct weir_qp *qp, const struct weir_flight *f)
@@ -130,6 +133,28 @@ static void weir_req_sent(struct weir_requester *req, u32 psn)
 		req->high = psn;
 }
 
+/*
+ * The key of a packet has died since it was first sent. That is no error if only its
+ * ACK was lost: iSER's target invalidates a command's key with its answer. So ask the
+ * peer how far it has got, with an empty WRITE that it must take for a duplicate.
+ */
+static bool weir_req_inquire(struct weir_qp *qp, struct weir_tx *tx)
+{
+	struct weir_requester *req = &qp->req;
+	const struct weir_packet pkt = {
+		.opcode = WEIR_WIRE_RC | WEIR_WIRE_WRITE_ONLY,
+		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
+		.psn = req->una - 1,
+		.ack_req = true,
+	};
+
+	if (!weir_before(req->psn, req->high) || req->inquiries == WEIR_INQUIRIES)
+		return false;
+	weir_tx_packet(tx, &pkt, NULL);
+	weir_req_pause(qp, WEIR_INQUIRY_NS << req->inquiries++);
+	return true;
+}
+
 /* Send @pkt as the next PSN, of which it stands for @psns. */
 static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 			  struct weir_packet *pkt, struct weir_cursor *payload,
@@ -155,7 +180,8 @@ static bool weir_req_emit(struct weir_qp *qp, struct weir_tx *tx,
 		weir_req_pause(qp, WEIR_TX_BACKOFF_NS);
 		return false;
 	case WEIR_TX_BAD_KEY:
-		weir_flight(qp, req->cur)->status = WEIR_WC_LOCAL_PROTECTION;
+		if (!weir_req_inquire(qp, tx))
+			weir_flight(qp, req->cur)->status = WEIR_WC_LOCAL_PROTECTION;
 		return false;
 	case WEIR_TX_QUEUED:
 		break;
