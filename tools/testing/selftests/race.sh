@@ -26,14 +26,20 @@ result()
 	awk -v name="$1" '$1 == name { print $2 }' /sys/module/weir_race/parameters/results
 }
 
+unload_race()
+{
+	[[ ! -e /sys/module/weir_race ]] || rmmod weir_race
+}
+
 # race ROUNDS PARAMETER...
 race()
 {
 	local rounds=$1 start=$SECONDS
 
 	needs_weir
+	unload_race
 	modprobe weir_race initiator=veth0 target=veth1 rounds="$rounds" "${@:2}"
-	defer rmmod weir_race
+	defer unload_race
 	echo "$(xargs </sys/module/weir_race/parameters/results), in $((SECONDS - start)) s"
 
 	expect "rounds in which the poison was overwritten" "$(result changed)" -eq 0
@@ -43,12 +49,17 @@ race()
 	expect "streams cut off" "$(result cut_off)" -ge $((rounds * 3 / 4))
 }
 
+# On a busy host, a run may kill its keys before many READs have got through.
 rc_race()
 {
-	raises "$CLIENT_LINK" retransmits $(($1 / 100)) \
-		raises "$SERVER_LINK" error_naks_sent $(($1 * 3 / 4)) race "$@"
-	expect "READs" "$(result reads)" -ge $(($1 / 10))
-	expect "READs replayed" "$(result replays)" -ge $(($1 / 100))
+	local reads=0 replays=0 runs=0
+
+	while ((reads < $1 / 10 || replays < $1 / 100)); do
+		expect "runs, after $reads READs and $replays replays" $((++runs)) -le 8
+		raises "$CLIENT_LINK" retransmits $(($1 / 100)) \
+			raises "$SERVER_LINK" error_naks_sent $(($1 * 3 / 4)) race "$@"
+		reads=$((reads + $(result reads))) replays=$((replays + $(result replays)))
+	done
 }
 
 uc_race()
