@@ -7,6 +7,8 @@
 # of || or &&: never call "check" or "strictly" there.
 
 TAP_SKIP=77
+# A limit that only catches a hang is this many times as long on a slow kernel.
+SLOWER=${WEIR_SLOWER:-1}
 tap_count=0
 tap_failures=0
 tap_deferred=()
@@ -121,10 +123,10 @@ expect()
 # eventually CMD...: wait for CMD to succeed. The limit only catches a hang.
 eventually()
 {
-	local limit=$((SECONDS + 60))
+	local patience=$((60 * SLOWER)) start=$SECONDS
 
 	until "$@"; do
-		((SECONDS < limit)) || fail "still not true after 60 s: $*"
+		((SECONDS - start < patience)) || fail "still not true after $patience s: $*"
 		sleep 0.2
 	done
 }

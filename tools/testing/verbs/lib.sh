@@ -74,7 +74,7 @@ holdings()
 
 holdings_return_to()
 {
-	local limit=$((SECONDS + 10))
+	local limit=$((SECONDS + 10 * SLOWER))
 
 	until [[ $(holdings) == "$1" ]]; do
 		((SECONDS < limit)) || diff <(echo "$1") <(holdings)

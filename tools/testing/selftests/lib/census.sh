@@ -122,7 +122,7 @@ take_census()
 # shellcheck disable=SC2154 # from tap.sh
 is_back()
 {
-	local limit=$((SECONDS + (tap_failures ? 0 : $2))) changes
+	local limit=$((SECONDS + (tap_failures ? 0 : $2 * SLOWER))) changes
 
 	until changes=$("count_$1" | diff "/run/census.$1" -); do
 		((SECONDS < limit)) || fail "$changes"

@@ -17,10 +17,10 @@ nap()
 # a hang.
 every()
 {
-	local limit=$((SECONDS + 150))
+	local limit=$((SECONDS + 150 * SLOWER))
 
 	until "${@:2}"; do
-		((SECONDS < limit)) || fail "still not true after 150 s: ${*:2}"
+		((SECONDS < limit)) || fail "still not true after $((150 * SLOWER)) s: ${*:2}"
 		nap "$1"
 	done
 }

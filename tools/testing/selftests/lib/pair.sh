@@ -115,7 +115,7 @@ serve_program()
 # ask_server CMD...: run CMD on the client, and set CLIENT_OUTPUT.
 ask_server()
 {
-	CLIENT_OUTPUT=$(client timeout "$PROGRAM_SECONDS" "$@" 2>&1) ||
+	CLIENT_OUTPUT=$(client timeout $((PROGRAM_SECONDS * SLOWER)) "$@" 2>&1) ||
 		fail "$CLIENT_OUTPUT"$'\n'"the client failed: $*"
 }
 
