@@ -11,13 +11,8 @@ export CONFIG_RDMA_EXAMPLE := $(if $(CONFIG_INFINIBAND_ADDR_TRANS),m)
 export CONFIG_RDMA_CROSS_EXAMPLE := $(CONFIG_RDMA_EXAMPLE)
 export CONFIG_WEIR_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
 
-# $(call weir-probe,FEATURE,header,word), for <linux/weir/compat.h>
-weir-probe = $(shell grep -qsw '$(3)' $(srctree)/include/$(2) && echo -DWEIR_HAVE_$(1))
-
 subdir-ccflags-y += -I$(src)/include -I$(src)/include/uapi
-subdir-ccflags-y += $(call weir-probe,PRE_DESTROY_CQ,rdma/ib_verbs.h,pre_destroy_cq)
-subdir-ccflags-y += $(call weir-probe,RDMA_ITER_H,rdma/iter.h,ib_block_iter)
-subdir-ccflags-y += $(call weir-probe,IRQ_MOVE_PCNTXT,linux/irq.h,IRQ_MOVE_PCNTXT)
+include $(src)/scripts/Makefile.weir
 
 obj-$(CONFIG_INFINIBAND_CORE_EXT) += drivers/infiniband/core/
 obj-$(CONFIG_INFINIBAND_WEIR) += drivers/infiniband/hw/weir/

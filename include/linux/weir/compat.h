@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * All that differs between the supported kernels. Stable updates change
- * interfaces too, so Kbuild probes the headers for each WEIR_HAVE_* feature.
+ * interfaces too, so scripts/Makefile.weir probes for each WEIR_HAVE_* feature.
  */
 #ifndef _LINUX_WEIR_COMPAT_H
 #define _LINUX_WEIR_COMPAT_H
