@@ -30,7 +30,7 @@
  * Post it on an RC QP that has IB_QP_CREATE_CROSS_CHANNEL. It consumes nothing.
  * It fails with IB_WC_GENERAL_ERR if one of the completions that it waits for,
  * or an earlier one, is an error, and with IB_WC_LOC_QP_OP_ERR if @cq is
- * destroyed before it has run.
+ * destroyed before it has run. It completes as IB_WC_CQE_WAIT.
  */
 struct ib_cqe_wait_wr {
 	struct ib_send_wr wr;
@@ -53,7 +53,8 @@ static inline const struct ib_cqe_wait_wr *cqe_wait_wr(const struct ib_send_wr *
  *	0 releases all that are posted now.
  *
  * Post it on an RC QP that has IB_QP_CREATE_CROSS_CHANNEL. It fails with
- * IB_WC_LOC_QP_OP_ERR if @qp is reset or destroyed before it has run.
+ * IB_WC_LOC_QP_OP_ERR if @qp is reset or destroyed before it has run. It completes
+ * as IB_WC_SEND_ENABLE or IB_WC_RECV_ENABLE.
  */
 struct ib_wqe_enable_wr {
 	struct ib_send_wr wr;

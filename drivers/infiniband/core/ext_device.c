@@ -17,6 +17,7 @@ static unsigned long ib_ext_key(const struct ib_device *device)
  * @device: a device that is not yet registered with ib_core
  * @ops: the verbs, which must last as long as the device
  *
+ * Context: May sleep.
  * Return: 0, -EBUSY if @device has them already, or -ENOMEM.
  */
 int ib_ext_register_device(struct ib_device *device,

@@ -132,7 +132,7 @@ static int rdma_fr_attach(struct rdma_fr_ctx *ctx, struct rdma_fr_mr *fr, int er
  * @roles: of &enum rdma_mr_roles; at least one
  * @done: called when the registration has ended
  *
- * Context: Any. It neither sleeps nor allocates.
+ * Context: Any. It does not sleep, and only the provider may allocate.
  * Return: 0, or with nothing taken or mapped:
  *
  * * -EAGAIN - the pool is empty, until another registration ends
@@ -203,7 +203,7 @@ static int rdma_fr_map_phys(struct rdma_fr_mr *fr, const u64 *pages, u32 count,
  * This replaces the FMR, strictly: the mapping is a work request that can have
  * a completion, and there is no map count and no lazy unmap.
  *
- * Context: Any. It neither sleeps nor allocates.
+ * Context: Any. It does not sleep, and only the provider may allocate.
  * Return: as rdma_fr_ctx_init(). -EINVAL also means the wrong kind of pool, a
  * page that is not aligned, or a length that does not fit the pages.
  */
