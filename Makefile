@@ -20,7 +20,7 @@ EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
 
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
-.PHONY: debug check bench coverage
+.PHONY: debug check bench coverage htmldocs
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
@@ -74,6 +74,9 @@ coverage:
 bench:
 	@$(LAB)/run tools/testing/bench/run
 
+htmldocs:
+	@$(LAB)/run scripts/htmldocs
+
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
 	@echo '  modules          build the modules (the default)'
@@ -103,6 +106,7 @@ help:
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  coverage         line coverage of the engine, by sim and fuzz'
+	@echo '  htmldocs         build the manual in Documentation/output'
 	@echo '  bench            every benchmark, beside its peers; T="wire nfs" picks rows'
 	@echo
 	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'
