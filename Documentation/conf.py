@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Sphinx's settings. scripts/htmldocs sets "srctree" to the kernel's source."""
+"""Settings for Sphinx. "srctree" is the source of a kernel."""
 import os
 import sys
 from pathlib import Path
