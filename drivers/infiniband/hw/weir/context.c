@@ -88,7 +88,7 @@ void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext)
 /* A process never syncs its memory, so the device must see that, and no copy. */
 struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(ibdev, addr, length, access);
+	struct ib_umem *umem = ib_umem_get_va(ibdev, addr, length, access);
 	struct scatterlist *sg;
 	int i;
 

@@ -165,7 +165,7 @@ int weir_ib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 }
 
 /* The provider has prepared the new ring, and will move the old entries over. */
-int weir_ib_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
+int weir_ib_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibcq->device);
 	struct weir_ib_cq *cq = to_weir_cq(ibcq);

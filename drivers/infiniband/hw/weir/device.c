@@ -3,7 +3,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
-#include <linux/weir/compat.h>
 
 #include "weir_ib.h"
 
@@ -210,7 +209,8 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.reg_user_mr		= weir_ib_reg_user_mr,
 	.req_notify_cq		= weir_ib_req_notify_cq,
 	.rereg_user_mr		= weir_ib_rereg_user_mr,
-	.resize_cq		= weir_ib_resize_cq,
+	.resize_user_cq		= weir_ib_resize_cq,
+	WEIR_OWN_PORT_EVENTS
 	WEIR_TWO_STEP_DESTROY_CQ
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, weir_ib_ah, ibah),

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory regions. The local and the remote key of each are the same. */
-#include <linux/weir/compat.h>
-
 #include "weir_ib.h"
 
 static const struct {
@@ -162,7 +160,8 @@ static int weir_ib_check_user_mr(struct ib_device *ibdev, u64 length, int access
 }
 
 struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-				  u64 iova, int access, struct ib_udata *udata)
+				  u64 iova, int access, struct ib_dmah *dmah,
+				  struct ib_udata *udata)
 {
 	struct weir_ib_mr *mr;
 	struct ib_umem *umem;

@@ -50,6 +50,12 @@ void weir_ib_news_work(struct work_struct *work)
 	ib_device_put(&dev->ibdev);
 }
 
+/* The device reports its port. Without this, ib_core would report the interface too. */
+void weir_ib_report_port_event(struct ib_device *ibdev, struct net_device *netdev,
+			       unsigned long event)
+{
+}
+
 int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 		       struct ib_port_attr *attr)
 {

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory that the device shares. None of it needs more than a page in one piece. */
-#include <linux/weir/compat.h>
-
 #include "weir_ib.h"
 
 int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,

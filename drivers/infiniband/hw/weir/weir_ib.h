@@ -12,6 +12,7 @@
 #include <linux/bitfield.h>
 #include <linux/idr.h>
 #include <linux/weir/bus.h>
+#include <linux/weir/compat.h>
 #include <linux/weir/hw.h>
 #include <linux/xarray.h>
 #include <rdma/cross_channel.h>
@@ -336,6 +337,8 @@ void weir_ib_eqs_destroy(struct weir_ib_dev *dev);
 
 /* port.c */
 void weir_ib_news_work(struct work_struct *work);
+void weir_ib_report_port_event(struct ib_device *ibdev, struct net_device *netdev,
+			       unsigned long event);
 int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 		       struct ib_port_attr *attr);
 int weir_ib_get_port_immutable(struct ib_device *ibdev, u32 port,
@@ -381,7 +384,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 int weir_ib_pre_destroy_cq(struct ib_cq *ibcq);
 void weir_ib_post_destroy_cq(struct ib_cq *ibcq);
 int weir_ib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
-int weir_ib_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata);
+int weir_ib_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);
 int weir_ib_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
 
 /* poll.c */
@@ -413,7 +416,8 @@ int weir_ib_access_decode(u32 access);
 bool weir_ib_access_supported(int flags);
 struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-				  u64 iova, int access, struct ib_udata *udata);
+				  u64 iova, int access, struct ib_dmah *dmah,
+				  struct ib_udata *udata);
 struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 				    u64 length, u64 iova, int access,
 				    struct ib_pd *pd, struct ib_udata *udata);

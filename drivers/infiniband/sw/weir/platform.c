@@ -3,6 +3,7 @@
 #include <kunit/visibility.h>
 #include <linux/random.h>
 #include <linux/slab.h>
+#include <linux/weir/compat.h>
 
 #include "soft.h"
 
@@ -143,8 +144,8 @@ void weir_task_init_fine(struct weir_task *task,
 			 void (*fn)(struct weir_task *task))
 {
 	weir_task_init(task, fn);
-	hrtimer_init(&task->fine_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	task->fine_timer.function = weir_task_fine_timer;
+	hrtimer_setup(&task->fine_timer, weir_task_fine_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_ABS);
 	task->fine = true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <linux/netfilter.h>
 #include <linux/netfilter_ipv4.h>
+#include <linux/weir/compat.h>
 #include <net/netfilter/nf_conntrack.h>
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
@@ -13,8 +14,8 @@
 
 struct weir_socket {
 	struct net *net;
-	struct socket *ipv4;
-	struct socket *ipv6;
+	struct sock *ipv4;
+	struct sock *ipv6;
 	unsigned int users;
 };
 
@@ -107,7 +108,7 @@ static void weir_hooks_remove(struct net *net)
 #endif
 
 /* RoCE peers send IPv6 with no UDP checksum, which the zeroed @port allows. */
-static int weir_udp_open(struct net *net, int family, struct socket **sock)
+static int weir_udp_open(struct net *net, int family, struct sock **sk)
 {
 	struct udp_tunnel_sock_cfg tunnel = {
 		.encap_type = 1,
@@ -118,14 +119,16 @@ static int weir_udp_open(struct net *net, int family, struct socket **sock)
 		.local_udp_port = htons(WEIR_UDP_PORT),
 		.ipv6_v6only = true,
 	};
+	struct socket *sock;
 	int err;
 
-	err = udp_sock_create(net, &port, sock);
+	err = udp_sock_create(net, &port, &sock);
 	if (err)
 		return err;
 
-	setup_udp_tunnel_sock(net, *sock, &tunnel);
-	udp_set_bit(GRO_ENABLED, (*sock)->sk);
+	setup_udp_tunnel_sock(net, sock->sk, &tunnel);
+	udp_set_bit(GRO_ENABLED, sock->sk);
+	*sk = sock->sk;
 	return 0;
 }
 

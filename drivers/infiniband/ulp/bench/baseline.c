@@ -4,6 +4,7 @@
 #include <linux/net.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
+#include <linux/weir/compat.h>
 #include <net/sock.h>
 
 #include "bench.h"
@@ -19,7 +20,7 @@ struct baseline {
 
 static int tcp_connect_ends(struct baseline *base)
 {
-	struct sockaddr *addr = (struct sockaddr *)&base->b->address;
+	struct sockaddr_unsized *addr = (struct sockaddr_unsized *)&base->b->address;
 	struct net *net = current->nsproxy->net_ns;
 	int len = sizeof(base->b->address);
 	struct socket *listener;

@@ -2,6 +2,7 @@
 /* The ICRC's arithmetic, with its tails and its vector registers, bit by bit. */
 #include <kunit/test.h>
 #include <linux/random.h>
+#include <linux/weir/compat.h>
 
 #include "../soft.h"
 
@@ -67,4 +68,4 @@ static struct kunit_suite crc_suite = {
 
 kunit_test_suite(crc_suite);
 
-MODULE_IMPORT_NS(EXPORTED_FOR_KUNIT_TESTING);
+MODULE_IMPORT_NS("EXPORTED_FOR_KUNIT_TESTING");
