@@ -252,7 +252,9 @@ void emu_roce_input(struct emu_frame **frames, u32 count)
 	for (; count--; frames++) {
 		if (!emu_packet_parse(&pkt, *frames) || !emu_packet_is_ours(&pkt, *frames)) {
 			/* The engine's own packet may have outlived its GID. */
-			if (!(*frames)->loopback)
+			if ((*frames)->loopback)
+				weir_count(emu.hca, WEIR_CNT_RX_UNKNOWN_ADDRESS);
+			else
 				emu_ether_receive(*frames);
 		} else if (weir_net_check(pkt.header, pkt.header_len, &pkt.len, &fault)) {
 			emu_gather_add(&gather, &pkt, (*frames)->loopback);

@@ -23,6 +23,10 @@ void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write);
 u32 weir_crc(u32 crc, const void *data, u32 len);
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 
+#define trace_weir_drop(...)		((void)0)
+#define trace_weir_retransmit(...)	((void)0)
+#define trace_weir_work_error(...)	((void)0)
+#define trace_weir_qp_error(...)	((void)0)
 #define trace_weir_wait_hold(...)	((void)0)
 #define trace_weir_wait_wake(...)	((void)0)
 #define trace_weir_enable(...)		((void)0)

@@ -61,6 +61,10 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_ACTIVE_SRQS] = "active_srqs",
 	[WEIR_CNT_ACTIVE_KEYS] = "active_keys",
 	[WEIR_CNT_ACTIVE_ATTACHMENTS] = "active_attachments",
+	[WEIR_CNT_RX_UNKNOWN_ADDRESS] = "rx_unknown_address",
+	[WEIR_CNT_RX_WHILE_FAILED] = "rx_while_failed",
+	[WEIR_CNT_QP_ERRORS] = "qp_errors",
+	[WEIR_CNT_COMMAND_ERRORS] = "command_errors",
 };
 
 static const char *const weir_pci_counter_names[] = {

@@ -446,6 +446,9 @@ struct weir_device_attr {
 struct weir_port_attr {
 	__u8 up;
 	__u8 log_mtu;		/* of the largest payload that the link carries */
+	__u8 rsvd[2];
+	__le32 bad_pkeys;	/* the two counters of these drops, up to 2^32 - 1 */
+	__le32 bad_qkeys;
 };
 
 /* The device writes @count __le64 values, with zero for those that it lacks. */
@@ -505,12 +508,17 @@ enum weir_counter {
 	WEIR_CNT_RX_ECN_MARKED,
 	WEIR_CNT_CNPS_SENT,
 	WEIR_CNT_CNPS_RECEIVED,
-	/* These count what exists now. */
+	/* These five count what exists now. */
 	WEIR_CNT_ACTIVE_QPS,
 	WEIR_CNT_ACTIVE_CQS,
 	WEIR_CNT_ACTIVE_SRQS,
 	WEIR_CNT_ACTIVE_KEYS,
 	WEIR_CNT_ACTIVE_ATTACHMENTS,
+
+	WEIR_CNT_RX_UNKNOWN_ADDRESS,
+	WEIR_CNT_RX_WHILE_FAILED,
+	WEIR_CNT_QP_ERRORS,
+	WEIR_CNT_COMMAND_ERRORS,
 	WEIR_NR_COUNTERS
 };
 
@@ -706,6 +714,7 @@ struct weir_cmd_slot {
 static_assert(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
 	      WEIR_PAGE_SIZE);
 static_assert(sizeof(struct weir_device_attr) == 72);
+static_assert(sizeof(struct weir_port_attr) == 12);
 static_assert(sizeof(struct weir_gid_attr) == 24);
 static_assert(sizeof(struct weir_cq_init) == 40);
 static_assert(sizeof(struct weir_qp_init) == 80);

@@ -52,6 +52,8 @@ static int weir_ib_query_device(struct ib_device *ibdev,
 		.hw_ver = dev->bus->ops->read(dev->bus, WEIR_REG_VERSION),
 		.sys_image_guid = ibdev->node_guid,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    IB_DEVICE_BAD_PKEY_CNTR |
+				    IB_DEVICE_BAD_QKEY_CNTR |
 				    IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SRQ_RESIZE |

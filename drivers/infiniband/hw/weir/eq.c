@@ -17,9 +17,6 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 	};
 	struct weir_ib_cq *cq;
 
-	/* Destroying a CQ of another vector would not wait for us. */
-	if (type == WEIR_EVENT_COMPLETION && handle / WEIR_IB_CQS_A_VECTOR != eq->vector)
-		return;
 	cq = xa_load(&eq->dev->cqs, handle);
 	if (!cq || READ_ONCE(cq->number) != number)
 		return;
@@ -74,6 +71,13 @@ static void weir_ib_srq_event(struct weir_ib_eq *eq, enum ib_event_type type,
 	srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
 }
 
+static void weir_ib_stray_event(struct weir_ib_eq *eq, u32 type)
+{
+	weir_ib_count(&eq->dev->ibdev, WEIR_IB_CNT_STRAY_ENTRIES, 1);
+	ibdev_warn_ratelimited(&eq->dev->ibdev, "unexpected event %u on vector %u\n",
+			       type, eq->vector);
+}
+
 static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 {
 	u32 type = le32_get_bits(eqe->ctrl, WEIR_EQE_TYPE);
@@ -81,9 +85,9 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 	u32 number = le32_to_cpu(eqe->number);
 
 	/* Destroying an object waits only for the lines that its events are on. */
-	if (type != WEIR_EVENT_COMPLETION && eq->vector != WEIR_ASYNC_VECTOR) {
-		ibdev_warn_ratelimited(&eq->dev->ibdev, "event %u on vector %u\n",
-				       type, eq->vector);
+	if (eq->vector != (type == WEIR_EVENT_COMPLETION ? handle / WEIR_IB_CQS_A_VECTOR :
+							   WEIR_ASYNC_VECTOR)) {
+		weir_ib_stray_event(eq, type);
 		return;
 	}
 
@@ -120,7 +124,7 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 		weir_ib_srq_event(eq, IB_EVENT_SRQ_ERR, handle, number);
 		break;
 	default:
-		ibdev_warn_ratelimited(&eq->dev->ibdev, "unknown event %u\n", type);
+		weir_ib_stray_event(eq, type);
 		break;
 	}
 }

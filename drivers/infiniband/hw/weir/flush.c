@@ -83,6 +83,7 @@ bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc)
 		wq = list_first_entry(&cq->flushing, struct weir_ib_wq, flush_node);
 	} while (!weir_ib_wq_flush_one(wq, &slot));
 
+	weir_ib_count(cq->ibcq.device, WEIR_IB_CNT_FLUSHES, 1);
 	weir_ib_wc_init(wc, wq->qp, &slot, IB_WC_WR_FLUSH_ERR);
 	return true;
 }

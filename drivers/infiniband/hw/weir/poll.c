@@ -167,9 +167,11 @@ int weir_ib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	}
 	spin_unlock_irqrestore(&cq->lock, flags);
 
-	if (strays && !cq->counter)
+	if (strays && !cq->counter) {
+		weir_ib_count(ibcq->device, WEIR_IB_CNT_STRAY_ENTRIES, strays);
 		ibdev_err_ratelimited(ibcq->device, "%u completions of unknown work\n",
 				      strays);
+	}
 	return n;
 }
 

@@ -34,6 +34,7 @@ void weir_ib_news_work(struct work_struct *work)
 
 	if (!dev->failure_told && weir_ib_failed(dev)) {
 		dev->failure_told = true;
+		weir_ib_count(&dev->ibdev, WEIR_IB_CNT_DEVICE_FAILURES, 1);
 		ibdev_err(&dev->ibdev, "the device has failed\n");
 		weir_ib_tell(dev, IB_EVENT_DEVICE_FATAL);
 	}
@@ -79,6 +80,8 @@ int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 	attr->active_mtu = weir_ib_mtu(reply.port.log_mtu);
 	attr->gid_tbl_len = le32_to_cpu(dev->attr.nr_gids);
 	attr->pkey_tbl_len = 1;
+	attr->bad_pkey_cntr = le32_to_cpu(reply.port.bad_pkeys);
+	attr->qkey_viol_cntr = le32_to_cpu(reply.port.bad_qkeys);
 	attr->ip_gids = true;
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->max_msg_sz = le32_to_cpu(dev->attr.max_message);

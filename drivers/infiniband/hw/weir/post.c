@@ -371,7 +371,7 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 			       (weir_ib_wr_is_cross(wr) ? IB_SEND_WAIT_EN_LAST : 0)))
 		return weir_ib_bad_wr(qp, "unknown send flags %#x", wr->send_flags);
 	if (weir_ib_wq_full(&qp->sq, index))
-		return -ENOMEM;
+		return weir_ib_refuse_full(qp->ibqp.device);
 
 	/* A poll may have freed this slot since we looked; do not release it again. */
 	if (index - qp->sq.released >= weir_ib_ring_depth(&qp->sq.ring))
@@ -472,7 +472,7 @@ static int weir_ib_rq_put(struct weir_ib_qp *qp, const struct ib_recv_wr *wr, u3
 	if (READ_ONCE(qp->state) == IB_QPS_RESET)
 		return weir_ib_bad_wr(qp, "a receive before INIT");
 	if (weir_ib_wq_full(&qp->rq, index))
-		return -ENOMEM;
+		return weir_ib_refuse_full(qp->ibqp.device);
 	err = weir_ib_check_sges(qp->ibqp.device, &qp->rq, wr->sg_list, wr->num_sge);
 	if (err)
 		return err;

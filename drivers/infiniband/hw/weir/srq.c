@@ -168,7 +168,7 @@ static int weir_ib_srq_put(struct weir_ib_srq *srq, const struct ib_recv_wr *wr,
 	int err;
 
 	if (tag == weir_ib_ring_depth(&wq->ring))
-		return -ENOMEM;
+		return weir_ib_refuse_full(srq->ibsrq.device);
 	err = weir_ib_check_sges(srq->ibsrq.device, wq, wr->sg_list, wr->num_sge);
 	if (err)
 		return err;

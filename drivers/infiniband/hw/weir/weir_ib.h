@@ -66,6 +66,16 @@ struct weir_ib_eq {
 	char irq_name[IB_DEVICE_NAME_MAX + 16];
 };
 
+/* What only the driver can see. These follow the device's counters. */
+enum weir_ib_counter {
+	WEIR_IB_CNT_REFUSALS,
+	WEIR_IB_CNT_FULL_QUEUES,
+	WEIR_IB_CNT_STRAY_ENTRIES,
+	WEIR_IB_CNT_DEVICE_FAILURES,
+	WEIR_IB_CNT_FLUSHES,
+	WEIR_IB_NR_COUNTERS
+};
+
 struct weir_ib_dev {
 	struct ib_device ibdev;
 	struct weir_bus *bus;
@@ -79,6 +89,7 @@ struct weir_ib_dev {
 	struct ib_ext_ops ext_ops;
 	struct ida pds;
 	struct ida owners;
+	atomic64_t counters[WEIR_IB_NR_COUNTERS];
 
 	/*
 	 * By handle. Interrupt handlers use what they find here without a
@@ -235,11 +246,26 @@ static inline bool weir_ib_has(const struct weir_ib_dev *dev, u32 features)
 	return (le32_to_cpu(dev->attr.features) & features) == features;
 }
 
+static inline void weir_ib_count(struct ib_device *ibdev, enum weir_ib_counter id, u32 n)
+{
+	atomic64_add(n, &to_weir_dev(ibdev)->counters[id]);
+}
+
 /* Say why a consumer's request is refused, and yield @err. */
 #define weir_ib_refuse(ibdev, err, fmt, ...) ({				\
-	ibdev_notice_ratelimited(ibdev, fmt "\n", ##__VA_ARGS__);	\
+	struct ib_device *__ibdev = (ibdev);				\
+									\
+	weir_ib_count(__ibdev, WEIR_IB_CNT_REFUSALS, 1);		\
+	ibdev_notice_ratelimited(__ibdev, fmt "\n", ##__VA_ARGS__);	\
 	(err);								\
 })
+
+/* A consumer may post until this happens, so it is not logged. */
+static inline int weir_ib_refuse_full(struct ib_device *ibdev)
+{
+	weir_ib_count(ibdev, WEIR_IB_CNT_FULL_QUEUES, 1);
+	return -ENOMEM;
+}
 
 /* ring.c */
 int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,

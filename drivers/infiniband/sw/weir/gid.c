@@ -102,6 +102,17 @@ static struct weir_address *weir_address_find_any(const struct sk_buff *skb, boo
 	return NULL;
 }
 
+/* Returns false for an IPv6 packet that poses as IPv4. */
+static bool weir_skb_dest(const struct sk_buff *skb, struct in6_addr *gid)
+{
+	if (ip_hdr(skb)->version == 4) {
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, gid);
+		return true;
+	}
+	*gid = ipv6_hdr(skb)->daddr;
+	return !ipv6_addr_v4mapped(gid);
+}
+
 /*
  * The entry that a packet is for. As with a real port, it must have come in on
  * the entry's own interface, unless it never left the namespace.
@@ -111,13 +122,8 @@ struct weir_address *weir_address_find(const struct sk_buff *skb)
 	struct weir_address *addr;
 	struct in6_addr gid;
 
-	if (ip_hdr(skb)->version == 4)
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &gid);
-	else if (!ipv6_addr_v4mapped(&ipv6_hdr(skb)->daddr))
-		gid = ipv6_hdr(skb)->daddr;
-	else
+	if (!weir_skb_dest(skb, &gid))
 		return NULL;
-
 	if (weir_gid_is_multicast(gid.s6_addr))
 		return weir_address_find_any(skb, ipv6_addr_v4mapped(&gid));
 
@@ -130,4 +136,23 @@ struct weir_address *weir_address_find(const struct sk_buff *skb)
 			return addr;
 	}
 	return NULL;
+}
+
+/* For a packet that has no entry: the link with its address, or else with its interface. */
+struct weir_link *weir_address_nearest(const struct sk_buff *skb)
+{
+	struct weir_link *link = NULL;
+	struct weir_address *addr;
+	struct in6_addr gid;
+	unsigned int bucket;
+
+	weir_skb_dest(skb, &gid);
+	hash_for_each_rcu(weir_addresses, bucket, addr, node) {
+		if (ipv6_addr_equal(&addr->gid, &gid) &&
+		    net_eq(dev_net(addr->netdev), dev_net(skb->dev)))
+			return addr->link;
+		if (weir_came_by(skb, addr->netdev))
+			link = addr->link;
+	}
+	return link;
 }

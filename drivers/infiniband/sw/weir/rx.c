@@ -47,6 +47,18 @@ static void weir_rx_burst(struct weir_link *link, struct sk_buff *skb,
 	consume_skb(skb);
 }
 
+static struct weir_burst weir_skb_burst(const struct sk_buff *skb)
+{
+	u32 len = skb->len - skb_transport_offset(skb) - sizeof(struct udphdr);
+
+	return (struct weir_burst) {
+		.header = skb_network_header(skb),
+		.header_len = skb_network_header_len(skb) + sizeof(struct udphdr),
+		.segment = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : len,
+		.len = len,
+	};
+}
+
 /*
  * Take a packet or burst for UDP port 4791, whose headers are in the head.
  * Returns false, and leaves @skb to the caller, if it is for none of our GIDs.
@@ -54,19 +66,32 @@ static void weir_rx_burst(struct weir_link *link, struct sk_buff *skb,
 bool weir_rx_skb(struct sk_buff *skb)
 {
 	struct weir_address *addr = weir_address_find(skb);
-	struct weir_burst burst = {
-		.header = skb_network_header(skb),
-		.header_len = skb_network_header_len(skb) + sizeof(struct udphdr),
-		.len = skb->len - skb_transport_offset(skb) - sizeof(struct udphdr),
-	};
+	struct weir_burst burst = weir_skb_burst(skb);
 
 	if (!addr)
 		return false;
 
 	burst.gid_index = addr->index;
-	burst.segment = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : burst.len;
 	weir_rx_burst(addr->link, skb, &burst);
 	return true;
+}
+
+/* Take a single packet that weir_rx_skb() has left. */
+void weir_rx_stray(struct sk_buff *skb)
+{
+	struct weir_burst burst = weir_skb_burst(skb);
+	struct weir_link *link;
+
+	/* The IP stack's copy of our own multicast is no loss. */
+	if (skb->pkt_type == PACKET_LOOPBACK) {
+		consume_skb(skb);
+		return;
+	}
+
+	link = weir_address_nearest(skb);
+	if (link)
+		weir_hca_drop(link->hca, &burst, 0, WEIR_CNT_RX_UNKNOWN_ADDRESS, 1);
+	kfree_skb_reason(skb, SKB_DROP_REASON_NO_SOCKET);
 }
 
 static void weir_loop_work(struct work_struct *work)

@@ -32,7 +32,7 @@ static struct weir_socket **weir_net_socket(struct net *net)
 static int weir_udp_receive(struct sock *sk, struct sk_buff *skb)
 {
 	if (!weir_rx_skb(skb))
-		kfree_skb_reason(skb, SKB_DROP_REASON_NO_SOCKET);
+		weir_rx_stray(skb);
 	return 0;
 }
 

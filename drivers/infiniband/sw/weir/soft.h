@@ -106,9 +106,11 @@ void weir_socket_put(struct weir_socket *socket);
 int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr);
 void weir_address_del(struct weir_bus *bus, u32 index);
 struct weir_address *weir_address_find(const struct sk_buff *skb);
+struct weir_link *weir_address_nearest(const struct sk_buff *skb);
 
 /* rx.c */
 bool weir_rx_skb(struct sk_buff *skb);
+void weir_rx_stray(struct sk_buff *skb);
 int weir_loops_create(struct weir_link *link);
 void weir_loops_destroy(struct weir_link *link);
 bool weir_loop_crowded(struct weir_link *link);

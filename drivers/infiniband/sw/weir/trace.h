@@ -7,6 +7,68 @@
 #define WEIR_SOFT_TRACE_H
 
 #include <linux/tracepoint.h>
+#include <linux/weir/hw.h>
+
+TRACE_EVENT(weir_drop,
+	    TP_PROTO(u64 guid, u32 qpn, const u8 *peer, enum weir_counter cause, u32 packets),
+	    TP_ARGS(guid, qpn, peer, cause, packets),
+	    TP_STRUCT__entry(__field(u64, guid)
+			     __field(u32, qpn)
+			     __field(u32, packets)
+			     __array(u8, peer, 16)
+			     __string(cause, weir_counter_names[cause])),
+	    TP_fast_assign(__entry->guid = guid;
+			   __entry->qpn = qpn;
+			   __entry->packets = packets;
+			   memcpy(__entry->peer, peer, sizeof(__entry->peer));
+			   __assign_str(cause);),
+	    TP_printk("guid=%016llx qpn=%u peer=%pI6c packets=%u cause=%s",
+		      __entry->guid, __entry->qpn, __entry->peer, __entry->packets,
+		      __get_str(cause)));
+
+TRACE_EVENT(weir_retransmit,
+	    TP_PROTO(u64 guid, u32 qpn, u32 psn, u32 packets, const char *cause),
+	    TP_ARGS(guid, qpn, psn, packets, cause),
+	    TP_STRUCT__entry(__field(u64, guid)
+			     __field(u32, qpn)
+			     __field(u32, psn)
+			     __field(u32, packets)
+			     __string(cause, cause)),
+	    TP_fast_assign(__entry->guid = guid;
+			   __entry->qpn = qpn;
+			   __entry->psn = psn;
+			   __entry->packets = packets;
+			   __assign_str(cause);),
+	    TP_printk("guid=%016llx qpn=%u psn=%u packets=%u cause=%s",
+		      __entry->guid, __entry->qpn, __entry->psn, __entry->packets,
+		      __get_str(cause)));
+
+TRACE_EVENT(weir_work_error,
+	    TP_PROTO(u64 guid, u32 qpn, bool recv, enum weir_wc_status status),
+	    TP_ARGS(guid, qpn, recv, status),
+	    TP_STRUCT__entry(__field(u64, guid)
+			     __field(u32, qpn)
+			     __field(bool, recv)
+			     __string(status, weir_status_names[status])),
+	    TP_fast_assign(__entry->guid = guid;
+			   __entry->qpn = qpn;
+			   __entry->recv = recv;
+			   __assign_str(status);),
+	    TP_printk("guid=%016llx qpn=%u queue=%s status=%s",
+		      __entry->guid, __entry->qpn, __entry->recv ? "recv" : "send",
+		      __get_str(status)));
+
+TRACE_EVENT(weir_qp_error,
+	    TP_PROTO(u64 guid, u32 qpn, const char *cause),
+	    TP_ARGS(guid, qpn, cause),
+	    TP_STRUCT__entry(__field(u64, guid)
+			     __field(u32, qpn)
+			     __string(cause, cause)),
+	    TP_fast_assign(__entry->guid = guid;
+			   __entry->qpn = qpn;
+			   __assign_str(cause);),
+	    TP_printk("guid=%016llx qpn=%u cause=%s",
+		      __entry->guid, __entry->qpn, __get_str(cause)));
 
 DECLARE_EVENT_CLASS(weir_wait,
 		    TP_PROTO(u64 guid, u32 qpn, u32 cqn, u64 threshold, u64 count),

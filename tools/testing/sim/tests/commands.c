@@ -14,12 +14,14 @@
 
 static void refuse(u8 opcode, const struct weir_cmd *cmd, u32 status)
 {
+	u64 errors = drv_counter(dev_a, WEIR_CNT_COMMAND_ERRORS);
 	u32 before = sim_engine_allocations();
 
 	sim_faults.stray_dma = status == WEIR_CMD_BAD_ADDRESS;
 	CHECK_EQ(drv_cmd(dev_a, opcode, cmd), status);
 	CHECK_EQ(sim_engine_allocations(), before);
 	sim_faults.stray_dma = false;
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_COMMAND_ERRORS), errors + 1);
 }
 
 static struct weir_device_attr query_device(void)
@@ -536,4 +538,5 @@ SEEDED_TEST(unmapped_rings_fail_the_device, 20)
 
 	drv_enable(dev_a);
 	CHECK_EQ(le32_to_cpu(query_device().nr_vectors), SIM_VECTORS);
+	CHECK(drv_counter(dev_a, WEIR_CNT_RX_WHILE_FAILED));
 }

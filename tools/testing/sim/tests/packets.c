@@ -71,6 +71,11 @@ TEST(each_drop_has_its_counter)
 			       FRAME(UD_SEND, .qkey = TEST_QKEY, .len = 260)),
 		    WEIR_CNT_RX_BAD_LENGTH);
 
+	expect_drop(altered(qp, 3, 0x02), WEIR_CNT_RX_BAD_PKEY);
+	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_PORT, 0), WEIR_CMD_OK);
+	CHECK_EQ(le32_to_cpu(dev_a->reply.port.bad_pkeys), 2);
+	CHECK_EQ(le32_to_cpu(dev_a->reply.port.bad_qkeys), 1);
+
 	pkt = peer_build(qp, FRAME(SEND_ONLY));
 	pkt->header[0] ^= 0x11;
 	expect_drop(pkt, WEIR_CNT_RX_BAD_HEADER);

@@ -82,6 +82,9 @@ TEST(each_nak_has_its_status)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ERROR_NAKS_RECEIVED), i);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ERROR_COMPLETIONS), i);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_FLUSHED_COMPLETIONS), 2 * i);
+	/* A move that the driver asks for is no error. */
+	drv_qp_move(peer_connect(), WEIR_QPS_ERR);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_QP_ERRORS), i);
 }
 
 TEST(bad_responses)

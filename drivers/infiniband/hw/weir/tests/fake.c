@@ -109,6 +109,7 @@ static u8 fake_execute(struct fake *fake, const struct weir_cmd *cmd,
 		reply->port.up = !fake->port_fails_at || fake->port_queries < fake->port_fails_at;
 		reply->port.log_mtu = 10;
 		return WEIR_CMD_OK;
+	case WEIR_CMD_QUERY_COUNTERS:
 	case WEIR_CMD_SET_GID:
 	case WEIR_CMD_CLEAR_GID:
 	case WEIR_CMD_DESTROY_MR:

@@ -160,6 +160,7 @@ static void fault_objects_of_another_device(struct kunit *test)
 	wt_refused(rc, &cross.wr, -EINVAL);
 	cross = wt_enable_wr(0, IB_WR_SEND_ENABLE, other->qp, 0, 0);
 	wt_refused(rc, &cross.wr, -EINVAL);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, fake->dev, "driver_refusals"), 6);
 }
 
 static void fault_unknown_qp_state(struct kunit *test)
@@ -220,6 +221,7 @@ static void fault_stray_completion(struct kunit *test)
 		wt_done(end, 10 + i);
 	}
 	KUNIT_EXPECT_EQ(test, ib_poll_cq(end->cq, 1, &end->wc), 0);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, fake->dev, "driver_stray_entries"), 1);
 }
 
 static const struct fault_event {
@@ -258,6 +260,8 @@ static void fault_stray_events(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, wt_event_count(end, type), type == event->told);
 	KUNIT_EXPECT_EQ(test, atomic_read(&end->events.completions), 0);
 	KUNIT_EXPECT_EQ(test, le32_to_cpu(fake->eqs[0].record->host_index), 4);
+	/* An event for an object that has gone is no fault. */
+	KUNIT_EXPECT_EQ(test, wt_counter(test, fake->dev, "driver_stray_entries"), 1);
 }
 
 /* Destruction waits only for the lines that an object's events belong on. */
@@ -275,6 +279,7 @@ static void fault_event_on_another_vector(struct kunit *test)
 		       fake_cq(end)->number);
 	fake_interrupt(fake, 0);
 	KUNIT_EXPECT_EQ(test, atomic_read(&end->events.completions), 0);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, fake->dev, "driver_stray_entries"), 2);
 }
 
 static void fault_expect_dead(struct wt_end *end, struct wt_events *seen)
@@ -293,6 +298,7 @@ static void fault_expect_dead(struct wt_end *end, struct wt_events *seen)
 	fake_interrupt(fake, 0);
 	wt_settle();
 	KUNIT_EXPECT_EQ(test, atomic_read(&seen->async[IB_EVENT_DEVICE_FATAL]), 1);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, fake->dev, "device_failures"), 1);
 }
 
 static void fault_device_reports_failure(struct kunit *test)

@@ -17,6 +17,7 @@ static void qp_device_and_port(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, dev->attrs.device_cap_flags,
 			IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_RC_RNR_NAK_GEN |
 			IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
+			IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
 			IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
 			IB_DEVICE_SRQ_RESIZE | IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE);
 	KUNIT_EXPECT_EQ(test, dev->attrs.kernel_cap_flags,
@@ -52,6 +53,7 @@ static void qp_largest_queues(struct kunit *test)
 		.cap = { max->max_qp_wr, max->max_qp_wr, max->max_send_sge,
 			 max->max_recv_sge, QP_MAX_INLINE },
 	});
+	u64 full = wt_counter(test, dev, "driver_full_queues");
 	const struct ib_recv_wr recv = {};
 	u64 next[2] = {};
 	int i;
@@ -64,6 +66,7 @@ static void qp_largest_queues(struct kunit *test)
 	for (i = 0; i < max->max_qp_wr; i++)
 		wt_send(end, i, wt_sge(end, 8, 8), 0);
 	wt_refused(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND }, -ENOMEM);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, dev, "driver_full_queues") - full, 2);
 
 	for (i = 0; i < 2 * max->max_qp_wr; i++) {
 		KUNIT_ASSERT_TRUE(test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc)));

@@ -40,6 +40,7 @@ static struct wt_pair srq_pair(struct srq_scene *s, enum ib_qp_type type, struct
 /* Post empty receives with the IDs from @first on. Returns how many had room. */
 static int srq_fill(struct srq_scene *s, u64 first)
 {
+	u64 full = wt_counter(s->test, s->srq->device, "driver_full_queues");
 	struct ib_recv_wr wr = { .wr_id = first };
 	const struct ib_recv_wr *bad = NULL;
 	int err;
@@ -48,6 +49,8 @@ static int srq_fill(struct srq_scene *s, u64 first)
 		KUNIT_ASSERT_LT(s->test, wr.wr_id++ - first, SRQ_DEPTH);
 	KUNIT_EXPECT_EQ(s->test, err, -ENOMEM);
 	KUNIT_EXPECT_PTR_EQ(s->test, bad, &wr);
+	KUNIT_EXPECT_EQ(s->test, wt_counter(s->test, s->srq->device, "driver_full_queues"),
+			full + 1);
 	return wr.wr_id - first;
 }
 

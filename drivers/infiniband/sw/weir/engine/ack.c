@@ -42,10 +42,13 @@ void weir_req_pause(struct weir_qp *qp, u64 ns)
 	weir_task_schedule_at(&qp->send_task, qp->req.deadline);
 }
 
-void weir_req_rewind(struct weir_qp *qp)
+/* Go back to the oldest PSN, for the @cause that the tracepoint shows. */
+void weir_req_rewind(struct weir_qp *qp, const char *cause)
 {
 	struct weir_requester *req = &qp->req;
 
+	trace_weir_retransmit(qp->hca->guid, qp->obj.number, req->una & WEIR_PSN_MASK,
+			      req->high - req->una, cause);
 	req->psn = req->una;
 	req->rewound = req->una;
 	req->asked = req->una;
@@ -55,11 +58,11 @@ void weir_req_rewind(struct weir_qp *qp)
 	req->paused = false;
 }
 
-static void weir_req_retry(struct weir_qp *qp)
+static void weir_req_retry(struct weir_qp *qp, const char *cause)
 {
 	weir_pace_lost(qp);
 	if (qp->req.retries++ < qp->attr.retry_count)
-		weir_req_rewind(qp);
+		weir_req_rewind(qp, cause);
 	else
 		weir_req_abort(qp, WEIR_WC_RETRY_EXCEEDED);
 }
@@ -69,7 +72,7 @@ static void weir_req_lost(struct weir_qp *qp, u32 psn)
 {
 	if (weir_qp_is_sending(qp) && qp->req.una != qp->req.high &&
 	    weir_before(qp->req.rewound, psn))
-		weir_req_retry(qp);
+		weir_req_retry(qp, "gap");
 }
 
 /* The timer is never moved back or cancelled, so it may well be early. */
@@ -87,7 +90,7 @@ void weir_req_check_deadline(struct weir_qp *qp)
 		req->deadline = 0;
 	} else {
 		weir_count(qp->hca, WEIR_CNT_ACK_TIMEOUTS);
-		weir_req_retry(qp);
+		weir_req_retry(qp, "timeout");
 	}
 }
 
@@ -206,7 +209,7 @@ static void weir_req_rnr(struct weir_qp *qp, u8 code)
 		return;
 	}
 	req->retries = 0;
-	weir_req_rewind(qp);
+	weir_req_rewind(qp, "rnr");
 	weir_req_pause(qp, weir_rnr_delay_ns(code));
 }
 
@@ -260,14 +263,14 @@ void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 		return;
 	}
 	if (psn - req->una >= req->high - req->una) {
-		weir_count(qp->hca, WEIR_CNT_RX_STALE_RESPONSE);
+		weir_qp_drop(qp, WEIR_CNT_RX_STALE_RESPONSE);
 		return;
 	}
 
 	if (ack && (pkt->syndrome & WEIR_SYN_KIND) == WEIR_SYN_KIND_ACK)
 		weir_req_ack_before(qp, psn + 1);
 	else if (!weir_req_ack_before(qp, psn))
-		weir_count(qp->hca, WEIR_CNT_RX_OUT_OF_SEQUENCE);
+		weir_qp_drop(qp, WEIR_CNT_RX_OUT_OF_SEQUENCE);
 	else if (ack)
 		weir_req_nak(qp, pkt->syndrome);
 	else

@@ -46,6 +46,21 @@ u64 weir_hca_counter(struct weir_hca *hca, enum weir_counter id)
 	}
 }
 
+static __le32 weir_port_counter(struct weir_hca *hca, enum weir_counter id)
+{
+	u64 count = weir_plat_counter(hca->plat, id);
+
+	return cpu_to_le32(min_t(u64, count, ~0U));
+}
+
+static void weir_cmd_query_port(struct weir_hca *hca, struct weir_port_attr *attr)
+{
+	attr->up = READ_ONCE(hca->link_up);
+	attr->log_mtu = READ_ONCE(hca->log_mtu);
+	attr->bad_pkeys = weir_port_counter(hca, WEIR_CNT_RX_BAD_PKEY);
+	attr->bad_qkeys = weir_port_counter(hca, WEIR_CNT_RX_BAD_QKEY);
+}
+
 static enum weir_cmd_status
 weir_cmd_query_counters(struct weir_hca *hca,
 			const struct weir_counters_attr *attr)
@@ -87,8 +102,7 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 		weir_cmd_query_device(hca, &reply->device);
 		return WEIR_CMD_OK;
 	case WEIR_CMD_QUERY_PORT:
-		reply->port.up = READ_ONCE(hca->link_up);
-		reply->port.log_mtu = READ_ONCE(hca->log_mtu);
+		weir_cmd_query_port(hca, &reply->port);
 		return WEIR_CMD_OK;
 	case WEIR_CMD_QUERY_COUNTERS:
 		return weir_cmd_query_counters(hca, &cmd->counters);
@@ -173,6 +187,8 @@ static bool weir_cmdq_step(struct weir_hca *hca)
 
 	number = le32_to_cpu(cmd.number);
 	status = weir_cmd_execute(hca, &cmd, &reply, &number);
+	if (status)
+		weir_count(hca, WEIR_CNT_COMMAND_ERRORS);
 	reply.ctrl = le32_encode_bits(status, WEIR_REPLY_STATUS);
 	reply.number = cpu_to_le32(number);
 	weir_entry_publish(&slot->reply, &reply, sizeof(reply), phase);

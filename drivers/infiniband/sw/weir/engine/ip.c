@@ -60,17 +60,26 @@ bool weir_gid_is_multicast(const u8 *gid)
 				       gid[0] == 0xff;
 }
 
+static void weir_gid_from_ipv4(u8 *gid, const u8 *address)
+{
+	memcpy(gid, weir_ipv4_prefix, WEIR_GID_IPV4_PREFIX);
+	memcpy(gid + WEIR_GID_IPV4_PREFIX, address, WEIR_GID_SIZE - WEIR_GID_IPV4_PREFIX);
+}
+
+void weir_net_source(u8 *gid, const u8 *header, u32 header_len)
+{
+	if (weir_net_is_ipv4(header_len))
+		weir_gid_from_ipv4(gid, ((const struct weir_ipv4 *)header)->source);
+	else
+		memcpy(gid, ((const struct weir_ipv6 *)header)->source, WEIR_GID_SIZE);
+}
+
 void weir_net_dest(u8 *gid, const u8 *header, u32 header_len)
 {
-	const struct weir_ipv4 *v4 = (const void *)header;
-	const struct weir_ipv6 *v6 = (const void *)header;
-
-	if (weir_net_is_ipv4(header_len)) {
-		memcpy(gid, weir_ipv4_prefix, sizeof(weir_ipv4_prefix));
-		memcpy(gid + WEIR_GID_IPV4_PREFIX, v4->dest, sizeof(v4->dest));
-	} else {
-		memcpy(gid, v6->dest, WEIR_GID_SIZE);
-	}
+	if (weir_net_is_ipv4(header_len))
+		weir_gid_from_ipv4(gid, ((const struct weir_ipv4 *)header)->dest);
+	else
+		memcpy(gid, ((const struct weir_ipv6 *)header)->dest, WEIR_GID_SIZE);
 }
 
 /* Both addresses are of one family. Returns the size of the headers. */

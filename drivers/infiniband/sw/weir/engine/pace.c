@@ -136,7 +136,7 @@ void weir_pace_check_probe(struct weir_qp *qp)
 	weir_count(qp->hca, WEIR_CNT_EARLY_RETRIES);
 	pace->backoff += pace->backoff < WEIR_MAX_BACKOFF;
 	weir_pace_lost(qp);
-	weir_req_rewind(qp);
+	weir_req_rewind(qp, "early");
 	qp->req.deadline = deadline;
 }
 

@@ -31,8 +31,8 @@
  *	The Ethernet CRC-32, with no inversion before or after. Data path only.
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
- * trace_weir_wait_hold(), trace_weir_wait_wake(), trace_weir_enable()
- *	Tracepoints, which may do nothing.
+ * trace_weir_*()
+ *	The tracepoints of Documentation/monitoring.rst, which may do nothing.
  *
  * The engine runs in two kinds of context. The control path is the registers
  * and commands: one call at a time, which may sleep. The data path is doorbells,

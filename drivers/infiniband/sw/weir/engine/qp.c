@@ -10,7 +10,7 @@ static void weir_qp_return_receive(struct weir_qp *qp)
 }
 
 /* Enter the error state, in which all work, old or new, is flushed. */
-void weir_qp_fail(struct weir_qp *qp)
+void weir_qp_flush(struct weir_qp *qp)
 {
 	bool entering = qp->state != WEIR_QPS_ERR;
 
@@ -25,11 +25,25 @@ void weir_qp_fail(struct weir_qp *qp)
 	}
 }
 
+static void weir_qp_report(struct weir_qp *qp, const char *cause)
+{
+	weir_count(qp->hca, WEIR_CNT_QP_ERRORS);
+	trace_weir_qp_error(qp->hca->guid, qp->obj.number, cause);
+}
+
+/* The same by the device's own decision, for the @cause that the tracepoint shows. */
+void weir_qp_fail(struct weir_qp *qp, const char *cause)
+{
+	weir_qp_report(qp, cause);
+	weir_qp_flush(qp);
+}
+
 /* A send has failed. Without acknowledgements, receiving can go on. */
 void weir_qp_fail_send(struct weir_qp *qp)
 {
+	weir_qp_report(qp, "send");
 	if (qp->type == WEIR_QPT_RC) {
-		weir_qp_fail(qp);
+		weir_qp_flush(qp);
 		return;
 	}
 	qp->state = WEIR_QPS_SQE;
@@ -50,7 +64,7 @@ static void weir_qp_check_drained(struct weir_qp *qp)
 void weir_qp_unlock(struct weir_qp *qp)
 {
 	if (unlikely(qp->broken) && qp->state != WEIR_QPS_ERR) {
-		weir_qp_fail(qp);
+		weir_qp_fail(qp, "queue");
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_FATAL);
 	}
 	if (unlikely(qp->draining))

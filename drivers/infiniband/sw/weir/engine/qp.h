@@ -266,9 +266,17 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
 	return (struct weir_tx) {
 		.hca = qp->hca,
 		.path = &qp->path,
+		.qpn = qp->obj.number,
 		.budget = WEIR_TX_BUDGET,
 		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
 	};
+}
+
+/* A packet from the peer of a connected QP goes no further. */
+static inline void weir_qp_drop(struct weir_qp *qp, enum weir_counter cause)
+{
+	weir_count(qp->hca, cause);
+	trace_weir_drop(qp->hca->guid, qp->obj.number, qp->path.av.dgid, cause, 1);
 }
 
 /* qp.c. Of what follows, all that takes a QP wants it locked, but for the kick. */
@@ -279,7 +287,8 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number);
 void weir_qp_kick(struct weir_qp *qp);
 void weir_qp_unlock(struct weir_qp *qp);
 void weir_qp_reset(struct weir_qp *qp);
-void weir_qp_fail(struct weir_qp *qp);
+void weir_qp_flush(struct weir_qp *qp);
+void weir_qp_fail(struct weir_qp *qp, const char *cause);
 void weir_qp_fail_send(struct weir_qp *qp);
 
 /* qp_attr.c */
@@ -347,7 +356,7 @@ enum weir_wc_status weir_flight_fetch(struct weir_qp *qp, u32 index,
 void weir_req_run(struct weir_qp *qp);
 void weir_req_retire(struct weir_qp *qp);
 void weir_req_progress(struct weir_qp *qp, u32 psn);
-void weir_req_rewind(struct weir_qp *qp);
+void weir_req_rewind(struct weir_qp *qp, const char *cause);
 void weir_req_pause(struct weir_qp *qp, u64 ns);
 void weir_req_check_deadline(struct weir_qp *qp);
 void weir_req_receive(struct weir_qp *qp, const struct weir_packet *pkt);

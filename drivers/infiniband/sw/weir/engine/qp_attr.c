@@ -136,7 +136,7 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 		qp->draining |= qp->state == WEIR_QPS_RTS;
 		break;
 	case WEIR_QPS_ERR:
-		weir_qp_fail(qp);
+		weir_qp_flush(qp);
 		break;
 	default:
 		break;

@@ -180,13 +180,16 @@ static void weir_resp_end(struct weir_qp *qp)
 {
 	struct weir_responder *resp = &qp->resp;
 
-	if (resp->recv_status)
+	if (resp->recv_status) {
 		weir_rq_fail(qp, resp->recv_status);
-	weir_qp_fail(qp);
-	if (!resp->recv_status)
-		weir_event_raise(qp->hca, &qp->events,
-				 resp->syndrome == WEIR_SYN_ACCESS ?
-				 WEIR_EVENT_QP_ACCESS : WEIR_EVENT_QP_REQUEST);
+		weir_qp_fail(qp, "receive");
+	} else if (resp->syndrome == WEIR_SYN_ACCESS) {
+		weir_qp_fail(qp, "peer_access");
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_ACCESS);
+	} else {
+		weir_qp_fail(qp, "peer_request");
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_REQUEST);
+	}
 }
 
 static enum weir_tx_result weir_resp_send_reply(struct weir_qp *qp,

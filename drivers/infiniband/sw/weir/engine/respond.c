@@ -20,7 +20,7 @@ static void weir_resp_ack(struct weir_responder *resp)
 /* UC loses the rest of the message. A receive that it took serves the next one. */
 static bool weir_resp_abandon(struct weir_qp *qp, enum weir_counter cause)
 {
-	weir_count(qp->hca, cause);
+	weir_qp_drop(qp, cause);
 	qp->resp.kind = 0;
 	qp->resp.offset = 0;
 	return false;
@@ -45,7 +45,7 @@ static bool weir_resp_refuse(struct weir_qp *qp, u8 syndrome,
 		if (status)
 			weir_rq_fail(qp, status);
 		if (status && status != WEIR_WC_LOCAL_LENGTH)
-			weir_qp_fail(qp);
+			weir_qp_fail(qp, "receive");
 		return weir_resp_abandon(qp, WEIR_CNT_RX_UC_REFUSED);
 	}
 
@@ -350,13 +350,13 @@ static void weir_resp_rc(struct weir_qp *qp, const struct weir_packet *pkt, u32 
 	if (psn == resp->psn) {
 		weir_resp_rc_next(qp, pkt);
 	} else if (weir_before(psn, resp->psn)) {
-		weir_count(qp->hca, WEIR_CNT_RX_DUPLICATE);
+		weir_qp_drop(qp, WEIR_CNT_RX_DUPLICATE);
 		if (pkt->flags & WEIR_PKT_FETCH)
 			weir_resp_replay(qp, pkt, psn);
 		else
 			weir_resp_ack(resp);
 	} else {
-		weir_count(qp->hca, WEIR_CNT_RX_OUT_OF_SEQUENCE);
+		weir_qp_drop(qp, WEIR_CNT_RX_OUT_OF_SEQUENCE);
 		if (!resp->gap_reported)
 			weir_resp_defer(qp, WEIR_SYN_SEQUENCE);
 	}
@@ -369,7 +369,7 @@ static void weir_resp_uc(struct weir_qp *qp, const struct weir_packet *pkt, u32 
 	bool first = pkt->flags & WEIR_PKT_FIRST;
 
 	if (resp->established && resp->psn - psn - 1 < WEIR_UC_HISTORY) {
-		weir_count(qp->hca, WEIR_CNT_RX_DUPLICATE);
+		weir_qp_drop(qp, WEIR_CNT_RX_DUPLICATE);
 		return;
 	}
 
@@ -386,7 +386,7 @@ void weir_resp_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 	u32 psn = weir_psn_expand(pkt->psn, resp->psn);
 
 	if (resp->failing || qp->broken) {
-		weir_count(qp->hca, WEIR_CNT_RX_BAD_QP_STATE);
+		weir_qp_drop(qp, WEIR_CNT_RX_BAD_QP_STATE);
 		return;
 	}
 	if (qp->state == WEIR_QPS_RTR && !resp->established)

@@ -18,6 +18,24 @@ struct weir_rx {
 	bool from_peer;		/* as far as that has been checked */
 };
 
+/* @packets of @burst go no further. @qpn is 0 if their headers have not told it. */
+void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn,
+		   enum weir_counter cause, u32 packets)
+{
+	u8 peer[WEIR_GID_SIZE] = {};
+
+	if (weir_net_valid(burst->header, burst->header_len))
+		weir_net_source(peer, burst->header, burst->header_len);
+	weir_plat_count(hca->plat, cause, packets);
+	trace_weir_drop(hca->guid, qpn, peer, cause, packets);
+}
+
+static void weir_rx_drop(struct weir_rx *rx, const struct weir_packet *pkt,
+			 enum weir_counter cause)
+{
+	weir_hca_drop(rx->hca, rx->burst, pkt->dest_qp, cause, 1);
+}
+
 /* A run of packets for one QP has ended, so it says all that it has to, once. */
 static void weir_rx_leave(struct weir_rx *rx)
 {
@@ -121,13 +139,13 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 	struct weir_qp *qp = rx->qp;
 
 	if (!weir_rx_transport_valid(qp, pkt)) {
-		weir_count(rx->hca, WEIR_CNT_RX_BAD_OPCODE);
+		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_OPCODE);
 	} else if (!weir_rx_state_valid(qp, pkt)) {
-		weir_count(rx->hca, WEIR_CNT_RX_BAD_QP_STATE);
+		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_QP_STATE);
 	} else if (weir_qp_is_datagram(qp)) {
 		weir_ud_receive(qp, pkt, rx->burst, size);
 	} else if (!rx->from_peer && !weir_rx_from_peer(qp, rx->burst)) {
-		weir_count(rx->hca, WEIR_CNT_RX_BAD_SOURCE);
+		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_SOURCE);
 	} else {
 		rx->from_peer = true;
 		weir_rx_deliver_connected(rx, pkt);
@@ -140,11 +158,11 @@ static void weir_rx_deliver_group(struct weir_rx *rx,
 	const struct weir_member *member = weir_group_next(rx->hca, rx->dest, NULL);
 
 	if ((pkt->opcode & WEIR_WIRE_TRANSPORT) != WEIR_WIRE_UD) {
-		weir_count(rx->hca, WEIR_CNT_RX_BAD_OPCODE);
+		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_OPCODE);
 		return;
 	}
 	if (!member || pkt->dest_qp != WEIR_MULTICAST_QP) {
-		weir_count(rx->hca, WEIR_CNT_RX_UNKNOWN_GROUP);
+		weir_rx_drop(rx, pkt, WEIR_CNT_RX_UNKNOWN_GROUP);
 		return;
 	}
 	for (; member; member = weir_group_next(rx->hca, rx->dest, member))
@@ -173,7 +191,9 @@ static bool weir_rx_burst_valid(struct weir_hca *hca,
 {
 	enum weir_counter fault;
 
-	if (!weir_net_valid(burst->header, burst->header_len))
+	if (READ_ONCE(hca->failed))
+		fault = WEIR_CNT_RX_WHILE_FAILED;
+	else if (!weir_net_valid(burst->header, burst->header_len))
 		fault = WEIR_CNT_RX_BAD_HEADER;
 	else if (burst->segment < WEIR_MIN_PACKET || !burst->len)
 		fault = WEIR_CNT_RX_TRUNCATED;
@@ -182,7 +202,7 @@ static bool weir_rx_burst_valid(struct weir_hca *hca,
 	else
 		return true;
 
-	weir_plat_count(hca->plat, fault, packets);
+	weir_hca_drop(hca, burst, 0, fault, packets);
 	return false;
 }
 
@@ -191,9 +211,6 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 {
 	struct weir_rx rx = { .hca = hca, .burst = burst };
 	u32 packets = 1, i;
-
-	if (READ_ONCE(hca->failed))
-		return;
 
 	if (burst->segment && burst->len > burst->segment)
 		packets = DIV_ROUND_UP(burst->len, burst->segment);
@@ -218,7 +235,7 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		enum weir_counter fault;
 
 		if (!weir_rx_parse(&rx, &pkt, i, data, size, &fault))
-			weir_count(hca, fault);
+			weir_rx_drop(&rx, &pkt, fault);
 		else if (rx.multicast)
 			weir_rx_deliver_group(&rx, &pkt, size);
 		else

@@ -55,7 +55,10 @@ void weir_tx_flush(struct weir_tx *tx)
 		weir_plat_count(plat, WEIR_CNT_TX_BYTES, tx->len);
 	}
 	weir_plat_count(plat, counter, tx->packets);
-	tx->lost |= counter == WEIR_CNT_TX_ERRORS;
+	if (unlikely(counter == WEIR_CNT_TX_ERRORS)) {
+		trace_weir_drop(tx->hca->guid, tx->qpn, path->av.dgid, counter, tx->packets);
+		tx->lost = true;
+	}
 
 	weir_net_set_id(path->header, path->header_len,
 			weir_net_id(path->header, path->header_len) + tx->packets);

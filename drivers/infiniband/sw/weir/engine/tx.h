@@ -22,6 +22,7 @@ struct weir_path {
 struct weir_tx {
 	struct weir_hca *hca;
 	struct weir_path *path;
+	u32 qpn;
 	int budget;
 	bool unreliable;
 	bool lost;		/* the host has dropped a burst */

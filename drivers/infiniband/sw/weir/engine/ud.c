@@ -111,17 +111,21 @@ static enum weir_wc_status weir_ud_place(struct weir_qp *qp,
 
 /* If it does, it has taken a receive, whose soundness is in *@status. */
 static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt,
-			    enum weir_wc_status *status)
+			    const struct weir_burst *burst, enum weir_wc_status *status)
 {
+	enum weir_counter cause;
+
 	/* The MAD layer never replaces a receive that failed. */
 	if (qp->type == WEIR_QPT_GSI && pkt->len != WEIR_MAD_SIZE)
-		weir_count(qp->hca, WEIR_CNT_RX_BAD_LENGTH);
+		cause = WEIR_CNT_RX_BAD_LENGTH;
 	else if (pkt->qkey != le32_to_cpu(qp->attr.qkey))
-		weir_count(qp->hca, WEIR_CNT_RX_BAD_QKEY);
+		cause = WEIR_CNT_RX_BAD_QKEY;
 	else if (!weir_rq_take(qp, status))
-		weir_count(qp->hca, WEIR_CNT_RX_NO_RECEIVE);
+		cause = WEIR_CNT_RX_NO_RECEIVE;
 	else
 		return true;
+
+	weir_hca_drop(qp->hca, burst, qp->obj.number, cause, 1);
 	return false;
 }
 
@@ -136,7 +140,7 @@ void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt,
 	};
 	enum weir_wc_status status;
 
-	if (!weir_ud_accepts(qp, pkt, &status))
+	if (!weir_ud_accepts(qp, pkt, burst, &status))
 		return;
 
 	if (!status)
@@ -145,7 +149,7 @@ void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt,
 		weir_rq_fail(qp, status);
 		/* Anyone can send too much, and that must not stop the QP. */
 		if (status != WEIR_WC_LOCAL_LENGTH)
-			weir_qp_fail(qp);
+			weir_qp_fail(qp, "receive");
 		return;
 	}
 

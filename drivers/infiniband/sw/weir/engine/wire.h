@@ -181,6 +181,7 @@ static inline bool weir_net_is_ipv4(u32 header_len)
 
 bool weir_gid_is_ipv4(const u8 *gid);
 bool weir_gid_is_multicast(const u8 *gid);
+void weir_net_source(u8 *gid, const u8 *header, u32 header_len);
 void weir_net_dest(u8 *gid, const u8 *header, u32 header_len);
 u32 weir_net_build(u8 *header, const u8 *sgid, const struct weir_av *av);
 bool weir_net_valid(const u8 *header, u32 header_len);

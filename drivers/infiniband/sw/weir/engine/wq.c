@@ -91,16 +91,9 @@ static void weir_wq_finish(struct weir_qp *qp, struct weir_wq *wq,
 			   struct weir_cqe *cqe, bool solicited)
 {
 	__le32 index = weir_wq_advance(qp, wq);
-	u32 status;
 
 	if (!cqe)
 		return;
-
-	status = le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
-	if (status)
-		weir_count(qp->hca, status == WEIR_WC_FLUSHED ?
-				    WEIR_CNT_FLUSHED_COMPLETIONS :
-				    WEIR_CNT_ERROR_COMPLETIONS);
 
 	if (wq == &qp->rq)
 		cqe->ctrl |= cpu_to_le32(WEIR_CQE_RECV);
@@ -117,6 +110,12 @@ static void weir_wq_fail(struct weir_qp *qp, struct weir_wq *wq,
 		.ctrl = le32_encode_bits(status, WEIR_CQE_STATUS),
 	};
 
+	if (status == WEIR_WC_FLUSHED) {
+		weir_count(qp->hca, WEIR_CNT_FLUSHED_COMPLETIONS);
+	} else {
+		weir_count(qp->hca, WEIR_CNT_ERROR_COMPLETIONS);
+		trace_weir_work_error(qp->hca->guid, qp->obj.number, wq == &qp->rq, status);
+	}
 	weir_wq_finish(qp, wq, &cqe, false);
 }
 
