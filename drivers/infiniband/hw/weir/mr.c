@@ -54,8 +54,7 @@ int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key)
 	return err;
 }
 
-static int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd,
-			       struct weir_cmd *cmd)
+int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd)
 {
 	int err = weir_ib_key_create(pd, cmd, &mr->ibmr.lkey);
 
@@ -71,7 +70,8 @@ static void weir_ib_mr_free(struct weir_ib_mr *mr)
 	kfree(mr);
 }
 
-static struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err)
+/* The new @mr, or after an error that, with @mr freed. */
+struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err)
 {
 	if (!err)
 		return &mr->ibmr;
@@ -218,163 +218,6 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 		return ERR_PTR(weir_ib_refuse(ibmr->device, err,
 					      "an MR with a window bound to it cannot change"));
 	return ERR_PTR(err);
-}
-
-static size_t weir_ib_page_list_size(const struct weir_ib_page_list *list)
-{
-	return flex_array_size(list, pages, list->capacity);
-}
-
-static struct weir_ib_page_list *
-weir_ib_page_list_alloc(struct ib_device *ibdev, u32 capacity, gfp_t gfp)
-{
-	struct weir_ib_page_list *list;
-
-	list = kzalloc(struct_size(list, pages, capacity), gfp);
-	if (!list)
-		return NULL;
-
-	refcount_set(&list->refs, 1);
-	list->capacity = capacity;
-	list->ibdev = ibdev;
-	list->dma = ib_dma_map_single(ibdev, list->pages,
-				      weir_ib_page_list_size(list), DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ibdev, list->dma)) {
-		kfree(list);
-		return NULL;
-	}
-	return list;
-}
-
-void weir_ib_page_list_put(struct weir_ib_page_list *list)
-{
-	if (!list || !refcount_dec_and_test(&list->refs))
-		return;
-	ib_dma_unmap_single(list->ibdev, list->dma, weir_ib_page_list_size(list),
-			    DMA_TO_DEVICE);
-	kfree(list);
-}
-
-struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
-			       u32 max_pages)
-{
-	struct ib_device *ibdev = pd->device;
-	bool gaps = type == IB_MR_TYPE_SG_GAPS;
-	u32 words = gaps ? 2 * max_pages : max_pages;
-	struct weir_cmd cmd = {};
-	struct weir_ib_mr *mr;
-
-	if (type != IB_MR_TYPE_MEM_REG && !gaps)
-		return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
-					      "no MR has type %d", type));
-	if (!max_pages || max_pages > ibdev->attrs.max_fast_reg_page_list_len)
-		return ERR_PTR(weir_ib_refuse(ibdev, -EINVAL,
-					      "no fast-registration MR has %u pages",
-					      max_pages));
-
-	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
-	if (!mr)
-		return ERR_PTR(-ENOMEM);
-
-	mr->list = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
-	mr->spare = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
-	if (!mr->list || !mr->spare)
-		return weir_ib_mr_result(mr, -ENOMEM);
-
-	cmd.mr.type = gaps ? WEIR_MR_GAPS : WEIR_MR_FAST;
-	cmd.mr.nr_pages = cpu_to_le32(max_pages);
-	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
-}
-
-/* Make @mr->list one that no posted REG_MR refers to. */
-static int weir_ib_mr_unshare(struct weir_ib_mr *mr)
-{
-	struct weir_ib_page_list *list;
-
-	if (refcount_read(&mr->list->refs) == 1)
-		return 0;
-
-	if (refcount_read(&mr->spare->refs) > 1) {
-		list = weir_ib_page_list_alloc(mr->ibmr.device, mr->list->capacity,
-					       GFP_ATOMIC | __GFP_NOWARN);
-		if (!list)
-			return -ENOMEM;
-		weir_ib_page_list_put(mr->spare);
-		mr->spare = list;
-	}
-	swap(mr->list, mr->spare);
-	return 0;
-}
-
-static int weir_ib_set_page(struct ib_mr *ibmr, u64 page)
-{
-	struct weir_ib_page_list *list = to_weir_mr(ibmr)->list;
-
-	if (list->count == list->capacity)
-		return -ENOMEM;
-	list->pages[list->count++] = cpu_to_le64(page);
-	return 0;
-}
-
-/* As ib_sg_to_pages(), for an MR that takes the entries as they are. */
-static int weir_ib_sg_to_extents(struct ib_mr *ibmr, struct scatterlist *sgl,
-				 int sg_nents, unsigned int *sg_offset)
-{
-	struct weir_ib_page_list *list = to_weir_mr(ibmr)->list;
-	struct weir_extent *extents = (void *)list->pages;
-	unsigned int offset = sg_offset ? *sg_offset : 0;
-	struct scatterlist *sg;
-	int i;
-
-	if (sg_nents <= 0 || offset > sg_dma_len(sgl))
-		return -EINVAL;
-
-	list->count = min_t(u32, sg_nents, list->capacity / 2);
-	ibmr->iova = sg_dma_address(sgl) + offset;
-	ibmr->length = 0;
-	for_each_sg(sgl, sg, list->count, i) {
-		extents[i].addr = cpu_to_le64(sg_dma_address(sg) + offset);
-		extents[i].length = cpu_to_le64(sg_dma_len(sg) - offset);
-		ibmr->length += sg_dma_len(sg) - offset;
-		offset = 0;
-	}
-
-	if (sg_offset)
-		*sg_offset = 0;
-	return list->count;
-}
-
-/* A failure leaves the MR with no mapping, so that a REG_MR is refused. */
-int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
-		      unsigned int *sg_offset)
-{
-	struct weir_ib_mr *mr = to_weir_mr(ibmr);
-	struct ib_device *ibdev = ibmr->device;
-	size_t size;
-	int ret;
-
-	mr->mapped = false;
-	if (!mr->list)
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "only a fast-registration MR can be mapped");
-	if (!is_power_of_2(ibmr->page_size) ||
-	    !(ibmr->page_size & ibdev->attrs.page_size_cap))
-		return weir_ib_refuse(ibdev, -EINVAL, "no MR has pages of %u bytes",
-				      ibmr->page_size);
-	ret = weir_ib_mr_unshare(mr);
-	if (ret)
-		return ret;
-
-	size = weir_ib_page_list_size(mr->list);
-	ib_dma_sync_single_for_cpu(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
-	mr->list->count = 0;
-	if (ibmr->type == IB_MR_TYPE_SG_GAPS)
-		ret = weir_ib_sg_to_extents(ibmr, sg, sg_nents, sg_offset);
-	else
-		ret = ib_sg_to_pages(ibmr, sg, sg_nents, sg_offset, weir_ib_set_page);
-	ib_dma_sync_single_for_device(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
-	mr->mapped = ret >= 0;
-	return ret;
 }
 
 int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)

@@ -21,6 +21,7 @@
 #include <rdma/weir-abi.h>
 
 #define WEIR_IB_PORT		1
+#define WEIR_IB_MAX_PD		SZ_1M
 /* Each vector has its own range of CQ handles. */
 #define WEIR_IB_CQS_A_VECTOR	SZ_1M
 
@@ -361,6 +362,14 @@ void weir_ib_qp_tell(struct weir_ib_qp *qp, enum ib_event_type type);
 int weir_ib_eqs_create(struct weir_ib_dev *dev, const char *name);
 void weir_ib_eqs_destroy(struct weir_ib_dev *dev);
 
+/* query.c */
+int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			 struct ib_udata *udata);
+
+/* pd.c */
+int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+int weir_ib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+
 /* port.c */
 void weir_ib_news_work(struct work_struct *work);
 void weir_ib_report_port_event(struct ib_device *ibdev, struct net_device *netdev,
@@ -437,6 +446,8 @@ void weir_ib_drain_rq(struct ib_qp *ibqp);
 
 /* mr.c */
 int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key);
+int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd);
+struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err);
 u32 weir_ib_access_encode(int flags);
 int weir_ib_access_decode(u32 access);
 bool weir_ib_access_supported(int flags);
@@ -447,11 +458,13 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 				    u64 length, u64 iova, int access,
 				    struct ib_pd *pd, struct ib_udata *udata);
+int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+
+/* fast_mr.c */
 struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages);
 int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 		      unsigned int *sg_offset);
-int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 void weir_ib_page_list_put(struct weir_ib_page_list *list);
 
 /* mw.c */

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the device can do, as ib_core and processes learn it. */
+#include "weir_ib.h"
+
+/* No OUI is assigned to this device, and 0 is one that belongs to another. */
+#define WEIR_IB_NO_OUI		0xffffff
+/* 4.096 us << 15. With more, the CM would lengthen its ACK time-out. */
+#define WEIR_IB_ACK_DELAY	15
+
+static int weir_ib_query_clock(struct weir_ib_dev *dev, struct ib_udata *udata)
+{
+	struct weir_ib_query_device_resp resp;
+	struct weir_reply reply;
+	int err;
+
+	if (!udata || !udata->outlen)
+		return 0;
+	err = weir_ib_cmd_number(dev, WEIR_CMD_QUERY_CLOCK, 0, &reply);
+	if (err)
+		return err;
+	resp.clock = le64_to_cpu(reply.clock);
+	return weir_ib_respond(udata, &resp, sizeof(resp));
+}
+
+/* Storage consumers size their I/O by it, and map any of it that is contiguous as one. */
+static u32 weir_ib_max_fast_pages(const struct weir_ib_dev *dev)
+{
+	struct device *dma = dev->bus->dma_device;
+
+	return min_t(size_t, le32_to_cpu(dev->attr.max_fast_pages),
+		     dma ? dma_max_mapping_size(dma) / PAGE_SIZE : SIZE_MAX);
+}
+
+int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			 struct ib_udata *udata)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+	const struct weir_device_attr *hw = &dev->attr;
+
+	*attr = (struct ib_device_attr) {
+		.vendor_id = WEIR_IB_NO_OUI,
+		.hw_ver = dev->bus->ops->read(dev->bus, WEIR_REG_VERSION),
+		.sys_image_guid = ibdev->node_guid,
+		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    IB_DEVICE_BAD_PKEY_CNTR |
+				    IB_DEVICE_BAD_QKEY_CNTR |
+				    IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SRQ_RESIZE |
+				    IB_DEVICE_FLUSH_GLOBAL |
+				    IB_DEVICE_SYS_IMAGE_GUID,
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY | IBK_SG_GAPS_REG,
+		.max_mr_size = (u64)le32_to_cpu(hw->max_mr_pages) * WEIR_PAGE_SIZE,
+		.page_size_cap = GENMASK_ULL(31, WEIR_PAGE_SHIFT),
+		.max_qp = le32_to_cpu(hw->max_qp),
+		.max_qp_wr = le32_to_cpu(hw->max_wq_depth),
+		.max_send_sge = WEIR_MAX_SGE,
+		.max_recv_sge = WEIR_MAX_SGE,
+		.max_sge_rd = WEIR_MAX_SGE,
+		.max_cq = le32_to_cpu(hw->max_cq),
+		.max_cqe = le32_to_cpu(hw->max_cq_depth),
+		.max_mr = le32_to_cpu(hw->max_mr),
+		.max_pd = WEIR_IB_MAX_PD,
+		.max_ah = INT_MAX,
+		.max_qp_rd_atom = le32_to_cpu(hw->max_rd_atomic),
+		.max_qp_init_rd_atom = le32_to_cpu(hw->max_rd_atomic),
+		.max_res_rd_atom = le32_to_cpu(hw->max_rd_atomic) *
+				   le32_to_cpu(hw->max_qp),
+		.max_fast_reg_page_list_len = weir_ib_max_fast_pages(dev),
+		.max_srq = le32_to_cpu(hw->max_srq),
+		.max_srq_wr = le32_to_cpu(hw->max_wq_depth),
+		.max_srq_sge = WEIR_MAX_SGE,
+		.max_mcast_grp = le32_to_cpu(hw->max_attachments),
+		.max_mcast_qp_attach = le32_to_cpu(hw->max_group_qps),
+		.max_total_mcast_qp_attach = le32_to_cpu(hw->max_attachments),
+		.cq_caps = { U16_MAX, U16_MAX },
+		.timestamp_mask = U64_MAX,
+		.hca_core_clock = NSEC_PER_MSEC,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = WEIR_IB_ACK_DELAY,
+	};
+	if (weir_ib_has(dev, WEIR_FEATURE_ATOMICS)) {
+		attr->atomic_cap = IB_ATOMIC_HCA;
+		attr->masked_atomic_cap = IB_ATOMIC_HCA;
+		attr->device_cap_flags |= IB_DEVICE_ATOMIC_WRITE;
+	}
+	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
+		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW |
+					  IB_DEVICE_MEM_WINDOW_TYPE_2B;
+		attr->max_mw = attr->max_mr;
+	}
+	if (dev->bus->removable)
+		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
+	return weir_ib_query_clock(dev, udata);
+}
