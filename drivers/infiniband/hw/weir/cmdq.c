@@ -36,8 +36,8 @@ int weir_ib_cmdq_start(struct weir_ib_dev *dev)
 
 	if (bus->ops->read(bus, WEIR_REG_MAGIC) != WEIR_MAGIC)
 		return -ENODEV;
-	if (FIELD_GET(WEIR_VERSION_MAJOR_MASK,
-		      bus->ops->read(bus, WEIR_REG_VERSION)) != WEIR_VERSION_MAJOR)
+	dev->version = bus->ops->read(bus, WEIR_REG_VERSION);
+	if (FIELD_GET(WEIR_VERSION_MAJOR_MASK, dev->version) != WEIR_VERSION_MAJOR)
 		return -EPROTONOSUPPORT;
 	err = weir_ib_set_enabled(bus, false);
 	if (err)

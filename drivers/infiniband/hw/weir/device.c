@@ -75,6 +75,7 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.enable_driver		= weir_ib_enable_driver,
 	.fill_res_cq_entry	= weir_ib_fill_res_cq_entry,
 	.fill_res_qp_entry	= weir_ib_fill_res_qp_entry,
+	.get_dev_fw_str		= weir_ib_get_dev_fw_str,
 	.get_dma_mr		= weir_ib_get_dma_mr,
 	.get_hw_stats		= weir_ib_get_hw_stats,
 	.get_link_layer		= weir_ib_get_link_layer,

@@ -39,7 +39,8 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 
 	*attr = (struct ib_device_attr) {
 		.vendor_id = WEIR_IB_NO_OUI,
-		.hw_ver = dev->bus->ops->read(dev->bus, WEIR_REG_VERSION),
+		.hw_ver = dev->version,
+		.fw_ver = dev->version,
 		.sys_image_guid = ibdev->node_guid,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS |
 				    IB_DEVICE_BAD_PKEY_CNTR |
@@ -92,4 +93,14 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	if (dev->bus->removable)
 		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
 	return weir_ib_query_clock(dev, udata);
+}
+
+/* The device has one version: that of its interface. */
+void weir_ib_get_dev_fw_str(struct ib_device *ibdev, char *str)
+{
+	u32 version = to_weir_dev(ibdev)->version;
+
+	snprintf(str, IB_FW_VERSION_NAME_MAX, "%lu.%lu",
+		 FIELD_GET(WEIR_VERSION_MAJOR_MASK, version),
+		 FIELD_GET(WEIR_VERSION_MINOR_MASK, version));
 }

@@ -83,6 +83,7 @@ struct weir_ib_dev {
 	/* Which bus it is on, even once @bus has been released. */
 	const struct weir_bus_ops *bus_ops;
 	struct list_head node;
+	u32 version;
 	struct weir_device_attr attr;
 	struct weir_ib_cmdq cmdq;
 	struct weir_ib_eq async_eq;
@@ -365,6 +366,7 @@ void weir_ib_eqs_destroy(struct weir_ib_dev *dev);
 /* query.c */
 int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			 struct ib_udata *udata);
+void weir_ib_get_dev_fw_str(struct ib_device *ibdev, char *str);
 
 /* pd.c */
 int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
