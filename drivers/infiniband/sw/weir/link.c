@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Links: "rdma link add", the bus that the driver sees, and the module. */
+/* Links: their life from "rdma link add" on, and the module. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/if_arp.h>
 #include <linux/if_vlan.h>
 #include <linux/module.h>
-#include <linux/sched/mm.h>
-#include <linux/sched/rt.h>
 #include <net/addrconf.h>
 #include <rdma/rdma_netlink.h>
 
@@ -31,73 +29,10 @@ static bool vector_crc = true;
 module_param(vector_crc, bool, 0444);
 MODULE_PARM_DESC(vector_crc, "Use the CPU's carry-less multiply for the ICRC (default: Y)");
 
-static bool run_inline = true;
-module_param(run_inline, bool, 0444);
-MODULE_PARM_DESC(run_inline, "Run the device in the poster's context (default: Y)");
-
 /* While it is held, no link is between the list and its registration. */
 static DEFINE_MUTEX(weir_newlink_lock);
 static LIST_HEAD(weir_links);
 static DEFINE_MUTEX(weir_links_lock);
-
-static u32 weir_bus_read(struct weir_bus *bus, u32 reg)
-{
-	return weir_hca_read(weir_bus_link(bus)->hca, reg);
-}
-
-/*
- * Commands run in the writer's context. Write-back may be waiting for its turn
- * on the command queue, so their allocations must not wait for write-back.
- */
-static void weir_bus_write(struct weir_bus *bus, u32 reg, u32 value)
-{
-	unsigned int flags = memalloc_noio_save();
-
-	weir_hca_write(weir_bus_link(bus)->hca, reg, value);
-	memalloc_noio_restore(flags);
-}
-
-/* ksoftirqd cannot preempt a real-time task, and io_uring's threads spin. */
-static bool weir_caller_gives_way(void)
-{
-	return in_task() && !rt_or_dl_task(current) && !(current->flags & PF_IO_WORKER);
-}
-
-/* Leaving the engine runs its tasks, so a doorbell that is to wait must not enter. */
-static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
-{
-	struct weir_hca *hca = weir_bus_link(bus)->hca;
-
-	scoped_guard(rcu) {
-		if (!run_inline || !weir_engine_may_enter() ||
-		    (weir_caller_gives_way() && weir_hca_batches(hca, value))) {
-			weir_hca_doorbell(hca, offset, value, false);
-			return;
-		}
-	}
-	weir_engine_enter();
-	weir_hca_doorbell(hca, offset, value, true);
-	weir_engine_leave();
-}
-
-static unsigned int weir_bus_irq(struct weir_bus *bus, u32 vector)
-{
-	return weir_bus_link(bus)->lines[vector].irq;
-}
-
-static void *weir_bus_dma_alloc(struct weir_bus *bus, size_t size, u64 *dma)
-{
-	void *mem = kzalloc(size, GFP_KERNEL);
-
-	*dma = (uintptr_t)mem;
-	return mem;
-}
-
-static void weir_bus_dma_free(struct weir_bus *bus, size_t size, void *mem,
-			      u64 dma)
-{
-	kfree(mem);
-}
 
 static void weir_link_free(struct weir_link *link)
 {
@@ -110,7 +45,7 @@ static void weir_link_free(struct weir_link *link)
 	kfree(link);
 }
 
-static void weir_bus_release(struct weir_bus *bus)
+void weir_link_release(struct weir_bus *bus)
 {
 	struct weir_link *link = weir_bus_link(bus);
 
@@ -124,18 +59,6 @@ static void weir_bus_release(struct weir_bus *bus)
 		weir_socket_put(link->socket);
 	weir_link_free(link);
 }
-
-static const struct weir_bus_ops weir_soft_ops = {
-	.read		= weir_bus_read,
-	.write		= weir_bus_write,
-	.ring		= weir_bus_ring,
-	.irq		= weir_bus_irq,
-	.dma_alloc	= weir_bus_dma_alloc,
-	.dma_free	= weir_bus_dma_free,
-	.add_gid	= weir_address_add,
-	.del_gid	= weir_address_del,
-	.release	= weir_bus_release,
-};
 
 static struct weir_link *weir_link_alloc(struct net_device *netdev)
 {
@@ -351,7 +274,7 @@ static int weir_newlink(const char *name, struct net_device *netdev)
 
 	socket = weir_socket_get(netdev);
 	if (IS_ERR(socket)) {
-		weir_bus_release(&link->bus);
+		weir_link_release(&link->bus);
 		return PTR_ERR(socket);
 	}
 	link->socket = socket;

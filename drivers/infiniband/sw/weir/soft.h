@@ -80,6 +80,12 @@ struct weir_cpu {
 
 extern struct weir_cpu __percpu *weir_cpus;
 
+/* bus.c */
+extern const struct weir_bus_ops weir_soft_ops;
+
+/* link.c */
+void weir_link_release(struct weir_bus *bus);
+
 /* crc.c */
 void weir_crc_init(bool vector);
 void weir_crc_end(void);
