@@ -4,9 +4,9 @@
 #define _LINUX_WEIR_BUS_H
 
 #include <rdma/ib_verbs.h>
+#include <rdma/weir-abi.h>
 
-/* Private, and far above the IDs that upstream hands out. */
-#define RDMA_DRIVER_WEIR	((enum rdma_driver_id)0x57454952)
+#define RDMA_DRIVER_WEIR	((enum rdma_driver_id)WEIR_DRIVER_ID)
 
 struct weir_bus;
 

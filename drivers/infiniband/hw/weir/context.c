@@ -8,8 +8,6 @@
 
 #include "weir_ib.h"
 
-static_assert(WEIR_DRIVER_ID == RDMA_DRIVER_WEIR);
-
 /* The owner of what is created with @udata, which is NULL in the kernel. */
 u32 weir_ib_owner(struct ib_udata *udata)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command queue. */
-#include "mr.h"
 #include "qp.h"
 
 #define WEIR_CMDQ_DEPTH		BIT(WEIR_CMDQ_LOG_DEPTH)

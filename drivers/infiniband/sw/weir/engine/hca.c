@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of an HCA, its registers and its doorbells. */
-#include "mr.h"
 #include "qp.h"
 
 /* Destroy every object, users before what they use. */
