@@ -6,7 +6,9 @@
 
 NODE_PIDS=()
 
-# add_nodes N...
+# add_nodes N... rdma_cm matches a neighbour to connections by its address and interface
+# index, in any namespace, and fails them if its MAC differs from their next hop's. So no
+# hub has the index of a node's eth0.
 add_nodes()
 {
 	local n
@@ -16,7 +18,7 @@ add_nodes()
 	for n; do
 		add_namespace "node$n"
 		ip -batch - <<-EOF
-		link add hub$n up type veth peer name eth0 netns node$n
+		link add hub$n index $((100 + n)) up type veth peer name eth0 netns node$n
 		address add 10.77.$n.1/24 dev hub$n
 		EOF
 		defer delete_netdev "hub$n"
