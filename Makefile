@@ -3,33 +3,64 @@
 # Kbuild, which it reads in preference to this file.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+INSTALL_MOD_PATH ?= $(DESTDIR)
+BUILD := .build
+
+# Other makefiles take a relative path to start at their own directory.
+from_top = $(if $(filter-out /%,$(firstword $(1))),$(CURDIR)/)$(1)
 
 # The recipes take these from the environment, where they stay text.
-export KDIR INSTALL_MOD_PATH
+export KDIR
+export MODULE_ROOT := $(call from_top,$(INSTALL_MOD_PATH))
 export WEIR_TESTS := $(value T)
 unexport T
 
 LAB := tools/testing/lab
 KBUILD := -C "$$KDIR" M="$$(pwd)"
-# Its paths are relative to its own directory.
-from_top = $(if $(filter-out /%,$(firstword $(1))),$(CURDIR)/)$(1)
-PROVIDER = -C tools/provider O=../../.build/provider \
-	DESTDIR="$(call from_top,$(DESTDIR))" \
-	RDMA_CORE_SRC="$(call from_top,$(RDMA_CORE_SRC))"
-EMULATOR = -C tools/emu O=../../.build/emu DESTDIR="$(call from_top,$(DESTDIR))"
+KERNEL_RELEASE = $$(cut -d'"' -f2 "$$KDIR/include/generated/utsrelease.h")
+MODULE_DIR := updates/weir
+INSTALLED = $$MODULE_ROOT/lib/modules/$(KERNEL_RELEASE)/$(MODULE_DIR)
+STAGE = DESTDIR="$(call from_top,$(DESTDIR))"
+VERBS_SOURCE = RDMA_CORE_SRC="$(call from_top,$(RDMA_CORE_SRC))"
+PROVIDER = -C tools/provider O=../../$(BUILD)/provider $(STAGE) $(VERBS_SOURCE)
+EMULATOR = -C tools/emu O=../../$(BUILD)/emu $(STAGE)
+LINKS = -C tools/links $(STAGE)
+LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 
+.PHONY: all install uninstall deb
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
 .PHONY: debug check bench coverage htmldocs
+
+all: modules tools
+
+# The modules' headers and symbols go beside them, for consumers to build against.
+install: all
+	$(MAKE) modules_install tools_install
+	cp -R include Module.symvers "$(INSTALLED)"
+	chmod -R a+rX "$(INSTALLED)"
+	$(LDCONFIG)
+
+# From every kernel, unless KDIR names one.
+uninstall: $(if $(filter file,$(origin KDIR)),,kernel-headers)
+	scripts/uninstall-modules "$$MODULE_ROOT" $(if $^,"$(KERNEL_RELEASE)")
+	$(MAKE) $(PROVIDER) uninstall
+	$(MAKE) $(EMULATOR) uninstall
+	$(MAKE) $(LINKS) uninstall
+	$(LDCONFIG)
+
+deb:
+	env -u MAKEFLAGS -u MAKELEVEL $(VERBS_SOURCE) \
+		dpkg-buildpackage --build=binary --no-sign --post-clean
 
 modules: kernel-headers
 	$(MAKE) $(KBUILD) modules
 
 # kbuild skips depmod when KDIR has no System.map, as with packaged headers.
 modules_install: kernel-headers
-	$(MAKE) $(KBUILD) cmd_depmod= modules_install
-	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$${INSTALL_MOD_PATH:-/}" \
-		"$$(cut -d'"' -f2 "$$KDIR/include/generated/utsrelease.h")"
+	$(MAKE) $(KBUILD) INSTALL_MOD_PATH="$$MODULE_ROOT" INSTALL_MOD_DIR=$(MODULE_DIR) \
+		cmd_depmod= modules_install
+	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$${MODULE_ROOT:-/}" "$(KERNEL_RELEASE)"
 
 clean: kernel-headers
 	$(MAKE) $(KBUILD) clean
@@ -49,6 +80,7 @@ tools:
 tools_install: tools
 	$(MAKE) $(PROVIDER) install
 	$(MAKE) $(EMULATOR) install
+	$(MAKE) $(LINKS) install
 
 demo:
 	@$(LAB)/run tools/testing/selftests/demo
@@ -79,14 +111,20 @@ htmldocs:
 
 help:
 	@echo 'On this machine, with only kernel headers (KDIR=dir, or the running kernel):'
-	@echo '  modules          build the modules (the default)'
+	@echo '  modules          build the modules'
 	@echo '  modules_install  install them, under INSTALL_MOD_PATH if it is set'
 	@echo '  clean            remove what "modules" built'
 	@echo
 	@echo 'On this machine, with libibverbs-dev, libjson-c-dev and zlib1g-dev:'
 	@echo '  tools            build weir-emu and the provider in .build. That takes the'
 	@echo '                   rdma-core source in RDMA_CORE_SRC=dir, or what apt fetches'
-	@echo '  tools_install    install them for the prefix /usr, under DESTDIR if it is set'
+	@echo '  tools_install    install them and weir-links for the prefix /usr, under'
+	@echo '                   DESTDIR if it is set'
+	@echo '  all              modules and tools (the default)'
+	@echo '  install          install both; see Documentation/install.rst'
+	@echo '  uninstall        remove both; the modules of every kernel, or of KDIR'
+	@echo '  deb              build weir-dkms and weir-tools beside the checkout. It needs'
+	@echo '                   debhelper and dh-dkms too, and takes RDMA_CORE_SRC'
 	@echo
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # weir-emu; see Documentation/pci.rst.
 #
-#   make O=dir [all | install | check]
+#   make O=dir [all | install | uninstall | check]
 
 ifeq ($(O),)
 $(error Name a directory to build in, with O=dir)
@@ -16,8 +16,10 @@ bindir ?= $(prefix)/bin
 mandir ?= $(prefix)/share/man
 
 PACKAGES := json-c zlib
+ifneq ($(MAKECMDGOALS),uninstall)
 ifneq ($(shell $(PKG_CONFIG) --exists $(PACKAGES) && echo found),found)
 $(error weir-emu needs json-c and zlib (Debian, Ubuntu: libjson-c-dev zlib1g-dev pkgconf))
+endif
 endif
 
 CFLAGS ?= -O2 -g
@@ -34,7 +36,7 @@ ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 OBJECTS += $(O)/clmul.o
 endif
 
-.PHONY: all install check
+.PHONY: all install uninstall check
 
 all: $(O)/weir-emu
 
@@ -56,6 +58,9 @@ $(O)/%.o: %.c Makefile
 install: all
 	install -D -t "$(DESTDIR)$(bindir)" $(O)/weir-emu
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man1" weir-emu.1
+
+uninstall:
+	rm -f "$(DESTDIR)$(bindir)/weir-emu" "$(DESTDIR)$(mandir)/man1/weir-emu.1"
 
 # sparse's own atomic built-ins take no little-endian type, and it knows no CPUs.
 check: all

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # The libibverbs provider; see Documentation/user-space.rst.
 #
-#   make O=dir [RDMA_CORE_SRC=dir] [all | install | check]
+#   make O=dir [RDMA_CORE_SRC=dir] [all | install | uninstall | check]
 #
 # $(O)/lib, include and bin can be used where they are.
 
@@ -10,7 +10,7 @@ $(error Name a directory to build in, with O=dir)
 endif
 
 TOP := ../..
-VERSION := 1.0
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(TOP)/dkms.conf)
 SONAME := libweir.so.1
 
 PKG_CONFIG ?= pkg-config
@@ -36,13 +36,15 @@ LIBRARY := $(O)/lib/$(SONAME)
 HEADER := $(O)/include/infiniband/weirdv.h
 EXAMPLE := $(O)/bin/weirdv-echo
 
-.PHONY: all install check FORCE
+.PHONY: all install uninstall check FORCE
 
 all: $(LIBRARY) $(HEADER) $(EXAMPLE)
 
 # It sets PABI and RELEASE, and changes when the installed libibverbs does.
 CONFIG := $(O)/rdma-core/config.mk
+ifneq ($(MAKECMDGOALS),uninstall)
 include $(CONFIG)
+endif
 ifndef MAKE_RESTARTS
 $(CONFIG): FORCE
 	@./private-headers $(@D)
@@ -71,7 +73,11 @@ $(EXAMPLE): example/echo.c $(HEADER) $(LIBRARY)
 # and prints its name. That name is our only way to tell the user why.
 DRIVER = weir-built-for-rdma-core-$(RELEASE)
 
+# Also the links that were made for an earlier libibverbs
+PLUGINS = "$(DESTDIR)$(libdir)"/libibverbs/libweir-*.so
+
 install: all
+	rm -f $(PLUGINS)
 	install -d "$(DESTDIR)$(libdir)/libibverbs" "$(DESTDIR)$(libdir)/pkgconfig" \
 		"$(DESTDIR)$(sysconfdir)/libibverbs.d"
 	install -m 644 $(LIBRARY) "$(DESTDIR)$(libdir)"
@@ -92,6 +98,17 @@ install: all
 	ln -sf weirdv_query_device.3 "$(DESTDIR)$(mandir)/man3/weirdv_is_supported.3"
 	ln -sf weirdv_wr_cqe_wait.3 "$(DESTDIR)$(mandir)/man3/weirdv_wr_send_enable.3"
 	ln -sf weirdv_wr_cqe_wait.3 "$(DESTDIR)$(mandir)/man3/weirdv_wr_recv_enable.3"
+
+uninstall:
+	@test -n "$(libdir)" || { echo "Install libibverbs-dev, or name libdir=dir." >&2; exit 1; }
+	rm -f $(PLUGINS) "$(DESTDIR)$(libdir)/$(SONAME)" "$(DESTDIR)$(libdir)/libweir.so" \
+		"$(DESTDIR)$(libdir)/pkgconfig/libweir.pc" \
+		"$(DESTDIR)$(sysconfdir)/libibverbs.d/weir.driver" \
+		"$(DESTDIR)$(includedir)/infiniband/weirdv.h" \
+		"$(DESTDIR)$(mandir)"/man[37]/weirdv*.[37] "$(DESTDIR)$(docdir)/examples/echo.c"
+	for dir in "$(DESTDIR)$(docdir)/examples" "$(DESTDIR)$(docdir)"; do \
+		test ! -d "$$dir" || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
+	done
 
 # sparse's own atomic built-ins take no little-endian type.
 check: all
