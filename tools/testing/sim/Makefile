@@ -2,6 +2,9 @@
 # The engine in user space; see Documentation/simulator.rst.
 #
 #   make O=dir [check | check-long]
+#
+# With CROSS_COMPILE=prefix EMULATOR=program it is built for another CPU, without
+# sanitizers, and runs in that emulator.
 
 ifeq ($(O),)
 $(error Name a directory to build in, with O=dir)
@@ -10,15 +13,23 @@ endif
 TOP := ../../..
 ENGINE := $(TOP)/drivers/infiniband/sw/weir/engine
 
-CC := gcc
+CC := $(CROSS_COMPILE)gcc
 CFLAGS ?= -O1 -g
 SIM_CFLAGS := -std=gnu11 -fno-strict-aliasing -fno-omit-frame-pointer \
-	-fsanitize=address,undefined -fno-sanitize-recover=all \
 	-Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter \
 	-I. -I$(TOP)/tools/include -I$(TOP)/include -iquote $(ENGINE)/..
 
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c chaos/*.c)) \
 	$(patsubst $(ENGINE)/%.c,$(O)/engine/%.o,$(wildcard $(ENGINE)/*.c))
+
+ifeq ($(CROSS_COMPILE),)
+SIM_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBS := -lm -lz
+else
+OBJECTS += $(O)/bare/libraries.o
+LIBS := -static -lm
+export SIM_COMMAND := $(EMULATOR) $(O)/weir-sim
+endif
 
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 OBJECTS += $(O)/clmul.o
@@ -27,7 +38,7 @@ endif
 .PHONY: check check-long
 
 $(O)/weir-sim: $(OBJECTS)
-	$(CC) $(SIM_CFLAGS) $(CFLAGS) -o $@ $^ -lm -lz
+	$(CC) $(SIM_CFLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
 $(O)/engine/%.o: $(ENGINE)/%.c Makefile
 	@mkdir -p $(@D)
@@ -42,9 +53,9 @@ $(O)/%.o: %.c Makefile
 	$(CC) $(SIM_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 check: $(O)/weir-sim
-	$< -b
+	$(EMULATOR) $< -b
 
 check-long: $(O)/weir-sim
-	$< -B -x 50
+	$(EMULATOR) $< -B -x 50
 
 -include $(OBJECTS:.o=.d)

@@ -58,12 +58,15 @@ bool test_has_fast_paths(void)
 	return !all_off;
 }
 
-/* What a new process prints when it replays this seed of test @name. */
+/*
+ * What a new process prints when it replays this seed of test @name. In an emulator,
+ * SIM_COMMAND says how to start one.
+ */
 void test_replay(const char *name, char *output, size_t size)
 {
 	FILE *replay;
 
-	snprintf(output, size, "/proc/%d/exe" REPLAY_FORMAT, getpid(),
+	snprintf(output, size, "${SIM_COMMAND:-/proc/%d/exe}" REPLAY_FORMAT, getpid(),
 		 all_off ? " -o" : "", run->seed, name);
 	replay = popen(output, "r");
 	CHECK(replay);
