@@ -100,11 +100,17 @@ static void qp_cq_refusals(struct kunit *test)
 	} cases[] = {
 		{ { .cqe = dev->attrs.max_cqe + 1 }, -EINVAL },
 		{ { .cqe = U32_MAX }, -EINVAL },
-		{ { .cqe = 0 }, -EINVAL },
 		{ { .cqe = 1, .comp_vector = dev->num_comp_vectors }, -EINVAL },
 		{ { .cqe = 1, .flags = IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION }, -EOPNOTSUPP },
 	};
+	struct ib_cq *cq = kunit_kzalloc(test, dev->ops.size_ib_cq, GFP_KERNEL);
+	const struct ib_cq_init_attr empty = {};
 	int i;
+
+	/* Through ib_core, a newer kernel would warn and never ask the driver. */
+	KUNIT_ASSERT_NOT_NULL(test, cq);
+	cq->device = dev;
+	KUNIT_EXPECT_EQ(test, dev->ops.create_cq(cq, &empty, NULL), -EINVAL);
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++)
 		KUNIT_EXPECT_EQ_MSG(test,
