@@ -30,6 +30,7 @@ LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 .PHONY: all install uninstall deb
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
+.PHONY: backports ports
 .PHONY: debug check bench coverage htmldocs
 
 all: modules tools
@@ -91,11 +92,18 @@ demo-pci:
 test:
 	@$(LAB)/run $(LAB)/run-tests
 
+# Each root of the lab has a run of its own, and a failure stops none of them.
 test-long:
-	@$(LAB)/run $(LAB)/run-tests --long
+	@failed=0; \
+	$(LAB)/run $(LAB)/run-tests --long || failed=1; \
+	$(LAB)/run --with backports $(LAB)/run-tests --long backports ports || failed=1; \
+	exit $$failed
 
 lint kunit consumer verbs sim emu fuzz selftests pci plain debug:
 	@$(LAB)/run $(LAB)/run-tests $@
+
+backports ports:
+	@$(LAB)/run --with backports $(LAB)/run-tests $@
 
 check:
 	@$(LAB)/run $(LAB)/make-modules check
@@ -142,6 +150,8 @@ help:
 	@echo '  pci              the tests of test-long on the PCI function'
 	@echo '  plain            those with every fast path turned off'
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'
+	@echo '  backports        the selftests on the newest kernel that Debian has; takes T too'
+	@echo '  ports            build with clang and for arm64, and run sim on a big-endian CPU'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  coverage         line coverage of the engine, by sim and fuzz'
 	@echo '  htmldocs         build the manual in Documentation/output'

@@ -71,11 +71,16 @@ with_progress()
 	say "$what: done in $((SECONDS - start)) s"
 }
 
+# headers_release ARCHITECTURE: the release of the distribution's headers for it.
+headers_release()
+{
+	dpkg-query -W -f '${Depends}' "linux-headers-$1" | grep -oP 'linux-headers-\K[^ ,]+'
+}
+
 # The release of the distribution's kernel in the lab.
 stock_release()
 {
-	dpkg-query -W -f '${Depends}' linux-image-amd64 |
-		sed -E 's/^linux-image-([^ ,]+).*/\1/'
+	headers_release amd64
 }
 
 # The kernel of QEMU guests, by make-modules' name for it.
@@ -83,7 +88,8 @@ guest_kernel()
 {
 	local name=${WEIR_KERNEL:-stock}
 
-	[[ ${name,,} == @(stock|debug) ]] || die "WEIR_KERNEL is stock or debug, not '$name'"
+	[[ ${name,,} == @(stock|backports|debug) ]] ||
+		die "WEIR_KERNEL is stock, backports or debug, not '$name'"
 	echo "${name,,}"
 }
 

@@ -8,11 +8,11 @@
 
 # in_uml uml|bench SECONDS [NAME=VALUE...]: the rest of this script runs on UML,
 # with that build of the modules, with these variables and with every WEIR_ one.
-# UML has no PCI and one CPU, so WEIR_BUS=pci or WEIR_KERNEL=debug runs it in QEMU.
+# UML has no PCI and one CPU, so WEIR_BUS=pci or another WEIR_KERNEL runs it in QEMU.
 in_uml()
 {
 	is_guest && return
-	if on_pci || [[ $(guest_kernel) == debug ]]; then
+	if on_pci || [[ $(guest_kernel) != stock ]]; then
 		boot_guest --timeout $((3 * $2)) env "${@:3}"
 	else
 		strictly run_in_uml "$@"
@@ -55,6 +55,7 @@ load_provider()
 
 	use_provider "$1"
 	! on_pci || return 0
+	[[ $1 != siw || $(guest_kernel) != backports ]] || skip "Debian's kernels have no siw"
 	load_module "${modules[$1]}"
 	defer load_module -r "${modules[$1]}"
 }

@@ -42,7 +42,7 @@ cpu_goes_offline()
 {
 	local program=(ib_write_bw -F -c UC -s $((8 * MIB)) -n 100000)
 
-	[[ $(guest_kernel) == stock ]] ||
+	[[ $(guest_kernel) != debug ]] ||
 		skip "with every checker, the stream leaves the last CPU no time for the test"
 	add_wire 1500
 	use_ends here "$CLIENT_IP" here "$SERVER_IP"
