@@ -41,7 +41,7 @@ void sim_packet_free(struct sim_packet *pkt)
 	free(pkt);
 }
 
-struct sim_packet *sim_packet_clone(const struct sim_packet *pkt)
+static struct sim_packet *sim_packet_clone(const struct sim_packet *pkt)
 {
 	struct sim_packet *copy = sim_packet_alloc(pkt->len);
 

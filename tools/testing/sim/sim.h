@@ -162,7 +162,6 @@ static inline void sim_packet_mark(struct sim_packet *pkt)
 
 struct sim_packet *sim_packet_alloc(u32 len);
 void sim_packet_free(struct sim_packet *pkt);
-struct sim_packet *sim_packet_clone(const struct sim_packet *pkt);
 void sim_net_inject(struct sim_packet *pkt);
 struct sim_packet *sim_net_captured(void);
 u64 sim_net_bursts(void);

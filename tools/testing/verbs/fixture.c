@@ -124,7 +124,7 @@ struct ibv_srq *new_srq(struct host *host, u32 depth)
 }
 
 /* The PSNs wrap within the first long message. */
-struct ibv_qp_attr usual_attr(void)
+static struct ibv_qp_attr usual_attr(void)
 {
 	return (struct ibv_qp_attr) {
 		.port_num = PORT,

@@ -241,7 +241,6 @@ struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);
 struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
 struct ibv_srq *new_srq(struct host *host, u32 depth);
-struct ibv_qp_attr usual_attr(void);
 int move_mask(enum ibv_qp_type type, enum ibv_qp_state state);
 struct end *open_end(struct host *host, struct shape shape);
 void close_end(struct end *e);

@@ -22,7 +22,7 @@ struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32
 	return rig;
 }
 
-void rig_done(struct rdma_fr_ctx *ctx)
+static void rig_done(struct rdma_fr_ctx *ctx)
 {
 	struct rig_req *req = container_of(ctx, struct rig_req, ctx);
 

@@ -31,7 +31,6 @@ struct rig_req {
 
 struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags);
 struct rig_req *rig_req(struct rig *rig);
-void rig_done(struct rdma_fr_ctx *ctx);
 int rig_init_sg(struct rig_req *req, u32 count, u32 roles);
 int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles);
 int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,

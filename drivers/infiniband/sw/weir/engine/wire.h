@@ -89,7 +89,6 @@ enum weir_wire_op {
 #define WEIR_SYN_VALUE		0x1f
 #define WEIR_SYN_KIND_ACK	0x00
 #define WEIR_SYN_KIND_RNR	0x20
-#define WEIR_SYN_KIND_NAK	0x60
 #define WEIR_SYN_ACK		0x1f	/* with no end-to-end credits */
 #define WEIR_SYN_SEQUENCE	0x60
 #define WEIR_SYN_INVALID	0x61
