@@ -31,9 +31,17 @@ static int weir_query_device(struct ibv_context *ibctx,
 {
 	struct ib_uverbs_ex_query_device_resp resp = {};
 	size_t resp_size = sizeof(resp);
+	int err;
 
 	/* With no room for the clock, this needs no device that answers. */
-	return ibv_cmd_query_device_any(ibctx, input, attr, attr_size, &resp, &resp_size);
+	err = ibv_cmd_query_device_any(ibctx, input, attr, attr_size, &resp, &resp_size);
+	if (err)
+		return err;
+
+	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u",
+		 FIELD_GET(WEIR_VERSION_MAJOR_MASK, (u32)resp.base.fw_ver),
+		 FIELD_GET(WEIR_VERSION_MINOR_MASK, (u32)resp.base.fw_ver));
+	return 0;
 }
 
 static int weir_query_rt_values(struct ibv_context *ibctx,
