@@ -47,7 +47,7 @@ decode()
 well_formed()
 {
 	decode
-	expect "packets" "$(wc -l <"$decoded")" -ge $((only_clients ? 24576 : 32768))
+	expect "packets" "$(wc -l <"$decoded")" -ge "$(bounced && echo 24576 || echo 32768)"
 	expect "packets that are not RoCEv2, or malformed" \
 		"$(awk -F'\t' '$2 == "" || $3 != "" { print $4 }' "$decoded" |
 			sed -n 1,10p | xargs)" = ""
@@ -59,7 +59,7 @@ opcodes_seen()
 {
 	local opcode
 
-	((!only_clients)) || skip "no server ran on $PROVIDER"
+	needs_direct_dma
 	for opcode in 4 6 7 8 10 12 13 14 15 16 17 23 100; do
 		grep -q "^02:00:00:00:00:01"$'\t'"$opcode"$'\t' "$decoded" ||
 			fail "$PROVIDER sent no packet with opcode $opcode"
@@ -71,8 +71,6 @@ opcodes_seen()
 WEIR_LOGS=${WEIR_LOGS:-$(work_dir)/logs/interop}
 capture=$WEIR_LOGS/wire.pcap
 decoded=$WEIR_LOGS/wire.txt
-only_clients=0
-[[ ${WEIR_DMA:-} != bounce ]] || only_clients=1
 boot_guest --peer "$SELFTESTS/lib/peer" --capture "$capture" || exit
 check "tshark decodes every packet as RoCEv2, and none as malformed" well_formed
 check "the capture holds each kind of packet from $PROVIDER" opcodes_seen

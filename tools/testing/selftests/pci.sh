@@ -52,12 +52,6 @@ carries_tcp()
 	expect "interrupts" "$(($(interrupts_on eth 0) + $(interrupts_on eth 1)))" -gt 0
 }
 
-set_mtu()
-{
-	ip link set veth0 mtu "$1"
-	ip link set veth1 mtu "$1"
-}
-
 follows_mtu()
 {
 	set_mtu 9000
@@ -133,7 +127,7 @@ dma_is()
 	local function
 
 	function=$(function_dir veth0)
-	case $1 in
+	case ${1,,} in
 	bounce) expect "bounce buffers in use" "$(</sys/kernel/debug/swiotlb/io_tlb_used)" -ge 512 ;;
 	iommu) expect "IOMMU domain" "$(<"$function/iommu_group/type")" = DMA ;;
 	esac

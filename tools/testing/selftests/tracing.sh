@@ -5,34 +5,26 @@
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --timeout 600
 
-TRACING=/sys/kernel/tracing
 ROUNDS=70
 
 set_up()
 {
 	modprobe -a weir_soft rdma_cross
-	mount -t tracefs tracefs "$TRACING"
+	mount_tracefs
 	add_nodes 0 1 2
 }
 
 # traced EVENT NAME: the values of NAME in weir1's events.
 traced()
 {
-	local guid
-
-	guid=$(</sys/class/infiniband/weir1/node_guid)
-	grep " $1: guid=${guid//:/} " /run/trace | grep -oP " $2=\\K\\d+"
+	grep " $1: guid=$(guid_of weir1) " /run/trace | grep -oP " $2=\\K\\d+"
 }
 
-record()
+run_nodes()
 {
 	needs_weir
-	: >"$TRACING/trace"
-	echo 1 >"$TRACING/events/weir_soft/enable"
-	"$@"
+	start_nodes 3 "$@"
 	all_succeed
-	echo 0 >"$TRACING/events/weir_soft/enable"
-	cat "$TRACING/trace" >/run/trace
 }
 
 # With one write at a time, each of the middle's two queues is held for each.
@@ -41,7 +33,7 @@ waits()
 	local each
 
 	each=$(seq 20 | sed p | xargs)
-	record start_nodes 3 chain count=20 depth=1 pause_us=20000
+	trace weir_soft run_nodes chain count=20 depth=1 pause_us=20000
 	expect "thresholds held for" \
 		"$(traced weir_wait_hold threshold | sort -nu | xargs)" = "$(seq 21 | xargs)"
 	expect "thresholds woken for" \
@@ -53,7 +45,7 @@ waits()
 # Entering a round releases its five requests, and one of those the second send.
 enables()
 {
-	record start_nodes 3 barrier "count=$ROUNDS"
+	trace weir_soft run_nodes barrier "count=$ROUNDS"
 	expect "rounds" "$(logged "barrier: rank=1" rounds)" -eq "$ROUNDS"
 	traced weir_enable threshold | sort >/run/thresholds
 	{ seq "$ROUNDS"; seq 5 5 $((5 * ROUNDS)); } | sort >/run/expected

@@ -6,8 +6,6 @@
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --timeout 600
 
-TRACING=/sys/kernel/tracing
-
 # bench TEST SIZE DEPTH [PARAMETER...]
 bench()
 {
@@ -24,11 +22,8 @@ is_taken()
 # traces EVENT CMD...: how often it comes.
 traces()
 {
-	: >"$TRACING/trace"
-	put "$TRACING/events/$1/enable" 1
-	"${@:2}"
-	put "$TRACING/events/$1/enable" 0
-	grep -c " ${1#*/}: " "$TRACING/trace" || true
+	trace "$@"
+	grep -c " ${1#*/}: " /run/trace || true
 }
 
 # shares_buffers TEST SIZE DEPTH: more packets went than buffers did.
@@ -126,9 +121,9 @@ spread()
 
 	add_wire 1500
 	put "$TRACING/events/net/net_dev_xmit/filter" 'len > 1000'
-	traces net/net_dev_xmit bench latency 4096 1 msecs=1000 >/dev/null
+	trace net/net_dev_xmit bench latency 4096 1 msecs=1000
 	for cpu in 000 001; do
-		expect "bursts from CPU $cpu" "$(grep -c " \[$cpu\] " "$TRACING/trace")" -gt 10
+		expect "bursts from CPU $cpu" "$(grep -c " \[$cpu\] " /run/trace)" -gt 10
 	done
 }
 
@@ -142,7 +137,7 @@ load_with()
 	modprobe weir_soft "${options[@]}"
 }
 
-prepare mount -t tracefs tracefs "$TRACING"
+prepare mount_tracefs
 for FAST in Y N; do
 	prepare load_with
 	check "switches $FAST: bursts, and batches of sends" on_wire

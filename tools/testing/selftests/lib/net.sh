@@ -36,6 +36,16 @@ add_veth()
 	defer delete_netdev veth0
 }
 
+# set_mtu MTU: of the wire, and of the VLANs on it.
+set_mtu()
+{
+	local dev
+
+	for dev in veth0 veth1 vlan0 vlan1; do
+		[[ ! -e /sys/class/net/$dev ]] || echo "link set $dev mtu $1"
+	done | ip -batch -
+}
+
 delete_netdev()
 {
 	[[ ! -e /sys/class/net/$1 ]] || ip link del "$1"

@@ -39,11 +39,6 @@ impair()
 	EOF
 }
 
-set_mtu()
-{
-	printf "link set %s mtu $1\n" veth0 veth1 vlan0 vlan1 | ip -batch -
-}
-
 # The commands of ip(8) that put back the routes of "join".
 routes()
 {

@@ -126,12 +126,6 @@ run_client()
 	SERVER_OUTPUT=$(server server_output)
 }
 
-# says OUTPUT REGEX
-says()
-{
-	[[ $1 =~ $2 ]] || fail "no '$2' in: $1"
-}
-
 both_say()
 {
 	says "$CLIENT_OUTPUT" "$1"

@@ -13,9 +13,12 @@ needs_soft()
 	! on_pci || skip "this is about weir_soft, and not a PCI function"
 }
 
+# In the guest and on the host. pci.sh checks that the guest does as it was asked.
 bounced()
 {
-	[[ $(</proc/cmdline) == *swiotlb=*force* ]]
+	local dma=${WEIR_DMA:-}
+
+	[[ ${dma,,} == bounce ]]
 }
 
 # Linux's NVMe and iSER targets change their buffers after they have mapped them,

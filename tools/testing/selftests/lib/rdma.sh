@@ -143,6 +143,17 @@ counter()
 		END { exit !found }' || fail "$1 has no counter $2"
 }
 
+# has_counted LINK NAME AMOUNT
+has_counted()
+{
+	(($(counter "$1" "$2") >= $3))
+}
+
+has_received()
+{
+	has_counted "$1" rx_packets "$2"
+}
+
 # raises LINK NAME AMOUNT CMD...: CMD adds at least AMOUNT to a counter of weir's.
 raises()
 {

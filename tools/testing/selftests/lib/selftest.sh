@@ -33,6 +33,8 @@ SELFTESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 . "$SELFTESTS/lib/programs.sh"
 # shellcheck source=tools/testing/selftests/lib/cross.sh
 . "$SELFTESTS/lib/cross.sh"
+# shellcheck source=tools/testing/selftests/lib/trace.sh
+. "$SELFTESTS/lib/trace.sh"
 
 # libibverbs loads the provider that "build_provider" made.
 if [[ ${WEIR_PREFIX:-} ]]; then
@@ -74,6 +76,18 @@ build_provider()
 	[[ $PROVIDER == weir && -z ${WEIR_PREFIX:-} ]] || return 0
 	WEIR_PREFIX=$("$LAB/make-tools") || exit
 	export WEIR_PREFIX
+}
+
+# put FILE VALUE, for configfs and its like.
+put()
+{
+	echo "$2" >"$1" || fail "$1 refuses '$2'"
+}
+
+# says OUTPUT REGEX
+says()
+{
+	[[ $1 =~ $2 ]] || fail "no '$2' in: $1"
 }
 
 # logged PREFIX NAME: the value of NAME=VALUE in the kernel's last line with PREFIX.

@@ -13,12 +13,6 @@ BACKING=$EXPORT/data
 REMOTE=/run/remote
 MIB=$((1024 * 1024))
 
-# put FILE VALUE, for configfs and its like.
-put()
-{
-	echo "$2" >"$1" || fail "$1 refuses '$2'"
-}
-
 mount_configfs()
 {
 	mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
@@ -150,11 +144,6 @@ start_load()
 			conv=notrunc,nocreat status=none || sleep 1
 	done' load "$REMOTE"
 	eventually has_received "$CLIENT_LINK" $((before + 1000))
-}
-
-has_received()
-{
-	(($(counter "$1" rx_packets) >= $2))
 }
 
 stop_load()
