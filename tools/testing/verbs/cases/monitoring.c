@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Scenes for selftests/monitoring.sh, which looks at them through the usual tools. */
+#include "test.h"
+
+/* Leave a shell variable for the script. */
+static void fact(const char *name, u64 value)
+{
+	FILE *file = CHECK(fopen("/run/facts", "a"));
+
+	fprintf(file, "%s=%llu\n", name, value);
+	CHECK_OK(fclose(file));
+}
+
+/* A pair that sends nothing twice, whatever keeps the host busy. */
+static struct end *patient_pair(void)
+{
+	struct end *e = new_end(&near);
+
+	e->attr.timeout = 0;
+	return join(e, new_end(&far));
+}
+
+TEST(objects, STAGED)
+{
+	struct end *ud, *e = patient_pair();
+	struct ibv_cq *cq = new_cq(&near, 100);
+
+	fact("cq_number", ((const struct weir_ib_create_cq_resp *)last_response())->number);
+	ud = new_end(&near, .type = IBV_QPT_UD, .srq = new_srq(&near, 4),
+		     .send_cq = cq, .recv_cq = cq, .size = 3 * PAGE);
+	move(ud, IBV_QPS_INIT);
+	new_window(e, IBV_MW_TYPE_2);
+	exchange(e, 3 * MTU);
+
+	fact("process", getpid());
+	fact("qpn", e->qp->qp_num);
+	fact("peer_qpn", e->peer->qp->qp_num);
+	fact("psn", e->attr.sq_psn);
+	fact("ud_qpn", ud->qp->qp_num);
+	fact("cq_size", cq->cqe);
+	fact("key", ud->mr->rkey);
+	fact("length", ud->mr->length);
+	await_script();
+}
+
+TEST(traffic, SCRIPTED)
+{
+	struct end *e = patient_pair();
+
+	exchange(e, 3 * MTU);
+	run(e, work(e, IBV_WR_RDMA_WRITE, 0, MTU), IBV_WC_SUCCESS);
+	run(e, work(e, IBV_WR_RDMA_READ, 0, MTU), IBV_WC_SUCCESS);
+	run(e, work(e, IBV_WR_ATOMIC_FETCH_AND_ADD, 0, 8), IBV_WC_SUCCESS);
+}
+
+static void name_ends(const struct end *e)
+{
+	fact("qpn", e->qp->qp_num);
+	fact("peer_qpn", e->peer->qp->qp_num);
+	fact("psn", e->attr.sq_psn);
+}
+
+TEST(wrong_key, SCRIPTED)
+{
+	struct end *e = patient_pair();
+
+	name_ends(e);
+	run(e, work_on(e, IBV_WR_RDMA_WRITE, e->peer->buf, e->peer->mr->rkey ^ 1, 8),
+	    IBV_WC_REM_ACCESS_ERR);
+}
+
+TEST(no_receive, SCRIPTED)
+{
+	struct end *e = patient_pair();
+
+	e->attr.rnr_retry = 1;
+	bring_up(e);
+	name_ends(e);
+	run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_RNR_RETRY_EXC_ERR);
+}
+
+TEST(too_long_for_the_link, SCRIPTED)
+{
+	struct end *e = new_pair();
+
+	e->attr.path_mtu = IBV_MTU_4096;
+	e->attr.timeout = 8;
+	e->attr.retry_cnt = 1;
+	bring_up(e);
+	name_ends(e);
+	run(e, work(e, IBV_WR_SEND, 0, 4096), IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST(refusals, SCRIPTED)
+{
+	struct end *e = patient_pair();
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .min_rnr_timer = 32 };
+
+	CHECK_EQ(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);
+	CHECK_EQ(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN), EINVAL);
+}
