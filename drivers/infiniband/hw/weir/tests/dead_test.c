@@ -5,6 +5,8 @@
 #include "fake.h"
 
 #define DEAD_DEPTH	8
+/* The receives that ib_core keeps posted on QP1 */
+#define DEAD_MADS	512
 
 static void dead_stop(struct fake *fake)
 {
@@ -59,7 +61,8 @@ static void dead_flushes_new_work(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_NEXT_COMP |
 						IB_CQ_REPORT_MISSED_EVENTS), 1);
 	wt_expect_only(end, 1, 2, IB_WC_WR_FLUSH_ERR);
-	KUNIT_EXPECT_EQ(test, wt_counter(test, end->dev, "driver_flushes"), 2);
+	KUNIT_EXPECT_TRUE(test, wt_eventually(wt_counter(test, end->dev, "driver_flushes") ==
+					      DEAD_MADS + 2));
 }
 
 /* A QP that goes takes its flush along, and leaves that of the others. */

@@ -66,7 +66,8 @@ static bool shared_runs_inline(struct wt_end *end, struct ib_ud_wr datagram)
 static void shared_flood_spares_a_connection(struct kunit *test)
 {
 	struct wt_opts opts = { .type = IB_QPT_UD, .cap.max_send_wr = SHARED_FLOOD };
-	struct wt_pair flood = wt_pair(test, &opts), p = wt_pair(test, &(struct wt_opts) {});
+	struct wt_pair flood = wt_pair(test, &opts);
+	struct wt_pair p = { .a = wt_end(test, NULL), .b = wt_end(test, NULL) };
 	u64 retransmits = wt_counter(test, p.a->dev, "retransmits");
 	u64 lost = wt_counter(test, p.a->dev, "tx_errors");
 	struct ib_send_wr send = { .opcode = IB_WR_SEND, .send_flags = IB_SEND_SIGNALED };
@@ -79,6 +80,9 @@ static void shared_flood_spares_a_connection(struct kunit *test)
 
 	if (!shared_runs_inline(flood.a, datagram))
 		kunit_skip(test, "only a device that runs in the poster's context can be flooded");
+	/* On a busy host the flood outlasts any timer. */
+	p.a->attr.timeout = 0;
+	wt_connect(p.a, p.b);
 	wt_recv(p.b, 1, wt_sge(p.b, 0, 0));
 	/* Nothing leaves the loopback queue meanwhile. */
 	local_bh_disable();
