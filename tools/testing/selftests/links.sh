@@ -135,7 +135,8 @@ rxe_holds_port()
 {
 	needs_weir
 	add_veth
-	modprobe rdma_rxe
+	# Newer kernels take the port with rxe's first link, older ones when it loads.
+	PROVIDER=rxe add_link rxe0 veth1
 	refused weir0 veth0 4791
 	rmmod rdma_rxe
 	add_link weir0 veth0
