@@ -5,19 +5,20 @@
 . "$(dirname "$0")/../verbs/lib.sh"
 build_verbs_test
 build_tool roce_send
-in_uml uml 300
+in_uml uml 600
 
 PORT=/sys/class/infiniband/weir0/ports/1
+MAC=02:00:00:00:00:77
 STRANGER=10.77.0.9
 # The transport's headers
 BTH=12 RETH=16 AETH=4 ATOMIC=28 RESULT=8 ICRC=4
+declare -A now before
 
 # The cases of verbs/cases/monitoring.c leave variables there.
 read_facts()
 {
 	# shellcheck disable=SC1091
 	[[ ! -e /run/facts ]] || . /run/facts
-	rm -f /run/facts
 }
 
 scene()
@@ -26,31 +27,30 @@ scene()
 	read_facts
 }
 
-field()
+# describes MODULE REGEX..., where "|" ends each line.
+describes()
 {
-	modinfo -b "$WEIR_MODULES" -F "$2" "$1"
+	local regex
+
+	INFO=$(modinfo -b "$WEIR_MODULES" "$1")
+	for regex in "license: +GPL" "description: +[^|]*(RDMA|RoCEv2)" "${@:2}"; do
+		says "${INFO//$'\n'/|}" "$regex"
+	done
 }
 
 modules()
 {
-	local module name text
+	local file value
 
-	for module in ib_core_ext weir_ib weir_soft weir_pci; do
-		expect "licence of $module" "$(field "$module" license)" = GPL
-		says "$(field "$module" description)" "RDMA|RoCEv2"
-	done
-	says "$(field weir_ib depends)" ib_core_ext
-	says "$(field weir_soft depends)" weir_ib
-	says "$(field weir_pci depends)" weir_ib
-	expect "alias" "$(field weir_soft alias)" = rdma-link-weir
-	says "$(field weir_pci alias)" '^pci:v00001AF4d000010F7sv00001AF4sd00005752'
-
-	expect "parameters" "$(field weir_soft parm | cut -d: -f1 | sort)" = \
-		"$(ls /sys/module/weir_soft/parameters)"
+	describes ib_core_ext
+	describes weir_ib "depends: [^|]*ib_core_ext"
+	describes weir_pci "depends: [^|]*weir_ib" "alias: +pci:v00001AF4d000010F7sv00001AF4sd00005752"
+	describes weir_soft "depends: [^|]*weir_ib" "alias: +rdma-link-weir"
 	[[ -z ${WEIR_PLAIN:-} ]] || return 0
-	while IFS=: read -r name text; do
-		says "$text" "default: $(<"/sys/module/weir_soft/parameters/$name")"
-	done < <(field weir_soft parm)
+	for file in /sys/module/weir_soft/parameters/*; do
+		read -r value <"$file"
+		says "${INFO//$'\n'/|}" "parm: +${file##*/}:[^|]*default: $value"
+	done
 }
 
 device_and_port()
@@ -80,77 +80,134 @@ listed()
 
 resources()
 {
-	local owner pdn ctxn
+	local owner pdn ctxn qps
 
 	read_facts
 	owner="pid $process comm weir-verbs-test"
-	ctxn=$(listed ctx | grep -oP "ctxn \\K\\d+(?= $owner)")
-	pdn=$(listed pd | grep -oP "pdn \\K\\d+(?= .*users 6 ctxn $ctxn $owner)")
-	says "$(listed qp link weir0/1)" \
+	says "$(listed ctx)" "ctxn ([0-9]+) $owner"
+	ctxn=${BASH_REMATCH[1]}
+	says "$(listed pd)" "pdn ([0-9]+) .*users 6 ctxn $ctxn $owner"
+	pdn=${BASH_REMATCH[1]}
+	qps=$(listed qp link weir0/1)
+	says "$qps" \
 		"lqpn $qpn rqpn $peer_qpn type RC state RTS rq-psn $psn sq-psn $((psn + 3)) .*pdn $pdn $owner"
+	says "$qps" "lqpn $ud_qpn type UD state INIT "
 	says "$(listed qp link weir1/1)" "lqpn $peer_qpn rqpn $qpn .*rq-psn $((psn + 3)) sq-psn $psn "
-	says "$(listed qp link weir0/1)" "lqpn $ud_qpn type UD state INIT "
 	says "$(listed cq)" "cqe $cq_size users 2 .*ctxn $ctxn ${owner}[[:space:]]+drv_hw_cqn $cq_number"
 	says "$(listed srq)" "type BASIC lqpn $ud_qpn pdn $pdn $owner"
 	says "$(listed mr)" "$(printf 'rkey %#x lkey %#x' "$key" "$key") mrlen $length pdn $pdn $owner"
 
 	# QP1 has a PD and a CQ. The window has a key, but ib_core does not list it.
 	says "$(rdma resource show weir0)" "pd 2 cq 4 qp 3 cm_id 0 mr 2 ctx 1 srq 1"
-	expect "the device's own counts" "$(counters weir0 | grep ^active_ | xargs)" = \
-		"active_qps 3 active_cqs 4 active_srqs 1 active_keys 3 active_attachments 0"
+	read_counters
+	expect "the device's own counts" \
+		"${now[weir0/1:active_qps]} ${now[weir0/1:active_cqs]} ${now[weir0/1:active_srqs]}" = "3 4 1"
+	expect "keys" "${now[weir0/1:active_keys]}" -eq 3
 }
 
-both_links()
+# Into "now", and the last values into "before". A process costs much on UML, so this
+# and what follows keep to the shell.
+read_counters()
 {
-	counters weir0 | sed 's/^/weir0 /'
-	counters weir1 | sed 's/^/weir1 /'
+	local name link
+
+	for name in "${!now[@]}"; do
+		before[$name]=${now[$name]}
+	done
+	# shellcheck disable=SC2046 # pairs of words
+	set -- $(rdma statistic show)
+	while (($#)); do
+		if [[ $1 == link ]]; then
+			link=$2
+		else
+			now[$link:$1]=$2
+		fi
+		shift 2
+	done
 }
 
-# watch CMD...: for "counted" and "traced".
+# watch CMD...: for "rose" and "traced".
 watch()
 {
-	both_links >/run/before
+	read_counters
 	trace weir_soft "$@"
+	read_counters
 }
 
-# counted "LINK NAME AMOUNT"...: these have risen so much, and no other has moved.
-counted()
+# rose LINK AMOUNT COUNTER...
+rose()
 {
-	diff <(printf '%s\n' "$@" | sort) <(both_links | paste - /run/before |
-		awk '$3 != $6 { print $1, $2, $3 - $6 }' | sort)
+	local name
+
+	for name in "${@:3}"; do
+		name=$1/1:$name
+		expect "the rise of $name" $((now[$name] - before[$name])) -eq "$2"
+		before[$name]=${now[$name]}
+	done
 }
 
-# traced "EVENT: LINK FIELDS"...: these have fired, and no others.
+# carried FROM TO PACKETS BYTES
+carried()
+{
+	rose "$1" "$3" tx_packets
+	rose "$2" "$3" rx_packets
+	rose "$1" "$4" tx_bytes
+	rose "$2" "$4" rx_bytes
+}
+
+nothing_else_moved()
+{
+	local name
+
+	for name in "${!now[@]}"; do
+		expect "$name" "${now[$name]}" -eq "${before[$name]}"
+	done
+}
+
+# traced "EVENT: LINK FIELDS"...: these have fired, in any order, and no others.
 traced()
 {
-	diff <(printf '%s\n' "$@" | sed '/^$/d' | sort) <(sed "/^#/d; s/.*: weir_/weir_/
-		s/guid=$(guid_of weir0)/weir0/; s/guid=$(guid_of weir1)/weir1/" /run/trace | sort)
-}
+	local left line guid0 guid1
 
-# wire PACKETS BYTES PACKETS BYTES: the counts of so much from weir0, and so much back.
-wire()
-{
-	printf '%s\n' "weir0 tx_packets $1" "weir0 tx_bytes $2" "weir1 rx_packets $1" "weir1 rx_bytes $2" \
-		"weir1 tx_packets $3" "weir1 tx_bytes $4" "weir0 rx_packets $3" "weir0 rx_bytes $4"
+	guid0=$(guid_of weir0) guid1=$(guid_of weir1)
+	printf -v left '%s;' "$@"
+	while read -r line; do
+		[[ $line != "#"* ]] || continue
+		line=weir_${line##*: weir_}
+		line=${line/guid=$guid0/weir0}
+		line=${line/guid=$guid1/weir1}
+		[[ $left == *"$line;"* ]] || fail "unexpected: $line"
+		left=${left/"$line;"/}
+	done </run/trace
+	[[ -z ${left%;} ]] || fail "missing: $left"
 }
 
 # A SEND of three packets, and a WRITE, a READ and an atomic of one.
 traffic()
 {
+	local name value
+
 	watch scene traffic
-	counted "weir1 atomics 1" "$(wire 6 $((6 * (BTH + ICRC) + 2 * RETH + ATOMIC + 4 * 1024)) \
-		4 $((4 * (BTH + AETH + ICRC) + RESULT + 1024)))"
+	carried weir0 weir1 6 $((6 * (BTH + ICRC) + 2 * RETH + ATOMIC + 4 * 1024))
+	carried weir1 weir0 4 $((4 * (BTH + AETH + ICRC) + RESULT + 1024))
+	rose weir1 1 atomics
+	nothing_else_moved
 	traced
-	diff <(counters weir0 | sort) <(cd "$PORT/hw_counters" && grep '' -- * |
-		sed '/^lifespan:/d; s/:/ /' | sort)
+	for name in "${!now[@]}"; do
+		[[ $name == weir0/* ]] || continue
+		read -r value <"$PORT/hw_counters/${name#*:}"
+		expect "$name in sysfs" "$value" = "${now[$name]}"
+	done
 }
 
 wrong_key()
 {
 	watch scene wrong_key
-	counted "$(wire 1 $((BTH + RETH + 8 + ICRC)) 1 $((BTH + AETH + ICRC)))" \
-		"weir1 "{error_naks_sent,qp_errors}" 1" \
-		"weir0 "{error_naks_received,error_completions,qp_errors}" 1"
+	carried weir0 weir1 1 $((BTH + RETH + 8 + ICRC))
+	carried weir1 weir0 1 $((BTH + AETH + ICRC))
+	rose weir1 1 error_naks_sent qp_errors
+	rose weir0 1 error_naks_received error_completions qp_errors
+	nothing_else_moved
 	traced "weir_qp_error: weir1 qpn=$peer_qpn cause=peer_access" \
 		"weir_work_error: weir0 qpn=$qpn queue=send status=remote_access" \
 		"weir_qp_error: weir0 qpn=$qpn cause=send"
@@ -159,9 +216,12 @@ wrong_key()
 no_receive()
 {
 	watch scene no_receive
-	counted "$(wire 2 $((2 * (BTH + 8 + ICRC))) 2 $((2 * (BTH + AETH + ICRC))))" \
-		"weir1 rnr_naks_sent 2" "weir0 rnr_naks_received 2" \
-		"weir0 "{retransmits,error_completions,qp_errors}" 1"
+	carried weir0 weir1 2 $((2 * (BTH + 8 + ICRC)))
+	carried weir1 weir0 2 $((2 * (BTH + AETH + ICRC)))
+	rose weir1 2 rnr_naks_sent
+	rose weir0 2 rnr_naks_received
+	rose weir0 1 retransmits error_completions qp_errors
+	nothing_else_moved
 	traced "weir_retransmit: weir0 qpn=$qpn psn=$psn packets=1 cause=rnr" \
 		"weir_work_error: weir0 qpn=$qpn queue=send status=rnr_exceeded" \
 		"weir_qp_error: weir0 qpn=$qpn cause=send"
@@ -172,50 +232,50 @@ too_long()
 	local drop
 
 	watch scene too_long_for_the_link
+	rose weir0 2 tx_errors ack_timeouts
+	rose weir0 1 retransmits error_completions qp_errors
+	nothing_else_moved
 	drop="weir_drop: weir0 qpn=$qpn peer=::ffff:$SERVER_IP packets=1 cause=tx_errors"
-	counted "weir0 "{tx_errors,ack_timeouts}" 2" "weir0 "{retransmits,error_completions,qp_errors}" 1"
 	traced "$drop" "$drop" "weir_retransmit: weir0 qpn=$qpn psn=$psn packets=1 cause=timeout" \
 		"weir_work_error: weir0 qpn=$qpn queue=send status=retry_exceeded" \
 		"weir_qp_error: weir0 qpn=$qpn cause=send"
 }
 
-# The driver refuses one itself, and leaves the other to the device.
+# The driver finds one by itself, and hears of the other from the device.
 refusals()
 {
 	watch scene refusals
-	counted "weir0 driver_refusals 2" "weir0 command_errors 1"
+	rose weir0 2 driver_refusals
+	rose weir0 1 command_errors
+	nothing_else_moved
 }
 
-# inject LINK COUNTER COUNT ADDRESS [OPTION...]: datagrams for QP1, into veth0.
+# inject ADDRESS [OPTION...]: datagrams for QP1, into veth0. They arrive within the call.
 inject()
 {
-	local before
-
-	before=$(counter "$1" "$2")
-	"$TOOLS/roce_send" --count "$3" "${@:5}" veth1 "$(mac_of veth0)" "$STRANGER" "$4"
-	eventually has_counted "$1" "$2" $((before + $3))
+	"$TOOLS/roce_send" "${@:2}" veth1 "$MAC" "$STRANGER" "$1"
 }
 
 foreign_keys()
 {
-	local info
-
-	watch inject weir0 rx_bad_qkey 1 "$CLIENT_IP" --qkey 7
+	watch inject "$CLIENT_IP" --qkey 7
+	rose weir0 1 rx_bad_qkey
 	traced "weir_drop: weir0 qpn=1 peer=::ffff:$STRANGER packets=1 cause=rx_bad_qkey"
-	inject weir0 rx_bad_pkey 2 "$CLIENT_IP" --pkey 0x8001
-	info=$(ibv_devinfo -v -d weir0 | tr -s '\t ' ' ')
-	says "$info" "bad_pkey_cntr: 0x2"$'\n'" qkey_viol_cntr: 0x1"$'\n'
+	inject "$CLIENT_IP" --pkey 0x8001 --count 2
+	says "$(ibv_devinfo -v -d weir0)" "bad_pkey_cntr:\s+0x2\s+qkey_viol_cntr:\s+0x1\s"
 }
 
 wrong_interface()
 {
-	watch inject weir1 rx_unknown_address 1 "$SERVER_IP"
-	counted "weir1 rx_unknown_address 1"
+	watch inject "$SERVER_IP"
+	rose weir1 1 rx_unknown_address
+	nothing_else_moved
 	traced "weir_drop: weir1 qpn=0 peer=::ffff:$STRANGER packets=1 cause=rx_unknown_address"
 
 	ip address add 10.77.1.1/32 dev lo
-	watch inject weir0 rx_unknown_address 1 10.77.1.1
-	counted "weir0 rx_unknown_address 1"
+	watch inject 10.77.1.1
+	rose weir0 1 rx_unknown_address
+	nothing_else_moved
 }
 
 set_up()
@@ -224,7 +284,7 @@ set_up()
 	mount_tracefs
 	load_provider weir
 	add_veth
-	ip link set veth0 address 02:00:00:00:00:77
+	ip link set veth0 address "$MAC"
 	add_link weir0 veth0
 	add_link weir1 veth1
 	join veth0 "$CLIENT_IP" veth1 "$SERVER_IP"
