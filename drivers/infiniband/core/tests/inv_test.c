@@ -158,6 +158,8 @@ static struct kunit_case inv_cases[] = {
 
 static struct kunit_suite inv_suite = {
 	.name = "rdma_invalidate",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = inv_cases,
 };
 

@@ -421,6 +421,8 @@ static struct kunit_case mw_cases[] = {
 
 static struct kunit_suite mw_suite = {
 	.name = "rdma_mw",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = mw_cases,
 };
 

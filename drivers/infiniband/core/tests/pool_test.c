@@ -479,6 +479,8 @@ static struct kunit_case pool_cases[] = {
 
 static struct kunit_suite pool_suite = {
 	.name = "rdma_fr_pool",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = pool_cases,
 };
 

@@ -169,6 +169,8 @@ static struct kunit_case roles_cases[] = {
 
 static struct kunit_suite roles_suite = {
 	.name = "rdma_roles",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = roles_cases,
 };
 

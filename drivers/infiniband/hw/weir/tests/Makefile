@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-$(CONFIG_WEIR_KUNIT_TEST) += weir_test_consumer.o
-weir_test_consumer-y := access.o chain.o consumer.o
+weir_test_consumer-y := access.o chain.o consumer.o link.o
 
-# These need a link; see consumer.h.
 obj-$(CONFIG_WEIR_KUNIT_TEST) += weir_verbs_kunit.o
 weir_verbs_kunit-y := chain_test.o cross_test.o irq_test.o mr_test.o \
 	qp_test.o rc_test.o srq_test.o shared_test.o transport_test.o ud_test.o

@@ -419,6 +419,8 @@ static struct kunit_case chain_cases[] = {
 
 static struct kunit_suite chain_suite = {
 	.name = "weir_chain",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = chain_cases,
 };
 

@@ -61,8 +61,7 @@ struct net_device *wt_netdev(struct kunit *test, const char *name)
 {
 	struct net_device *netdev = dev_get_by_name(&init_net, name);
 
-	if (!netdev)
-		kunit_skip(test, "there is no interface %s", name);
+	KUNIT_ASSERT_NOT_NULL_MSG(test, netdev, "no %s; see wt_link_add()", name);
 	wt_defer(test, wt_put_netdev, netdev);
 	return netdev;
 }
@@ -74,8 +73,6 @@ struct ib_device *wt_device(struct kunit *test)
 
 	dev = ib_device_get_by_netdev(wt_netdev(test, WT_NETDEV), RDMA_DRIVER_WEIR);
 	wt_defer(test, wt_put_device, dev);
-	if (!ib_uses_virt_dma(dev))
-		kunit_skip(test, "the tests give pointers as DMA addresses");
 	return dev;
 }
 EXPORT_SYMBOL_GPL(wt_device);

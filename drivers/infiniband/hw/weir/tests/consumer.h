@@ -69,6 +69,10 @@ struct wt_pair {
 	struct wt_end *b;
 };
 
+/* A suite that uses the link has these as its suite_init and suite_exit. */
+int wt_link_add(struct kunit_suite *suite);
+void wt_link_del(struct kunit_suite *suite);
+
 /* Waiting */
 bool wt_nap(unsigned long deadline);
 void wt_settle(void);

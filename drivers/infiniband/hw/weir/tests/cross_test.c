@@ -439,6 +439,8 @@ static struct kunit_case cross_cases[] = {
 
 static struct kunit_suite cross_suite = {
 	.name = "weir_cross",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = cross_cases,
 };
 

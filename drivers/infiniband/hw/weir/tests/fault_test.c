@@ -364,6 +364,8 @@ static struct kunit_case fault_cases[] = {
 
 static struct kunit_suite fault_suite = {
 	.name = "weir_fault",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = fault_cases,
 };
 

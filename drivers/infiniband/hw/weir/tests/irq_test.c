@@ -449,6 +449,8 @@ static struct kunit_case irq_cases[] = {
 
 static struct kunit_suite irq_suite = {
 	.name = "weir_irq",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = irq_cases,
 };
 

@@ -532,6 +532,8 @@ static struct kunit_case mr_cases[] = {
 
 static struct kunit_suite mr_suite = {
 	.name = "weir_mr",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = mr_cases,
 };
 

@@ -527,6 +527,8 @@ static struct kunit_case rc_cases[] = {
 
 static struct kunit_suite rc_suite = {
 	.name = "weir_rc",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = rc_cases,
 };
 

@@ -3,6 +3,7 @@
  * The life of a consumer that uses each verb once, with each allocation failing in
  * turn, and then each command. And running out of numbers.
  */
+#include <linux/debugfs.h>
 #include <rdma/fast_reg.h>
 
 #include "../weir_ib.h"
@@ -188,6 +189,49 @@ static unsigned int sweep_fail_nth(unsigned int nth)
 #endif
 }
 
+/* The variable behind a file in debugfs, where a built-in test cannot write. */
+static void *sweep_failslab_setting(struct kunit *test, const char *name)
+{
+	struct dentry *dir = debugfs_lookup("failslab", NULL), *file;
+	void *setting;
+
+	if (IS_ERR_OR_NULL(dir))
+		kunit_skip(test, "it needs FAILSLAB and FAULT_INJECTION_DEBUG_FS");
+	file = debugfs_lookup(name, dir);
+	dput(dir);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, file);
+	setting = d_inode(file)->i_private;
+	dput(file);
+	return setting;
+}
+
+struct sweep_settings {
+	bool *spare_sleepers, old_spare_sleepers;
+	unsigned long *verbose, old_verbose;
+};
+
+static void sweep_restore_settings(void *data)
+{
+	struct sweep_settings *settings = data;
+
+	*settings->spare_sleepers = settings->old_spare_sleepers;
+	*settings->verbose = settings->old_verbose;
+}
+
+/* Until the test ends, any slab allocation may fail, and that logs nothing. */
+static void sweep_allow_faults(struct kunit *test)
+{
+	struct sweep_settings *settings = wt_alloc(test, sizeof(*settings));
+
+	settings->spare_sleepers = sweep_failslab_setting(test, "ignore-gfp-wait");
+	settings->verbose = sweep_failslab_setting(test, "verbose");
+	settings->old_spare_sleepers = *settings->spare_sleepers;
+	settings->old_verbose = *settings->verbose;
+	wt_defer(test, sweep_restore_settings, settings);
+	*settings->spare_sleepers = false;
+	*settings->verbose = 0;
+}
+
 static void sweep_allocations(struct kunit *test)
 {
 	struct life life = { test, wt_device(test), wt_user_memory(test, SZ_8K) };
@@ -195,10 +239,7 @@ static void sweep_allocations(struct kunit *test)
 	unsigned int nth = 0, failures = 0, left;
 
 	KUNIT_ASSERT_TRUE(test, wt_address(life.dev, 0, &life.path));
-	sweep_fail_nth(1);
-	kfree(kstrdup(test->name, GFP_KERNEL));
-	if (sweep_fail_nth(0))
-		kunit_skip(test, "failslab is missing, or has ignore-gfp-wait set");
+	sweep_allow_faults(test);
 
 	do {
 		int err;
@@ -322,6 +363,8 @@ static struct kunit_case sweep_cases[] = {
 
 static struct kunit_suite sweep_suite = {
 	.name = "weir_sweep",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = sweep_cases,
 };
 

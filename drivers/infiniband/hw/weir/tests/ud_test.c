@@ -260,6 +260,8 @@ static struct kunit_case ud_cases[] = {
 
 static struct kunit_suite ud_suite = {
 	.name = "weir_ud",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
 	.test_cases = ud_cases,
 };
 

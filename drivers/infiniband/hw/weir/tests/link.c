@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The link that a suite runs on. Built-in suites run before there is a user space,
+ * so this sends the netlink requests that ip(8) and rdma(8) would.
+ */
+#include <linux/rtnetlink.h>
+#include <linux/veth.h>
+#include <linux/weir/bus.h>
+#include <net/addrconf.h>
+#include <net/netlink.h>
+#include <rdma/rdma_netlink.h>
+
+#include "consumer.h"
+
+#define WT_LINK		"weirkunit"
+#define WT_NEW		(NLM_F_CREATE | NLM_F_EXCL)
+
+static const struct in_addr wt_ipv4 = { cpu_to_be32(0x0a4d0001) };
+static const struct in6_addr wt_ipv6 = { .s6_addr = { 0xfd, 0x77, [15] = 1 } };
+
+/* Returns the error of the acknowledgment. */
+static int wt_exchange(int protocol, struct nlmsghdr *request)
+{
+	struct sockaddr_nl kernel = { .nl_family = AF_NETLINK };
+	struct msghdr out = { .msg_name = &kernel, .msg_namelen = sizeof(kernel) };
+	struct kvec vec = { request, request->nlmsg_len };
+	struct msghdr in = {};
+	struct socket *sock;
+	struct {
+		struct nlmsghdr header;
+		int error;
+	} ack;
+	int ret;
+
+	ret = sock_create_kern(&init_net, AF_NETLINK, SOCK_RAW, protocol, &sock);
+	if (ret)
+		return ret;
+
+	/* The request has been handled by the time that this returns. */
+	ret = kernel_sendmsg(sock, &out, &vec, 1, vec.iov_len);
+	if (ret >= 0) {
+		vec = (struct kvec) { &ack, sizeof(ack) };
+		ret = kernel_recvmsg(sock, &in, &vec, 1, sizeof(ack), MSG_DONTWAIT);
+	}
+	sock_release(sock);
+	return ret < 0 ? ret : ack.error;
+}
+
+/* Send the request whose payload @fill makes from @name. */
+static int wt_request(int protocol, int type, int flags,
+		      int (*fill)(struct sk_buff *skb, const char *name), const char *name)
+{
+	struct sk_buff *skb = nlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	struct nlmsghdr *request;
+	int err;
+
+	if (!skb)
+		return -ENOMEM;
+
+	request = nlmsg_put(skb, 0, 0, type, 0, NLM_F_REQUEST | NLM_F_ACK | flags);
+	err = request ? fill(skb, name) : -EMSGSIZE;
+	if (!err) {
+		nlmsg_end(skb, request);
+		err = wt_exchange(protocol, request);
+	}
+	nlmsg_free(skb);
+	if (err)
+		pr_err("%ps() for %s: %pe\n", fill, name, ERR_PTR(err));
+	return err;
+}
+
+static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int flags)
+{
+	const struct ifinfomsg info = { .ifi_flags = flags, .ifi_change = flags };
+
+	skb_put_data(skb, &info, sizeof(info));
+	return nla_put_string(skb, IFLA_IFNAME, name);
+}
+
+static int wt_fill_name(struct sk_buff *skb, const char *name)
+{
+	return wt_put_interface(skb, name, 0);
+}
+
+static int wt_fill_up(struct sk_buff *skb, const char *name)
+{
+	return wt_put_interface(skb, name, IFF_UP);
+}
+
+static int wt_fill_veth(struct sk_buff *skb, const char *name)
+{
+	struct nlattr *info, *data, *peer;
+
+	if (wt_fill_name(skb, name))
+		return -EMSGSIZE;
+	info = nla_nest_start(skb, IFLA_LINKINFO);
+	if (!info || nla_put_string(skb, IFLA_INFO_KIND, "veth"))
+		return -EMSGSIZE;
+	data = nla_nest_start(skb, IFLA_INFO_DATA);
+	peer = nla_nest_start_noflag(skb, VETH_INFO_PEER);
+	if (!data || !peer || wt_fill_name(skb, WT_PEER_NETDEV))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, peer);
+	nla_nest_end(skb, data);
+	nla_nest_end(skb, info);
+	return 0;
+}
+
+static int wt_put_address(struct sk_buff *skb, const char *name, struct ifaddrmsg info,
+			  const void *address, int size)
+{
+	struct net_device *netdev = dev_get_by_name(&init_net, name);
+
+	if (!netdev)
+		return -ENODEV;
+	info.ifa_index = netdev->ifindex;
+	dev_put(netdev);
+
+	skb_put_data(skb, &info, sizeof(info));
+	return nla_put(skb, IFA_LOCAL, size, address);
+}
+
+static int wt_fill_ipv4(struct sk_buff *skb, const char *name)
+{
+	const struct ifaddrmsg info = { .ifa_family = AF_INET, .ifa_prefixlen = 24 };
+
+	return wt_put_address(skb, name, info, &wt_ipv4, sizeof(wt_ipv4));
+}
+
+static int wt_fill_ipv6(struct sk_buff *skb, const char *name)
+{
+	const struct ifaddrmsg info = {
+		.ifa_family = AF_INET6,
+		.ifa_prefixlen = 64,
+		.ifa_flags = IFA_F_NODAD,
+	};
+
+	return wt_put_address(skb, name, info, &wt_ipv6, sizeof(wt_ipv6));
+}
+
+static int wt_fill_link(struct sk_buff *skb, const char *name)
+{
+	return nla_put_string(skb, RDMA_NLDEV_ATTR_DEV_NAME, WT_LINK) ?:
+	       nla_put_string(skb, RDMA_NLDEV_ATTR_LINK_TYPE, "weir") ?:
+	       nla_put_string(skb, RDMA_NLDEV_ATTR_NDEV_NAME, name);
+}
+
+/* Even with no duplicate detection, a work item makes the address usable. */
+static int wt_await_ipv6(void)
+{
+	if (!wt_eventually(ipv6_chk_addr(&init_net, &wt_ipv6, NULL, 0)))
+		return -ETIMEDOUT;
+	/* It holds RTNL until it has added the route too. */
+	rtnl_lock();
+	rtnl_unlock();
+	return 0;
+}
+
+/* For a suite's suite_init. It leaves the loopback interface up for good. */
+int wt_link_add(struct kunit_suite *suite)
+{
+	int err;
+
+	err = wt_request(NETLINK_ROUTE, RTM_NEWLINK, WT_NEW, wt_fill_veth, WT_NETDEV);
+	if (err)
+		return err;
+
+	err = wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, "lo") ?:
+	      wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, WT_PEER_NETDEV) ?:
+	      wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, WT_NETDEV) ?:
+	      wt_request(NETLINK_ROUTE, RTM_NEWADDR, WT_NEW, wt_fill_ipv4, WT_NETDEV) ?:
+	      wt_request(NETLINK_ROUTE, RTM_NEWADDR, WT_NEW, wt_fill_ipv6, WT_NETDEV) ?:
+	      wt_await_ipv6() ?:
+	      wt_request(NETLINK_RDMA, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_NEWLINK),
+			 0, wt_fill_link, WT_NETDEV);
+	if (err)
+		wt_link_del(suite);
+	return err;
+}
+EXPORT_SYMBOL_GPL(wt_link_add);
+
+/* For its suite_exit. The link would follow its interface, but only later. */
+void wt_link_del(struct kunit_suite *suite)
+{
+	struct net_device *netdev = dev_get_by_name(&init_net, WT_NETDEV);
+	struct ib_device *dev;
+
+	if (!netdev)
+		return;
+	dev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_WEIR);
+	dev_put(netdev);
+	if (dev)
+		ib_unregister_device_and_put(dev);
+	wt_request(NETLINK_ROUTE, RTM_DELLINK, 0, wt_fill_name, WT_NETDEV);
+}
+EXPORT_SYMBOL_GPL(wt_link_del);
