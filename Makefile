@@ -30,7 +30,7 @@ LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 .PHONY: all install uninstall deb
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
-.PHONY: backports ports
+.PHONY: backports ports abi abi-update graft
 .PHONY: debug check bench coverage htmldocs
 
 all: modules tools
@@ -99,8 +99,14 @@ test-long:
 	$(LAB)/run --with backports $(LAB)/run-tests --long backports ports || failed=1; \
 	exit $$failed
 
-lint kunit consumer verbs sim emu fuzz selftests pci plain debug:
+lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug:
 	@$(LAB)/run $(LAB)/run-tests $@
+
+graft:
+	@$(LAB)/run $(LAB)/run-tests graft-script graft-kernel
+
+abi-update:
+	@$(LAB)/run tools/testing/abi/check.py --update
 
 backports ports:
 	@$(LAB)/run --with backports $(LAB)/run-tests $@
@@ -137,7 +143,7 @@ help:
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
 	@echo '  demo-pci         the same between two VMs, each with weir as a PCI function'
-	@echo '  test             lint, kunit, consumer, verbs, sim, emu, fuzz and selftests'
+	@echo '  test             lint, kunit, consumer, verbs, sim, emu, fuzz, selftests and abi'
 	@echo '  test-long        the same, with long runs of the simulator, fuzzers and selftests'
 	@echo '  lint             checkpatch, shellcheck, flake8, sparse and W=1'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
@@ -147,6 +153,9 @@ help:
 	@echo '  emu              weir-emu against a hostile guest, client and link, with no VM'
 	@echo '  fuzz             coverage-guided fuzzing of packets, descriptors and vfio-user'
 	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
+	@echo '  abi              that no interface has changed so as to break a program'
+	@echo '  abi-update       record additions to the interfaces in their baselines'
+	@echo '  graft            scripts/graft, and kunit.py in the kernel tree that it makes'
 	@echo '  pci              the tests of test-long on the PCI function'
 	@echo '  plain            those with every fast path turned off'
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'
