@@ -27,7 +27,7 @@ EMULATOR = -C tools/emu O=../../$(BUILD)/emu $(STAGE)
 LINKS = -C tools/links $(STAGE)
 LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 
-.PHONY: all install uninstall deb
+.PHONY: all install uninstall deb test-install
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
 .PHONY: backports ports abi abi-update graft
@@ -59,6 +59,10 @@ modules: kernel-headers
 
 # kbuild skips depmod when KDIR has no System.map, as with packaged headers.
 modules_install: kernel-headers
+	@case $$MODULE_ROOT in *[[:space:]:]*) \
+		echo "kbuild cannot install under '$$MODULE_ROOT', which has a space or a colon." >&2; \
+		exit 1; \
+	esac
 	$(MAKE) $(KBUILD) INSTALL_MOD_PATH="$$MODULE_ROOT" INSTALL_MOD_DIR=$(MODULE_DIR) \
 		cmd_depmod= modules_install
 	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$${MODULE_ROOT:-/}" "$(KERNEL_RELEASE)"
@@ -97,7 +101,11 @@ test-long:
 	@failed=0; \
 	$(LAB)/run $(LAB)/run-tests --long || failed=1; \
 	$(LAB)/run --with backports $(LAB)/run-tests --long backports ports || failed=1; \
+	tools/testing/install/run || failed=1; \
 	exit $$failed
+
+test-install:
+	@tools/testing/install/run $$WEIR_TESTS
 
 lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug:
 	@$(LAB)/run $(LAB)/run-tests $@
@@ -161,6 +169,7 @@ help:
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'
 	@echo '  backports        the selftests on the newest kernel that Debian has; takes T too'
 	@echo '  ports            build with clang and for arm64, and run sim on a big-endian CPU'
+	@echo '  test-install     install, boot and remove in each way; T="deb dkms make" picks'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  coverage         line coverage of the engine, by sim and fuzz'
 	@echo '  htmldocs         build the manual in Documentation/output'
