@@ -3,6 +3,7 @@
  * Descriptors and completion entries, against literal bytes. These are the device
  * interface, so a change that needs a new expectation here needs a new version.
  */
+#include <linux/hex.h>
 #include <linux/unaligned.h>
 
 #include "fake.h"
