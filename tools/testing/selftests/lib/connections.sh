@@ -31,12 +31,12 @@ every()
 # never tries again, and the portal hangs.
 attach_impatiently()
 {
-	local options
+	local seconds=$((SLOWER > 1 ? 24 : 8)) options
 
 	case $1 in
-	nfs) options=(4.2 "timeo=80") ;;
-	iser) options=("node.conn[0].timeo."{noop_out_interval=2,noop_out_timeout=8,login_timeout=120}) ;;
-	nvme) options=(--keep-alive-tmo=8 --reconnect-delay=1 --ctrl-loss-tmo=-1 --queue-size=16) ;;
+	nfs) options=(4.2 "timeo=${seconds}0") ;;
+	iser) options=("node.conn[0].timeo."{noop_out_interval=2,noop_out_timeout=$seconds,login_timeout=120}) ;;
+	nvme) options=("--keep-alive-tmo=$seconds" --reconnect-delay=1 --ctrl-loss-tmo=-1 --queue-size=16) ;;
 	esac
 	attach_apart "$1" "$SERVER_IP" "${options[@]}"
 }
