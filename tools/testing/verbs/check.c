@@ -61,7 +61,7 @@ u64 now(void)
 /* The device may need this CPU, so no wait spins. */
 void nap(u64 start, const char *what)
 {
-	if (now() - start > PATIENCE)
+	if (now() - start > options.slower * PATIENCE)
 		fail("waited in vain for %s", what);
 	usleep(100);
 }

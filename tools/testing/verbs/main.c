@@ -49,7 +49,7 @@ void test_register(const struct test *test)
 static __noreturn void enter_case(const struct test_case *c, int log)
 {
 	dup2(log, STDERR_FILENO);
-	alarm(options.long_run ? LONG_CASE_SECONDS : CASE_SECONDS);
+	alarm(options.slower * (options.long_run ? LONG_CASE_SECONDS : CASE_SECONDS));
 	options.chained = c->chained;
 	if (!(c->test->flags & NO_HOSTS))
 		open_hosts();
@@ -162,6 +162,7 @@ int main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	options.long_run = long_run && *long_run;
+	options.slower = atoi(getenv("WEIR_SLOWER") ?: "1");
 	if (!list && hosts) {
 		options.device = find_device(device);
 		options.peer = find_device(peer ?: device);

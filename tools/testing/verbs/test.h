@@ -70,6 +70,7 @@ struct options {
 	struct ibv_device *device, *peer;	/* which may be the same */
 	u64 seed;
 	bool long_run;
+	unsigned int slower;	/* the factor of each limit that only catches a hang */
 	bool chained;
 };
 

@@ -26,7 +26,7 @@ import features
 VENDORS = ("test_cuda", "test_efa", "test_mlx5")
 # It shrinks a CQ while completions are still arriving.
 RACY = "test_cq.CQTest.test_resize_cq"
-SECONDS_EACH = 120
+SECONDS_EACH = 120 * int(os.environ.get("WEIR_SLOWER", 1))
 
 
 def cases_in(suite):
