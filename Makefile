@@ -31,7 +31,7 @@ LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
 .PHONY: backports ports abi abi-update graft
-.PHONY: debug check bench coverage htmldocs
+.PHONY: debug check bench coverage htmldocs test-manual
 
 all: modules tools
 
@@ -102,6 +102,7 @@ test-long:
 	$(LAB)/run $(LAB)/run-tests --long || failed=1; \
 	$(LAB)/run --with backports $(LAB)/run-tests --long backports ports || failed=1; \
 	tools/testing/install/run || failed=1; \
+	$(LAB)/run --with manual $(LAB)/run-tests manual || failed=1; \
 	exit $$failed
 
 test-install:
@@ -118,6 +119,9 @@ abi-update:
 
 backports ports:
 	@$(LAB)/run --with backports $(LAB)/run-tests $@
+
+test-manual:
+	@$(LAB)/run --with manual $(LAB)/run-tests manual
 
 check:
 	@$(LAB)/run $(LAB)/make-modules check
@@ -152,15 +156,15 @@ help:
 	@echo '  demo             run NFS/RDMA and iSER over weir in a VM'
 	@echo '  demo-pci         the same between two VMs, each with weir as a PCI function'
 	@echo '  test             lint, kunit, consumer, verbs, sim, emu, fuzz, selftests and abi'
-	@echo '  test-long        the same, with long runs of the simulator, fuzzers and selftests'
-	@echo '  lint             checkpatch, shellcheck, flake8, sparse and W=1'
+	@echo '  test-long        the same at length, and the other tests below but coverage'
+	@echo '  lint             checkpatch, shellcheck, flake8, mypy, sparse, W=1 and the manual'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
 	@echo '  consumer         the examples on weir, rxe and siw, and an outside module'
 	@echo '  verbs            user-space verbs through the provider, on User-Mode Linux'
 	@echo '  sim              the engine on a simulated network, under sanitizers'
 	@echo '  emu              weir-emu against a hostile guest, client and link, with no VM'
 	@echo '  fuzz             coverage-guided fuzzing of packets, descriptors and vfio-user'
-	@echo '  selftests        the tests in VMs; T="nfs iser" runs only those'
+	@echo '  selftests        the tests in VMs; T="nfs4 iser" runs only those'
 	@echo '  abi              that no interface has changed so as to break a program'
 	@echo '  abi-update       record additions to the interfaces in their baselines'
 	@echo '  graft            scripts/graft, and kunit.py in the kernel tree that it makes'
@@ -170,6 +174,7 @@ help:
 	@echo '  backports        the selftests on the newest kernel that Debian has; takes T too'
 	@echo '  ports            build with clang and for arm64, and run sim on a big-endian CPU'
 	@echo '  test-install     install, boot and remove in each way; T="deb dkms make" picks'
+	@echo '  test-manual      run the commands of the manual between two VMs'
 	@echo '  check            only compile the modules, with W=1 and sparse'
 	@echo '  coverage         line coverage of the engine, by sim and fuzz'
 	@echo '  htmldocs         build the manual in Documentation/output'
