@@ -11,7 +11,7 @@ TEST_CFLAGS += -D_GNU_SOURCE -ffunction-sections -Wno-missing-field-initializers
 TEST_LDFLAGS := -Wl,--gc-sections -fsanitize=address
 
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c cases/*.c))) \
-	$(patsubst %,$(O)/sim/%.o,buffer check driver fixture peer)
+	$(patsubst %,$(O)/sim/%.o,buffer check driver fixture peer work)
 
 $(O)/weir-emu-test: $(OBJECTS)
 	$(CC) $(TEST_LDFLAGS) $(CFLAGS) -o $@ $^

@@ -71,6 +71,12 @@ u32 emulator_said(const char *text);
 void expect_figure(const char *name, u64 value);
 void expect_asleep(u64 ns);
 
+static inline void emulator_pause(void)
+{
+	CHECK(!kill(emulator_pid(), SIGSTOP));
+	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+}
+
 /* client.c. The numbers are from the specification of vfio-user. */
 
 enum {

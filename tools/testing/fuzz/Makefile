@@ -79,7 +79,7 @@ $(O)/record-sim: $(RECORDER) $(SIM) $(call objects,sim/fuzz,record_sim fields pi
 $(O)/record-emu: $(RECORDER) $(EMULATOR) $(O)/sim/fuzz/record_emu.o \
 	$(call objects,emu/rig,cable client guest main world) \
 	$(call objects,emu/tests,dma frames fuzz protocol) \
-	$(call objects,sim/host,buffer driver fixture peer)
+	$(call objects,sim/host,buffer driver fixture peer work)
 
 $(O)/fuzz-%: LINK_FLAGS := -fsanitize=fuzzer
 $(addprefix $(O)/,fuzz-packets fuzz-device fuzz-vfio record-sim record-emu):

@@ -230,7 +230,7 @@ static void slot_end(struct slot *slot)
 		return;
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
 	slot_poll(slot);
-	CHECK_EQ(le32_to_cpu(qp->sq.record->dev_index), qp->sq.index);
+	CHECK_EQ(drv_ring_dev_index(&qp->sq), qp->sq.index);
 	CHECK_EQ(slot->next_recv, qp->rq.index);
 }
 
@@ -465,7 +465,7 @@ static void play_data_faults(struct record *rec)
 static void check_guards(void)
 {
 	for (u32 i = 0; i < scene.nr_buffers; i++)
-		CHECK(buffer_holds(scene.buffers[i], buffer_bytes(scene.buffers[i])));
+		buffer_check_guards(scene.buffers[i]);
 }
 
 /* Once every QP has failed, nothing may go on. */
@@ -474,7 +474,7 @@ static void check_rest(void)
 	for (struct slot *slot = slots; slot < slots + NR_SLOTS; slot++)
 		slot_end(slot);
 	if (scene.srq)
-		CHECK_EQ(scene.shared_done, le32_to_cpu(scene.srq->ring.record->dev_index));
+		CHECK_EQ(scene.shared_done, drv_ring_dev_index(&scene.srq->ring));
 	CHECK_EQ(sim_reg_read(dev_a->host, WEIR_REG_STATUS), WEIR_STATUS_READY);
 
 	for (u32 steps = 0; sim_step(); steps++)

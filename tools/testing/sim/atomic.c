@@ -75,6 +75,15 @@ static u64 model_swap(const struct weir_desc_atomic *op, bool masked, u64 word)
 }
 
 /* What @wr leaves in place of @word. */
+/* It starts on a multiple of 8. */
+struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access)
+{
+	struct buffer *buf = buffer_paged(dev, len, 12, 8 * sim_range(0, 511));
+
+	buffer_register(buf, access);
+	return buf;
+}
+
 u64 atomic_model(const struct drv_wr *wr, u64 word)
 {
 	bool masked = wr->opcode >= WEIR_OP_MASKED_CMP_SWAP;

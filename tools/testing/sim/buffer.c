@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Buffers, their keys, and the work requests that use them. */
+/* Buffers and their keys. */
 #include "test.h"
 
 #define GUARD_BYTE	0xa5
@@ -241,10 +241,10 @@ static void buffer_check_gaps(const struct buffer *buf)
 	check_guard(buf->mem->cpu + pos, buf->mem->size - pos);
 }
 
-/* It fails the test if a byte around the buffer has changed. */
-bool buffer_holds(const struct buffer *buf, const u8 *data)
+/* Fail the test if a byte around the buffer has changed. */
+void buffer_check_guards(const struct buffer *buf)
 {
-	u32 end = buf->offset + buf->len, done, part;
+	u32 end = buf->offset + buf->len;
 
 	if (buf->extents) {
 		buffer_check_gaps(buf);
@@ -252,6 +252,14 @@ bool buffer_holds(const struct buffer *buf, const u8 *data)
 		buffer_check_guard(buf, 0, buf->offset);
 		buffer_check_guard(buf, end, buf->mem->size - end);
 	}
+}
+
+/* It checks the guards too. */
+bool buffer_holds(const struct buffer *buf, const u8 *data)
+{
+	u32 done, part;
+
+	buffer_check_guards(buf);
 	for (done = 0; done < buf->len; done += part) {
 		const u8 *from;
 
@@ -272,67 +280,8 @@ struct weir_sge buffer_sge(const struct buffer *buf)
 	};
 }
 
-struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
-		      const struct buffer *remote)
-{
-	struct drv_wr wr = { .opcode = opcode, .flags = WEIR_DESC_SIGNALED };
-
-	if (local)
-		wr.sge[wr.count++] = buffer_sge(local);
-	if (remote) {
-		wr.desc.rdma.addr = cpu_to_le64(remote->addr);
-		wr.desc.rdma.rkey = cpu_to_le32(remote->key);
-	}
-	return wr;
-}
-
-struct drv_wr wr_send(const struct buffer *local)
-{
-	return wr_rdma(WEIR_OP_SEND, local, NULL);
-}
-
-struct drv_wr wr_send_inv(const struct buffer *local, u32 key)
-{
-	struct drv_wr wr = wr_rdma(WEIR_OP_SEND_INV, local, NULL);
-
-	wr.desc.key = cpu_to_le32(key);
-	return wr;
-}
-
-struct drv_wr wr_datagram(const struct buffer *local, u32 host, u32 dest_qp)
-{
-	struct drv_wr wr = wr_send(local);
-
-	wr.desc.ud.av = make_av(host);
-	wr.desc.ud.dest_qp = cpu_to_le32(dest_qp);
-	wr.desc.ud.qkey = cpu_to_le32(TEST_QKEY);
-	return wr;
-}
-
-struct drv_wr wr_inv(u32 key)
-{
-	struct drv_wr wr = wr_rdma(WEIR_OP_LOCAL_INV, NULL, NULL);
-
-	wr.desc.key = cpu_to_le32(key);
-	return wr;
-}
-
-struct drv_wr wr_bind(u32 key, const struct buffer *range, u32 access)
-{
-	struct drv_wr wr = wr_rdma(WEIR_OP_BIND_MW, NULL, NULL);
-
-	wr.desc.key = cpu_to_le32(key);
-	wr.desc.bind = (struct weir_desc_bind) {
-		.addr = cpu_to_le64(range->addr),
-		.length = cpu_to_le64(range->len),
-		.mr_key = cpu_to_le32(range->key),
-		.access = cpu_to_le32(access),
-	};
-	return wr;
-}
-
 /* The pages or extents, as REG_MR takes them. */
-static struct sim_mem *buffer_list(const struct buffer *buf)
+struct sim_mem *buffer_list(const struct buffer *buf)
 {
 	u32 words = buf->extents ? 2 * buf->nr_pages : buf->nr_pages, i;
 	struct sim_mem *list = sim_mem_alloc(buf->dev->host, words * sizeof(__le64));
@@ -347,92 +296,4 @@ static struct sim_mem *buffer_list(const struct buffer *buf)
 		}
 	}
 	return list;
-}
-
-/* @key becomes the buffer's. */
-struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access)
-{
-	struct drv_wr wr = wr_rdma(WEIR_OP_REG_MR, NULL, NULL);
-	struct sim_mem *list = buffer_list(buf);
-
-	buf->key = key;
-	wr.desc.key = cpu_to_le32(key);
-	wr.desc.reg = (struct weir_desc_reg) {
-		.iova = cpu_to_le64(buf->addr),
-		.length = cpu_to_le64(buf->len),
-		.pages = cpu_to_le64(list->dma),
-		.nr_pages = cpu_to_le32(buf->nr_pages),
-		.access = cpu_to_le32(access),
-		.page_shift = buf->page_shift,
-	};
-	return wr;
-}
-
-struct drv_wr wr_wait(const struct drv_cq *cq, u64 threshold)
-{
-	struct drv_wr wr = wr_rdma(WEIR_OP_CQE_WAIT, NULL, NULL);
-
-	wr.desc.cross = (struct weir_desc_cross) {
-		.threshold = cpu_to_le64(threshold),
-		.serial = cpu_to_le64(cq->serial),
-		.target = cpu_to_le32(cq->number),
-	};
-	return wr;
-}
-
-/* It completes at once, and uses no packet. */
-struct drv_wr wr_nothing(const struct drv_qp *qp)
-{
-	return wr_wait(qp->send_cq, 0);
-}
-
-struct drv_wr wr_enable(u8 opcode, const struct drv_qp *qp, u64 threshold)
-{
-	struct drv_wr wr = wr_rdma(opcode, NULL, NULL);
-
-	wr.desc.cross = (struct weir_desc_cross) {
-		.threshold = cpu_to_le64(threshold),
-		.serial = cpu_to_le64(qp->serial),
-		.target = cpu_to_le32(qp->number),
-		.resets = cpu_to_le32(qp->resets),
-	};
-	return wr;
-}
-
-struct drv_wr unsignalled(struct drv_wr wr)
-{
-	wr.flags &= ~WEIR_DESC_SIGNALED;
-	return wr;
-}
-
-void post(struct drv_qp *qp, struct drv_wr wr)
-{
-	drv_post_send(qp, &wr);
-}
-
-void post_recv(struct drv_qp *qp, const struct buffer *buf)
-{
-	struct weir_sge sge = buf ? buffer_sge(buf) : (struct weir_sge) {};
-
-	drv_post_recv(qp, &sge, !!buf);
-}
-
-/* Post @wr, and wait for it to be the next to complete. */
-struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
-		       enum weir_wc_status status)
-{
-	u32 index = qp->sq.index;
-	struct weir_cqe cqe;
-
-	post(qp, wr);
-	cqe = expect_send(qp, status);
-	CHECK_EQ(le32_to_cpu(cqe.index), index);
-	return cqe;
-}
-
-/* Add @count good completions to the send CQ of a cross-channel QP, and take them. */
-void tick(struct drv_qp *qp, u32 count)
-{
-	while (count--)
-		run_wr(qp, wr_nothing(qp), WEIR_WC_SUCCESS);
 }

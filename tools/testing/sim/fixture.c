@@ -116,6 +116,11 @@ struct drv_cq *cq_create(struct drv_dev *dev)
 			     DRV_COMPLETION_VECTOR, config.cq_flags);
 }
 
+u64 both_counters(enum weir_counter id)
+{
+	return drv_counter(dev_a, id) + drv_counter(dev_b, id);
+}
+
 void cq_destroy(struct drv_cq *cq)
 {
 	CHECK_EQ(drv_cmd_on(cq->dev, WEIR_CMD_DESTROY_CQ, cq->number), WEIR_CMD_OK);

@@ -67,6 +67,7 @@ enum { GID_IPV4, GID_IPV6 };
 #define USER_OWNER	5
 #define FULL_ACCESS	(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_WRITE | \
 			 WEIR_ACCESS_REMOTE_READ | WEIR_ACCESS_REMOTE_ATOMIC)
+#define RW		(WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ)
 #define BIND_ACCESS	(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_MW_BIND)
 
 extern struct drv_dev *dev_a, *dev_b;
@@ -135,6 +136,7 @@ void pair_reconnect(struct pair p);
 			 WEIR_QPA_MAX_RD_ATOMIC | WEIR_QPA_RETRY_COUNT | \
 			 WEIR_QPA_RNR_RETRY)
 
+u64 both_counters(enum weir_counter id);
 void settle(void);
 void expect_rest(void);
 struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status);
@@ -176,15 +178,18 @@ struct weir_cmd buffer_mr_cmd(const struct buffer *buf, u32 access);
 void buffer_register(struct buffer *buf, u32 access);
 void buffer_write(struct buffer *buf, const u8 *data);
 u8 *buffer_bytes(const struct buffer *buf);
+void buffer_check_guards(const struct buffer *buf);
 bool buffer_holds(const struct buffer *buf, const u8 *data);
 struct weir_sge buffer_sge(const struct buffer *buf);
+struct sim_mem *buffer_list(const struct buffer *buf);
 u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages);
 u32 dma_mr_create(struct drv_dev *dev);
 u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages);
 struct buffer *buffer_fast(struct drv_qp *qp, u32 len);
 u32 next_key(u32 key);
 
-/* Work requests, all signalled. A NULL buffer is an empty one. */
+/* work.c. All requests are signalled. A NULL buffer is an empty one. */
+
 struct drv_wr wr_send(const struct buffer *local);
 struct drv_wr wr_send_inv(const struct buffer *local, u32 key);
 struct drv_wr wr_datagram(const struct buffer *local, u32 host, u32 dest_qp);
@@ -226,6 +231,7 @@ u32 stream_mbit_per_s(u8 opcode, u32 messages);
 
 struct drv_wr wr_atomic(u8 opcode, const struct buffer *local,
 			const struct buffer *remote, u64 word);
+struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access);
 u64 atomic_model(const struct drv_wr *wr, u64 word);
 u64 buffer_word(const struct buffer *buf);
 

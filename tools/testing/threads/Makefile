@@ -14,7 +14,7 @@ TEST_CFLAGS += -D_GNU_SOURCE -pthread -fsanitize=thread -fno-builtin -Wno-tsan \
 FIXED_LAYOUT = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c)) \
-	$(patsubst %,$(O)/sim/%.o,access atomic buffer check driver fixture main tuning) \
+	$(patsubst %,$(O)/sim/%.o,access atomic buffer check driver fixture main tuning work) \
 	$(ENGINE_OBJECTS)
 
 .PHONY: check check-long

@@ -105,7 +105,7 @@ void check_zero(const void *buf, size_t length);
 #define CHECK_OK(call)		check_eq(__FILE__, __LINE__, #call, call, 0)
 /* For a call that returns NULL and sets errno. */
 #define CHECK_REFUSED(call, err) \
-	check_eq(__FILE__, __LINE__, "errno of " #call, (call) ? 0 : errno, err)
+	check_eq(__FILE__, __LINE__, "errno of " #call, (errno = 0, (call)) ? 0 : errno, err)
 
 #define WAIT_UNTIL(cond) ({						\
 	u64 __start = now();						\

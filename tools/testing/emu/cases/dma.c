@@ -353,7 +353,6 @@ CASE(dma_ethernet_buffers)
 	with_faults(PROTECTED, try_ethernet_buffers);
 }
 
-/* As behind an IOMMU: neighbours on the bus are none in memory. */
 /* QEMU has given up on it, and the guest has reset it and taken its memory back. */
 CASE(dma_after_a_pause)
 {
@@ -365,8 +364,7 @@ CASE(dma_after_a_pause)
 	qp = peer_connect();
 	target = buffer_mr(dev_a, 100, FULL_ACCESS);
 	before = snapshot(target->mem);
-	CHECK(!kill(emulator_pid(), SIGSTOP));
-	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+	emulator_pause();
 	for (u32 i = 0; i < 200; i++)
 		sim_doorbell(NULL, WEIR_DB_PAGE(0), 0);
 	client_send(DEVICE_RESET, NO_REPLY, NULL, 0, -1, 0);
@@ -389,6 +387,7 @@ CASE(dma_to_a_private_copy)
 	WAIT_UNTIL(emulator_said("share=on"));
 }
 
+/* As behind an IOMMU: neighbours on the bus are none in memory. */
 CASE(dma_page_by_page)
 {
 	const struct ether frame = ether_plain(1000);

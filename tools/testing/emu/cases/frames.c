@@ -307,8 +307,7 @@ CASE(frames_in_a_burst)
 	buf = buffer_dma(dev_a, sizeof(data) - 100);
 	post_recv(qp, buf);
 	sim_random_fill(data, sizeof(data));
-	CHECK(!kill(emulator_pid(), SIGSTOP));
-	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+	emulator_pause();
 	for (u32 i = 0; i < 5; i++)
 		peer_send(qp, FRAME(!i ? SEND_FIRST : i < 4 ? SEND_MIDDLE : SEND_LAST, .psn = i,
 				    .len = i < 4 ? 1024 : 924, .payload = data + i * 1024,

@@ -279,8 +279,7 @@ CASE(protocol_unread_replies)
 /* It has spoken before the emulator sees it. */
 static void expect_turned_away(void)
 {
-	CHECK(!kill(emulator_pid(), SIGSTOP));
-	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+	emulator_pause();
 	client_open();
 	client_write(&read_magic, read_magic.header.size, -1, 0);
 	CHECK(!kill(emulator_pid(), SIGCONT));
@@ -304,8 +303,7 @@ CASE(protocol_quick_successor)
 {
 	emulator_start("");
 	client_greet();
-	CHECK(!kill(emulator_pid(), SIGSTOP));
-	WAIT_UNTIL(emulator_status("State", 0) == 'T');
+	emulator_pause();
 	for (u32 i = 0; i < 100; i++)
 		sim_doorbell(NULL, WEIR_DB_PAGE(0), 0);
 	client_write(&read_magic, 20, -1, 0);

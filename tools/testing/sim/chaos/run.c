@@ -86,11 +86,6 @@ static void drain(void)
 	CHECK(!sim_timer_next());
 }
 
-static u64 both_count(enum weir_counter id)
-{
-	return drv_counter(dev_a, id) + drv_counter(dev_b, id);
-}
-
 static void end(void)
 {
 	struct end *e;
@@ -107,9 +102,9 @@ static void end(void)
 	tally.duplicated += sim_net.duplicated;
 	tally.reordered += sim_net.reordered;
 	tally.failed_allocations += sim_faults.allocs_failed;
-	tally.failed_packet_buffers += both_count(WEIR_CNT_TX_NO_BUFFER);
-	tally.bad_icrc += both_count(WEIR_CNT_RX_BAD_ICRC);
-	tally.direct_packets += both_count(WEIR_CNT_DIRECT_PACKETS);
+	tally.failed_packet_buffers += both_counters(WEIR_CNT_TX_NO_BUFFER);
+	tally.bad_icrc += both_counters(WEIR_CNT_RX_BAD_ICRC);
+	tally.direct_packets += both_counters(WEIR_CNT_DIRECT_PACKETS);
 
 	chance = sim_random();
 	chaos_trace(&chance, sizeof(chance));

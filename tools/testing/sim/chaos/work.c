@@ -2,8 +2,6 @@
 /* What the consumers of chaos.h do. All of it would succeed, but for the faults. */
 #include "chaos.h"
 
-#define RW	(WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ)
-
 /* One of a fast MR or a window still needs its work request. */
 static struct region *region_create(struct side *side, struct end *owner,
 				    enum weir_mr_type type, u32 len)

@@ -4,14 +4,6 @@
 
 #define WORD	8
 
-static struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access)
-{
-	struct buffer *buf = buffer_paged(dev, len, 12, WORD * sim_range(0, 511));
-
-	buffer_register(buf, access);
-	return buf;
-}
-
 static u8 any_atomic(void)
 {
 	return sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);

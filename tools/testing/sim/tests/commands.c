@@ -397,8 +397,7 @@ SEEDED_TEST(objects_as_large_as_advertised, 1)
 	config.log_depth = log2_of(dev.max_wq_depth);
 	config.log_cq_depth = log2_of(dev.max_cq_depth);
 	config.rd_atomic = le32_to_cpu(dev.max_rd_atomic);
-	qp = qp_create(dev_a, WEIR_QPT_RC);
-	qp_connect(qp, HOST_A, qp->number);
+	qp = loop_create(0);
 
 	src = buffer_paged(dev_a, le32_to_cpu(dev.max_fast_pages) << 12, 12, 0);
 	dst = buffer_dma(dev_a, src->len);
@@ -504,9 +503,8 @@ TEST(destroy_under_load)
 	struct pair p = pair_create();
 
 	start_long_transfers(p);
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_QP, p.a->number), WEIR_CMD_OK);
-	p.a->sq.record_mem->host = NULL;
-	p.a->sq.mem->host = NULL;
+	qp_destroy(p.a);
+	drv_ring_revoke(&p.a->sq);
 	expect_send(p.b, WEIR_WC_RETRY_EXCEEDED);
 	CHECK(drv_counter(dev_a, WEIR_CNT_RX_UNKNOWN_QP));
 }

@@ -303,7 +303,7 @@ static void take_completions(bool good)
 
 static u32 finished(u32 n)
 {
-	return le32_to_cpu(nodes[n].qp->sq.record->dev_index);
+	return drv_ring_dev_index(&nodes[n].qp->sq);
 }
 
 static u64 word_of(u32 n)
@@ -392,11 +392,6 @@ static void check_hold(u32 n)
 	CHECK_EQ(le32_to_cpu(hold.cq), cqs[next->target]->number);
 	CHECK_EQ(le64_to_cpu(hold.threshold), next->threshold);
 	CHECK_EQ(le64_to_cpu(hold.count), end.counts[next->target]);
-}
-
-static u64 both_counters(enum weir_counter id)
-{
-	return drv_counter(dev_a, id) + drv_counter(dev_b, id);
 }
 
 /* Nothing has run twice, and what is left is held for the model's reason. */

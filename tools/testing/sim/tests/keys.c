@@ -179,8 +179,7 @@ TEST(a_user_qp_invalidates_its_kernel_peers_key)
 	config.owner = USER_OWNER;
 	user = qp_create(dev_a, WEIR_QPT_RC);
 	config.owner = WEIR_OWNER_KERNEL;
-	qp_connect(user, HOST_B, kernel->number);
-	qp_connect(kernel, HOST_A, user->number);
+	pair_connect((struct pair) { user, kernel });
 	buf = buffer_fast(kernel, 64);
 
 	/* A free MR keeps its key, and can be invalidated again from both ends. */

@@ -303,6 +303,6 @@ PROPERTY_TEST(garbage_into_live_qps, 100)
 		refused = drv_counter(dev_a, WEIR_CNT_RX_UC_REFUSED);
 	}
 	CHECK(buffer_holds(closed, before));
-	CHECK(buffer_holds(open, buffer_bytes(open)));
+	buffer_check_guards(open);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_BAD_ICRC), 0);
 }

@@ -4,14 +4,6 @@
 
 #define PLACEMENT_ACCESS	(FULL_ACCESS | WEIR_ACCESS_FLUSH)
 
-static struct buffer *words(struct drv_dev *dev, u32 count, u32 access)
-{
-	struct buffer *buf = buffer_paged(dev, 8 * count, 12, 8 * sim_range(0, 511));
-
-	buffer_register(buf, access);
-	return buf;
-}
-
 static struct drv_wr wr_flush(const struct buffer *remote, u32 flags)
 {
 	struct drv_wr wr = wr_rdma(WEIR_OP_FLUSH, NULL, remote);
@@ -61,7 +53,7 @@ TEST(placement_requests_on_the_wire)
 
 TEST(a_duplicate_atomic_write_is_only_answered)
 {
-	struct buffer *word = words(dev_a, 1, PLACEMENT_ACCESS);
+	struct buffer *word = word_mr(dev_a, 8, PLACEMENT_ACCESS);
 	struct frame store = frame_rdma(ATOMIC_WRITE, 0, word, 8);
 	struct frame flush = frame_rdma(FLUSH, 1, word, 0);
 	struct drv_qp *qp = peer_connect();
@@ -83,7 +75,7 @@ TEST(a_duplicate_atomic_write_is_only_answered)
 
 TEST(what_a_flush_may_name)
 {
-	struct buffer *buf = words(dev_b, 4, WEIR_ACCESS_FLUSH);
+	struct buffer *buf = word_mr(dev_b, 32, WEIR_ACCESS_FLUSH);
 	struct buffer *beyond = buffer_part(buf, 1, buf->len);
 	u32 whole = WEIR_FLUSH_GLOBAL | WEIR_FLUSH_WHOLE_MR;
 
@@ -92,7 +84,7 @@ TEST(what_a_flush_may_name)
 	expect_status(wr_flush(beyond, WEIR_FLUSH_GLOBAL), WEIR_WC_REMOTE_ACCESS);
 	expect_status(wr_flush(buf, WEIR_FLUSH_PERSISTENT), WEIR_WC_REMOTE_ACCESS);
 	expect_status(wr_flush(buf, whole | WEIR_FLUSH_PERSISTENT), WEIR_WC_REMOTE_ACCESS);
-	expect_status(wr_flush(words(dev_b, 1, FULL_ACCESS), whole), WEIR_WC_REMOTE_ACCESS);
+	expect_status(wr_flush(word_mr(dev_b, 8, FULL_ACCESS), whole), WEIR_WC_REMOTE_ACCESS);
 	expect_status(wr_flush(buffer_dma(dev_b, 8), whole), WEIR_WC_REMOTE_ACCESS);
 	beyond->key = next_key(buf->key);
 	expect_status(wr_flush(beyond, whole), WEIR_WC_REMOTE_ACCESS);
@@ -102,14 +94,14 @@ TEST(what_a_flush_may_name)
 
 TEST(what_an_atomic_write_may_name)
 {
-	struct buffer *buf = words(dev_b, 2, WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_WRITE);
+	struct buffer *buf = word_mr(dev_b, 16, WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_WRITE);
 	u8 *want = buffer_bytes(buf);
 
 	expect_status(wr_store(buffer_part(buf, 8, 8), 42), WEIR_WC_SUCCESS);
 	put_unaligned_be64(42, want + 8);
 	expect_status(wr_store(buffer_part(buf, 4, 8), 1), WEIR_WC_REMOTE_INVALID);
 	expect_status(wr_store(buffer_part(buf, 16, 8), 1), WEIR_WC_REMOTE_ACCESS);
-	expect_status(wr_store(words(dev_b, 1, FULL_ACCESS & ~WEIR_ACCESS_REMOTE_WRITE), 1),
+	expect_status(wr_store(word_mr(dev_b, 8, FULL_ACCESS & ~WEIR_ACCESS_REMOTE_WRITE), 1),
 		      WEIR_WC_REMOTE_ACCESS);
 	config.access &= ~WEIR_ACCESS_REMOTE_WRITE;
 	expect_status(wr_store(buf, 1), WEIR_WC_REMOTE_INVALID);
@@ -118,7 +110,7 @@ TEST(what_an_atomic_write_may_name)
 
 TEST(placement_needs_rc_and_no_data)
 {
-	struct buffer *buf = words(dev_b, 1, PLACEMENT_ACCESS);
+	struct buffer *buf = word_mr(dev_b, 8, PLACEMENT_ACCESS);
 	struct drv_wr wrs[] = { wr_flush(buf, WEIR_FLUSH_GLOBAL), wr_store(buf, 1) };
 	u32 i;
 
@@ -135,7 +127,7 @@ TEST(placement_needs_rc_and_no_data)
 /* A log: write a record, flush it, and then publish its number. */
 PROPERTY_TEST(a_commit_word_never_overtakes_its_record, 50)
 {
-	struct buffer *commit = words(dev_b, 1, PLACEMENT_ACCESS), *src[20], *dst[20];
+	struct buffer *commit = word_mr(dev_b, 8, PLACEMENT_ACCESS), *src[20], *dst[20];
 	u32 seen = 0, i;
 	struct pair p;
 
@@ -147,7 +139,7 @@ PROPERTY_TEST(a_commit_word_never_overtakes_its_record, 50)
 	weather_spare(p.a);
 	run_wr(p.a, wr_store(commit, 0), WEIR_WC_SUCCESS);
 	for (i = 0; i < ARRAY_SIZE(src); i++) {
-		dst[i] = words(dev_b, sim_range(1, 400), PLACEMENT_ACCESS);
+		dst[i] = word_mr(dev_b, 8 * sim_range(1, 400), PLACEMENT_ACCESS);
 		src[i] = buffer_dma(dev_a, dst[i]->len);
 		post(p.a, unsignalled(wr_rdma(WEIR_OP_WRITE, src[i], dst[i])));
 		post(p.a, unsignalled(wr_flush(dst[i], WEIR_FLUSH_GLOBAL)));

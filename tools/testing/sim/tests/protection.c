@@ -151,7 +151,7 @@ static void link_create(struct link *link)
 
 static void link_replace(struct link *link)
 {
-	CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_QP, link->p.b->number), WEIR_CMD_OK);
+	qp_destroy(link->p.b);
 	link_create(link);
 }
 

@@ -65,8 +65,8 @@ TEST(a_full_event_queue_loses_nothing)
 	}
 
 	/* The event of a CQ that is destroyed while it waits goes with it. */
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_QP, qps[6]->number), 0);
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_CQ, qps[6]->send_cq->number), 0);
+	qp_destroy(qps[6]);
+	cq_destroy(qps[6]->send_cq);
 	for (i = 0; i < ARRAY_SIZE(qps); i++)
 		if (i != 6)
 			expect_notice(qps[i]->send_cq);
@@ -167,8 +167,7 @@ TEST(a_reset_qp_starts_afresh)
 		drv_qp_move(p.a, WEIR_QPS_RESET);
 		drv_qp_move(p.b, WEIR_QPS_RESET);
 		config.psn = sim_range(0, 0xffffff);
-		qp_connect(p.a, HOST_B, p.b->number);
-		qp_connect(p.b, HOST_A, p.a->number);
+		pair_connect(p);
 		sim_run_until_idle();
 		expect_no_completion(p.a);
 	}

@@ -122,11 +122,6 @@ static void expect_no_access(struct buffer buf)
 TEST(remote_access_errors)
 {
 	struct buffer *good = buffer_mr(dev_a, 64, FULL_ACCESS), bad;
-	struct weir_cmd cmd = {
-		.mr.type = WEIR_MR_DMA,
-		.mr.pd = cpu_to_le32(TEST_PD),
-		.mr.access = cpu_to_le32(WEIR_ACCESS_LOCAL_WRITE),
-	};
 	const u8 *before = buffer_bytes(good);
 
 	bad = *good;
@@ -143,7 +138,7 @@ TEST(remote_access_errors)
 
 	bad = *buffer_dma(dev_a, 64);
 	expect_no_access(bad);
-	bad.key = drv_created(dev_a, WEIR_CMD_CREATE_MR, &cmd);
+	bad.key = dma_mr_create(dev_a);
 	expect_no_access(bad);
 
 	config.pd++;

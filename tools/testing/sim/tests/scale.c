@@ -14,7 +14,7 @@ static void ring_inline(struct drv_qp *qp)
 	const struct drv_wr wr = wr_send(NULL);
 
 	drv_write_send(qp, &wr);
-	qp->sq.record->host_index = cpu_to_le32(qp->sq.index);
+	drv_ring_publish(&qp->sq);
 	if (qp->sq.record->need_kick)
 		sim_doorbell_inline(dev_a->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
 }
@@ -124,7 +124,7 @@ TEST(a_deferred_doorbell_outlives_a_change_of_state)
 	CHECK(!drv_qp_move(qp, WEIR_QPS_ERR));
 	ring_inline(qp);
 	settle();
-	CHECK_EQ(le32_to_cpu(qp->sq.record->dev_index), 4);
+	CHECK_EQ(drv_ring_dev_index(&qp->sq), 4);
 }
 
 /* They all share one link, whose queue marks their packets. */

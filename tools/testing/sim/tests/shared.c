@@ -46,7 +46,7 @@ static struct drv_qp *in_mid_message(struct drv_srq *srq, u32 tag)
 	srq_post(srq, buffer_dma(dev_a, 2 * MTU), tag);
 	peer_send(qp, FRAME(SEND_FIRST + (qp->type == WEIR_QPT_UC ? UC : 0), .len = MTU));
 	expect_no_completion(qp);
-	CHECK_EQ(le32_to_cpu(srq->ring.record->dev_index), srq->ring.index);
+	CHECK_EQ(drv_ring_dev_index(&srq->ring), srq->ring.index);
 	return qp;
 }
 
@@ -182,7 +182,7 @@ TEST(resizing_an_srq_keeps_its_receives)
 			srq_post(srq, NULL, posted++);
 		CHECK_EQ(srq_resize(srq, log_depth),
 			 posted - taken > BIT(log_depth) ? WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
-		CHECK_EQ(le32_to_cpu(srq->ring.record->dev_index), taken);
+		CHECK_EQ(drv_ring_dev_index(&srq->ring), taken);
 		for (count = sim_range(0, posted - taken); count; count--)
 			deliver(p, taken++);
 	}

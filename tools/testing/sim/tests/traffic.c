@@ -460,8 +460,8 @@ static void check_stream(struct stream *s)
 	expect_no_completion(s->qp);
 	CHECK_EQ(s->arrived, s->count);
 	CHECK(buffer_holds(s->word, (u8 *)&s->word_value));
-	CHECK_EQ(le32_to_cpu(s->qp->sq.record->dev_index), s->qp->sq.index);
-	CHECK_EQ(le32_to_cpu(s->peer->rq.record->dev_index), s->recvs_done);
+	CHECK_EQ(drv_ring_dev_index(&s->qp->sq), s->qp->sq.index);
+	CHECK_EQ(drv_ring_dev_index(&s->peer->rq), s->recvs_done);
 	CHECK(s->qp->sq.record->need_kick);
 	CHECK_EQ(drv_qp_state(s->qp), WEIR_QPS_RTS);
 	for (i = 0; i < s->count; i++)

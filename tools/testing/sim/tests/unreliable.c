@@ -235,7 +235,7 @@ TEST(uc_receives_that_fail)
 	peer_send(qp, FRAME(UC + SEND_MIDDLE, .psn = 1, .len = MTU));
 	peer_send(qp, FRAME(UC + SEND_LAST, .psn = 2, .len = 1));
 	expect_recv(qp, WEIR_WC_LOCAL_LENGTH);
-	CHECK(buffer_holds(small, buffer_bytes(small)));
+	buffer_check_guards(small);
 	expect_alive(qp, 3, next);
 
 	post_recv(qp, buffer_mr(dev_a, 8, 0));

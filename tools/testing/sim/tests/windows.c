@@ -2,7 +2,6 @@
 /* Memory windows of both types. */
 #include "peer.h"
 
-#define RW	(WEIR_ACCESS_REMOTE_WRITE | WEIR_ACCESS_REMOTE_READ)
 #define TYPE_1	WEIR_MR_WINDOW_1
 #define TYPE_2	WEIR_MR_WINDOW_2
 
@@ -328,7 +327,7 @@ RC_AND_UC_TEST(windows_outlive_their_qp)
 
 	one = window_bind(p.b, TYPE_1, buf, RW);
 	two = window_bind(p.b, TYPE_2, buf, RW);
-	CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_QP, p.b->number), WEIR_CMD_OK);
+	qp_destroy(p.b);
 
 	p = pair_create();
 	CHECK(opens(p, one, buf, 0) && !opens(p, two, buf, 0));
@@ -398,11 +397,10 @@ static void lane_offer(struct pair p, struct lane *lane)
 	u32 key = next_key(lane->window.key);
 	struct drv_wr bind = wr_bind(key, lane->region, RW);
 
-	bind.flags = 0;
 	send.desc.imm = cpu_to_be32(key);
 	post_recv(p.a, NULL);
 	post_recv(p.b, NULL);
-	post(p.b, bind);
+	post(p.b, unsignalled(bind));
 	post(p.b, send);
 }
 
@@ -417,8 +415,7 @@ static void lane_use(struct pair p, struct lane *lane)
 	buffer_write(read ? lane->region : lane->local, (u8 *)&lane->word);
 
 	io = wr_rdma(read ? WEIR_OP_READ : WEIR_OP_WRITE, lane->local, &lane->window);
-	io.flags = 0;
-	post(p.a, io);
+	post(p.a, unsignalled(io));
 	io = lane->remote_inv ? wr_send_inv(NULL, lane->window.key) : wr_send(NULL);
 	if (!lane->remote_inv)
 		io.flags |= WEIR_DESC_FENCE;

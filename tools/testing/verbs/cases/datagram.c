@@ -4,8 +4,6 @@
 
 #include "test.h"
 
-#define MULTICAST_QP	0xffffff
-
 static const struct family {
 	const char *name;
 	const char *group;
@@ -149,7 +147,7 @@ TABLE_TEST(multicast, families)
 	CHECK_OK(ibv_attach_mcast(members[0]->qp, &group, 0));
 	bring_up(e);
 	e->ah = CHECK(ibv_create_ah(near.pd, &path));
-	e->attr.dest_qp_num = MULTICAST_QP;
+	e->attr.dest_qp_num = WEIR_MULTICAST_QP;
 
 	announce(e, 0);
 	for (u32 i = 0; i < ARRAY_SIZE(members); i++)

@@ -73,6 +73,7 @@ TEST(rereg_everything)
 
 static int rereg_error(struct ibv_mr *mr, int flags, void *addr, int access)
 {
+	errno = 0;
 	return ibv_rereg_mr(mr, flags, NULL, addr, PAGE, access) ? errno : 0;
 }
 

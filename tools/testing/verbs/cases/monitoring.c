@@ -20,6 +20,13 @@ static struct end *patient_pair(void)
 	return join(e, new_end(&far));
 }
 
+static void name_ends(const struct end *e)
+{
+	fact("qpn", e->qp->qp_num);
+	fact("peer_qpn", e->peer->qp->qp_num);
+	fact("psn", e->attr.sq_psn);
+}
+
 TEST(objects, STAGED)
 {
 	struct end *ud, *e = patient_pair();
@@ -33,9 +40,7 @@ TEST(objects, STAGED)
 	exchange(e, 3 * MTU);
 
 	fact("process", getpid());
-	fact("qpn", e->qp->qp_num);
-	fact("peer_qpn", e->peer->qp->qp_num);
-	fact("psn", e->attr.sq_psn);
+	name_ends(e);
 	fact("ud_qpn", ud->qp->qp_num);
 	fact("cq_size", cq->cqe);
 	fact("key", ud->mr->rkey);
@@ -51,13 +56,6 @@ TEST(traffic, SCRIPTED)
 	run(e, work(e, IBV_WR_RDMA_WRITE, 0, MTU), IBV_WC_SUCCESS);
 	run(e, work(e, IBV_WR_RDMA_READ, 0, MTU), IBV_WC_SUCCESS);
 	run(e, work(e, IBV_WR_ATOMIC_FETCH_AND_ADD, 0, 8), IBV_WC_SUCCESS);
-}
-
-static void name_ends(const struct end *e)
-{
-	fact("qpn", e->qp->qp_num);
-	fact("peer_qpn", e->peer->qp->qp_num);
-	fact("psn", e->attr.sq_psn);
 }
 
 TEST(wrong_key, SCRIPTED)
