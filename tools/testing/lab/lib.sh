@@ -30,6 +30,16 @@ words_of()
 	sed 's/#.*//' "$1" | xargs -n1
 }
 
+# manual_block PAGE NAME: the indented block after the comment ".. test: NAME".
+manual_block()
+{
+	awk -v mark=".. test: $2" '$0 == mark { marked = 1; next }
+		marked && /^    / { print substr($0, 5); found = 1; next }
+		found && NF { exit }
+		END { exit !found }' "$TOP/Documentation/$1.rst" ||
+		die "$1.rst has no block named $2"
+}
+
 # The directory in the cache that holds this checkout's builds and logs.
 work_dir()
 {

@@ -42,6 +42,16 @@ run_in_uml()
 	exit "$(<"$logs/status")"
 }
 
+# logged_error NAME NUMBER: as the kernel prints it. Only Debian's has the names.
+logged_error()
+{
+	if [[ $WEIR_GUEST == uml || $(guest_kernel) == debug ]]; then
+		echo "-$2"
+	else
+		echo "-$1"
+	fi
+}
+
 load_module()
 {
 	modprobe -d "$WEIR_MODULES" "$@"

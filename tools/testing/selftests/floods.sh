@@ -92,8 +92,10 @@ measured()
 	before=$(slab_bytes)
 	dmesg -C
 	strictly "$@"
-	eventually has_shrunk "$before" "$replies"
-	echo "growth in slab: $growth bytes, with $accepted requests accepted"
+	if can_count_slab; then
+		eventually has_shrunk "$before" "$replies"
+		echo "growth in slab: $growth bytes, with $accepted requests accepted"
+	fi
 	(($(dmesg | wc -l) <= LINES_A_PERIOD * (1 + (SECONDS - start) / 5))) || fail "$(dmesg)"
 }
 

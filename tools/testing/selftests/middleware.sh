@@ -17,7 +17,7 @@ PACKETS=$((MESSAGES * SIZE / 1024))
 run_qperf()
 {
 	serve_program "tcp_listens 19765" qperf
-	ask_server qperf "$SERVER_IP" -t 2 "${@:2}" "$1"
+	ask_server qperf "$SERVER_IP" -t 2 --timeout $((5 * SLOWER)) "${@:2}" "$1"
 	says "$CLIENT_OUTPUT" "(bw|latency|msg_rate) += +[1-9]"
 }
 

@@ -12,7 +12,7 @@ WEIR_KMEMLEAK=${WEIR_KMEMLEAK-1} in_uml uml "$(is_long_run && echo 7200 || echo 
 	"SEED=${1:-1}"
 
 STEPS=(link interface namespace modules process)
-STEP_SECONDS=10
+STEP_SECONDS=$((10 * SLOWER))
 FAR=far
 
 # The far link is alone in a namespace that nothing holds, so that it dies at once.

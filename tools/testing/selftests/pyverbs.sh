@@ -13,6 +13,7 @@ run_suite()
 {
 	local link gid
 
+	[[ ! -e /proc/sys/vm/nr_hugepages ]] || put /proc/sys/vm/nr_hugepages 32
 	read -r link gid < <(find_gid "$CLIENT_IP")
 	python3 -B "$SELFTESTS/pyverbs/run.py" /usr/src/rdma-core "${WEIR_PYVERBS:-*}" \
 		--dev "$link" --gid "$gid" >"$VERDICTS" 2>/run/logs/tracebacks

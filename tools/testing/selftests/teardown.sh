@@ -80,10 +80,11 @@ unload()
 {
 	local orphans
 
-	grep -q . /sys/kernel/debug/slab/kmalloc-64/alloc_traces
 	unload_provider
 	not roce_port_held
 	not grep "$PROVIDER" /proc/slabinfo /proc/interrupts /proc/vmallocinfo
+	can_count_slab || return 0
+	grep -q . /sys/kernel/debug/slab/kmalloc-64/alloc_traces
 	# What is freed after a grace period needs a moment.
 	for _ in 1 2 3 4 5; do
 		orphans=$(orphaned_objects) || return 0

@@ -6,10 +6,11 @@
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --timeout 600
 
-# bench TEST SIZE DEPTH [PARAMETER...]
+# bench TEST SIZE DEPTH [MSECS [PARAMETER...]]
 bench()
 {
-	modprobe rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" msecs=300 "${@:4}"
+	modprobe rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" \
+		"msecs=$((${4:-300} * SLOWER))" "${@:5}"
 	rmmod rdma_bench
 }
 
@@ -79,7 +80,7 @@ same_host()
 congestion()
 {
 	add_lossy_wire loss 2% ecn
-	bench write 65536 4 msecs=1000
+	bench write 65536 4 1000
 	bench read 262144 2
 	is_taken "marked packets" "$(counter weir1 rx_ecn_marked)"
 	is_taken "CNPs for WRITEs" "$(counter weir0 cnps_received)"
@@ -90,7 +91,7 @@ congestion()
 loss()
 {
 	add_lossy_wire loss 2%
-	bench write 4096 1 msecs=2000
+	bench write 4096 1 2000
 	is_taken "early retries" "$(counter weir0 early_retries)"
 }
 
@@ -98,7 +99,7 @@ loss()
 many_qps()
 {
 	add_wire 1500
-	bench write 4096 32 count=40 msecs=4000
+	bench write 4096 32 4000 count=40
 	expect "the fewest WRITEs of a QP" "$(logged rdma_bench: least)" -gt 0
 	expect "bursts dropped" "$(($(counter weir0 tx_errors) + $(counter weir1 tx_errors)))" -eq 0
 }
@@ -111,7 +112,7 @@ moderation()
 	for link in weir0 weir1; do
 		[[ $FAST == N ]] || rdma dev set "$link" adaptive-moderation on
 	done
-	is_taken "changes of moderation" "$(traces rdma_core/cq_modify bench send 64 16 msecs=1000)"
+	is_taken "changes of moderation" "$(traces rdma_core/cq_modify bench send 64 16 1000)"
 }
 
 # The CQs of the two ends have different vectors, and a QP's work follows its handler.
@@ -121,7 +122,7 @@ spread()
 
 	add_wire 1500
 	put "$TRACING/events/net/net_dev_xmit/filter" 'len > 1000'
-	trace net/net_dev_xmit bench latency 4096 1 msecs=1000
+	trace net/net_dev_xmit bench latency 4096 1 1000
 	for cpu in 000 001; do
 		expect "bursts from CPU $cpu" "$(grep -c " \[$cpu\] " /run/trace)" -gt 10
 	done

@@ -11,6 +11,8 @@
 in_guest --no-debug --timeout 1800
 
 FREE_MIB=48
+# KASAN's quarantine and kmemleak's records come and go by more than that.
+[[ $(guest_kernel) != debug ]] || FREE_MIB=96
 # A prime number of pages, so that a misplaced page shows
 CHUNK=$((257 * 4096))
 CHUNKS=256

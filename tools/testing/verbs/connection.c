@@ -5,7 +5,7 @@
 
 #include "test.h"
 
-#define WAIT_MSECS	30000
+#define WAIT_MSECS	(30000 * options.slower)
 #define LENGTH		(3 * MTU)
 
 static struct rdma_event_channel *channel;

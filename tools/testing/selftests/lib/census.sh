@@ -111,6 +111,7 @@ count_memory()
 take_census()
 {
 	count_handles >/run/census.handles
+	can_count_slab || return 0
 	count_memory >/run/census.memory
 	large_objects >/run/census.large
 	[[ $PROVIDER != weir ]] || grep -q '^objects weir_qp_create ' /run/census.memory ||
@@ -142,12 +143,13 @@ memory_is_back()
 {
 	local large
 
+	can_count_slab || skip "kmemleak looks for leaks here"
 	is_back memory 20
 	awk '$1 == "objects" { sum += $3 } END { print sum, "objects, as at the start" }' \
 		/run/census.memory
 	large=$(($(large_objects) - $(</run/census.large)))
 	printf 'large objects of the whole kernel: %+d KiB\n' "$large"
-	# A soak has shown 1 MiB. The least leak in each NVMe round of 1,000 would be 12.
+	# Above the noise of 1 MiB, and below the 12 of the least leak in 1,000 NVMe rounds
 	expect "KiB more in large objects" "$large" -le 4096
 }
 

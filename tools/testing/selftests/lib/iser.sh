@@ -42,6 +42,9 @@ iser_start_initiator()
 {
 	local node=(iscsiadm -m node -T "$ISER_IQN" -p "$(iser_portal "$1")" -I iser)
 	local setting update=()
+	# open-iscsi's own, on a guest of the usual speed
+	local -A values=(["node.conn[0].timeo.login_timeout"]=$((15 * SLOWER))
+		["node.conn[0].timeo.noop_out_timeout"]=$((5 * SLOWER)))
 
 	modprobe -a ib_iser sd_mod
 	echo "InitiatorName=$ISER_IQN-initiator" >/etc/iscsi/initiatorname.iscsi
@@ -49,9 +52,12 @@ iser_start_initiator()
 	eventually grep -q ISCSIADM /proc/net/unix
 	"${node[@]}" -o new >/dev/null
 	for setting in "${@:2}"; do
-		update+=(-n "${setting%%=*}" -v "${setting#*=}")
+		values[${setting%%=*}]=${setting#*=}
 	done
-	((${#update[@]} == 0)) || "${node[@]}" -o update "${update[@]}"
+	for setting in "${!values[@]}"; do
+		update+=(-n "$setting" -v "${values[$setting]}")
+	done
+	"${node[@]}" -o update "${update[@]}"
 }
 
 iser_stop_initiator()

@@ -167,12 +167,12 @@ raises()
 	expect "$1 $2" $((after - before)) -ge "$3"
 }
 
-# The interrupts taken so far on all of weir's lines.
+# interrupts [LINK]: those taken so far on its lines, or on all of weir's.
 interrupts()
 {
-	awk 'NR == 1 { cpus = NF }
-		/weir/ { for (i = 2; i <= cpus + 1; i++) sum += $i }
-		END { print sum + 0 }' /proc/interrupts
+	awk -v link="${1:-weir}" 'NR == 1 { cpus = NF }
+		$NF ~ link { found = 1; for (i = 2; i <= cpus + 1; i++) sum += $i }
+		END { print sum + 0; exit !found && link != "weir" }' /proc/interrupts
 }
 
 # crossed_wire BYTES: at least so much went each way over the veth pair, and

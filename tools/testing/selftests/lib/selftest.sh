@@ -70,6 +70,13 @@ is_long_run()
 	[[ ${WEIR_LONG:-} ]]
 }
 
+# The debug kernel has KASAN, whose quarantine keeps what was freed, and no slub_debug.
+# There, kmemleak looks for leaks when the guest ends.
+can_count_slab()
+{
+	[[ $(guest_kernel) != debug ]]
+}
+
 # Install the provider under WEIR_PREFIX, before the guest boots.
 build_provider()
 {

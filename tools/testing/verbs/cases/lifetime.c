@@ -89,7 +89,7 @@ TEST(bystander, STAGED)
 		longest = max(longest, now() - start);
 	} while (!readable(STDIN_FILENO, 10));
 	fprintf(stderr, "%u rounds, the longest of %llu ms\n", rounds, longest / MSEC);
-	CHECK(rounds > 1 && longest < 10 * SEC);
+	CHECK(rounds > 1 && longest < options.slower * 10 * SEC);
 }
 
 /* The script deletes the near device while this process does nothing. */
