@@ -4,6 +4,7 @@
 # the host to do with its own. Function N of guest G is named G.N.
 
 declare -A function_options function_pids
+qmp_sent=0
 
 start_emulator()
 {
@@ -52,10 +53,24 @@ stop_emulators()
 	return "$status"
 }
 
-# qmp COMMAND [JSON]: the answers go to the logs.
+# qmp_send COMMAND [JSON]: the answers go to the logs.
+qmp_send()
+{
+	qmp_sent=$((qmp_sent + 1))
+	echo "{\"execute\": \"$1\"${2:+, \"arguments\": $2}, \"id\": $qmp_sent}" 1<>"$tmp/qmp.in"
+}
+
+# The same, and wait until it has succeeded. Or the guest could overtake it.
 qmp()
 {
-	echo "{\"execute\": \"$1\"${2:+, \"arguments\": $2}}" 1<>"$tmp/qmp.in"
+	local limit=$((SECONDS + 60)) answer
+
+	qmp_send "$@"
+	until answer=$(grep "\"id\": ${qmp_sent}[,}]" "$logs/qmp"); do
+		((SECONDS < limit)) || return
+		sleep 0.05
+	done
+	[[ $answer == *'"return"'* ]]
 }
 
 # QEMU 11.1 aborts if a server dies with a message unread. So the guest stands still
@@ -91,7 +106,7 @@ serve_requests()
 {
 	local request status
 
-	qmp qmp_capabilities
+	qmp_send qmp_capabilities
 	while read -ra request && ((${#request[@]})); do
 		status=0
 		do_request "${request[@]//\'/}" </dev/null || status=$?

@@ -112,11 +112,16 @@ serve_program()
 	server start_server "$@"
 }
 
-# ask_server CMD...: run CMD on the client, and set CLIENT_OUTPUT.
+# try_server CMD...: run CMD on the client, and set CLIENT_OUTPUT.
+try_server()
+{
+	CLIENT_OUTPUT=$(client timeout $((PROGRAM_SECONDS * SLOWER)) "$@" 2>&1)
+}
+
+# The same, and it must succeed.
 ask_server()
 {
-	CLIENT_OUTPUT=$(client timeout $((PROGRAM_SECONDS * SLOWER)) "$@" 2>&1) ||
-		fail "$CLIENT_OUTPUT"$'\n'"the client failed: $*"
+	try_server "$@" || fail "$CLIENT_OUTPUT"$'\n'"the client failed: $*"
 }
 
 # run_client CMD...: the same, then wait for the server and set SERVER_OUTPUT.

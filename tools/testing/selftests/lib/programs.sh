@@ -67,7 +67,7 @@ multicast()
 perftest()
 {
 	local program=("ib_$1" -F -n "$ROUNDS" "${@:3}") ready="tcp_listens $EXCHANGE_PORT"
-	local at_server=(-d "$SERVER_DEVICE") at_client=(-d "$CLIENT_DEVICE")
+	local at_server=(-d "$SERVER_DEVICE") at_client=(-d "$CLIENT_DEVICE") tries=1
 
 	[[ $1 == atomic_* ]] || program+=(-s "$2")
 	# Each end would else issue as many as the other's device can, and rxe has more.
@@ -80,7 +80,16 @@ perftest()
 		at_client+=(-x "$CLIENT_GID")
 	fi
 	serve_program "$ready" "${program[@]}" "${at_server[@]}"
-	run_client "${program[@]}" "${at_client[@]}" "$SERVER_IP"
+	# With -R the server listens a second time, and the client does not wait for that.
+	# Told that nothing listens, perftest 25.01 means to try again, and crashes.
+	until try_server "${program[@]}" "${at_client[@]}" "$SERVER_IP"; do
+		[[ $CLIENT_OUTPUT == *"REJECTED; error: 8."* && $((tries++)) -lt 5 ]] ||
+			fail "$CLIENT_OUTPUT"$'\n'"the client failed: ${program[*]}"
+		echo "the client came too early"
+		server stop_server
+		server start_server "$ready" "${program[@]}" "${at_server[@]}"
+	done
+	server server_output >/dev/null
 	says "$CLIENT_OUTPUT" $'\n'" *$2 +$ROUNDS "
 }
 
