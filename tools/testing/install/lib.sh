@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # What the test of installing needs both on the host and in its guest.
-HERE=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 
 # prints TEXT CMD...: CMD succeeds, and its output has TEXT.
 prints()

@@ -167,10 +167,10 @@ raises()
 	expect "$1 $2" $((after - before)) -ge "$3"
 }
 
-# interrupts [LINK]: those taken so far on its lines, or on all of weir's.
+# interrupts LINK: those taken so far on its lines, or with "weir" on all of weir's.
 interrupts()
 {
-	awk -v link="${1:-weir}" 'NR == 1 { cpus = NF }
+	awk -v link="$1" 'NR == 1 { cpus = NF }
 		$NF ~ link { found = 1; for (i = 2; i <= cpus + 1; i++) sum += $i }
 		END { print sum + 0; exit !found && link != "weir" }' /proc/interrupts
 }
