@@ -95,11 +95,13 @@ loss()
 	is_taken "early retries" "$(counter weir0 early_retries)"
 }
 
-# Without pacing, they would overflow the backlog.
+# Without pacing, they would overflow the backlog. Chance picks which of the waiting QPs
+# sends next, so there must be time for some twenty turns each. On the debug kernel that
+# takes three times what SLOWER allows.
 many_qps()
 {
 	add_wire 1500
-	bench write 4096 32 4000 count=40
+	bench write 4096 32 $((SLOWER > 1 ? 12000 : 4000)) count=40
 	expect "the fewest WRITEs of a QP" "$(logged rdma_bench: least)" -gt 0
 	expect "bursts dropped" "$(($(counter weir0 tx_errors) + $(counter weir1 tx_errors)))" -eq 0
 }
