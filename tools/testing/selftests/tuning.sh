@@ -61,8 +61,9 @@ on_this_cpu()
 	add_wire 1500
 	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_kick)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
-	# The rest of the kernel takes them a few times too.
-	is_taken "20 uses of the vector registers" $(($(calls kernel_fpu_begin_mask) / 20))
+	# Others take them too: on a recent kernel, even crc32_le().
+	calls "kernel_fpu_begin_mask from=\$stack0:symbol" >/dev/null
+	is_taken "uses of the vector registers" "$(grep -c from=weir_ /run/trace || true)"
 }
 
 same_host()
