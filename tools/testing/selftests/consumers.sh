@@ -35,6 +35,7 @@ forced_registration()
 
 srp()
 {
+	add_wire 1500
 	attach srp "$SERVER_IP"
 	raises "$CLIENT_LINK" fast_registrations $((2 * BLOCKS)) \
 		raises "$CLIENT_LINK" local_invalidations $((2 * BLOCKS)) \
@@ -42,6 +43,7 @@ srp()
 	crossed_wire $((BLOCKS * MIB))
 	mixed_io --size=2M
 	expect "the target's registrations" "$(counter "$SERVER_LINK" fast_registrations)" -eq 0
+	undamaged "$CLIENT_LINK" "$SERVER_LINK"
 }
 
 rds()
@@ -85,9 +87,10 @@ load_rds()
 }
 
 check "NVMe: a target under ib_core.force_mr=1" forced_registration
-prepare add_wire 1500
 check "SRP: large, small and mixed blocks" srp
+# The links must go first: Linux 7.3 leaks RDS's connections if it is unloaded with them up.
 prepare load_rds
+prepare add_wire 1500
 check "RDS: messages" rds_messages
 check "RDS: READs and WRITEs" rds_rdma
 check "RDS: a masked atomic is refused by a region without the right" rds_atomic
