@@ -118,6 +118,12 @@ user_space()
 		return
 	fi
 	carries $((16 * ROUNDS)) pingpong rc 8192
+	# rping's regions share a page. ib_umem_get() maps it for each, on any device that
+	# does DMA, and DMA API debugging would report an overlap.
+	if [[ $(guest_kernel) == debug ]]; then
+		put /sys/kernel/debug/dma-api/num_errors 0
+		defer put /sys/kernel/debug/dma-api/num_errors 1
+	fi
 	carries $((3 * ROUNDS)) verified_rping
 }
 
