@@ -55,7 +55,7 @@ rc_race()
 	local reads=0 replays=0 runs=0
 
 	while ((reads < $1 / 10 || replays < $1 / 100)); do
-		expect "runs, after $reads READs and $replays replays" $((++runs)) -le 8
+		expect "runs, after $reads READs and $replays replays" $((++runs)) -le $((8 * SLOWER))
 		raises "$CLIENT_LINK" retransmits $(($1 / 100)) \
 			raises "$SERVER_LINK" error_naks_sent $(($1 * 3 / 4)) race "$@"
 		reads=$((reads + $(result reads))) replays=$((replays + $(result replays)))
