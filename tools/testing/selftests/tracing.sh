@@ -20,6 +20,12 @@ traced()
 	grep " $1: guid=$(guid_of weir1) " /run/trace | grep -oP " $2=\\K\\d+"
 }
 
+# later EVENT NAME: those from 2 to 20, in order.
+later()
+{
+	traced "$@" | sort -n | awk '$1 >= 2 && $1 <= 20' | xargs
+}
+
 run_nodes()
 {
 	needs_weir
@@ -27,19 +33,17 @@ run_nodes()
 	all_succeed
 }
 
-# With one write at a time, each of the middle's two queues is held for each.
+# With one write at a time, each of the middle's two queues is held for each. Only
+# the first may come before the waits are posted.
 waits()
 {
 	local each
 
-	each=$(seq 20 | sed p | xargs)
+	each=$(seq 2 20 | sed p | xargs)
 	trace weir_soft run_nodes chain count=20 depth=1 pause_us=20000
-	expect "thresholds held for" \
-		"$(traced weir_wait_hold threshold | sort -nu | xargs)" = "$(seq 21 | xargs)"
-	expect "thresholds woken for" \
-		"$(traced weir_wait_wake threshold | sort -n | awk '$1 <= 20' | xargs)" = "$each"
-	expect "counts that woke them" \
-		"$(traced weir_wait_wake count | sort -n | awk '$1 <= 20' | xargs)" = "$each"
+	expect "thresholds held for" "$(later weir_wait_hold threshold)" = "$each"
+	expect "thresholds woken for" "$(later weir_wait_wake threshold)" = "$each"
+	expect "counts that woke them" "$(later weir_wait_wake count)" = "$each"
 }
 
 # Entering a round releases its five requests, and one of those the second send.
