@@ -210,6 +210,8 @@ TEST(contexts)
 {
 	struct rlimit files;
 
+	if (!strcasecmp(getenv("WEIR_KERNEL") ?: "", "debug"))
+		skip("Linux leaks a task that is refused a context, and kmemleak would say so");
 	CHECK_OK(getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max;
 	CHECK_OK(setrlimit(RLIMIT_NOFILE, &files));
