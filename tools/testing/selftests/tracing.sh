@@ -42,6 +42,7 @@ waits()
 	each=$(seq 2 20 | sed p | xargs)
 	trace weir_soft run_nodes chain count=20 depth=1 pause_us=20000
 	expect "thresholds held for" "$(later weir_wait_hold threshold)" = "$each"
+	expect "the last of them" "$(traced weir_wait_hold threshold | sort -n | tail -n 1)" -eq 21
 	expect "thresholds woken for" "$(later weir_wait_wake threshold)" = "$each"
 	expect "counts that woke them" "$(later weir_wait_wake count)" = "$each"
 }

@@ -74,7 +74,6 @@ static u64 model_swap(const struct weir_desc_atomic *op, bool masked, u64 word)
 	return swapped;
 }
 
-/* What @wr leaves in place of @word. */
 /* It starts on a multiple of 8. */
 struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access)
 {
@@ -84,6 +83,7 @@ struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access)
 	return buf;
 }
 
+/* What @wr leaves in place of @word. */
 u64 atomic_model(const struct drv_wr *wr, u64 word)
 {
 	bool masked = wr->opcode >= WEIR_OP_MASKED_CMP_SWAP;

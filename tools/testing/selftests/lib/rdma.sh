@@ -172,7 +172,7 @@ interrupts()
 {
 	awk -v link="$1" 'NR == 1 { cpus = NF }
 		$NF ~ link { found = 1; for (i = 2; i <= cpus + 1; i++) sum += $i }
-		END { print sum + 0; exit !found && link != "weir" }' /proc/interrupts
+		END { print sum + 0; exit !found }' /proc/interrupts
 }
 
 # crossed_wire BYTES: at least so much went each way over the veth pair, and
