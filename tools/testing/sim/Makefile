@@ -14,6 +14,9 @@ TEST_CFLAGS += -fno-omit-frame-pointer -iquote $(ENGINE)/..
 
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c chaos/*.c)) $(ENGINE_OBJECTS)
 
+# tests/chains.c counts the engine's work.
+$(ENGINE_OBJECTS): TEST_CFLAGS += -fsanitize-coverage=trace-pc
+
 ifeq ($(CROSS_COMPILE),)
 TEST_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS := -lm -lz

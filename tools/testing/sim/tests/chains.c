@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What long chains and many waiters cost. */
 #include <stdio.h>
-#include <time.h>
 
 #include "engine/tx.h"
 #include "test.h"
 
 #define CHAIN_LINKS	2000
 #define LOG_LONG_QUEUE	14
-#define COST_ROUNDS	25
-#define COST_BATCH	2000
+#define COST_BATCH	200
 
 static u64 waits_run(void)
 {
@@ -115,18 +113,19 @@ static struct drv_qp *source_with_waiters(u32 count)
 	return source;
 }
 
-static u64 cpu_time(void)
-{
-	struct timespec now;
+static u64 blocks_run;
 
-	CHECK(!clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now));
-	return now.tv_sec * SEC + now.tv_nsec;
+/* The compiler has each basic block of the engine call this. */
+void __sanitizer_cov_trace_pc(void);
+__with(no_sanitize("address", "undefined")) void __sanitizer_cov_trace_pc(void)
+{
+	blocks_run++;
 }
 
-/* Nanoseconds of real CPU time, from posting a request to its completion. */
+/* The engine's basic blocks, from posting a request to its completion. */
 static u64 completion_cost(struct drv_qp *source)
 {
-	u64 start = cpu_time();
+	u64 start = blocks_run;
 	u32 i;
 
 	for (i = 0; i < COST_BATCH; i++) {
@@ -135,21 +134,16 @@ static u64 completion_cost(struct drv_qp *source)
 		CHECK(sim_run(MSEC) <= 1);
 		expect_send(source, WEIR_WC_SUCCESS);
 	}
-	return (cpu_time() - start) / COST_BATCH;
+	return (blocks_run - start) / COST_BATCH;
 }
 
-/* The rounds alternate and the best counts, so that a busy host matters little. */
 SEEDED_TEST(unmet_waiters_cost_a_completion_nothing, 1)
 {
-	struct drv_qp *few = source_with_waiters(10), *many = source_with_waiters(1000);
-	u64 with_few = ~0ULL, with_many = ~0ULL;
-	u32 i;
+	u64 with_few = completion_cost(source_with_waiters(10));
+	u64 with_many = completion_cost(source_with_waiters(1000));
 
-	for (i = 0; i < COST_ROUNDS; i++) {
-		with_few = min(with_few, completion_cost(few));
-		with_many = min(with_many, completion_cost(many));
-	}
-	printf("# a completion: %llu ns with 10 waiters, %llu ns with 1,000\n",
+	printf("# a completion: %llu basic blocks with 10 waiters, %llu with 1,000\n",
 	       with_few, with_many);
-	CHECK(with_many < with_few * 3 / 2);
+	/* Chance picks which doorbells go by way of a task. */
+	CHECK(with_few && with_many <= with_few * 21 / 20);
 }
