@@ -151,6 +151,47 @@ bool weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc)
 	return true;
 }
 
+/* Store bytes in rising order, each after all earlier stores, and whole if aligned. */
+static void weir_store_in_order(u8 *dst, const u8 *src, u32 len)
+{
+	u32 size;
+
+	for (; len; len -= size, dst += size, src += size) {
+		for (size = sizeof(long); size > len || (unsigned long)dst & (size - 1);)
+			size /= 2;
+
+		if (size == sizeof(long))
+			virt_store_release((long *)dst, get_unaligned((const long *)src));
+		else if (size == sizeof(u32))
+			virt_store_release((u32 *)dst, get_unaligned((const u32 *)src));
+		else if (size == sizeof(u16))
+			virt_store_release((u16 *)dst, get_unaligned((const u16 *)src));
+		else
+			virt_store_release(dst, *src);
+	}
+}
+
+/*
+ * Programs poll on the last byte or word of a message, and memcpy() stores in any order.
+ * A packet or a page may end within that word, so every piece has its end placed last.
+ */
+static void weir_place(u8 *dst, const u8 *src, u32 len, bool may_overlap)
+{
+	u8 end[sizeof(u64)];
+	u32 body = len - min_t(u32, len, sizeof(end));
+
+	if (likely(body))
+		memcpy(end, src + body, sizeof(end));
+	else
+		memcpy(end, src, len);
+
+	if (may_overlap)
+		memmove(dst, src, body);
+	else
+		memcpy(dst, src, body);
+	weir_store_in_order(dst + body, end, len - body);
+}
+
 bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
 {
 	u32 part;
@@ -162,7 +203,7 @@ bool weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
 		dst = weir_cursor_next(cur, &part, true);
 		if (!dst)
 			return false;
-		memcpy(dst, src, part);
+		weir_place(dst, src, part, false);
 	}
 	return true;
 }
@@ -185,7 +226,7 @@ u32 weir_cursor_copy(struct weir_cursor *to, struct weir_cursor *from, u32 len)
 		dst = src ? weir_cursor_next(to, &part, true) : NULL;
 		if (!dst)
 			break;
-		memmove(dst, src, part);
+		weir_place(dst, src, part, true);
 	}
 	weir_cursor_end(to);
 	weir_cursor_end(from);
