@@ -15,7 +15,7 @@
 
 /* A driver works with any minor version of the major that it knows. */
 #define WEIR_VERSION_MAJOR		1
-#define WEIR_VERSION_MINOR		0
+#define WEIR_VERSION_MINOR		1
 
 /* The unit of rings, page chains and doorbell pages, whatever the host's is. */
 #define WEIR_PAGE_SHIFT			12
@@ -528,6 +528,7 @@ struct weir_gid_attr {
 	__u8 gid[WEIR_GID_SIZE];
 	__u8 mac[6];
 	__le16 vlan;		/* or WEIR_NO_VLAN */
+	__le64 interface;	/* any number; the device only compares it */
 };
 
 #define WEIR_CQ_COUNTER			BIT(0)	/* when full, it only counts */
@@ -715,7 +716,7 @@ static_assert(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
 	      WEIR_PAGE_SIZE);
 static_assert(sizeof(struct weir_device_attr) == 72);
 static_assert(sizeof(struct weir_port_attr) == 12);
-static_assert(sizeof(struct weir_gid_attr) == 24);
+static_assert(sizeof(struct weir_gid_attr) == 32);
 static_assert(sizeof(struct weir_cq_init) == 40);
 static_assert(sizeof(struct weir_qp_init) == 80);
 static_assert(sizeof(struct weir_srq_init) == 40);

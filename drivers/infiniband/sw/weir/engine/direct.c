@@ -16,8 +16,9 @@ static bool weir_direct_expected(const struct weir_qp *qp, const struct weir_qp 
 	       le32_to_cpu(peer->attr.dest_qp) == qp->obj.number &&
 	       !((peer->resp.psn - qp->req.psn) & WEIR_PSN_MASK) &&
 	       peer->attr.log_mtu == qp->attr.log_mtu && peer->path.loopback &&
-	       peer->path.av.gid_index == qp->path.av.gid_index &&
-	       weir_gid_find(qp->hca, le16_to_cpu(qp->path.av.gid_index));
+	       weir_gid_same(qp->hca, le16_to_cpu(peer->path.av.gid_index),
+			     le16_to_cpu(qp->path.av.gid_index)) &&
+	       weir_av_has_source(qp->hca, &qp->path.av);
 }
 
 static u32 weir_direct_place(struct weir_qp *peer, struct weir_cursor *from, u32 packets)

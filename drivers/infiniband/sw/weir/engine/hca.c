@@ -20,8 +20,7 @@ static void weir_hca_reset(struct weir_hca *hca)
 			weir_mr_destroy(hca, FIELD_PREP(WEIR_KEY_INDEX, obj->number));
 	for (i = 0; i < hca->nr_vectors; i++)
 		weir_eq_destroy(&hca->eqs[i]);
-	for (i = 0; i < WEIR_NR_GIDS; i++)
-		weir_gid_clear(hca, i);
+	weir_gids_reset(hca);
 
 	hca->cmd_index = 0;
 	WRITE_ONCE(hca->failed, false);

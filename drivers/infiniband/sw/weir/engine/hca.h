@@ -28,8 +28,13 @@
 #define WEIR_MAX_GROUP_QPS	64
 #define WEIR_GROUP_BUCKETS	512
 
+#define WEIR_NO_GID		0xffff
+
+/* A cleared entry stays, since QPs and address vectors still name it. */
 struct weir_gid {
 	struct weir_gid_attr attr;
+	/* The entry that has this address now: itself, another, or WEIR_NO_GID. */
+	u16 holder;
 	struct weir_rcu rcu;
 };
 
@@ -116,7 +121,11 @@ void weir_cmdq_run(struct weir_hca *hca);
 enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 				  const struct weir_gid_attr *attr);
 enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index);
+void weir_gids_reset(struct weir_hca *hca);
 const struct weir_gid_attr *weir_gid_find(struct weir_hca *hca, u32 index);
+const struct weir_gid_attr *weir_gid_recall(struct weir_hca *hca, u32 index);
+u16 weir_gid_holder(struct weir_hca *hca, u32 index);
+bool weir_gid_same(struct weir_hca *hca, u32 a, u32 b);
 
 static inline void weir_count(struct weir_hca *hca, enum weir_counter id)
 {

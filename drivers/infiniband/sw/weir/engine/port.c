@@ -22,14 +22,84 @@ void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu)
 	weir_event_raise(hca, &hca->port_events, WEIR_EVENT_PORT);
 }
 
+static struct weir_gid *weir_gid_entry(struct weir_hca *hca, u32 index)
+{
+	return index < WEIR_NR_GIDS ? weir_rcu_deref(hca->gids[index]) : NULL;
+}
+
+/* The address of an entry that is set. */
 const struct weir_gid_attr *weir_gid_find(struct weir_hca *hca, u32 index)
 {
-	struct weir_gid *gid;
+	struct weir_gid *gid = weir_gid_entry(hca, index);
 
-	if (index >= WEIR_NR_GIDS)
-		return NULL;
-	gid = weir_rcu_deref(hca->gids[index]);
+	return gid && READ_ONCE(gid->holder) == index ? &gid->attr : NULL;
+}
+
+/* The address that an entry has, or had last. */
+const struct weir_gid_attr *weir_gid_recall(struct weir_hca *hca, u32 index)
+{
+	struct weir_gid *gid = weir_gid_entry(hca, index);
+
 	return gid ? &gid->attr : NULL;
+}
+
+/* The entry that is set to that address now, or WEIR_NO_GID. */
+u16 weir_gid_holder(struct weir_hca *hca, u32 index)
+{
+	struct weir_gid *gid = weir_gid_entry(hca, index);
+
+	return gid ? READ_ONCE(gid->holder) : WEIR_NO_GID;
+}
+
+/* Whether two entries have, or had, one address on one interface. Its MAC may change. */
+bool weir_gid_same(struct weir_hca *hca, u32 a, u32 b)
+{
+	const struct weir_gid_attr *first, *second;
+
+	if (likely(a == b))
+		return true;
+	first = weir_gid_recall(hca, a);
+	second = weir_gid_recall(hca, b);
+	return first && second && first->interface == second->interface &&
+	       first->vlan == second->vlan && !memcmp(first->gid, second->gid, WEIR_GID_SIZE);
+}
+
+/* Point the entries with the address of @index, whose holder is @from, at @to. */
+static void weir_gid_hand_over(struct weir_hca *hca, u32 index, u16 from, u16 to)
+{
+	u32 i;
+
+	for (i = 0; i < WEIR_NR_GIDS; i++)
+		if (weir_gid_same(hca, i, index) && weir_gid_holder(hca, i) == from)
+			WRITE_ONCE(weir_gid_entry(hca, i)->holder, to);
+}
+
+/* A route may refer to things that last only as long as its source address. */
+static void weir_gid_release_routes(struct weir_hca *hca, u32 index)
+{
+	struct weir_object *obj;
+	u32 i = 0;
+
+	while ((obj = weir_table_next(&hca->qps, &i))) {
+		struct weir_qp *qp = container_of(obj, struct weir_qp, obj);
+
+		weir_lock(&qp->lock);
+		if (weir_gid_same(hca, le16_to_cpu(qp->path.av.gid_index), index))
+			weir_route_release(&qp->path.route);
+		weir_unlock(&qp->lock);
+	}
+}
+
+static void weir_gid_replace(struct weir_hca *hca, u32 index, struct weir_gid *gid)
+{
+	struct weir_gid *old = weir_gid_entry(hca, index);
+
+	rcu_assign_pointer(hca->gids[index], gid);
+	if (!old)
+		return;
+	if (old->holder != WEIR_NO_GID)
+		weir_gid_release_routes(hca, index);
+	weir_free_rcu(old, rcu);
 }
 
 enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
@@ -47,36 +117,31 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 	if (!gid)
 		return WEIR_CMD_NO_RESOURCES;
 	gid->attr = *attr;
-	rcu_assign_pointer(hca->gids[index], gid);
+	gid->holder = index;
+	weir_gid_replace(hca, index, gid);
+	weir_gid_hand_over(hca, index, WEIR_NO_GID, index);
 	return WEIR_CMD_OK;
-}
-
-/* A route may refer to things that last only as long as its source address. */
-static void weir_gid_release_routes(struct weir_hca *hca, u32 index)
-{
-	struct weir_object *obj;
-	u32 i = 0;
-
-	while ((obj = weir_table_next(&hca->qps, &i))) {
-		struct weir_qp *qp = container_of(obj, struct weir_qp, obj);
-
-		weir_lock(&qp->lock);
-		if (le16_to_cpu(qp->path.av.gid_index) == index)
-			weir_route_release(&qp->path.route);
-		weir_unlock(&qp->lock);
-	}
 }
 
 enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index)
 {
-	struct weir_gid *gid;
+	u16 heir = WEIR_NO_GID, i;
 
 	if (!weir_gid_find(hca, index))
 		return WEIR_CMD_NO_OBJECT;
 
-	gid = weir_rcu_deref(hca->gids[index]);
-	rcu_assign_pointer(hca->gids[index], NULL);
+	for (i = 0; i < WEIR_NR_GIDS; i++)
+		if (i != index && weir_gid_find(hca, i) && weir_gid_same(hca, i, index))
+			heir = i;
+	weir_gid_hand_over(hca, index, index, heir);
 	weir_gid_release_routes(hca, index);
-	weir_free_rcu(gid, rcu);
 	return WEIR_CMD_OK;
+}
+
+void weir_gids_reset(struct weir_hca *hca)
+{
+	u32 i;
+
+	for (i = 0; i < WEIR_NR_GIDS; i++)
+		weir_gid_replace(hca, i, NULL);
 }

@@ -189,6 +189,7 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 		return WEIR_CMD_BAD_PARAM;
 	if (mask & WEIR_QPA_AV &&
 	    (next.log_mtu < WEIR_MIN_LOG_MTU || weir_gid_is_multicast(next.av.dgid) ||
+	     !weir_av_has_source(qp->hca, &next.av) ||
 	     !weir_path_init(qp->hca, &qp->path, &next.av)))
 		return WEIR_CMD_BAD_PARAM;
 

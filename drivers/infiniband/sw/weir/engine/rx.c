@@ -109,7 +109,7 @@ static bool weir_rx_state_valid(const struct weir_qp *qp,
 static bool weir_rx_from_peer(const struct weir_qp *qp,
 			      const struct weir_burst *burst)
 {
-	return burst->gid_index == le16_to_cpu(qp->path.av.gid_index) &&
+	return weir_gid_same(qp->hca, burst->gid_index, le16_to_cpu(qp->path.av.gid_index)) &&
 	       burst->header_len == qp->path.header_len &&
 	       weir_net_is_reverse(burst->header, qp->path.header,
 				   burst->header_len);

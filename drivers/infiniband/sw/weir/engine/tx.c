@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tx.h"
 
-/* Fails if the source GID is missing, or not of the destination's family. */
+/* Fails if the source GID was never set, or is not of the destination's family. */
 bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 		    const struct weir_av *av)
 {
@@ -9,7 +9,7 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 	u16 id = weir_net_id(path->header, path->header_len);
 	const struct weir_gid_attr *source;
 
-	source = weir_gid_find(hca, le16_to_cpu(av->gid_index));
+	source = weir_gid_recall(hca, le16_to_cpu(av->gid_index));
 	if (!source || av->priority > 7 ||
 	    weir_gid_is_ipv4(source->gid) != weir_gid_is_ipv4(av->dgid))
 		return false;
@@ -31,7 +31,7 @@ void weir_tx_flush(struct weir_tx *tx)
 	const struct weir_burst burst = {
 		.header = path->header,
 		.header_len = path->header_len,
-		.gid_index = le16_to_cpu(path->av.gid_index),
+		.gid_index = weir_gid_holder(tx->hca, le16_to_cpu(path->av.gid_index)),
 		.loopback = path->loopback,
 		.unreliable = tx->unreliable,
 		.segment = tx->segment,
@@ -44,7 +44,7 @@ void weir_tx_flush(struct weir_tx *tx)
 		return;
 	}
 
-	if (!weir_gid_find(tx->hca, burst.gid_index)) {
+	if (burst.gid_index == WEIR_NO_GID) {
 		weir_tx_buf_discard(&tx->buf);
 	} else if (path->loopback) {
 		if (weir_plat_loop(plat, &tx->buf, &burst))

@@ -41,6 +41,12 @@ enum weir_tx_result {
 	WEIR_TX_BAD_KEY,
 };
 
+/* Whether the port has the source address of @av now. */
+static inline bool weir_av_has_source(struct weir_hca *hca, const struct weir_av *av)
+{
+	return weir_gid_holder(hca, le16_to_cpu(av->gid_index)) != WEIR_NO_GID;
+}
+
 bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 		    const struct weir_av *av);
 enum weir_tx_result weir_tx_packet(struct weir_tx *tx,

@@ -42,7 +42,9 @@ static bool weir_ud_send(struct weir_qp *qp, const struct weir_send_wr *wr,
 		*status = WEIR_WC_LOCAL_LENGTH;
 		return true;
 	}
-	if (!weir_path_init(qp->hca, &qp->path, &ud->av)) {
+	/* With no source address a datagram is lost, but the CM would retry for minutes. */
+	if ((qp->type == WEIR_QPT_GSI && !weir_av_has_source(qp->hca, &ud->av)) ||
+	    !weir_path_init(qp->hca, &qp->path, &ud->av)) {
 		*status = WEIR_WC_LOCAL_QP_OP;
 		return true;
 	}
