@@ -356,3 +356,22 @@ PROPERTY_TEST(keys_against_a_model, 100)
 		unseen &= ~BIT(2 * i + steps[i]());
 	}
 }
+
+/* The third QP has the addresses and the PSN of the second, as another user's can. */
+RC_AND_UC_TEST(a_qp_hears_no_other_qp_of_its_device)
+{
+	struct buffer *own = buffer_dma(dev_a, 8), *inbox = buffer_dma(dev_a, 8);
+	struct drv_qp *third = qp_create(dev_a, config.type);
+	struct pair p = pair_between(dev_a, dev_a);
+
+	post_recv(p.b, inbox);
+	qp_connect(third, HOST_A, p.b->number);
+	run_wr(third, wr_send(buffer_dma(dev_a, 8)),
+	       config.type == WEIR_QPT_RC ? WEIR_WC_RETRY_EXCEEDED : WEIR_WC_SUCCESS);
+	expect_no_completion(p.b);
+	CHECK(drv_counter(dev_a, WEIR_CNT_RX_BAD_SOURCE));
+
+	run_wr(p.a, wr_send(own), WEIR_WC_SUCCESS);
+	expect_recv(p.b, WEIR_WC_SUCCESS);
+	CHECK(buffer_holds(inbox, buffer_bytes(own)));
+}

@@ -108,6 +108,7 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		      struct weir_rx_buf *buf);
 void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn,
 		   enum weir_counter cause, u32 packets);
+bool weir_hca_turn_away(struct weir_hca *hca, const struct weir_burst *burst);
 void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu);
 
 /* For the host: any context that holds weir_free_rcu() off */

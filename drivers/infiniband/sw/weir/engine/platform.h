@@ -82,6 +82,8 @@ void weir_task_stop(struct weir_task *task);
  * @gid_index: the GID entry with the local address
  * @loopback: it goes from the HCA to itself
  * @unreliable: nothing paces its sender, and nothing will send it again
+ * @src_qp: on its way out, the QP that sends it
+ * @dest_qp: on its way out, that QP's peer, or 0 if it has none
  * @segment: the UDP payload of each packet, but for the last, which may be less
  * @len: the UDP payload of all packets together
  */
@@ -91,6 +93,8 @@ struct weir_burst {
 	u16 gid_index;
 	bool loopback;
 	bool unreliable;
+	u32 src_qp;
+	u32 dest_qp;
 	u32 segment;
 	u32 len;
 };

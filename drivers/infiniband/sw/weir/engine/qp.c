@@ -148,6 +148,7 @@ void weir_qp_reset(struct weir_qp *qp)
 	weir_qp_return_receive(qp);
 	weir_cross_reset(qp);
 	weir_route_release(&qp->path.route);
+	WRITE_ONCE(qp->hears, 0);
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	memset(&qp->resp, 0, sizeof(qp->resp));
 	memset(&qp->req, 0, sizeof(qp->req));

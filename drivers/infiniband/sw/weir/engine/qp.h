@@ -170,6 +170,9 @@ struct weir_qp {
 	struct weir_lock gate_lock;
 	u32 resets;
 
+	/* Its peer's number plus 1 while it has one. Senders read this with no lock. */
+	u32 hears;
+
 	/* Protects the rest. In RESET, the data path touches nothing else. */
 	struct weir_lock lock;
 	enum weir_qp_state state;
@@ -267,6 +270,7 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
 		.hca = qp->hca,
 		.path = &qp->path,
 		.qpn = qp->obj.number,
+		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
 		.budget = WEIR_TX_BUDGET,
 		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
 	};

@@ -113,6 +113,8 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 		weir_qp_reset(qp);
 		break;
 	case WEIR_QPS_RTR:
+		if (!weir_qp_is_datagram(qp))
+			WRITE_ONCE(qp->hears, le32_to_cpu(qp->attr.dest_qp) + 1);
 		qp->resp.psn = le32_to_cpu(qp->attr.rq_psn);
 		swap(qp->resp.reads, *reads);
 		break;

@@ -30,6 +30,23 @@ void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn
 	trace_weir_drop(hca->guid, qpn, peer, cause, packets);
 }
 
+/*
+ * A connected QP's packets do not name their sender, so any QP with the peer's address
+ * could pose as the peer. For a burst from this host we know better. Returns true, having
+ * counted it, if @burst is for a QP of @hca that is connected to some other QP.
+ */
+bool weir_hca_turn_away(struct weir_hca *hca, const struct weir_burst *burst)
+{
+	struct weir_qp *qp = weir_qp_find(hca, burst->dest_qp);
+	u32 hears = qp ? READ_ONCE(qp->hears) : 0;
+
+	if (likely(!hears || hears == burst->src_qp + 1))
+		return false;
+	weir_hca_drop(hca, burst, burst->dest_qp, WEIR_CNT_RX_BAD_SOURCE,
+		      DIV_ROUND_UP(burst->len, burst->segment));
+	return true;
+}
+
 static void weir_rx_drop(struct weir_rx *rx, const struct weir_packet *pkt,
 			 enum weir_counter cause)
 {

@@ -34,6 +34,8 @@ void weir_tx_flush(struct weir_tx *tx)
 		.gid_index = weir_gid_holder(tx->hca, le16_to_cpu(path->av.gid_index)),
 		.loopback = path->loopback,
 		.unreliable = tx->unreliable,
+		.src_qp = tx->qpn,
+		.dest_qp = tx->dest_qp,
 		.segment = tx->segment,
 		.len = tx->len,
 	};
@@ -46,6 +48,9 @@ void weir_tx_flush(struct weir_tx *tx)
 
 	if (burst.gid_index == WEIR_NO_GID) {
 		weir_tx_buf_discard(&tx->buf);
+	} else if (path->loopback && weir_hca_turn_away(tx->hca, &burst)) {
+		weir_tx_buf_discard(&tx->buf);
+		counter = WEIR_CNT_LOOPBACK_PACKETS;
 	} else if (path->loopback) {
 		if (weir_plat_loop(plat, &tx->buf, &burst))
 			counter = WEIR_CNT_LOOPBACK_PACKETS;

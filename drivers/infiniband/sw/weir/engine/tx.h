@@ -23,6 +23,7 @@ struct weir_tx {
 	struct weir_hca *hca;
 	struct weir_path *path;
 	u32 qpn;
+	u32 dest_qp;		/* or 0 */
 	int budget;
 	bool unreliable;
 	bool lost;		/* the host has dropped a burst */
