@@ -13,16 +13,17 @@ static int weir_qp_check_caps(struct ibv_context *ibctx,
 			      const struct ibv_qp_init_attr_ex *attr)
 {
 	u32 most = to_weir_context(ibctx)->limits.max_qp_wr;
+	u32 max_sge = to_weir_context(ibctx)->limits.max_sge;
 	const struct ibv_qp_cap *cap = &attr->cap;
 
-	if (cap->max_send_wr > most || cap->max_send_sge > WEIR_MAX_SGE ||
+	if (cap->max_send_wr > most || cap->max_send_sge > max_sge ||
 	    cap->max_inline_data > WEIR_MAX_INLINE)
 		return weir_refuse(ibctx, EINVAL,
-				   "the limit is %u sends, of %d SGEs or %d inline bytes",
-				   most, WEIR_MAX_SGE, WEIR_MAX_INLINE);
-	if (!attr->srq && (cap->max_recv_wr > most || cap->max_recv_sge > WEIR_MAX_SGE))
-		return weir_refuse(ibctx, EINVAL, "the limit is %u receives, of %d SGEs",
-				   most, WEIR_MAX_SGE);
+				   "the limit is %u sends, of %u SGEs or %d inline bytes",
+				   most, max_sge, WEIR_MAX_INLINE);
+	if (!attr->srq && (cap->max_recv_wr > most || cap->max_recv_sge > max_sge))
+		return weir_refuse(ibctx, EINVAL, "the limit is %u receives, of %u SGEs",
+				   most, max_sge);
 	return 0;
 }
 
@@ -105,7 +106,8 @@ static int weir_qp_alloc_queues(struct weir_qp *qp,
 			    sizeof(struct weir_send_desc) + room);
 	if (err)
 		return err;
-	qp->max_inline = BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc);
+	qp->max_inline = min_t(u32, BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc),
+			       WEIR_MAX_INLINE);
 
 	if (flags & WEIR_IB_QP_CROSS_CHANNEL) {
 		qp->claims = calloc(weir_ring_depth(&qp->sq.ring), sizeof(*qp->claims));

@@ -140,8 +140,8 @@ static_assert(sizeof(struct weir_av) == 32);
 
 /* Work descriptors */
 
-#define WEIR_MAX_SGE			16
-#define WEIR_MAX_LOG_STRIDE		9
+#define WEIR_MAX_SGE			32	/* a device may have fewer */
+#define WEIR_MAX_LOG_STRIDE		10
 #define WEIR_MAX_INLINE			448
 
 struct weir_sge {
@@ -282,7 +282,7 @@ struct weir_send_desc {
 };
 
 static_assert(sizeof(struct weir_send_desc) == 64);
-static_assert(sizeof(struct weir_send_desc) + WEIR_MAX_INLINE ==
+static_assert(sizeof(struct weir_send_desc) + WEIR_MAX_SGE * sizeof(struct weir_sge) <=
 	      1 << WEIR_MAX_LOG_STRIDE);
 
 /* SGEs follow it, within the ring's stride. */
@@ -438,6 +438,8 @@ struct weir_device_attr {
 	__le32 max_srq;
 	__le32 max_attachments;	/* of QPs to multicast groups, in all */
 	__le32 max_group_qps;
+	__le32 max_sge;		/* 0 means 16 */
+	__le32 rsvd;
 };
 
 #define WEIR_MIN_LOG_MTU		8
@@ -714,7 +716,7 @@ struct weir_cmd_slot {
 #define WEIR_CMDQ_LOG_DEPTH		4
 static_assert(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
 	      WEIR_PAGE_SIZE);
-static_assert(sizeof(struct weir_device_attr) == 72);
+static_assert(sizeof(struct weir_device_attr) == 80);
 static_assert(sizeof(struct weir_port_attr) == 12);
 static_assert(sizeof(struct weir_gid_attr) == 32);
 static_assert(sizeof(struct weir_cq_init) == 40);

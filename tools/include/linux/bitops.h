@@ -11,6 +11,12 @@ static inline unsigned long __ffs(unsigned long word)
 	return __builtin_ctzl(word);
 }
 
+/* @n must not be 0. */
+static inline u32 roundup_pow_of_two(u32 n)
+{
+	return n == 1 ? 1 : 2U << (31 - __builtin_clz(n - 1));
+}
+
 static inline s32 sign_extend32(u32 value, int sign_bit)
 {
 	u32 sign = 1U << sign_bit;

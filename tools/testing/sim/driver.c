@@ -364,7 +364,7 @@ struct weir_send_desc *drv_write_send(struct drv_qp *qp, const struct drv_wr *wr
 	desc->ctrl = cpu_to_le32(drv_ring_phase(&qp->sq) | wr->flags |
 				 FIELD_PREP(WEIR_DESC_OPCODE, wr->opcode) |
 				 FIELD_PREP(WEIR_DESC_COUNT, wr->count));
-	memcpy(desc + 1, wr->data, sizeof(wr->data));
+	memcpy(desc + 1, wr->sge, sizeof(wr->sge));
 	qp->sq.index++;
 	return desc;
 }

@@ -97,43 +97,61 @@ struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access)
 	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
 }
 
-/* Give the device @umem as the pages of @mr, which is new unless it has a key. */
-static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
-				    struct ib_pd *pd, u64 iova, int access)
+/* List the pages of @umem in @init. Afterwards the caller frees @chain. */
+static int weir_ib_umem_describe(struct weir_ib_dev *dev, struct ib_umem *umem, u64 iova,
+				 struct weir_mr_init *init, struct weir_ib_chain *chain)
 {
-	struct weir_ib_dev *dev = to_weir_dev(pd->device);
-	struct weir_ib_chain chain;
 	struct ib_block_iter block;
-	struct weir_cmd cmd = {};
 	unsigned long page_size;
 	size_t nr_pages;
 	int err;
 
-	/* For a zero-based region, the iova gives only its offset in a page. */
-	if (access & IB_ZERO_BASED)
-		iova = umem->address;
-	page_size = ib_umem_find_best_pgsz(umem, pd->device->attrs.page_size_cap, iova);
+	page_size = ib_umem_find_best_pgsz(umem, dev->ibdev.attrs.page_size_cap, iova);
 	if (!page_size)
-		return weir_ib_refuse(pd->device, -EINVAL,
+		return weir_ib_refuse(&dev->ibdev, -EINVAL,
 				      "an iova needs the page offset of its memory");
 	nr_pages = ib_umem_num_dma_blocks(umem, page_size);
 	if (nr_pages > le32_to_cpu(dev->attr.max_mr_pages))
-		return weir_ib_refuse(pd->device, -EINVAL, "no MR has %zu pages",
-				      nr_pages);
+		return weir_ib_refuse(&dev->ibdev, -EINVAL, "no MR has %zu pages", nr_pages);
 
-	err = weir_ib_chain_alloc(dev, &chain, nr_pages);
+	err = weir_ib_chain_alloc(dev, chain, nr_pages);
 	if (err)
 		return err;
 	rdma_umem_for_each_dma_block(umem, &block, page_size)
-		weir_ib_chain_add(&chain, rdma_block_iter_dma_address(&block));
+		weir_ib_chain_add(chain, rdma_block_iter_dma_address(&block));
+
+	init->length = cpu_to_le64(umem->length);
+	init->chain = cpu_to_le64(chain->links[0].dma);
+	init->nr_pages = cpu_to_le32(chain->nr_pages);
+	init->page_shift = ilog2(page_size);
+	return 0;
+}
+
+/*
+ * Give the device @umem as the pages of @mr, which is new unless it has a key. @umem is
+ * NULL for a region of length 0.
+ */
+static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
+				    struct ib_pd *pd, u64 iova, int access)
+{
+	struct weir_ib_dev *dev = to_weir_dev(pd->device);
+	struct weir_ib_chain chain = {};
+	struct weir_cmd cmd = {};
+	int err;
+
+	cmd.mr.page_shift = WEIR_PAGE_SHIFT;
+	if (umem) {
+		/* For a zero-based region, the iova gives only its offset in a page. */
+		if (access & IB_ZERO_BASED)
+			iova = umem->address;
+		err = weir_ib_umem_describe(dev, umem, iova, &cmd.mr, &chain);
+		if (err)
+			return err;
+	}
 
 	cmd.mr.type = WEIR_MR_USER;
 	cmd.mr.iova = cpu_to_le64(iova);
-	cmd.mr.length = cpu_to_le64(umem->length);
-	cmd.mr.chain = cpu_to_le64(chain.links[0].dma);
-	cmd.mr.nr_pages = cpu_to_le32(chain.nr_pages);
 	cmd.mr.access = cpu_to_le32(weir_ib_access_encode(access));
-	cmd.mr.page_shift = ilog2(page_size);
 	if (mr->ibmr.lkey) {
 		cmd.number = cpu_to_le32(mr->ibmr.lkey);
 		cmd.mr.pd = cpu_to_le32(to_weir_pd(pd)->number);
@@ -142,7 +160,7 @@ static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
 		err = weir_ib_mr_announce(mr, pd, &cmd);
 	}
 	if (!err) {
-		mr->ibmr.page_size = page_size;
+		mr->ibmr.page_size = BIT(cmd.mr.page_shift);
 		mr->access = access;
 	}
 
@@ -154,7 +172,7 @@ static int weir_ib_check_user_mr(struct ib_device *ibdev, u64 length, int access
 {
 	if (!weir_ib_access_supported(access))
 		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no MR has access %#x", access);
-	if (!length || length > ibdev->attrs.max_mr_size)
+	if (length > ibdev->attrs.max_mr_size)
 		return weir_ib_refuse(ibdev, -EINVAL, "no MR has %llu bytes", length);
 	return 0;
 }
@@ -175,7 +193,7 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	umem = weir_ib_umem_get(pd->device, start, length, access);
+	umem = length ? weir_ib_umem_get(pd->device, start, length, access) : NULL;
 	if (IS_ERR(umem))
 		return weir_ib_mr_result(mr, PTR_ERR(umem));
 	mr->umem = umem;
@@ -194,8 +212,8 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->access;
 	if (!(flags & IB_MR_REREG_TRANS)) {
-		start = umem->address;
-		length = umem->length;
+		start = umem ? umem->address : 0;
+		length = umem ? umem->length : 0;
 		iova = ibmr->iova;
 	}
 	err = weir_ib_check_user_mr(ibmr->device, length, access);
@@ -203,7 +221,9 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 		return ERR_PTR(err);
 
 	/* Pages that were pinned for reading may be shared, or not writable at all. */
-	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(access) && !umem->writable)) {
+	if (!length) {
+		umem = NULL;
+	} else if (flags & IB_MR_REREG_TRANS || (ib_access_writable(access) && !umem->writable)) {
 		umem = weir_ib_umem_get(ibmr->device, start, length, access);
 		if (IS_ERR(umem))
 			return ERR_CAST(umem);

@@ -124,6 +124,15 @@ int weir_ib_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 	return 0;
 }
 
+/* A QP may follow its address to a new entry, but not to another interface. */
+static u64 weir_ib_gid_interface(const struct ib_gid_attr *attr)
+{
+	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
+
+	guard(rcu)();
+	return dev_net(netdev)->net_cookie << 32 | netdev->ifindex;
+}
+
 int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(attr->index), .raw = {} };
@@ -137,6 +146,7 @@ int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context)
 		return err;
 	memcpy(cmd.gid.gid, attr->gid.raw, sizeof(cmd.gid.gid));
 	cmd.gid.vlan = cpu_to_le16(vlan);
+	cmd.gid.interface = cpu_to_le64(weir_ib_gid_interface(attr));
 
 	err = weir_ib_cmd(dev, WEIR_CMD_SET_GID, &cmd, NULL);
 	if (err || !bus->ops->add_gid)

@@ -61,7 +61,8 @@ static int weir_ib_qp_make_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp
 
 	/* rdma_rw cuts its transfers at this many SGEs, and each WRITE costs two bursts. */
 	weir_ib_wq_init(&qp->sq, init->send_cq,
-			init->cap.max_rdma_ctxs ? WEIR_MAX_SGE : init->cap.max_send_sge);
+			init->cap.max_rdma_ctxs ? dev->ibdev.attrs.max_send_sge :
+						  init->cap.max_send_sge);
 	weir_ib_wq_init(&qp->rq, init->recv_cq, init->cap.max_recv_sge);
 	qp->sq.qp = qp;
 	qp->rq.qp = qp;
@@ -72,7 +73,8 @@ static int weir_ib_qp_make_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp
 	if (err)
 		return err;
 
-	qp->max_inline = BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc);
+	qp->max_inline = min_t(u32, BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc),
+			       WEIR_MAX_INLINE);
 	qp->sq.managed = qp->flags & WEIR_QP_MANAGED_SEND;
 	qp->rq.managed = qp->flags & WEIR_QP_MANAGED_RECV;
 	if (init->srq && (qp->rq.managed || qp->rq.counted))
@@ -97,6 +99,7 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	bool cross = weir_ib_has(to_weir_dev(ibdev), WEIR_FEATURE_CROSS_CHANNEL);
 	u32 known = cross ? WEIR_IB_QP_CREATE_FLAGS : 0;
 	const struct ib_qp_cap *cap = &init->cap;
+	int max_sge = ibdev->attrs.max_send_sge;
 
 	if (init->create_flags & ~known || init->rwq_ind_tbl)
 		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
@@ -109,12 +112,11 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "a QP needs both CQs on its own device");
 	if (max(cap->max_send_wr, init->srq ? 0 : cap->max_recv_wr) > ibdev->attrs.max_qp_wr ||
-	    max(cap->max_send_sge, init->srq ? 0 : cap->max_recv_sge) > WEIR_MAX_SGE ||
+	    max(cap->max_send_sge, init->srq ? 0 : cap->max_recv_sge) > max_sge ||
 	    cap->max_inline_data > WEIR_MAX_INLINE)
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "a queue has at most %d requests of %d SGEs or %d inline bytes",
-				      ibdev->attrs.max_qp_wr, WEIR_MAX_SGE,
-				      WEIR_MAX_INLINE);
+				      ibdev->attrs.max_qp_wr, max_sge, WEIR_MAX_INLINE);
 
 	switch (init->qp_type) {
 	case IB_QPT_RC:

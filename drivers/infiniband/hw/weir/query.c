@@ -2,8 +2,9 @@
 /* What the device can do, as ib_core and processes learn it. */
 #include "weir_ib.h"
 
-/* No OUI is assigned to this device, and 0 is one that belongs to another. */
-#define WEIR_IB_NO_OUI		0xffffff
+/* A locally administered prefix, which the IEEE gives to no one, and "WE" */
+#define WEIR_IB_VENDOR_ID	0x025745
+#define WEIR_IB_LEAST_SGE	16U
 /* 4.096 us << 15. With more, the CM would lengthen its ACK time-out. */
 #define WEIR_IB_ACK_DELAY	15
 
@@ -36,9 +37,10 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibdev);
 	const struct weir_device_attr *hw = &dev->attr;
+	u32 max_sge = clamp_t(u32, le32_to_cpu(hw->max_sge), WEIR_IB_LEAST_SGE, WEIR_MAX_SGE);
 
 	*attr = (struct ib_device_attr) {
-		.vendor_id = WEIR_IB_NO_OUI,
+		.vendor_id = WEIR_IB_VENDOR_ID,
 		.hw_ver = dev->version,
 		.fw_ver = dev->version,
 		.sys_image_guid = ibdev->node_guid,
@@ -55,9 +57,9 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.page_size_cap = GENMASK_ULL(31, WEIR_PAGE_SHIFT),
 		.max_qp = le32_to_cpu(hw->max_qp),
 		.max_qp_wr = le32_to_cpu(hw->max_wq_depth),
-		.max_send_sge = WEIR_MAX_SGE,
-		.max_recv_sge = WEIR_MAX_SGE,
-		.max_sge_rd = WEIR_MAX_SGE,
+		.max_send_sge = max_sge,
+		.max_recv_sge = max_sge,
+		.max_sge_rd = max_sge,
 		.max_cq = le32_to_cpu(hw->max_cq),
 		.max_cqe = le32_to_cpu(hw->max_cq_depth),
 		.max_mr = le32_to_cpu(hw->max_mr),
@@ -70,7 +72,7 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_fast_reg_page_list_len = weir_ib_max_fast_pages(dev),
 		.max_srq = le32_to_cpu(hw->max_srq),
 		.max_srq_wr = le32_to_cpu(hw->max_wq_depth),
-		.max_srq_sge = WEIR_MAX_SGE,
+		.max_srq_sge = max_sge,
 		.max_mcast_grp = le32_to_cpu(hw->max_attachments),
 		.max_mcast_qp_attach = le32_to_cpu(hw->max_group_qps),
 		.max_total_mcast_qp_attach = le32_to_cpu(hw->max_attachments),

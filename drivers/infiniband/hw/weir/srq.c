@@ -48,10 +48,10 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no SRQ has type %d",
 				      init->srq_type);
 	if (!attr->max_wr || attr->max_wr > ibdev->attrs.max_srq_wr ||
-	    attr->max_sge > WEIR_MAX_SGE)
+	    attr->max_sge > ibdev->attrs.max_srq_sge)
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "an SRQ has 1 to %d receives of at most %d SGEs",
-				      ibdev->attrs.max_srq_wr, WEIR_MAX_SGE);
+				      ibdev->attrs.max_srq_wr, ibdev->attrs.max_srq_sge);
 
 	mutex_init(&srq->mutex);
 	err = weir_ib_srq_alloc(dev, srq, attr, udata);
@@ -114,14 +114,38 @@ static int weir_ib_srq_resize(struct weir_ib_dev *dev, struct weir_ib_srq *srq,
 	return err;
 }
 
+static int weir_ib_srq_arm(struct weir_ib_dev *dev, struct weir_ib_srq *srq, u32 limit)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(srq->number), .raw = {} };
+
+	cmd.limit = cpu_to_le32(limit);
+	return weir_ib_cmd(dev, WEIR_CMD_ARM_SRQ, &cmd, NULL);
+}
+
+/* The old limit need not fit the new ring, nor the new limit the old ring. */
+static int weir_ib_srq_resize_and_arm(struct weir_ib_dev *dev, struct weir_ib_srq *srq,
+				      const struct ib_srq_attr *attr, struct ib_udata *udata)
+{
+	struct weir_reply old;
+	int err;
+
+	err = weir_ib_cmd_number(dev, WEIR_CMD_QUERY_SRQ, srq->number, &old) ?:
+	      weir_ib_srq_arm(dev, srq, 0);
+	if (err)
+		return err;
+
+	err = weir_ib_srq_resize(dev, srq, attr->max_wr, udata);
+	/* Only a device that has stopped refuses this. */
+	weir_ib_srq_arm(dev, srq, err ? le32_to_cpu(old.limit) : attr->srq_limit);
+	return err;
+}
+
 int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		       enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibsrq->device);
 	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
-	struct weir_cmd cmd = { .number = cpu_to_le32(srq->number), .raw = {} };
 	u32 size;
-	int err;
 
 	guard(mutex)(&srq->mutex);
 
@@ -134,11 +158,10 @@ int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 				      "an SRQ of %u receives has no limit of %u", size,
 				      attr->srq_limit);
 
-	err = mask & IB_SRQ_MAX_WR ? weir_ib_srq_resize(dev, srq, size, udata) : 0;
-	if (err || !(mask & IB_SRQ_LIMIT))
-		return err;
-	cmd.limit = cpu_to_le32(attr->srq_limit);
-	return weir_ib_cmd(dev, WEIR_CMD_ARM_SRQ, &cmd, NULL);
+	if (!(mask & IB_SRQ_MAX_WR))
+		return mask ? weir_ib_srq_arm(dev, srq, attr->srq_limit) : 0;
+	return mask & IB_SRQ_LIMIT ? weir_ib_srq_resize_and_arm(dev, srq, attr, udata) :
+				     weir_ib_srq_resize(dev, srq, size, udata);
 }
 
 int weir_ib_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)

@@ -144,15 +144,34 @@ TEST(a_send_error_stops_only_the_send_queue)
 	}
 }
 
+static void send_too_much_then_enough(struct drv_qp *first, struct drv_qp *second)
+{
+	u64 dropped = drv_counter(dev_a, WEIR_CNT_RX_BAD_LENGTH);
+
+	peer_send(first, FRAME(UD_SEND, .qkey = TEST_QKEY, .len = 8));
+	expect_no_completion(first);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_BAD_LENGTH), dropped + 1);
+	peer_send(second, FRAME(UD_SEND, .qkey = TEST_QKEY, .len = 7));
+	expect_recv(second, WEIR_WC_SUCCESS);
+}
+
+TEST(a_datagram_that_is_too_long_leaves_the_receive)
+{
+	struct buffer *buf = buffer_dma(dev_a, WEIR_GRH_SIZE + 7);
+	struct drv_qp *qp = ud_create(dev_a, WEIR_QPT_UD);
+
+	post_recv(qp, buf);
+	send_too_much_then_enough(qp, qp);
+
+	srq_post(srq_create(1), buf, 0);
+	qp = ud_create(dev_a, WEIR_QPT_UD);
+	send_too_much_then_enough(qp, ud_create(dev_a, WEIR_QPT_UD));
+}
+
 TEST(datagram_receives_that_fail)
 {
 	struct frame f = FRAME(UD_SEND, .qkey = TEST_QKEY, .len = 8);
 	struct drv_qp *qp = ud_create(dev_a, WEIR_QPT_UD);
-
-	post_recv(qp, buffer_dma(dev_a, WEIR_GRH_SIZE + 7));
-	peer_send(qp, f);
-	expect_recv(qp, WEIR_WC_LOCAL_LENGTH);
-	CHECK_EQ(drv_qp_state(qp), WEIR_QPS_RTS);
 
 	post_recv(qp, buffer_mr(dev_a, 100, 0));
 	peer_send(qp, f);

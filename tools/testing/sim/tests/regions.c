@@ -189,3 +189,23 @@ TEST(a_refused_change_leaves_a_user_mr_alone)
 	CHECK(try_local(p, wr_inv(window->key)));
 	CHECK_EQ(modify(old->key, new, 0), WEIR_CMD_OK);
 }
+
+TEST(a_region_with_no_pages_passes_only_empty_transfers)
+{
+	struct weir_cmd cmd = {
+		.mr.type = WEIR_MR_USER,
+		.mr.iova = cpu_to_le64(sim_random()),
+		.mr.access = cpu_to_le32(FULL_ACCESS),
+		.mr.pd = cpu_to_le32(config.pd),
+		.mr.page_shift = WEIR_PAGE_SHIFT,
+	};
+	struct buffer empty = { .addr = le64_to_cpu(cmd.mr.iova) };
+	struct pair p = pair_create();
+
+	empty.key = drv_created(dev_b, WEIR_CMD_CREATE_MR, &cmd);
+	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, NULL, &empty), WEIR_WC_SUCCESS);
+	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, buffer_dma(dev_a, 1), &empty), WEIR_WC_REMOTE_ACCESS);
+
+	cmd.mr.length = cpu_to_le64(1);
+	CHECK_EQ(drv_cmd(dev_b, WEIR_CMD_CREATE_MR, &cmd), WEIR_CMD_BAD_PARAM);
+}

@@ -95,6 +95,45 @@ TEST(operations_that_the_qp_forbids)
 	expect_refusal(qp, NAK_INVALID, 0);
 }
 
+/* Soft-RoCE and mlx5 have as many outstanding as the next power of two. */
+SEEDED_TEST(every_read_that_a_peer_has_outstanding_is_replayed, 1)
+{
+	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);
+	u32 outstanding = 1, pass, i;
+
+	for (config.rd_atomic = 1; config.rd_atomic <= 64; config.rd_atomic++) {
+		struct drv_qp *qp = peer_connect();
+
+		if (outstanding < config.rd_atomic)
+			outstanding *= 2;
+		for (pass = 0; pass < 2; pass++) {
+			for (i = 0; i < outstanding; i++) {
+				peer_send(qp, frame_rdma(READ_REQUEST, i, buf, 0));
+				peer_expect(READ_ONLY, i);
+			}
+		}
+	}
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REPLAYS_REFUSED), 0);
+}
+
+TEST(a_bad_key_fails_the_receive_of_a_write_with_immediate)
+{
+	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);
+	struct frame f = frame_rdma(WRITE_ONLY_IMM, 0, buf, 8);
+	struct drv_qp *qp = peer_connect();
+
+	f.rkey ^= 1;
+	post_recv(qp, NULL);
+	peer_send(qp, f);
+	peer_expect_reply(NAK_ACCESS, 0);
+	expect_recv(qp, WEIR_WC_LOCAL_ACCESS);
+
+	/* A receive would not mend it, so the peer is not asked to wait for one. */
+	qp = peer_connect();
+	peer_send(qp, f);
+	expect_refusal(qp, NAK_ACCESS, 0);
+}
+
 TEST(too_many_reads)
 {
 	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);

@@ -9,8 +9,10 @@
 
 static void poll_for(struct pair p, u8 opcode, u32 len, bool word)
 {
+	/* The sanitizer pairs a load only with a store at the same address. */
+	u32 offset = word ? 112 : 2 * sim_range(0, 31) + !(len % 2);
 	struct drv_qp *poster = opcode == WEIR_OP_READ ? p.b : p.a;
-	struct buffer *dst = buffer_paged(p.b->dev, len, 16, word ? 112 : sim_range(0, 63));
+	struct buffer *dst = buffer_paged(p.b->dev, len, 16, offset);
 	struct buffer *src = crowd_mr(p.a->dev, len, FULL_ACCESS);
 	u8 *bytes = dst->mem->cpu + dst->offset;
 	u8 *data = buffer_bytes(src);

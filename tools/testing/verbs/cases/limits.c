@@ -9,6 +9,12 @@
 #define MOST_CONTEXTS	1023
 #define MOST_GIDS	256
 
+/* Programs choose work-arounds by it: SPDK has some for Soft-RoCE's 0xffffff. */
+TEST(vendor_id_is_locally_administered)
+{
+	CHECK_EQ(limits().vendor_id >> 16, 0x02);
+}
+
 TEST(cq_size)
 {
 	int most = limits().max_cqe, vectors = near.ctx->num_comp_vectors;
@@ -78,11 +84,11 @@ TEST(sges, BOTH_WAYS)
 {
 	int most = limits().max_sge;
 	struct end *e = new_pair(.cap = { .max_send_sge = most, .max_recv_sge = most });
-	struct ibv_sge from[MOST_SGES], to[MOST_SGES];
+	struct ibv_sge from[MOST_SGES + 1], to[MOST_SGES + 1];
 	struct ibv_recv_wr recv = { .sg_list = to, .num_sge = most + 1 }, *bad = NULL;
 	struct ibv_send_wr *wr = work(e, IBV_WR_SEND, 0, 0);
 
-	CHECK(most < MOST_SGES);
+	CHECK_EQ(most, MOST_SGES);
 	for (int i = 0; i <= most; i++) {
 		fill(e->buf + 3 * i * PIECE, PIECE, i);
 		from[i] = sge_of(e->mr, 3 * i * PIECE, PIECE);
@@ -141,9 +147,11 @@ TEST(group_size)
 			 i < most ? 0 : ENOMEM);
 }
 
+/* The longest list leaves room for more, which the device would not take. */
 TEST(inline_size, BOTH_WAYS)
 {
-	struct end *e = new_pair(.cap = { .max_inline_data = WEIR_MAX_INLINE });
+	struct end *e = new_pair(.cap = { .max_inline_data = WEIR_MAX_INLINE,
+					  .max_send_sge = limits().max_sge });
 	struct ibv_send_wr *wr = work(e, IBV_WR_RDMA_WRITE, 0, WEIR_MAX_INLINE + 1);
 
 	fill(e->buf, WEIR_MAX_INLINE + 1, 1);

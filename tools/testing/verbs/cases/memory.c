@@ -108,6 +108,25 @@ TEST(iova)
 	check_filled(pages + 5, PAGE, 1);
 }
 
+TEST(empty_region)
+{
+	u8 *page = map_pages(PAGE);
+	struct end *e = new_pair();
+	u64 pinned = pinned_bytes();
+	struct ibv_mr *mr = CHECK(ibv_reg_mr(far.pd, page + 5, 0, WRITABLE));
+
+	CHECK_EQ(pinned_bytes(), pinned);
+	CHECK_OK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, FULL_ACCESS));
+	write_to(e, mr, IBV_WC_SUCCESS);
+	run(e, work_on(e, IBV_WR_RDMA_WRITE, mr->addr, mr->rkey, 1), IBV_WC_REM_ACCESS_ERR);
+	join(e, e->peer);
+
+	CHECK_OK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, page, PAGE, 0));
+	write_to(e, mr, IBV_WC_SUCCESS);
+	CHECK_OK(ibv_dereg_mr(mr));
+	CHECK_OK(ibv_dereg_mr(CHECK(ibv_reg_mr(far.pd, NULL, 0, 0))));
+}
+
 TEST(memlock)
 {
 	struct ibv_cq *cq = new_cq(&near, 1);

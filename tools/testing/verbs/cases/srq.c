@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues, at the far end. */
+#include <sys/resource.h>
+
 #include "test.h"
 
 #define SLOT	128
@@ -113,6 +115,26 @@ TEST(resize)
 	offer(e, 40, 43);
 	take(e, 35, 43);
 	CHECK_EQ(pinned_bytes(), pinned);
+}
+
+TEST(size_and_limit_in_one_call)
+{
+	struct ibv_srq_attr small = { .max_wr = 16, .srq_limit = 8 };
+	struct ibv_srq_attr large = { .max_wr = 64, .srq_limit = 32 };
+	int both = IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT;
+	struct ibv_srq *srq = new_srq(&far, 16);
+
+	CHECK_OK(ibv_modify_srq(srq, &large, both));
+	CHECK_EQ(query_srq(srq).srq_limit, 32);
+	CHECK_OK(ibv_modify_srq(srq, &small, both));
+	CHECK(query_srq(srq).max_wr == 16 && query_srq(srq).srq_limit == 8);
+
+	/* The new ring cannot be pinned. */
+	if (!geteuid())
+		return;
+	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
+	CHECK_EQ(ibv_modify_srq(srq, &large, both), EPERM);
+	CHECK(query_srq(srq).max_wr == 16 && query_srq(srq).srq_limit == 8);
 }
 
 TEST(resize_in_traffic)

@@ -25,6 +25,7 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 	attr->max_srq = cpu_to_le32(hca->srqs.limit);
 	attr->max_attachments = cpu_to_le32(WEIR_MAX_ATTACHMENTS);
 	attr->max_group_qps = cpu_to_le32(WEIR_MAX_GROUP_QPS);
+	attr->max_sge = cpu_to_le32(WEIR_MAX_SGE);
 }
 
 u64 weir_hca_counter(struct weir_hca *hca, enum weir_counter id)

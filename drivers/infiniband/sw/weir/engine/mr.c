@@ -19,13 +19,12 @@ static bool weir_mapping_init(struct weir_mapping *map, __le64 iova,
 static bool weir_mapping_fit(struct weir_mapping *map, __le64 iova,
 			     u8 page_shift, u32 nr_pages)
 {
-	if (!nr_pages || page_shift < WEIR_PAGE_SHIFT ||
-	    page_shift > WEIR_MAX_PAGE_SHIFT)
+	if (page_shift < WEIR_PAGE_SHIFT || page_shift > WEIR_MAX_PAGE_SHIFT)
 		return false;
 
 	map->page_shift = page_shift;
 	map->offset = le64_to_cpu(iova) & (BIT_ULL(page_shift) - 1);
-	return map->length <= ((u64)nr_pages << page_shift) - map->offset;
+	return map->length <= (nr_pages ? ((u64)nr_pages << page_shift) - map->offset : 0);
 }
 
 static u32 weir_mr_entry_size(const struct weir_mr *mr)
@@ -54,6 +53,8 @@ static enum weir_cmd_status weir_mr_setup(struct weir_hca *hca,
 		    !weir_mapping_fit(&mr->map, init->iova, init->page_shift,
 				      mr->max_pages))
 			return WEIR_CMD_BAD_PARAM;
+		if (!mr->max_pages)
+			return WEIR_CMD_OK;
 		return weir_chain_read(hca, le64_to_cpu(init->chain),
 				       mr->max_pages, &mr->pages);
 	case WEIR_MR_FAST:

@@ -122,8 +122,9 @@ struct weir_responder {
 	bool failing;
 	u8 recv_status;
 
-	/* The last max_dest_rd_atomic READs, oldest at @read_next. */
+	/* The last @nr_reads READs, oldest at @read_next. */
 	struct weir_read *reads;
+	u8 nr_reads;
 	u8 read_next;
 	/* No READ but the newest so many has responses to send. */
 	u8 read_backlog;
@@ -313,8 +314,8 @@ struct weir_cursor weir_sq_cursor(struct weir_qp *qp,
 void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
 		      bool signaled);
 enum weir_wc_status weir_recv_fetch(struct weir_qp *qp,
-				    const struct weir_ring *ring, u32 index);
-bool weir_rq_take(struct weir_qp *qp, enum weir_wc_status *status);
+				    const struct weir_ring *ring, u32 index, u32 least);
+bool weir_rq_take(struct weir_qp *qp, u32 least, enum weir_wc_status *status);
 struct weir_cursor weir_rq_cursor(struct weir_qp *qp, u32 offset,
 				  struct weir_domain *domain);
 bool weir_rq_scatter(struct weir_qp *qp, u32 offset, const u8 *data, u32 len);
@@ -325,7 +326,7 @@ bool weir_qp_scatter(struct weir_qp *qp, const struct weir_sge *sge, u32 offset,
 		     u32 access, const u8 *data, u32 len);
 
 /* srq.c */
-bool weir_srq_take(struct weir_qp *qp, enum weir_wc_status *status);
+bool weir_srq_take(struct weir_qp *qp, u32 least, enum weir_wc_status *status);
 
 /* cross.c */
 void weir_cross_init(struct weir_qp *qp);

@@ -95,6 +95,12 @@ static void weir_wq_start(struct weir_qp *qp, struct weir_wq *wq,
 	weir_ring_need_kick(qp->hca, &wq->ring, need_kick);
 }
 
+/* Soft-RoCE and mlx5 round their READ depth up to a power of two, and use all of it. */
+static u32 weir_replay_depth(const struct weir_qp_attr *attr)
+{
+	return attr->max_dest_rd_atomic ? roundup_pow_of_two(attr->max_dest_rd_atomic) : 0;
+}
+
 /* *@reads is memory for RTR to take, and then what RESET leaves to be freed. */
 static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 			 struct weir_read **reads)
@@ -116,6 +122,7 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
 		if (!weir_qp_is_datagram(qp))
 			WRITE_ONCE(qp->hears, le32_to_cpu(qp->attr.dest_qp) + 1);
 		qp->resp.psn = le32_to_cpu(qp->attr.rq_psn);
+		qp->resp.nr_reads = weir_replay_depth(&qp->attr);
 		swap(qp->resp.reads, *reads);
 		break;
 	case WEIR_QPS_RTS:
@@ -218,7 +225,7 @@ enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
 
 	if (le32_to_cpu(attr->mask) & WEIR_QPA_MAX_DEST_RD_ATOMIC &&
 	    attr->max_dest_rd_atomic) {
-		reads = weir_alloc(attr->max_dest_rd_atomic * sizeof(*reads));
+		reads = weir_alloc(weir_replay_depth(attr) * sizeof(*reads));
 		if (!reads)
 			return WEIR_CMD_NO_RESOURCES;
 	}

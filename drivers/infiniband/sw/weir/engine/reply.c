@@ -8,7 +8,7 @@
 /* The READ that came @age requests ago, where 1 is the newest. */
 static struct weir_read *weir_resp_past_read(struct weir_qp *qp, u32 age)
 {
-	u32 size = qp->attr.max_dest_rd_atomic;
+	u32 size = qp->resp.nr_reads;
 
 	return &qp->resp.reads[(qp->resp.read_next + size - age) % size];
 }
@@ -26,7 +26,7 @@ static u32 weir_read_packets(const struct weir_qp *qp,
 struct weir_read *weir_resp_add_read(struct weir_qp *qp, u32 kind, u32 len)
 {
 	struct weir_responder *resp = &qp->resp;
-	u32 size = qp->attr.max_dest_rd_atomic;
+	u32 size = qp->resp.nr_reads;
 	struct weir_read *read;
 
 	if (!size)
@@ -73,7 +73,7 @@ void weir_resp_replay(struct weir_qp *qp, const struct weir_packet *pkt, u32 psn
 {
 	u32 age;
 
-	for (age = 1; age <= qp->attr.max_dest_rd_atomic; age++) {
+	for (age = 1; age <= qp->resp.nr_reads; age++) {
 		struct weir_read *read = weir_resp_past_read(qp, age);
 		u32 count = weir_read_packets(qp, read), i = psn - read->psn;
 

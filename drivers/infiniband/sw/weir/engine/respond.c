@@ -63,16 +63,22 @@ static bool weir_resp_invalid(struct weir_qp *qp)
 				receiving ? WEIR_WC_REMOTE_INVALID : WEIR_WC_SUCCESS);
 }
 
-static bool weir_resp_denied(struct weir_qp *qp)
+/* On RC, immediate data fails the receive that it would have taken, if there is one. */
+static bool weir_resp_denied(struct weir_qp *qp, const struct weir_packet *pkt)
 {
-	return weir_resp_refuse(qp, WEIR_SYN_ACCESS, WEIR_WC_SUCCESS);
+	enum weir_wc_status status;
+	bool receive = pkt->flags & WEIR_PKT_IMM && qp->type == WEIR_QPT_RC &&
+		       weir_rq_take(qp, 0, &status);
+
+	return weir_resp_refuse(qp, WEIR_SYN_ACCESS,
+				receive ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_SUCCESS);
 }
 
 static bool weir_resp_take_receive(struct weir_qp *qp)
 {
 	enum weir_wc_status status;
 
-	if (!weir_rq_take(qp, &status)) {
+	if (!weir_rq_take(qp, 0, &status)) {
 		if (qp->type == WEIR_QPT_UC)
 			return weir_resp_abandon(qp, WEIR_CNT_RX_NO_RECEIVE);
 		return weir_resp_defer(qp, WEIR_SYN_KIND_RNR |
@@ -135,7 +141,7 @@ static bool weir_resp_check_range(struct weir_qp *qp,
 
 	allowed = !pkt->dma_len || weir_cursor_check(&cur);
 	weir_cursor_end(&cur);
-	return allowed || weir_resp_denied(qp);
+	return allowed || weir_resp_denied(qp, pkt);
 }
 
 static bool weir_resp_write(struct weir_qp *qp, const struct weir_packet *pkt)
@@ -233,7 +239,7 @@ static bool weir_resp_modify_word(struct weir_qp *qp, const struct weir_packet *
 	weir_cursor_end(&cur);
 
 	if (!word)
-		return weir_resp_denied(qp);
+		return weir_resp_denied(qp, pkt);
 	return read || weir_resp_invalid(qp);
 }
 
@@ -272,7 +278,7 @@ static bool weir_resp_flush(struct weir_qp *qp, const struct weir_packet *pkt)
 	allowed = types == WEIR_FLUSH_GLOBAL && weir_cursor_check(&cur);
 	weir_cursor_end(&cur);
 	if (!allowed)
-		return weir_resp_denied(qp);
+		return weir_resp_denied(qp, pkt);
 
 	/* Every CPU sees the earlier WRITEs before the answer can leave. */
 	virt_mb();

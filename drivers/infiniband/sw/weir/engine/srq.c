@@ -135,7 +135,7 @@ static u32 weir_srq_posted(struct weir_hca *hca, struct weir_srq *srq)
 }
 
 /* As weir_rq_take(), for a QP with an SRQ. */
-bool weir_srq_take(struct weir_qp *qp, enum weir_wc_status *status)
+bool weir_srq_take(struct weir_qp *qp, u32 least, enum weir_wc_status *status)
 {
 	struct weir_srq *srq = qp->srq;
 	u32 posted;
@@ -148,8 +148,10 @@ bool weir_srq_take(struct weir_qp *qp, enum weir_wc_status *status)
 	weir_lock(&srq->lock);
 	posted = weir_srq_posted(qp->hca, srq);
 	qp->broken |= srq->broken;
-	if (posted) {
-		*status = weir_recv_fetch(qp, &srq->ring, srq->tail++);
+	if (posted)
+		*status = weir_recv_fetch(qp, &srq->ring, srq->tail, least);
+	if (posted && *status != WEIR_WC_LOCAL_LENGTH) {
+		srq->tail++;
 		qp->resp.recv_taken = true;
 		weir_srq_publish_tail(qp->hca, srq);
 		if (posted - 1 < srq->limit) {

@@ -101,9 +101,6 @@ static enum weir_wc_status weir_ud_place(struct weir_qp *qp,
 {
 	u8 grh[WEIR_GRH_SIZE];
 
-	if (sizeof(grh) + pkt->len > qp->resp.recv.len)
-		return WEIR_WC_LOCAL_LENGTH;
-
 	weir_net_to_grh(grh, burst->header, burst->header_len, size);
 	if (!weir_rq_scatter(qp, 0, grh, sizeof(grh)) ||
 	    !weir_rq_scatter(qp, sizeof(grh), pkt->payload, pkt->len))
@@ -122,8 +119,10 @@ static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt,
 		cause = WEIR_CNT_RX_BAD_LENGTH;
 	else if (pkt->qkey != le32_to_cpu(qp->attr.qkey))
 		cause = WEIR_CNT_RX_BAD_QKEY;
-	else if (!weir_rq_take(qp, status))
+	else if (!weir_rq_take(qp, WEIR_GRH_SIZE + pkt->len, status))
 		cause = WEIR_CNT_RX_NO_RECEIVE;
+	else if (*status == WEIR_WC_LOCAL_LENGTH)
+		cause = WEIR_CNT_RX_BAD_LENGTH;
 	else
 		return true;
 
@@ -149,9 +148,7 @@ void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt,
 		status = weir_ud_place(qp, pkt, burst, size);
 	if (status) {
 		weir_rq_fail(qp, status);
-		/* Anyone can send too much, and that must not stop the QP. */
-		if (status != WEIR_WC_LOCAL_LENGTH)
-			weir_qp_fail(qp, "receive");
+		weir_qp_fail(qp, "receive");
 		return;
 	}
 

@@ -216,7 +216,8 @@ enum weir_wc_status weir_sq_fetch(struct weir_qp *qp, u32 index,
 
 	count = FIELD_GET(WEIR_DESC_COUNT, wr->ctrl);
 	if (wr->ctrl & WEIR_DESC_INLINE) {
-		if (!weir_wq_copy_tail(ring, wr->data, desc, header, count))
+		if (count > WEIR_MAX_INLINE ||
+		    !weir_wq_copy_tail(ring, wr->data, desc, header, count))
 			return WEIR_WC_LOCAL_QP_OP;
 		wr->len = count;
 		return WEIR_WC_SUCCESS;
@@ -271,9 +272,9 @@ void weir_sq_complete(struct weir_qp *qp, enum weir_wc_status status, u32 len,
 		weir_wq_finish(qp, &qp->sq, signaled ? &cqe : NULL, false);
 }
 
-/* Copy a receive descriptor into resp.recv. */
+/* Copy a receive descriptor into resp.recv. It must have room for @least bytes. */
 enum weir_wc_status weir_recv_fetch(struct weir_qp *qp,
-				    const struct weir_ring *ring, u32 index)
+				    const struct weir_ring *ring, u32 index, u32 least)
 {
 	const struct weir_recv_desc *desc = weir_ring_entry(qp->hca, ring, index);
 	u32 ctrl = le32_to_cpu(READ_ONCE(desc->ctrl));
@@ -287,23 +288,24 @@ enum weir_wc_status weir_recv_fetch(struct weir_qp *qp,
 		return WEIR_WC_LOCAL_QP_OP;
 
 	wr->len = min_t(u64, total, WEIR_MAX_MESSAGE);
-	return WEIR_WC_SUCCESS;
+	return wr->len < least ? WEIR_WC_LOCAL_LENGTH : WEIR_WC_SUCCESS;
 }
 
 /*
  * Take the next receive for a message, with *@status saying whether it is sound.
+ * One of fewer than @least bytes stays posted, and gives WEIR_WC_LOCAL_LENGTH.
  * Returns false if there is none. This reads the host's index every time, so no
  * RNR NAK is ever stale.
  */
-bool weir_rq_take(struct weir_qp *qp, enum weir_wc_status *status)
+bool weir_rq_take(struct weir_qp *qp, u32 least, enum weir_wc_status *status)
 {
 	struct weir_wq *rq = &qp->rq;
 
 	if (qp->srq)
-		return weir_srq_take(qp, status);
+		return weir_srq_take(qp, least, status);
 	if (!weir_wq_enabled(qp, rq, rq->tail) || !weir_wq_posted(qp, rq, rq->tail))
 		return false;
-	*status = weir_recv_fetch(qp, &rq->ring, rq->tail);
+	*status = weir_recv_fetch(qp, &rq->ring, rq->tail, least);
 	return true;
 }
 
