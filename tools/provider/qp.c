@@ -2,6 +2,7 @@
 /* The life of a queue pair. */
 #include "weir.h"
 
+#define WEIR_PSN_MASK	0xffffff
 #define WEIR_QP_ATTRS	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
 			 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
@@ -301,9 +302,16 @@ static void weir_wq_reset(struct weir_wq *wq)
 
 static int weir_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 {
+	struct ibv_qp_attr masked = {};
 	struct ibv_modify_qp cmd = {};
-	int err = ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
+	int err;
 
+	/* An older program's structure ends before the rate limit, which no QP has. */
+	memcpy(&masked, attr, offsetof(struct ibv_qp_attr, rate_limit));
+	/* ib_core would do the same, with a warning in the kernel log. */
+	masked.rq_psn &= WEIR_PSN_MASK;
+	masked.sq_psn &= WEIR_PSN_MASK;
+	err = ibv_cmd_modify_qp(ibqp, &masked, mask, &cmd, sizeof(cmd));
 	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
 		/* libibverbs sets it too, but only after a post could slip in. */
 		WRITE_ONCE(ibqp->state, IBV_QPS_RESET);

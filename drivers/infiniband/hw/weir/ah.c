@@ -5,16 +5,16 @@
 #include "weir_ib.h"
 
 int weir_ib_av_encode(struct ib_device *ibdev, struct weir_av *av,
-		      const struct rdma_ah_attr *attr, u16 udp_sport)
+		      const struct rdma_ah_attr *attr, u16 udp_sport, bool user)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	const struct in6_addr *source = (const void *)&grh->sgid_attr->gid;
 	const struct in6_addr *dest = (const void *)&grh->dgid;
 
 	if (ipv6_addr_v4mapped(source) != ipv6_addr_v4mapped(dest))
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "%pI6c cannot reach %pI6c, of another IP version",
-				      source, dest);
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "%pI6c cannot reach %pI6c, of another IP version",
+					 source, dest);
 
 	memcpy(av->dgid, grh->dgid.raw, sizeof(av->dgid));
 	av->flow = cpu_to_le32(FIELD_PREP(WEIR_AV_FLOW_LABEL, grh->flow_label) |
@@ -45,12 +45,21 @@ int weir_ib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		      struct ib_udata *udata)
 {
 	u32 flow_label = rdma_ah_read_grh(init->ah_attr)->flow_label;
-	struct weir_av *av = &to_weir_ah(ibah)->av;
+	struct weir_ib_ah *ah = to_weir_ah(ibah);
+	int err;
 
-	static_assert(sizeof(*av) == sizeof(struct weir_ib_create_ah_resp));
-	return weir_ib_av_encode(ibah->device, av, init->ah_attr,
-				 rdma_flow_label_to_udp_sport(flow_label)) ?:
-	       weir_ib_respond(udata, av, sizeof(*av));
+	static_assert(sizeof(ah->av) == sizeof(struct weir_ib_create_ah_resp));
+	err = weir_ib_av_encode(ibah->device, &ah->av, init->ah_attr,
+				rdma_flow_label_to_udp_sport(flow_label), udata) ?:
+	      weir_ib_respond(udata, &ah->av, sizeof(ah->av)) ?:
+	      weir_ib_quota_take(ibah->device, WEIR_IB_AHS, udata);
+	if (err)
+		return err;
+
+	err = weir_ib_charge(&ah->charge, sizeof(*ah), udata);
+	if (err)
+		weir_ib_quota_put(ibah->device, WEIR_IB_AHS);
+	return err;
 }
 
 int weir_ib_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -61,5 +70,7 @@ int weir_ib_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 int weir_ib_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
+	kfree(to_weir_ah(ibah)->charge);
+	weir_ib_quota_put(ibah->device, WEIR_IB_AHS);
 	return 0;
 }

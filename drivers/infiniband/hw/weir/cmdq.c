@@ -198,9 +198,9 @@ int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 		return -EIO;
 	}
 	if (status == WEIR_CMD_NO_RESOURCES)
-		ibdev_notice_ratelimited(&dev->ibdev,
-					 "command %#x: the device is at a limit, or out of memory\n",
-					 opcode);
+		ibdev_dbg_ratelimited(&dev->ibdev,
+				      "command %#x: the device is at a limit, or out of memory\n",
+				      opcode);
 
 	if (reply)
 		*reply = slot->reply;

@@ -21,12 +21,12 @@ int weir_ib_request(struct ib_device *ibdev, struct ib_udata *udata, void *req,
 		    size_t size)
 {
 	if (udata->inlen < size)
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "a provider's request has %zu bytes, not %zu",
-				      udata->inlen, size);
+		return weir_ib_refuse_user(ibdev, -EINVAL,
+					   "a provider's request has %zu bytes, not %zu",
+					   udata->inlen, size);
 	if (!ib_is_udata_cleared(udata, size, udata->inlen - size))
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
-				      "a provider's request is newer than this driver");
+		return weir_ib_refuse_user(ibdev, -EOPNOTSUPP,
+					   "a provider's request is newer than this driver");
 	return ib_copy_from_udata(req, udata, size);
 }
 
@@ -53,18 +53,19 @@ int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udat
 		.features = le32_to_cpu(dev->attr.features),
 		.flags = weir_ib_has_doorbell_pages(dev) ? WEIR_IB_CONTEXT_DOORBELL_PAGE : 0,
 	};
-	u32 last = max(le32_to_cpu(dev->attr.nr_owners), 1U) - 1;
 	int owner, err;
 
-	err = weir_ib_respond(udata, &resp, sizeof(resp));
+	err = weir_ib_respond(udata, &resp, sizeof(resp)) ?:
+	      weir_ib_quota_take(&dev->ibdev, WEIR_IB_CONTEXTS, true);
 	if (err)
 		return err;
 
-	owner = ida_alloc_range(&dev->owners, WEIR_OWNER_KERNEL + 1, last, GFP_KERNEL);
-	if (owner == -ENOSPC)
-		return weir_ib_refuse(&dev->ibdev, -ENOMEM, "all %u contexts are open", last);
-	if (owner < 0)
+	owner = ida_alloc_range(&dev->owners, WEIR_OWNER_KERNEL + 1,
+				dev->quotas[WEIR_IB_CONTEXTS].limit, GFP_KERNEL);
+	if (owner < 0) {
+		weir_ib_quota_put(&dev->ibdev, WEIR_IB_CONTEXTS);
 		return owner;
+	}
 	to_weir_ucontext(ibucontext)->owner = owner;
 	return 0;
 }
@@ -73,6 +74,7 @@ void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
 	ida_free(&to_weir_dev(ibucontext->device)->owners,
 		 to_weir_ucontext(ibucontext)->owner);
+	weir_ib_quota_put(ibucontext->device, WEIR_IB_CONTEXTS);
 }
 
 /*
@@ -109,7 +111,7 @@ int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 	u32 owner = to_weir_ucontext(ibucontext)->owner;
 
 	if (!weir_ib_has_doorbell_pages(dev) || vma->vm_pgoff || vma_pages(vma) != 1)
-		return weir_ib_refuse(&dev->ibdev, -EINVAL, "there is no such page to map");
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL, "there is no such page to map");
 	return rdma_user_mmap_io(ibucontext, vma,
 				 PHYS_PFN(dev->bus->registers + WEIR_DB_PAGE(owner)), PAGE_SIZE,
 				 pgprot_noncached(vma->vm_page_prot), NULL);

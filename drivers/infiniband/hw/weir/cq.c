@@ -5,10 +5,10 @@
 
 #include "weir_ib.h"
 
-static int weir_ib_cq_check_size(struct ib_device *ibdev, u32 cqe)
+static int weir_ib_cq_check_size(struct ib_device *ibdev, u32 cqe, bool user)
 {
 	if (!cqe || cqe > ibdev->attrs.max_cqe)
-		return weir_ib_refuse(ibdev, -EINVAL, "no CQ has %u entries", cqe);
+		return weir_ib_refuse_as(user, ibdev, -EINVAL, "no CQ has %u entries", cqe);
 	return 0;
 }
 
@@ -21,12 +21,12 @@ static int weir_ib_cq_check(struct weir_ib_dev *dev, const struct ib_cq_init_att
 	if (weir_ib_has(dev, WEIR_FEATURE_CROSS_CHANNEL))
 		known |= IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	if (attr->flags & ~known)
-		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "no CQ has flags %#x",
-				      attr->flags);
+		return weir_ib_refuse_as(user, &dev->ibdev, -EOPNOTSUPP, "no CQ has flags %#x",
+					 attr->flags);
 	if (attr->comp_vector >= dev->ibdev.num_comp_vectors)
-		return weir_ib_refuse(&dev->ibdev, -EINVAL, "no completion vector %u",
-				      attr->comp_vector);
-	return weir_ib_cq_check_size(&dev->ibdev, attr->cqe);
+		return weir_ib_refuse_as(user, &dev->ibdev, -EINVAL, "no completion vector %u",
+					 attr->comp_vector);
+	return weir_ib_cq_check_size(&dev->ibdev, attr->cqe, user);
 }
 
 static int weir_ib_cq_alloc(struct weir_ib_dev *dev, struct weir_ib_cq *cq, u32 cqe,
@@ -94,7 +94,8 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	u32 first;
 	int err;
 
-	err = weir_ib_cq_check(dev, attr, udata);
+	err = weir_ib_cq_check(dev, attr, udata) ?:
+	      weir_ib_quota_take(&dev->ibdev, WEIR_IB_CQS, udata);
 	if (err)
 		return err;
 
@@ -102,7 +103,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	cq->counter = attr->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	err = weir_ib_cq_alloc(dev, cq, attr->cqe, udata);
 	if (err)
-		return err;
+		goto err_quota;
 	ibcq->cqe = weir_ib_ring_depth(&cq->ring);
 
 	first = cq->eq->vector * WEIR_IB_CQS_A_VECTOR;
@@ -120,6 +121,8 @@ err_unpublish:
 	weir_ib_cq_unpublish(dev, cq);
 err_ring:
 	weir_ib_ring_free(dev, &cq->ring);
+err_quota:
+	weir_ib_quota_put(&dev->ibdev, WEIR_IB_CQS);
 	return err;
 }
 
@@ -153,6 +156,7 @@ int weir_ib_pre_destroy_cq(struct ib_cq *ibcq)
 void weir_ib_post_destroy_cq(struct ib_cq *ibcq)
 {
 	weir_ib_ring_free(to_weir_dev(ibcq->device), &to_weir_cq(ibcq)->ring);
+	weir_ib_quota_put(ibcq->device, WEIR_IB_CQS);
 }
 
 /* Here ib_core has stopped the poller already. */
@@ -176,7 +180,7 @@ int weir_ib_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *uda
 
 	if (!udata)
 		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "a kernel CQ keeps its size");
-	err = weir_ib_cq_check_size(&dev->ibdev, cqe) ?:
+	err = weir_ib_cq_check_size(&dev->ibdev, cqe, true) ?:
 	      weir_ib_request(&dev->ibdev, udata, &req, sizeof(req)) ?:
 	      weir_ib_ring_pin(dev, &ring, &req.ring, cqe, dev->ibdev.attrs.max_cqe);
 	if (err)

@@ -132,6 +132,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 		return err;
 
 	dev->attr = reply.device;
+	weir_ib_quotas_init(dev);
 	vectors = min_not_zero(le32_to_cpu(dev->attr.nr_vectors), dev->bus->max_vectors);
 	if (vectors < 2)
 		return -ENOSPC;

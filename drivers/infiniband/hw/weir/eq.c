@@ -26,8 +26,9 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 		return;
 	}
 
-	ibdev_warn_ratelimited(event.device, "a CQ of %d entries has overrun\n",
-			       cq->ibcq.cqe);
+	if (!cq->ibcq.uobject)
+		ibdev_warn_ratelimited(event.device, "a CQ of %d entries has overrun\n",
+				       cq->ibcq.cqe);
 	event.element.cq = &cq->ibcq;
 	if (cq->ibcq.event_handler)
 		cq->ibcq.event_handler(&event, cq->ibcq.cq_context);

@@ -57,26 +57,47 @@ static int weir_ib_group_cmd(struct ib_qp *ibqp, enum weir_cmd_opcode opcode,
 	return weir_ib_cmd(to_weir_dev(ibqp->device), opcode, &cmd, NULL);
 }
 
-int weir_ib_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+static int weir_ib_group_join(struct ib_qp *ibqp, const union ib_gid *gid)
 {
 	int err = weir_ib_group_cmd(ibqp, WEIR_CMD_ATTACH_GROUP, gid);
 
-	if (!err) {
-		err = weir_ib_ip_group(ibqp->device, gid, true);
-		if (!err)
-			return 0;
+	if (err)
+		return err;
+	err = weir_ib_ip_group(ibqp->device, gid, true);
+	if (err)
 		weir_ib_group_cmd(ibqp, WEIR_CMD_DETACH_GROUP, gid);
-	}
-	return weir_ib_refuse(ibqp->device, err, "QP %u cannot join %pI6c: %pe",
-			      ibqp->qp_num, gid, ERR_PTR(err));
+	return err;
+}
+
+/* uverbs detaches a QP from every group before it destroys it. The kernel need not. */
+int weir_ib_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	bool user = weir_ib_qp_is_user(to_weir_qp(ibqp));
+	int err;
+
+	err = user ? weir_ib_quota_take(ibqp->device, WEIR_IB_ATTACHMENTS, true) : 0;
+	if (err)
+		return err;
+	err = weir_ib_group_join(ibqp, gid);
+	if (!err)
+		return 0;
+
+	if (user)
+		weir_ib_quota_put(ibqp->device, WEIR_IB_ATTACHMENTS);
+	return weir_ib_refuse_as(user, ibqp->device, err, "QP %u cannot join %pI6c: %pe",
+				 ibqp->qp_num, gid, ERR_PTR(err));
 }
 
 int weir_ib_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
+	bool user = weir_ib_qp_is_user(to_weir_qp(ibqp));
+
 	/* A device that has stopped, or an interface that has gone, is in no group. */
 	if (weir_ib_group_cmd(ibqp, WEIR_CMD_DETACH_GROUP, gid) == -EINVAL)
-		return weir_ib_refuse(ibqp->device, -EINVAL, "QP %u is not in %pI6c",
-				      ibqp->qp_num, gid);
+		return weir_ib_refuse_as(user, ibqp->device, -EINVAL, "QP %u is not in %pI6c",
+					 ibqp->qp_num, gid);
 	weir_ib_ip_group(ibqp->device, gid, false);
+	if (user)
+		weir_ib_quota_put(ibqp->device, WEIR_IB_ATTACHMENTS);
 	return 0;
 }

@@ -47,11 +47,26 @@ int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key)
 	struct weir_reply reply;
 	int err;
 
+	err = weir_ib_quota_take(pd->device, WEIR_IB_KEYS, pd->uobject);
+	if (err)
+		return err;
+
 	cmd->mr.pd = cpu_to_le32(to_weir_pd(pd)->number);
 	err = weir_ib_cmd(to_weir_dev(pd->device), WEIR_CMD_CREATE_MR, cmd, &reply);
-	if (!err)
+	if (err)
+		weir_ib_quota_put(pd->device, WEIR_IB_KEYS);
+	else
 		*key = le32_to_cpu(reply.number);
 	return err;
+}
+
+/* Returns false, and destroys nothing, for a region with a window bound to it. */
+bool weir_ib_key_destroy(struct ib_device *ibdev, u32 key)
+{
+	if (weir_ib_cmd_number(to_weir_dev(ibdev), WEIR_CMD_DESTROY_MR, key, NULL) == -EBUSY)
+		return false;
+	weir_ib_quota_put(ibdev, WEIR_IB_KEYS);
+	return true;
 }
 
 int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd)
@@ -108,11 +123,11 @@ static int weir_ib_umem_describe(struct weir_ib_dev *dev, struct ib_umem *umem, 
 
 	page_size = ib_umem_find_best_pgsz(umem, dev->ibdev.attrs.page_size_cap, iova);
 	if (!page_size)
-		return weir_ib_refuse(&dev->ibdev, -EINVAL,
-				      "an iova needs the page offset of its memory");
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "an iova needs the page offset of its memory");
 	nr_pages = ib_umem_num_dma_blocks(umem, page_size);
 	if (nr_pages > le32_to_cpu(dev->attr.max_mr_pages))
-		return weir_ib_refuse(&dev->ibdev, -EINVAL, "no MR has %zu pages", nr_pages);
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL, "no MR has %zu pages", nr_pages);
 
 	err = weir_ib_chain_alloc(dev, chain, nr_pages);
 	if (err)
@@ -171,9 +186,9 @@ static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
 static int weir_ib_check_user_mr(struct ib_device *ibdev, u64 length, int access)
 {
 	if (!weir_ib_access_supported(access))
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no MR has access %#x", access);
+		return weir_ib_refuse_user(ibdev, -EOPNOTSUPP, "no MR has access %#x", access);
 	if (length > ibdev->attrs.max_mr_size)
-		return weir_ib_refuse(ibdev, -EINVAL, "no MR has %llu bytes", length);
+		return weir_ib_refuse_user(ibdev, -EINVAL, "no MR has %llu bytes", length);
 	return 0;
 }
 
@@ -189,7 +204,7 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	if (err)
 		return ERR_PTR(err);
 
-	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
@@ -235,17 +250,16 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 	if (umem != mr->umem)
 		ib_umem_release(umem);
 	if (err == -EBUSY)
-		return ERR_PTR(weir_ib_refuse(ibmr->device, err,
-					      "an MR with a window bound to it cannot change"));
+		return ERR_PTR(weir_ib_refuse_user(ibmr->device, err,
+						   "an MR with a window bound to it cannot change"));
 	return ERR_PTR(err);
 }
 
 int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
-	if (weir_ib_cmd_number(to_weir_dev(ibmr->device), WEIR_CMD_DESTROY_MR,
-			       ibmr->lkey, NULL) == -EBUSY)
-		return weir_ib_refuse(ibmr->device, -EBUSY,
-				      "an MR with a window bound to it must stay");
+	if (!weir_ib_key_destroy(ibmr->device, ibmr->lkey))
+		return weir_ib_refuse_as(udata, ibmr->device, -EBUSY,
+					 "an MR with a window bound to it must stay");
 	weir_ib_mr_free(to_weir_mr(ibmr));
 	return 0;
 }

@@ -12,7 +12,6 @@ int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
 
 int weir_ib_dealloc_mw(struct ib_mw *mw)
 {
-	weir_ib_cmd_number(to_weir_dev(mw->device), WEIR_CMD_DESTROY_MR, mw->rkey,
-			   NULL);
+	weir_ib_key_destroy(mw->device, mw->rkey);
 	return 0;
 }

@@ -9,10 +9,11 @@
 				 IB_SEND_SOLICITED | IB_SEND_INLINE)
 
 #define weir_ib_bad_wr(qp, fmt, ...) ({					\
-	const struct ib_qp *__qp = &(qp)->ibqp;				\
+	const struct weir_ib_qp *__qp = (qp);				\
 									\
-	weir_ib_refuse(__qp->device, -EINVAL, "QP %u: " fmt,		\
-		       __qp->qp_num, ##__VA_ARGS__);			\
+	weir_ib_refuse_as(weir_ib_qp_is_user(__qp), __qp->ibqp.device,	\
+			  -EINVAL, "QP %u: " fmt, __qp->ibqp.qp_num,	\
+			  ##__VA_ARGS__);				\
 })
 
 /* Each type of QP can do all that the one before it can. */

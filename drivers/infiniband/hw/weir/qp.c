@@ -43,8 +43,8 @@ static int weir_ib_qp_pin_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
 	if (err)
 		return err;
 	if (req.flags & ~WEIR_QP_FLAGS || req.reserved)
-		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "no QP has direct flags %#x",
-				      req.flags);
+		return weir_ib_refuse_user(&dev->ibdev, -EOPNOTSUPP, "no QP has direct flags %#x",
+					   req.flags);
 	qp->flags |= req.flags;
 
 	err = weir_ib_ring_pin(dev, &qp->sq.ring, &req.sq, cap->max_send_wr, most);
@@ -78,8 +78,8 @@ static int weir_ib_qp_make_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp
 	qp->sq.managed = qp->flags & WEIR_QP_MANAGED_SEND;
 	qp->rq.managed = qp->flags & WEIR_QP_MANAGED_RECV;
 	if (init->srq && (qp->rq.managed || qp->rq.counted))
-		return weir_ib_refuse(&dev->ibdev, -EINVAL,
-				      "shared receives are not managed, and have no counter CQ");
+		return weir_ib_refuse_as(udata, &dev->ibdev, -EINVAL,
+					 "shared receives are not managed, and have no counter CQ");
 	return 0;
 }
 
@@ -94,7 +94,7 @@ void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap)
 
 /* Returns the device's type for the QP, or an error. */
 static int weir_ib_qp_check(struct ib_device *ibdev,
-			    const struct ib_qp_init_attr *init)
+			    const struct ib_qp_init_attr *init, bool user)
 {
 	bool cross = weir_ib_has(to_weir_dev(ibdev), WEIR_FEATURE_CROSS_CHANNEL);
 	u32 known = cross ? WEIR_IB_QP_CREATE_FLAGS : 0;
@@ -102,21 +102,22 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	int max_sge = ibdev->attrs.max_send_sge;
 
 	if (init->create_flags & ~known || init->rwq_ind_tbl)
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
-				      "no QP has creation flags %#x or an indirection table",
-				      init->create_flags & ~known);
+		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
+					 "no QP has creation flags %#x or an indirection table",
+					 init->create_flags & ~known);
 	if (init->srq && init->srq->device != ibdev)
-		return weir_ib_refuse(ibdev, -EINVAL, "a QP needs its SRQ on its own device");
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "a QP needs its SRQ on its own device");
 	if (!init->send_cq || init->send_cq->device != ibdev ||
 	    !init->recv_cq || init->recv_cq->device != ibdev)
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "a QP needs both CQs on its own device");
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "a QP needs both CQs on its own device");
 	if (max(cap->max_send_wr, init->srq ? 0 : cap->max_recv_wr) > ibdev->attrs.max_qp_wr ||
 	    max(cap->max_send_sge, init->srq ? 0 : cap->max_recv_sge) > max_sge ||
 	    cap->max_inline_data > WEIR_MAX_INLINE)
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "a queue has at most %d requests of %d SGEs or %d inline bytes",
-				      ibdev->attrs.max_qp_wr, max_sge, WEIR_MAX_INLINE);
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "a queue has at most %d requests of %d SGEs or %d inline bytes",
+					 ibdev->attrs.max_qp_wr, max_sge, WEIR_MAX_INLINE);
 
 	switch (init->qp_type) {
 	case IB_QPT_RC:
@@ -128,8 +129,8 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	case IB_QPT_GSI:
 		return WEIR_QPT_GSI;
 	default:
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no QP has type %d",
-				      init->qp_type);
+		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP, "no QP has type %d",
+					 init->qp_type);
 	}
 }
 
@@ -192,25 +193,27 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
 	int type, err;
 
-	type = weir_ib_qp_check(ibqp->device, init);
+	type = weir_ib_qp_check(ibqp->device, init, udata);
 	if (type < 0)
 		return type;
+	err = weir_ib_quota_take(ibqp->device, WEIR_IB_QPS, udata);
+	if (err)
+		return err;
 
 	mutex_init(&qp->mutex);
 	INIT_WORK(&qp->last_receive_work, weir_ib_last_receive_work);
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->owner = weir_ib_owner(udata);
+	qp->user = udata ? current_euid() : INVALID_UID;
 	err = weir_ib_qp_make_queues(dev, qp, init, udata);
 	if (err)
 		goto err_queues;
 
 	err = xa_alloc(&dev->qps, &qp->handle, qp,
 		       XA_LIMIT(0, dev->ibdev.attrs.max_qp - 1), GFP_KERNEL);
-	if (err) {
-		err = weir_ib_refuse(&dev->ibdev, -ENOMEM, "no room for another QP");
+	if (err)
 		goto err_queues;
-	}
 	err = weir_ib_qp_announce(dev, qp, type, udata);
 	if (err)
 		goto err_unpublish;
@@ -222,6 +225,7 @@ err_unpublish:
 	weir_ib_qp_unpublish(dev, qp);
 err_queues:
 	weir_ib_qp_free_queues(dev, qp);
+	weir_ib_quota_put(ibqp->device, WEIR_IB_QPS);
 	return err;
 }
 
@@ -229,7 +233,7 @@ err_queues:
 void weir_ib_qp_forget_work(struct weir_ib_qp *qp)
 {
 	/* A provider does this for itself. */
-	if (qp->owner != WEIR_OWNER_KERNEL)
+	if (weir_ib_qp_is_user(qp))
 		return;
 
 	weir_ib_cq_purge(qp->sq.cq, qp);
@@ -249,5 +253,6 @@ int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	weir_ib_qp_unpublish(dev, qp);
 	weir_ib_qp_free_queues(dev, qp);
 	mutex_destroy(&qp->mutex);
+	weir_ib_quota_put(ibqp->device, WEIR_IB_QPS);
 	return 0;
 }

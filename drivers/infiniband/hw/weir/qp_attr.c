@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Modifying and querying queue pairs. */
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
+
 #include "weir_ib.h"
 
 #define WEIR_IB_REMOTE_ACCESS	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
@@ -34,6 +37,7 @@ static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 				  const struct ib_qp_attr *attr, int mask)
 {
 	u32 dest_qp = mask & IB_QP_DEST_QPN ? attr->dest_qp_num : to_weir_qp(ibqp)->dest_qp;
+	bool user = weir_ib_qp_is_user(to_weir_qp(ibqp));
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(weir_ib_qp_masks); i++)
@@ -69,15 +73,15 @@ static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 		out->dest_qp = cpu_to_le32(dest_qp);
 	if (mask & IB_QP_PATH_MTU) {
 		if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)
-			return weir_ib_refuse(ibqp->device, -EINVAL, "no path MTU has code %d",
-					      attr->path_mtu);
+			return weir_ib_refuse_as(user, ibqp->device, -EINVAL,
+						 "no path MTU has code %d", attr->path_mtu);
 		out->log_mtu = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
 	}
 	if (!(mask & IB_QP_AV))
 		return 0;
 	return weir_ib_av_encode(ibqp->device, &out->av, &attr->ah_attr,
 				 rdma_get_udp_sport(attr->ah_attr.grh.flow_label,
-						    ibqp->qp_num, dest_qp));
+						    ibqp->qp_num, dest_qp), user);
 }
 
 static int weir_ib_qp_read(struct ib_qp *ibqp, struct weir_reply *reply)
@@ -109,6 +113,7 @@ static void weir_ib_qp_fail(struct weir_ib_qp *qp)
 static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 				 const struct ib_qp_attr *attr, int mask)
 {
+	bool user = weir_ib_qp_is_user(to_weir_qp(ibqp));
 	struct ib_device *ibdev = ibqp->device;
 	enum ib_qp_state from, to;
 	struct weir_reply reply;
@@ -116,12 +121,12 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 
 	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH) ||
 	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED))
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
-				      "no QP has alternate paths or rate limits");
+		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
+					 "no QP has alternate paths or rate limits");
 	if ((mask & IB_QP_PORT && attr->port_num != WEIR_IB_PORT) ||
 	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index))
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "there is one port, with one P_Key");
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "there is one port, with one P_Key");
 
 	if (weir_ib_move_ends_work(attr, mask))
 		return 0;
@@ -132,9 +137,9 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 	from = reply.qp_attr.state;
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
 	if (to > IB_QPS_ERR || !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask))
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "QP %u cannot go from state %d to %d with attributes %#x",
-				      ibqp->qp_num, from, to, mask);
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "QP %u cannot go from state %d to %d with attributes %#x",
+					 ibqp->qp_num, from, to, mask);
 	return 0;
 }
 
@@ -161,9 +166,9 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		err = 0;
 	}
 	if (err == -EINVAL)
-		return weir_ib_refuse(ibqp->device, err,
-				      "QP %u: one of attributes %#x is out of range",
-				      ibqp->qp_num, mask);
+		return weir_ib_refuse_as(udata, ibqp->device, err,
+					 "QP %u: one of attributes %#x is out of range",
+					 ibqp->qp_num, mask);
 	if (err || !(mask & IB_QP_STATE))
 		return err;
 
@@ -176,6 +181,16 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		weir_ib_qp_forget_work(qp);
 	}
 	return 0;
+}
+
+/*
+ * With its PSNs, anyone could put a message into a connection. "rdma resource" queries
+ * every QP for every user, with no mask. Other callers hold the QP.
+ */
+static bool weir_ib_may_see_psns(const struct weir_ib_qp *qp, int mask)
+{
+	return mask || uid_eq(qp->user, current_euid()) ||
+	       ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 }
 
 int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -215,6 +230,10 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.retry_cnt = in->retry_count,
 		.rnr_retry = in->rnr_retry,
 	};
+	if (!weir_ib_may_see_psns(qp, mask)) {
+		attr->rq_psn = 0;
+		attr->sq_psn = 0;
+	}
 	weir_ib_av_decode(&attr->ah_attr, &in->av);
 	weir_ib_qp_caps(qp, &attr->cap);
 

@@ -64,7 +64,7 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_cqe = le32_to_cpu(hw->max_cq_depth),
 		.max_mr = le32_to_cpu(hw->max_mr),
 		.max_pd = WEIR_IB_MAX_PD,
-		.max_ah = INT_MAX,
+		.max_ah = WEIR_IB_MAX_AH,
 		.max_qp_rd_atom = le32_to_cpu(hw->max_rd_atomic),
 		.max_qp_init_rd_atom = le32_to_cpu(hw->max_rd_atomic),
 		.max_res_rd_atom = le32_to_cpu(hw->max_rd_atomic) *

@@ -122,13 +122,13 @@ int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 	struct ib_umem *umem;
 
 	if (user->addr % WEIR_PAGE_SIZE || memchr_inv(user->reserved, 0, sizeof(user->reserved)))
-		return weir_ib_refuse(&dev->ibdev, -EINVAL,
-				      "a ring begins on a page, and has no reserved bit set");
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "a ring begins on a page, and has no reserved bit set");
 	if (user->log_stride > WEIR_MAX_LOG_STRIDE || user->log_depth > ilog2(most) ||
 	    BIT(user->log_depth) < least)
-		return weir_ib_refuse(&dev->ibdev, -EINVAL,
-				      "2^%u entries of 2^%u bytes make no ring for %u to %u",
-				      user->log_depth, user->log_stride, least, most);
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "2^%u entries of 2^%u bytes make no ring for %u to %u",
+					   user->log_depth, user->log_stride, least, most);
 
 	ring->log_depth = user->log_depth;
 	ring->log_stride = user->log_stride;
@@ -136,8 +136,8 @@ int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 				weir_ib_ring_record_offset(ring) + sizeof(struct weir_record),
 				IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
-		return weir_ib_refuse(&dev->ibdev, PTR_ERR(umem),
-				      "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it", umem);
+		return weir_ib_refuse_user(&dev->ibdev, PTR_ERR(umem),
+					   "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it", umem);
 	ring->umem = umem;
 	return 0;
 }

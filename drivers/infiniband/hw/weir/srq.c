@@ -45,18 +45,22 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
-		return weir_ib_refuse(ibdev, -EOPNOTSUPP, "no SRQ has type %d",
-				      init->srq_type);
+		return weir_ib_refuse_as(udata, ibdev, -EOPNOTSUPP, "no SRQ has type %d",
+					 init->srq_type);
 	if (!attr->max_wr || attr->max_wr > ibdev->attrs.max_srq_wr ||
 	    attr->max_sge > ibdev->attrs.max_srq_sge)
-		return weir_ib_refuse(ibdev, -EINVAL,
-				      "an SRQ has 1 to %d receives of at most %d SGEs",
-				      ibdev->attrs.max_srq_wr, ibdev->attrs.max_srq_sge);
+		return weir_ib_refuse_as(udata, ibdev, -EINVAL,
+					 "an SRQ has 1 to %d receives of at most %d SGEs",
+					 ibdev->attrs.max_srq_wr, ibdev->attrs.max_srq_sge);
+
+	err = weir_ib_quota_take(ibdev, WEIR_IB_SRQS, udata);
+	if (err)
+		return err;
 
 	mutex_init(&srq->mutex);
 	err = weir_ib_srq_alloc(dev, srq, attr, udata);
 	if (err)
-		return err;
+		goto err_quota;
 	err = xa_alloc(&dev->srqs, &srq->handle, srq, xa_limit_32b, GFP_KERNEL);
 	if (err)
 		goto err_queue;
@@ -77,6 +81,8 @@ err_unpublish:
 	weir_ib_srq_unpublish(dev, srq);
 err_queue:
 	weir_ib_wq_free(dev, &srq->wq);
+err_quota:
+	weir_ib_quota_put(ibdev, WEIR_IB_SRQS);
 	return err;
 }
 
@@ -89,6 +95,7 @@ int weir_ib_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	weir_ib_srq_unpublish(dev, srq);
 	weir_ib_wq_free(dev, &srq->wq);
 	mutex_destroy(&srq->mutex);
+	weir_ib_quota_put(ibsrq->device, WEIR_IB_SRQS);
 	return 0;
 }
 
@@ -150,13 +157,13 @@ int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	guard(mutex)(&srq->mutex);
 
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
-		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "no SRQ has attributes %#x",
-				      mask);
+		return weir_ib_refuse_as(udata, &dev->ibdev, -EOPNOTSUPP,
+					 "no SRQ has attributes %#x", mask);
 	size = mask & IB_SRQ_MAX_WR ? attr->max_wr : weir_ib_ring_depth(&srq->wq.ring);
 	if (mask & IB_SRQ_LIMIT && attr->srq_limit > size)
-		return weir_ib_refuse(&dev->ibdev, -EINVAL,
-				      "an SRQ of %u receives has no limit of %u", size,
-				      attr->srq_limit);
+		return weir_ib_refuse_as(udata, &dev->ibdev, -EINVAL,
+					 "an SRQ of %u receives has no limit of %u", size,
+					 attr->srq_limit);
 
 	if (!(mask & IB_SRQ_MAX_WR))
 		return mask ? weir_ib_srq_arm(dev, srq, attr->srq_limit) : 0;

@@ -22,6 +22,7 @@
 
 #define WEIR_IB_PORT		1
 #define WEIR_IB_MAX_PD		SZ_1M
+#define WEIR_IB_MAX_AH		SZ_64K
 /* Each vector has its own range of CQ handles. */
 #define WEIR_IB_CQS_A_VECTOR	SZ_1M
 
@@ -77,6 +78,23 @@ enum weir_ib_counter {
 	WEIR_IB_NR_COUNTERS
 };
 
+enum weir_ib_kind {
+	WEIR_IB_CONTEXTS,
+	WEIR_IB_PDS,
+	WEIR_IB_AHS,
+	WEIR_IB_CQS,
+	WEIR_IB_SRQS,
+	WEIR_IB_QPS,
+	WEIR_IB_KEYS,
+	WEIR_IB_ATTACHMENTS,	/* only those of processes count */
+	WEIR_IB_NR_KINDS
+};
+
+struct weir_ib_quota {
+	atomic_t used;
+	u32 limit;
+};
+
 struct weir_ib_dev {
 	struct ib_device ibdev;
 	struct weir_bus *bus;
@@ -91,6 +109,7 @@ struct weir_ib_dev {
 	struct ib_ext_ops ext_ops;
 	struct ida pds;
 	struct ida owners;
+	struct weir_ib_quota quotas[WEIR_IB_NR_KINDS];
 	atomic64_t counters[WEIR_IB_NR_COUNTERS];
 
 	/*
@@ -116,11 +135,13 @@ struct weir_ib_ucontext {
 struct weir_ib_pd {
 	struct ib_pd ibpd;
 	u32 number;
+	void *charge;		/* see weir_ib_charge() */
 };
 
 struct weir_ib_ah {
 	struct ib_ah ibah;
 	struct weir_av av;
+	void *charge;		/* likewise */
 };
 
 struct weir_ib_cq {
@@ -217,6 +238,7 @@ struct weir_ib_qp {
 	struct ib_qp ibqp;
 	u32 handle;
 	u32 owner;
+	kuid_t user;		/* who made it, or INVALID_UID for the kernel */
 	u32 flags;		/* WEIR_QP_* */
 	u64 serial;
 	u32 max_inline;
@@ -253,14 +275,28 @@ static inline void weir_ib_count(struct ib_device *ibdev, enum weir_ib_counter i
 	atomic64_add(n, &to_weir_dev(ibdev)->counters[id]);
 }
 
-/* Say why a consumer's request is refused, and yield @err. */
-#define weir_ib_refuse(ibdev, err, fmt, ...) ({				\
+/*
+ * Count a refusal, say why, and yield @err. Anyone can make a process's mistakes, so with
+ * @user the reason is a debug message.
+ */
+#define weir_ib_refuse_as(user, ibdev, err, fmt, ...) ({		\
 	struct ib_device *__ibdev = (ibdev);				\
 									\
 	weir_ib_count(__ibdev, WEIR_IB_CNT_REFUSALS, 1);		\
-	ibdev_notice_ratelimited(__ibdev, fmt "\n", ##__VA_ARGS__);	\
+	if (user)							\
+		ibdev_dbg_ratelimited(__ibdev, fmt "\n", ##__VA_ARGS__); \
+	else								\
+		ibdev_notice_ratelimited(__ibdev, fmt "\n", ##__VA_ARGS__); \
 	(err);								\
 })
+
+#define weir_ib_refuse(...)		weir_ib_refuse_as(false, __VA_ARGS__)
+#define weir_ib_refuse_user(...)	weir_ib_refuse_as(true, __VA_ARGS__)
+
+static inline bool weir_ib_qp_is_user(const struct weir_ib_qp *qp)
+{
+	return qp->owner != WEIR_OWNER_KERNEL;
+}
 
 /* A consumer may post until this happens, so it is not logged. */
 static inline int weir_ib_refuse_full(struct ib_device *ibdev)
@@ -368,6 +404,12 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			 struct ib_udata *udata);
 void weir_ib_get_dev_fw_str(struct ib_device *ibdev, char *str);
 
+/* quota.c */
+void weir_ib_quotas_init(struct weir_ib_dev *dev);
+int weir_ib_quota_take(struct ib_device *ibdev, enum weir_ib_kind kind, bool user);
+void weir_ib_quota_put(struct ib_device *ibdev, enum weir_ib_kind kind);
+int weir_ib_charge(void **charge, size_t size, struct ib_udata *udata);
+
 /* pd.c */
 int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int weir_ib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
@@ -408,7 +450,7 @@ int weir_ib_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 
 /* ah.c */
 int weir_ib_av_encode(struct ib_device *ibdev, struct weir_av *av,
-		      const struct rdma_ah_attr *attr, u16 udp_sport);
+		      const struct rdma_ah_attr *attr, u16 udp_sport, bool user);
 void weir_ib_av_decode(struct rdma_ah_attr *attr, const struct weir_av *av);
 int weir_ib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		      struct ib_udata *udata);
@@ -448,6 +490,7 @@ void weir_ib_drain_rq(struct ib_qp *ibqp);
 
 /* mr.c */
 int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key);
+bool weir_ib_key_destroy(struct ib_device *ibdev, u32 key);
 int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd);
 struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err);
 u32 weir_ib_access_encode(int flags);

@@ -53,9 +53,10 @@ bool weir_engine_may_enter(void)
 	       !this_cpu_read(weir_cpus->in_engine);
 }
 
+/* A command runs in the context of whoever wants the object, whose cgroup pays for it. */
 void *weir_alloc(size_t size)
 {
-	return kvzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	return kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 }
 
 void weir_free(void *mem)

@@ -112,6 +112,7 @@ void weir_socket_put(struct weir_socket *socket);
 int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr);
 void weir_address_del(struct weir_bus *bus, u32 index);
 struct weir_address *weir_address_find(const struct sk_buff *skb);
+bool weir_address_turn_away(const struct in6_addr *dest, const struct weir_burst *burst);
 struct weir_link *weir_address_nearest(const struct sk_buff *skb);
 
 /* rx.c */

@@ -261,16 +261,21 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	struct weir_link *link = weir_plat_link(plat);
 	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
 	u32 backlog = weir_backlog();
-	bool sent;
+	struct in6_addr dest;
+	bool sent = true;
 
+	memcpy(&dest, av->dgid, sizeof(dest));
 	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP :
 								    ETH_P_IPV6);
 	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
 
 	weir_crc_end();
 	rcu_read_lock();
-	sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
-			      skb, burst, route);
+	if (unlikely(weir_address_turn_away(&dest, burst)))
+		kfree_skb(skb);
+	else
+		sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
+				      skb, burst, route);
 	rcu_read_unlock();
 
 	/* A backlog that only others fill is no reason to wait. */

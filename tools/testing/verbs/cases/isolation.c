@@ -339,3 +339,24 @@ TEST(random_rings)
 	CHECK(counter(&near, "bad_ring_index") > corrupt);
 	CHECK(counter(&near, "error_completions") > failed);
 }
+
+/* The third QP has all that the peer has but its number, as another user's can. */
+TABLE_TEST(no_third_qp_is_heard, connected)
+{
+	struct end *e = new_pair(.type = row->type), *third = new_end(&near, .type = row->type);
+	u64 dropped = counter(&far, "rx_bad_source");
+
+	if (on_pci(&near) && options.device != options.peer)
+		skip("two PCI functions are as two hosts, and know nothing of each other");
+	receive(e->peer, 0, 8);
+	aim(third, e->peer);
+	bring_up(third);
+	post(third, work(third, IBV_WR_SEND, 0, 8));
+	expect_none(e->peer->rcq);
+	WAIT_UNTIL(counter(&far, "rx_bad_source") > dropped);
+
+	fill(e->buf, 8, 1);
+	run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
+	expect(e->peer->rcq, 0, IBV_WC_SUCCESS);
+	check_filled(e->peer->buf, 8, 1);
+}

@@ -1,0 +1,73 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# One user against the rest: memory, objects, the kernel log and sequence numbers.
+# shellcheck source=tools/testing/verbs/lib.sh
+. "$(dirname "$0")/../verbs/lib.sh"
+build_verbs_test
+in_uml uml 900
+
+STRANGER=65533
+# Of verbs/fixture.c
+PSN=$((0xfffff8))
+
+scene()
+{
+	verbs_test "shares/$1" >/run/output || fail "$(</run/output)"
+	sed -n 's/^#   //p' /run/output
+}
+
+add_cgroup()
+{
+	mkdir /run/cgroup
+	mount -t cgroup2 none /run/cgroup
+	put /run/cgroup/cgroup.subtree_control +memory
+	mkdir /run/cgroup/user
+}
+
+in_cgroup()
+{
+	needs_soft
+	put /run/cgroup/user/cgroup.procs "$BASHPID"
+	"$@"
+}
+
+others_have_room()
+{
+	"${VERBS_TEST[@]}" shares/the_reserve >/run/output || fail "$(</run/output)"
+	load_module rdma_example "listen=$SERVER_IP" "connect=$SERVER_IP" blocks=2
+	load_module -r rdma_example
+}
+
+quietly()
+{
+	dmesg -C
+	"$@"
+	expect "the kernel log" "$(dmesg -l emerg,alert,crit,err,warn,notice,info)" = ""
+}
+
+# psns_for UID: those of the connection's near end.
+psns_for()
+{
+	setpriv --reuid "$1" rdma resource show qp link "$CLIENT_LINK/1" type RC |
+		grep -o 'rq-psn [0-9]* sq-psn [0-9]*'
+}
+
+who_sees_psns()
+{
+	expect "for root" "$(psns_for 0)" = "rq-psn $PSN sq-psn $PSN"
+	expect "for the owner" "$(psns_for "$NOBODY")" = "rq-psn $PSN sq-psn $PSN"
+	expect "for another user" "$(psns_for "$STRANGER")" = "rq-psn 0 sq-psn 0"
+}
+
+prepare install_for_all
+prepare load_provider weir
+prepare add_wire 1500
+prepare add_cgroup
+check "only its owner and root see the PSNs of a QP" staged shares/connection who_sees_psns
+check "a process's mistakes stay out of the kernel log" quietly scene mistakes
+check "each kind of object is charged to its cgroup" in_cgroup scene charged
+check "a user with all address handles leaves a reserve" \
+	staged shares/all_address_handles others_have_room
+! is_long_run || check "a user with all windows leaves a reserve" \
+	staged shares/all_windows others_have_room
+finish

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What an ordinary process can take from the rest. selftests/users.sh has the rest. */
+#include <sys/resource.h>
+
+#include "test.h"
+
+#define RESERVE_SHARE	8
+#define CHARGED_OBJECTS	2000
+
+static struct ibv_cq *one_cq(void)
+{
+	static struct ibv_cq *cq;
+
+	return cq ?: (cq = new_cq(&near, 1));
+}
+
+static bool add_pd(void)
+{
+	return ibv_alloc_pd(near.ctx);
+}
+
+static bool add_ah(void)
+{
+	struct ibv_ah_attr path = path_to(&near, &near.gid.gid);
+
+	return ibv_create_ah(near.pd, &path);
+}
+
+static bool add_window(void)
+{
+	return ibv_alloc_mw(near.pd, IBV_MW_TYPE_2);
+}
+
+static bool add_region(void)
+{
+	return ibv_reg_mr(near.pd, NULL, 0, 0);
+}
+
+/* The rings of these three are pages of the process, which are charged anyway. */
+static bool add_cq(void)
+{
+	return ibv_create_cq(near.ctx, 1, NULL, NULL, 0);
+}
+
+static bool add_srq(void)
+{
+	return ibv_create_srq(near.pd, &(struct ibv_srq_init_attr) { .attr = { 1, 1 } });
+}
+
+static bool add_qp(void)
+{
+	struct ibv_qp_init_attr init = { NULL, one_cq(), one_cq(), NULL, { 1, 1 }, IBV_QPT_RC };
+
+	return ibv_create_qp(near.pd, &init);
+}
+
+static const struct {
+	const char *name;
+	bool (*add)(void);
+	u32 least_bytes;
+} kinds[] = {
+	{ "pd", add_pd, 128 },
+	{ "ah", add_ah, 128 },
+	{ "window", add_window, 128 },
+	{ "region", add_region, 256 },
+	{ "cq", add_cq, 512 },
+	{ "srq", add_srq, 128 },
+	{ "qp", add_qp, 2048 },
+};
+
+/* The script has put this process alone in a cgroup. */
+static u64 slab_charged(void)
+{
+	return read_number("/run/cgroup/user/memory.stat", "slab_unreclaimable ");
+}
+
+TABLE_TEST(charged, kinds, SCRIPTED)
+{
+	u64 before = slab_charged(), each;
+
+	for (u32 i = 0; i < CHARGED_OBJECTS; i++)
+		CHECK(row->add());
+	each = (slab_charged() - before) / CHARGED_OBJECTS;
+	fprintf(stderr, "%llu bytes each\n", each);
+	/* The kernel reports the figure in batches, so it lags a little. */
+	CHECK(each >= row->least_bytes * 3 / 4);
+}
+
+static void take_all(bool (*add)(void), u32 limit)
+{
+	u32 open = limit - limit / RESERVE_SHARE, count = 0;
+
+	while (count <= open && add())
+		count++;
+	CHECK_EQ(errno, ENOMEM);
+	/* The fixture and ib_core have a few. */
+	CHECK(count <= open && count + 8 > open);
+	await_script();
+}
+
+TEST(all_windows, STAGED)
+{
+	take_all(add_window, limits().max_mw);
+}
+
+TEST(all_address_handles, STAGED)
+{
+	CHECK(limits().max_ah <= 1 << 20);
+	take_all(add_ah, limits().max_ah);
+}
+
+/* The script has made this process an administrator. */
+TEST(the_reserve, SCRIPTED)
+{
+	for (u32 i = 0; i < ARRAY_SIZE(kinds); i++)
+		for (u32 n = 0; n < 100; n++)
+			CHECK(kinds[i].add());
+}
+
+/* The provider passes each of these on to the kernel. */
+TEST(mistakes, SCRIPTED)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .min_rnr_timer = 32 };
+	struct ibv_srq_attr limit = { .srq_limit = 100 };
+	struct ibv_cq *cq = new_cq(&far, 1);
+	struct end *e = new_end(&near);
+
+	e->attr.sq_psn |= 1 << 30;
+	join(e, new_end(&far, .recv_cq = cq));
+	CHECK_EQ(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);
+	CHECK_EQ(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN), EINVAL);
+	CHECK_EQ(ibv_modify_srq(new_srq(&near, 1), &limit, IBV_SRQ_LIMIT), EINVAL);
+	CHECK_REFUSED(ibv_reg_mr_iova(near.pd, e->buf, PAGE, 1, 0), EINVAL);
+	CHECK_EQ(raw_post_send(e->qp, &(struct ib_uverbs_send_wr) {}), EINVAL);
+
+	for (int i = 0; i <= cq->cqe; i++) {
+		receive(e->peer, 0, 1);
+		post(e, work(e, IBV_WR_SEND, 0, 1));
+	}
+	expect_event(&far, IBV_EVENT_CQ_ERR, cq);
+
+	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) { PAGE, PAGE }));
+	CHECK_REFUSED(ibv_create_cq(near.ctx, 1, NULL, NULL, 0), ENOMEM);
+}
+
+/* The script looks at the connection as other users. */
+TEST(connection, STAGED)
+{
+	struct end *e = new_pair();
+
+	await_script();
+	CHECK_EQ(query(e).rq_psn, e->attr.rq_psn);
+}
