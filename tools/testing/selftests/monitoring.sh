@@ -231,7 +231,9 @@ too_long()
 {
 	local drop
 
-	watch scene too_long_for_the_link
+	defer set_mtu 1500
+	watch staged monitoring/too_long_for_the_link set_mtu 1000
+	read_facts
 	rose weir0 2 tx_errors ack_timeouts
 	rose weir0 1 retransmits error_completions qp_errors
 	nothing_else_moved

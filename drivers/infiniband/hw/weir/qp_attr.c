@@ -143,6 +143,31 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 	return 0;
 }
 
+/* Such a connection would come up, and then fail at its first large message. */
+static int weir_ib_qp_check_mtu(struct ib_qp *ibqp, const struct ib_qp_attr *attr, int mask)
+{
+	const struct ib_global_route *grh = rdma_ah_read_grh(&attr->ah_attr);
+	struct net_device *netdev;
+
+	/* Packets from an address to itself never reach the interface. */
+	if (!(mask & IB_QP_PATH_MTU) || !(mask & IB_QP_AV) ||
+	    !memcmp(&grh->dgid, &grh->sgid_attr->gid, sizeof(grh->dgid)))
+		return 0;
+
+	guard(rcu)();
+	netdev = rdma_read_gid_attr_ndev_rcu(grh->sgid_attr);
+	if (IS_ERR(netdev) || attr->path_mtu <= iboe_get_mtu(READ_ONCE(netdev->mtu)))
+		return 0;
+
+	/* A server takes its client's path MTU, so this is seldom the consumer's mistake. */
+	weir_ib_count(ibqp->device, WEIR_IB_CNT_REFUSALS, 1);
+	ibdev_info_ratelimited(ibqp->device,
+			       "QP %u: a path MTU of %d to %pI6c does not fit the MTU of %s, which is %u\n",
+			       ibqp->qp_num, ib_mtu_enum_to_int(attr->path_mtu), &grh->dgid,
+			       netdev->name, READ_ONCE(netdev->mtu));
+	return -EINVAL;
+}
+
 int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		      struct ib_udata *udata)
 {
@@ -153,9 +178,9 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	guard(mutex)(&qp->mutex);
 
-	err = weir_ib_qp_check_move(ibqp, attr, mask);
-	if (!err)
-		err = weir_ib_qp_attr_encode(ibqp, &cmd.qp_attr, attr, mask);
+	err = weir_ib_qp_check_move(ibqp, attr, mask) ?:
+	      weir_ib_qp_attr_encode(ibqp, &cmd.qp_attr, attr, mask) ?:
+	      weir_ib_qp_check_mtu(ibqp, attr, mask);
 	if (err)
 		return err;
 

@@ -135,6 +135,27 @@ TEST(outstanding_reads)
 	CHECK_EQ(ibv_modify_qp(peer->qp, &peer->attr, move_mask(IBV_QPT_RC, IBV_QPS_RTR)), EINVAL);
 }
 
+TEST(path_mtu)
+{
+	struct end *e = new_end(&near), *peer = new_end(&far);
+	int mask = move_mask(IBV_QPT_RC, IBV_QPS_RTR);
+	struct ibv_port_attr port;
+
+	CHECK_OK(ibv_query_port(near.ctx, PORT, &port));
+	if (port.active_mtu == IBV_MTU_4096 || options.device == options.peer)
+		skip("no path MTU is too large here");
+	aim(e, peer);
+	move(e, IBV_QPS_INIT);
+	e->attr.qp_state = IBV_QPS_RTR;
+	e->attr.path_mtu = port.active_mtu + 1;
+	CHECK_EQ(ibv_modify_qp(e->qp, &e->attr, mask), EINVAL);
+
+	/* Within one address, the interface carries nothing. */
+	peer = new_end(&near);
+	peer->attr.path_mtu = e->attr.path_mtu;
+	exchange(join(e, peer), BUF_SIZE);
+}
+
 TEST(group_size)
 {
 	union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };

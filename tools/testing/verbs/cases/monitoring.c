@@ -77,16 +77,17 @@ TEST(no_receive, SCRIPTED)
 	run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_RNR_RETRY_EXC_ERR);
 }
 
-TEST(too_long_for_the_link, SCRIPTED)
+/* The script lowers the link's MTU. */
+TEST(too_long_for_the_link, STAGED)
 {
 	struct end *e = new_pair();
 
-	e->attr.path_mtu = IBV_MTU_4096;
 	e->attr.timeout = 8;
 	e->attr.retry_cnt = 1;
 	bring_up(e);
 	name_ends(e);
-	run(e, work(e, IBV_WR_SEND, 0, 4096), IBV_WC_RETRY_EXC_ERR);
+	await_script();
+	run(e, work(e, IBV_WR_SEND, 0, MTU), IBV_WC_RETRY_EXC_ERR);
 }
 
 TEST(refusals, SCRIPTED)
