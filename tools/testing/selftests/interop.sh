@@ -9,9 +9,21 @@
 transfer()
 {
 	CLIENT=$1 SERVER=$2
-	[[ $2 != here ]] || needs_direct_dma
+	if [[ $2 == here ]] && bounced; then
+		refused_as_server "$3"
+		return
+	fi
 	attach "$3" "$4"
 	exchange "$5"
+}
+
+# Linux's servers do not sync their buffers, and NFS would store wrong bytes.
+refused_as_server()
+{
+	dmesg -C
+	serve "$1" "$GUEST_IP"
+	not client timeout 20 "$SELFTESTS/lib/call" "$1_connect" "$GUEST_IP"
+	kernel_said "a storage server needs DMA without bounce buffers" || fail "$(dmesg)"
 }
 
 run_guest()

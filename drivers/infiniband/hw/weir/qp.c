@@ -92,6 +92,34 @@ void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap)
 	cap->max_inline_data = qp->max_inline;
 }
 
+/*
+ * Linux's storage servers use buffers that are still mapped, and do not sync them: behind
+ * bounce buffers, the NFS server stores what was in its pages before a READ. They are the
+ * consumers that ask for rdma_rw contexts.
+ */
+static int weir_ib_qp_check_dma(struct ib_device *ibdev, const struct ib_qp_cap *cap)
+{
+	struct device *dma = ibdev->dma_device;
+	dma_addr_t addr;
+	bool bounced;
+
+	if (!cap->max_rdma_ctxs || !dma)
+		return 0;
+
+	void *probe __free(kfree) = kzalloc(1, GFP_KERNEL);
+
+	if (!probe)
+		return -ENOMEM;
+	addr = dma_map_single(dma, probe, 1, DMA_TO_DEVICE);
+	if (dma_mapping_error(dma, addr))
+		return -ENOMEM;
+	bounced = dma_need_sync(dma, addr);
+	dma_unmap_single(dma, addr, 1, DMA_TO_DEVICE);
+
+	return bounced ? weir_ib_refuse(ibdev, -EOPNOTSUPP,
+					"a storage server needs DMA without bounce buffers") : 0;
+}
+
 /* Returns the device's type for the QP, or an error. */
 static int weir_ib_qp_check(struct ib_device *ibdev,
 			    const struct ib_qp_init_attr *init, bool user)
@@ -196,7 +224,8 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	type = weir_ib_qp_check(ibqp->device, init, udata);
 	if (type < 0)
 		return type;
-	err = weir_ib_quota_take(ibqp->device, WEIR_IB_QPS, udata);
+	err = weir_ib_qp_check_dma(ibqp->device, &init->cap) ?:
+	      weir_ib_quota_take(ibqp->device, WEIR_IB_QPS, udata);
 	if (err)
 		return err;
 
