@@ -13,7 +13,11 @@
 #define IB_WR_SEND_ENABLE	IB_WR_RESERVED9
 #define IB_WR_RECV_ENABLE	IB_WR_RESERVED10
 
-/* Commit the highest count so far for this request's target; see below. */
+/*
+ * On a wait or an enable, commit the highest count so far for its target. On any other
+ * request of a cross-channel QP, do so for each target that the QP has named since the
+ * last such request.
+ */
 #define IB_SEND_WAIT_EN_LAST	(IB_SEND_RESERVED_START << 4)
 
 #define IB_WC_CQE_WAIT		((enum ib_wc_opcode)(IB_WC_RECV - 3))
@@ -25,7 +29,7 @@
  * @wr: with the opcode IB_WR_CQE_WAIT
  * @cq: a kernel CQ of the same device, not from ib_cq_pool_get()
  * @cq_count: the completions to wait for, beyond those that earlier requests
- *	have committed with IB_SEND_WAIT_EN_LAST
+ *	have committed with IB_SEND_WAIT_EN_LAST. It is below 2^31.
  *
  * Post it on an RC QP that has IB_QP_CREATE_CROSS_CHANNEL. It consumes nothing.
  * It fails with IB_WC_GENERAL_ERR if one of the completions that it waits for,
@@ -50,7 +54,7 @@ static inline const struct ib_cqe_wait_wr *cqe_wait_wr(const struct ib_send_wr *
  *	IB_QP_CREATE_MANAGED_RECV, to match
  * @wqe_count: the work requests to release, beyond those that earlier requests
  *	have committed with IB_SEND_WAIT_EN_LAST. They must be posted already.
- *	0 releases all that are posted now.
+ *	0 releases all that are posted now. It is below 2^31.
  *
  * Post it on an RC QP that has IB_QP_CREATE_CROSS_CHANNEL. It fails with
  * IB_WC_LOC_QP_OP_ERR if @qp is reset or destroyed before it has run. It completes
@@ -86,6 +90,20 @@ struct rdma_cc_target {
 	u64 high;
 	u64 posted;
 	u32 resets;
+
+	/* private: */
+	unsigned long id;
+	struct list_head namings;
+};
+
+/**
+ * struct rdma_cc_sequence - the targets that a send queue has named
+ * @namings: by the ID of their target
+ *
+ * The driver makes one call at a time for each, as under its lock for posting.
+ */
+struct rdma_cc_sequence {
+	struct xarray namings;
 };
 
 /**
@@ -99,9 +117,16 @@ struct rdma_cc_threshold {
 };
 
 void rdma_cc_target_init(struct rdma_cc_target *target);
+void rdma_cc_target_destroy(struct rdma_cc_target *target);
 void rdma_cc_target_reset(struct rdma_cc_target *target);
 void rdma_cc_target_posted(struct rdma_cc_target *target);
 int rdma_cc_count(struct rdma_cc_target *target, const struct ib_send_wr *wr,
 		  struct rdma_cc_threshold *threshold);
+
+void rdma_cc_sequence_init(struct rdma_cc_sequence *seq);
+int rdma_cc_sequence_count(struct rdma_cc_sequence *seq, struct rdma_cc_target *target,
+			   const struct ib_send_wr *wr, struct rdma_cc_threshold *threshold);
+void rdma_cc_sequence_commit(struct rdma_cc_sequence *seq);
+void rdma_cc_sequence_clear(struct rdma_cc_sequence *seq);
 
 #endif /* RDMA_CROSS_CHANNEL_H */

@@ -41,6 +41,13 @@ static int weir_cq_announce(struct ibv_context *ibctx, struct weir_cq *cq,
 	return 0;
 }
 
+static void weir_cq_free(struct weir_cq *cq)
+{
+	weir_ring_free(&cq->ring);
+	weir_marks_destroy(cq->marks);
+	free(cq);
+}
+
 /* @attr has its flags and parent domain, if only as 0. */
 static struct weir_cq *weir_cq_new(struct ibv_context *ibctx,
 				   struct ibv_cq_init_attr_ex *attr)
@@ -51,21 +58,20 @@ static struct weir_cq *weir_cq_new(struct ibv_context *ibctx,
 
 	if (!cq)
 		return NULL;
-	cq->marks.shared = weir_pd_shared(pd);
-	weir_lock_init(&cq->arm_lock, cq->marks.shared);
-	weir_lock_init(&cq->lock, cq->marks.shared &&
+	weir_lock_init(&cq->arm_lock, weir_pd_shared(pd));
+	weir_lock_init(&cq->lock, weir_pd_shared(pd) &&
 		       !(attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED));
 	list_head_init(&cq->queues);
 	cq->counter = attr->flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
 
-	err = weir_cq_ring_alloc(ibctx, &cq->ring, pd, attr->cqe);
+	cq->marks = weir_marks_create(weir_pd_shared(pd));
+	err = cq->marks ? weir_cq_ring_alloc(ibctx, &cq->ring, pd, attr->cqe) : ENOMEM;
 	if (!err)
 		err = weir_cq_announce(ibctx, cq, attr);
 	if (!err)
 		return cq;
 
-	weir_ring_free(&cq->ring);
-	free(cq);
+	weir_cq_free(cq);
 	return weir_fail(err);
 }
 
@@ -118,8 +124,7 @@ static int weir_destroy_cq(struct ibv_cq *ibcq)
 
 	if (err)
 		return err;
-	weir_ring_free(&cq->ring);
-	free(cq);
+	weir_cq_free(cq);
 	return 0;
 }
 

@@ -70,7 +70,6 @@ static void weir_wq_init(struct weir_wq *wq, struct weir_qp *qp, struct ibv_cq *
 			 bool shared, bool managed)
 {
 	weir_lock_init(&wq->lock, shared);
-	wq->marks.shared = shared;
 	wq->managed = managed;
 	wq->qp = qp;
 	wq->cq = to_weir_cq(ibcq);
@@ -84,6 +83,11 @@ static int weir_wq_alloc(struct weir_wq *wq, struct weir_pd *pd,
 
 	if (err)
 		return err;
+	if (wq->managed) {
+		wq->marks = weir_marks_create(wq->lock.shared);
+		if (!wq->marks)
+			return ENOMEM;
+	}
 	wq->slots = calloc(weir_ring_depth(&wq->ring), sizeof(*wq->slots));
 	return wq->slots ? 0 : ENOMEM;
 }
@@ -131,6 +135,9 @@ static void weir_qp_free(struct weir_qp *qp)
 	free(qp->sq.slots);
 	free(qp->rq.slots);
 	free(qp->claims);
+	weir_sequence_clear(&qp->sequence);
+	weir_marks_destroy(qp->sq.marks);
+	weir_marks_destroy(qp->rq.marks);
 	free(qp);
 }
 

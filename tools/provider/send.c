@@ -93,7 +93,7 @@ int weir_send_begin(struct weir_qp *qp, u32 opcode, u64 wr_id, u32 flags,
 		return weir_bad_wr(qp, "this type of QP has no such request");
 	if (cross && !qp->claims)
 		return weir_bad_wr(qp, "created without WEIRDV_QP_CREATE_CROSS_CHANNEL");
-	if (flags & ~(WEIR_SEND_FLAGS | (cross ? IBV_SEND_WAIT_EN_LAST : 0)))
+	if (flags & ~(WEIR_SEND_FLAGS | (qp->claims ? IBV_SEND_WAIT_EN_LAST : 0)))
 		return weir_bad_wr(qp, "this request has no flags %#x", flags);
 	if (weir_wq_full(sq, index))
 		return ENOMEM;
@@ -244,16 +244,13 @@ static int weir_wr_put_cross(struct weir_qp *qp, struct weir_send_desc *desc,
 {
 	const struct weirdv_wqe_enable_wr *enable;
 	const struct weirdv_cqe_wait_wr *wait;
-	int err;
 
 	if (wr->opcode == IBV_WR_CQE_WAIT) {
 		wait = container_of(wr, struct weirdv_cqe_wait_wr, wr);
-		err = weir_cross_wait(qp, desc, wait->cq, wait->cq_count);
-	} else {
-		enable = container_of(wr, struct weirdv_wqe_enable_wr, wr);
-		err = weir_cross_enable(qp, desc, enable->qp, enable->wqe_count);
+		return weir_cross_wait(qp, desc, wait->cq, wait->cq_count);
 	}
-	return err ?: weir_cross_settle(qp, qp->next - 1);
+	enable = container_of(wr, struct weirdv_wqe_enable_wr, wr);
+	return weir_cross_enable(qp, desc, enable->qp, enable->wqe_count);
 }
 
 static int weir_wr_put(struct weir_qp *qp, const struct ibv_send_wr *wr,
@@ -316,8 +313,13 @@ static int weir_post(struct weir_qp *qp, struct ibv_send_wr *wr,
 
 	weir_lock(&qp->sq.lock);
 	qp->next = qp->sq.head;
-	for (head = qp->next; wr && !(err = weir_wr_put(qp, wr, mw_type)); head++)
-		wr = wr->next;
+	for (head = qp->next; wr; wr = wr->next, head++) {
+		err = weir_wr_put(qp, wr, mw_type);
+		if (!err && qp->claims)
+			err = weir_cross_settle(qp, head);
+		if (err)
+			break;
+	}
 	weir_wq_publish_unlock(&qp->sq, head);
 
 	if (err)

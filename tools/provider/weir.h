@@ -110,6 +110,8 @@ struct weir_marks {
 	u64 high;			/* the highest count since then */
 	u32 resets;
 	bool shared;			/* else it needs no marks_lock */
+	atomic_uint refs;		/* its target's, and one for each naming */
+	atomic_bool orphan;		/* its target has been destroyed */
 };
 
 /* A cross-channel request whose count is not yet a threshold. */
@@ -118,7 +120,14 @@ struct weir_claim {
 	struct weir_wq *queue;		/* that an enable names */
 	u32 count;
 	bool last;
-	struct weir_marks before;	/* to undo it with */
+};
+
+/* The targets that a send queue has named, in the order of their marks' addresses. */
+struct weir_sequence {
+	struct weir_naming *namings;
+	size_t count;
+	size_t room;
+	u64 round;			/* of settling */
 };
 
 struct weir_cq {
@@ -133,7 +142,7 @@ struct weir_cq {
 	bool counter;			/* it drops entries when it is full */
 	u32 number;
 	u64 serial;
-	struct weir_marks marks;
+	struct weir_marks *marks;
 };
 
 /* What a completion needs to know about a descriptor. */
@@ -155,7 +164,7 @@ struct weir_wq {
 	struct weir_qp *qp;
 	struct weir_cq *cq;
 	struct list_node cq_entry;
-	struct weir_marks marks;
+	struct weir_marks *marks;
 };
 
 struct weir_qp {
@@ -171,6 +180,7 @@ struct weir_qp {
 	/* The sends that are being written, under the lock of @sq */
 	u64 next;			/* the position after the last */
 	struct weir_claim *claims;	/* by slot, on a cross-channel QP */
+	struct weir_sequence sequence;
 	struct weir_send_desc *desc;	/* a chain's latest, while it is sound */
 	bool lacks_address;		/* of @desc */
 	int chain_err;
@@ -328,6 +338,9 @@ static inline void weir_send_set_atomic(struct weir_send_desc *desc, u32 rkey,
 void weir_chain_init(struct weir_qp *qp);
 
 /* cross.c */
+struct weir_marks *weir_marks_create(bool shared);
+void weir_marks_destroy(struct weir_marks *marks);
+void weir_sequence_clear(struct weir_sequence *seq);
 int weir_cross_wait(struct weir_qp *qp, struct weir_send_desc *desc,
 		    struct ibv_cq *ibcq, u32 count);
 int weir_cross_enable(struct weir_qp *qp, struct weir_send_desc *desc,

@@ -4,6 +4,26 @@
 
 #include "ext_priv.h"
 
+/* A send queue has named a target. Whichever of the two goes first frees this. */
+struct rdma_cc_naming {
+	struct list_head node;		/* in the target's list */
+	struct rdma_cc_sequence *seq;
+	struct rdma_cc_target *target;
+};
+
+/* For adding and removing namings. It nests inside any lock but a target's. */
+static DEFINE_SPINLOCK(rdma_cc_namings_lock);
+static atomic_long_t rdma_cc_last_id;
+
+static void rdma_cc_naming_free(struct rdma_cc_naming *naming)
+{
+	lockdep_assert_held(&rdma_cc_namings_lock);
+
+	xa_erase(&naming->seq->namings, naming->target->id);
+	list_del(&naming->node);
+	kfree(naming);
+}
+
 /**
  * rdma_cap_cross_channel() - whether a device has cross-channel work requests
  * @dev: the device
@@ -28,8 +48,35 @@ void rdma_cc_target_init(struct rdma_cc_target *target)
 {
 	memset(target, 0, sizeof(*target));
 	spin_lock_init(&target->lock);
+	target->id = atomic_long_inc_return(&rdma_cc_last_id);
+	INIT_LIST_HEAD(&target->namings);
 }
 EXPORT_SYMBOL_GPL(rdma_cc_target_init);
+
+/**
+ * rdma_cc_target_destroy() - take a target out of every sequence, before it is freed
+ * @target: the marks
+ *
+ * Context: Any.
+ */
+void rdma_cc_target_destroy(struct rdma_cc_target *target)
+{
+	struct rdma_cc_naming *naming, *next;
+
+	guard(spinlock_irqsave)(&rdma_cc_namings_lock);
+
+	list_for_each_entry_safe(naming, next, &target->namings, node)
+		rdma_cc_naming_free(naming);
+}
+EXPORT_SYMBOL_GPL(rdma_cc_target_destroy);
+
+static void rdma_cc_commit(struct rdma_cc_target *target)
+{
+	lockdep_assert_held(&target->lock);
+
+	target->base += target->high;
+	target->high = 0;
+}
 
 /**
  * rdma_cc_target_reset() - start the marks of a queue again
@@ -77,36 +124,123 @@ EXPORT_SYMBOL_GPL(rdma_cc_target_posted);
  * This moves the marks, so call it once nothing else can refuse @wr.
  *
  * Context: Any.
- * Return: 0, or -EINVAL, with the marks unchanged, for an enable of more than
- * the queue has had posted.
+ * Return: 0, or -EINVAL, with the marks unchanged, for a count of 2^31 or more, or an
+ * enable of more than the queue has had posted.
  */
 int rdma_cc_count(struct rdma_cc_target *target, const struct ib_send_wr *wr,
 		  struct rdma_cc_threshold *threshold)
 {
-	unsigned long flags;
-	u64 count;
+	bool wait = wr->opcode == IB_WR_CQE_WAIT;
+	u64 count = wait ? cqe_wait_wr(wr)->cq_count : wqe_enable_wr(wr)->wqe_count;
 
-	spin_lock_irqsave(&target->lock, flags);
-	if (wr->opcode == IB_WR_CQE_WAIT) {
-		count = cqe_wait_wr(wr)->cq_count;
-	} else {
+	/* It is a negative number of a consumer that keeps its counts signed. */
+	if (count > S32_MAX)
+		return -EINVAL;
+
+	guard(spinlock_irqsave)(&target->lock);
+
+	if (!wait) {
 		u64 uncommitted = target->posted - target->base;
 
-		count = wqe_enable_wr(wr)->wqe_count ?: uncommitted;
-		if (count > uncommitted) {
-			spin_unlock_irqrestore(&target->lock, flags);
+		if (count > uncommitted)
 			return -EINVAL;
-		}
+		count = count ?: uncommitted;
 	}
 
 	threshold->value = target->base + count;
 	threshold->resets = target->resets;
 	target->high = max(target->high, count);
-	if (wr->send_flags & IB_SEND_WAIT_EN_LAST) {
-		target->base += target->high;
-		target->high = 0;
-	}
-	spin_unlock_irqrestore(&target->lock, flags);
+	if (wr->send_flags & IB_SEND_WAIT_EN_LAST)
+		rdma_cc_commit(target);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdma_cc_count);
+
+/**
+ * rdma_cc_sequence_init() - set up the sequence of a new send queue
+ * @seq: the sequence
+ */
+void rdma_cc_sequence_init(struct rdma_cc_sequence *seq)
+{
+	xa_init(&seq->namings);
+}
+EXPORT_SYMBOL_GPL(rdma_cc_sequence_init);
+
+/**
+ * rdma_cc_sequence_count() - count a wait or an enable, and remember its target
+ * @seq: the sequence of the queue that @wr is posted to
+ * @target: the marks of the CQ or queue that @wr names
+ * @wr: the work request
+ * @threshold: takes the result
+ *
+ * Context: Any.
+ * Return: as rdma_cc_count(), or -ENOMEM. After an error nothing has changed.
+ */
+int rdma_cc_sequence_count(struct rdma_cc_sequence *seq, struct rdma_cc_target *target,
+			   const struct ib_send_wr *wr, struct rdma_cc_threshold *threshold)
+{
+	struct rdma_cc_naming *naming;
+	int err;
+
+	if (xa_load(&seq->namings, target->id))
+		return rdma_cc_count(target, wr, threshold);
+
+	naming = kmalloc(sizeof(*naming), GFP_ATOMIC);
+	if (!naming)
+		return -ENOMEM;
+	naming->seq = seq;
+	naming->target = target;
+
+	guard(spinlock_irqsave)(&rdma_cc_namings_lock);
+
+	list_add(&naming->node, &target->namings);
+	err = xa_insert(&seq->namings, target->id, naming, GFP_ATOMIC) ?:
+	      rdma_cc_count(target, wr, threshold);
+	if (err)
+		rdma_cc_naming_free(naming);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdma_cc_sequence_count);
+
+static void rdma_cc_sequence_end(struct rdma_cc_sequence *seq, bool commit)
+{
+	struct rdma_cc_naming *naming;
+	unsigned long id;
+
+	guard(spinlock_irqsave)(&rdma_cc_namings_lock);
+
+	xa_for_each(&seq->namings, id, naming) {
+		if (commit) {
+			guard(spinlock)(&naming->target->lock);
+			rdma_cc_commit(naming->target);
+		}
+		rdma_cc_naming_free(naming);
+	}
+	/* A store that had no memory may have left empty nodes. */
+	xa_destroy(&seq->namings);
+}
+
+/**
+ * rdma_cc_sequence_commit() - commit every target of a sequence, and begin the next
+ * @seq: the sequence of a queue that has had IB_SEND_WAIT_EN_LAST on a request which is
+ *	neither a wait nor an enable
+ *
+ * Context: Any.
+ */
+void rdma_cc_sequence_commit(struct rdma_cc_sequence *seq)
+{
+	rdma_cc_sequence_end(seq, true);
+}
+EXPORT_SYMBOL_GPL(rdma_cc_sequence_commit);
+
+/**
+ * rdma_cc_sequence_clear() - forget the targets of a sequence
+ * @seq: the sequence of a queue that has been reset, or is about to be freed
+ *
+ * Context: Any.
+ */
+void rdma_cc_sequence_clear(struct rdma_cc_sequence *seq)
+{
+	rdma_cc_sequence_end(seq, false);
+}
+EXPORT_SYMBOL_GPL(rdma_cc_sequence_clear);

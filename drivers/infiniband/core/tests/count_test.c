@@ -47,8 +47,11 @@ static const struct count_case {
 	{ "wait 0 ignores what is not committed", true, 2,
 	  { { 7, 0, 7, 0, 7 }, { 0, LAST, 0, 7, 0 } } },
 	{ "wait for the most", true, 3,
-	  { { U32_MAX, LAST, 0xffffffff, 0xffffffff, 0 }, { 1, 0, 0x100000000, 0xffffffff, 1 },
-	    { U32_MAX, LAST, 0x1fffffffe, 0x1fffffffe, 0 } } },
+	  { { S32_MAX, LAST, 0x7fffffff, 0x7fffffff, 0 },
+	    { S32_MAX, LAST, 0xfffffffe, 0xfffffffe, 0 }, { 2, 0, 0x100000000, 0xfffffffe, 2 } } },
+	{ "wait for a negative count", true, 3,
+	  { { 1, 0, 1, 0, 1 }, { BIT(31), LAST, COUNT_REFUSED, 0, 1 },
+	    { U32_MAX, 0, COUNT_REFUSED, 0, 1 } } },
 };
 
 KUNIT_ARRAY_PARAM_DESC(count_cases, count_cases, name);

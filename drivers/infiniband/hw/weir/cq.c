@@ -155,6 +155,7 @@ int weir_ib_pre_destroy_cq(struct ib_cq *ibcq)
 
 void weir_ib_post_destroy_cq(struct ib_cq *ibcq)
 {
+	rdma_cc_target_destroy(&to_weir_cq(ibcq)->marks);
 	weir_ib_ring_free(to_weir_dev(ibcq->device), &to_weir_cq(ibcq)->ring);
 	weir_ib_quota_put(ibcq->device, WEIR_IB_CQS);
 }

@@ -259,6 +259,7 @@ static int weir_ib_put_cross(struct weir_ib_qp *qp, struct weir_desc_cross *cros
 {
 	struct rdma_cc_threshold threshold;
 	struct rdma_cc_target *marks;
+	int err;
 
 	if (!(qp->flags & WEIR_QP_CROSS_CHANNEL))
 		return weir_ib_bad_wr(qp, "waits and enables need IB_QP_CREATE_CROSS_CHANNEL");
@@ -270,8 +271,11 @@ static int weir_ib_put_cross(struct weir_ib_qp *qp, struct weir_desc_cross *cros
 					   wr->opcode == IB_WR_RECV_ENABLE);
 	if (IS_ERR(marks))
 		return PTR_ERR(marks);
-	if (rdma_cc_count(marks, wr, &threshold))
-		return weir_ib_bad_wr(qp, "an enable of more than is posted");
+	err = rdma_cc_sequence_count(&qp->sequence, marks, wr, &threshold);
+	if (err == -EINVAL)
+		return weir_ib_bad_wr(qp, "a count is 2^31 or more, or enables more than is posted");
+	if (err)
+		return err;
 
 	cross->threshold = cpu_to_le64(threshold.value);
 	cross->resets = cpu_to_le32(threshold.resets);
@@ -369,7 +373,7 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 		return weir_ib_bad_wr(qp, "no opcode %d on this type of QP",
 				      wr->opcode);
 	if (wr->send_flags & ~(WEIR_IB_SEND_FLAGS |
-			       (weir_ib_wr_is_cross(wr) ? IB_SEND_WAIT_EN_LAST : 0)))
+			       (qp->flags & WEIR_QP_CROSS_CHANNEL ? IB_SEND_WAIT_EN_LAST : 0)))
 		return weir_ib_bad_wr(qp, "unknown send flags %#x", wr->send_flags);
 	if (weir_ib_wq_full(&qp->sq, index))
 		return weir_ib_refuse_full(qp->ibqp.device);
@@ -391,6 +395,8 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 		ctrl |= WEIR_DESC_FENCE;
 	desc->ctrl = cpu_to_le32(ctrl | FIELD_PREP(WEIR_DESC_OPCODE, op->device));
 
+	if (unlikely(wr->send_flags & IB_SEND_WAIT_EN_LAST) && !weir_ib_wr_is_cross(wr))
+		rdma_cc_sequence_commit(&qp->sequence);
 	slot->wr_id = wr->wr_id;
 	slot->opcode = op->completion;
 	if (qp->sq.managed)

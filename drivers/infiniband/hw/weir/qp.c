@@ -230,6 +230,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		return err;
 
 	mutex_init(&qp->mutex);
+	rdma_cc_sequence_init(&qp->sequence);
 	INIT_WORK(&qp->last_receive_work, weir_ib_last_receive_work);
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
@@ -270,6 +271,9 @@ void weir_ib_qp_forget_work(struct weir_ib_qp *qp)
 		weir_ib_cq_purge(qp->rq.cq, qp);
 	weir_ib_wq_forget(&qp->sq);
 	weir_ib_wq_forget(&qp->rq);
+
+	guard(spinlock_irq)(&qp->sq.lock);
+	rdma_cc_sequence_clear(&qp->sequence);
 }
 
 int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)

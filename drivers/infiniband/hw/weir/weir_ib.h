@@ -245,6 +245,7 @@ struct weir_ib_qp {
 	bool signal_all;
 	struct weir_ib_wq sq;
 	struct weir_ib_wq rq;
+	struct rdma_cc_sequence sequence;	/* under @sq.lock */
 
 	/* Serializes changes of @state. */
 	struct mutex mutex;

@@ -38,6 +38,7 @@ int weir_ib_wq_alloc(struct weir_ib_dev *dev, struct weir_ib_wq *wq, u32 max_wr,
 /* @wq need not have a ring. */
 void weir_ib_wq_free(struct weir_ib_dev *dev, struct weir_ib_wq *wq)
 {
+	rdma_cc_target_destroy(&wq->marks);
 	kvfree(wq->slots);
 	weir_ib_ring_free(dev, &wq->ring);
 }

@@ -121,6 +121,67 @@ TABLE_TEST(enable_counts, enables, BOTH_WAYS)
 	expect_released(target, 1);
 }
 
+static struct ibv_send_wr *last_write(struct end *e)
+{
+	struct ibv_send_wr *wr = work(e, IBV_WR_RDMA_WRITE, 0, 0);
+
+	wr->send_flags |= LAST;
+	return wr;
+}
+
+TEST(last_ends_a_sequence, BOTH_WAYS)
+{
+	struct end *poster = pair_with(POSTER), *target = held_writes(4), *clock = new_pair();
+
+	for (u32 i = 0; i < 2; i++) {
+		wait_takes(poster, clock, 1, 0, 1);
+		run(poster, enable_work(IBV_WR_SEND_ENABLE, target, 2, 0), IBV_WC_SUCCESS);
+		run(poster, last_write(poster), IBV_WC_SUCCESS);
+		expect_released(target, 2);
+	}
+	CHECK_EQ(try_post(clock, last_write(clock)), EINVAL);
+}
+
+/* Each step leaves the other queue's count uncommitted, so its next wait is met. */
+TEST(last_commits_only_this_sequence, BOTH_WAYS)
+{
+	struct end *poster = pair_with(POSTER), *other = pair_with(POSTER), *clock = new_pair();
+
+	wait_takes(poster, clock, 0, 0, 0);
+	run(poster, last_write(poster), IBV_WC_SUCCESS);
+	wait_takes(other, clock, 1, 0, 1);
+
+	CHECK_EQ(try_post(poster, wait_work(clock->scq, ~0U, 0)), EINVAL);
+	for (u32 i = 0; i < 20; i++) {
+		struct ibv_cq *cq = new_cq(&near, 1);
+
+		run(poster, wait_work(cq, 0, 0), IBV_WC_SUCCESS);
+		if (i % 2)
+			CHECK_OK(ibv_destroy_cq(cq));
+	}
+	run(poster, last_write(poster), IBV_WC_SUCCESS);
+	wait_takes(other, clock, 1, 0, 0);
+
+	join(other, other->peer);
+	run(other, last_write(other), IBV_WC_SUCCESS);
+	wait_takes(other, clock, 1, 0, 0);
+}
+
+TEST(dropped_chain_ends_no_sequence)
+{
+	struct end *poster = pair_with(POSTER), *clock = new_pair();
+	struct ibv_send_wr *wr = last_write(poster);
+
+	wait_takes(poster, clock, 1, 0, 1);
+	wr->next = wait_work(clock->scq, ~0U, 0);
+	build_chain(poster, wr);
+	CHECK_EQ(ibv_wr_complete(poster->qpx), EINVAL);
+
+	wait_takes(pair_with(POSTER), clock, 1, 0, 0);
+	run(poster, last_write(poster), IBV_WC_SUCCESS);
+	wait_takes(poster, clock, 1, 0, 1);
+}
+
 TEST(receive_enable, BOTH_WAYS)
 {
 	struct end *poster = pair_with(POSTER), *target = pair_with(MANAGED_RECV);
@@ -168,6 +229,8 @@ TEST(refusals, BOTH_WAYS)
 	struct end *uc = new_pair(.type = IBV_QPT_UC, .cross = POSTER);
 	struct ibv_send_wr *bad[] = {
 		wait_work(NULL, 1, LAST),
+		wait_work(plain->scq, 1U << 31, LAST),
+		enable_work(IBV_WR_SEND_ENABLE, target, 1U << 31, LAST),
 		wait_work(foreign->scq, 1, LAST),
 		enable_work(IBV_WR_SEND_ENABLE, NULL, 0, LAST),
 		enable_work(IBV_WR_SEND_ENABLE, foreign, 0, LAST),

@@ -149,6 +149,65 @@ static void cross_last_commits_one_target(struct kunit *test)
 	wt_done(target, 1);
 }
 
+static const struct ib_rdma_wr cross_last_write = {
+	.wr.opcode = IB_WR_RDMA_WRITE,
+	.wr.send_flags = WT_LAST,
+};
+
+static void cross_last_ends_a_sequence(struct kunit *test)
+{
+	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+	struct wt_end *target = cross_managed(test);
+	int i;
+
+	for (i = 0; i < 2; i++) {
+		wt_recv(target, 10 + i, wt_sge(target, 0, 0));
+		wt_send(target, i, wt_sge(target, 0, 0), 0);
+		wt_wait(end, 0, source->cq, 1, 0);
+		wt_enable(end, 1, IB_WR_RECV_ENABLE, target->qp, 1, 0);
+		wt_enable(end, 2, IB_WR_SEND_ENABLE, target->qp, 1, 0);
+		wt_post(end, &cross_last_write.wr);
+
+		KUNIT_EXPECT_TRUE(test, wt_idle(end));
+		wt_tick(source, 1);
+		wt_expect_only(end, 0, 3, IB_WC_SUCCESS);
+		wt_done(target, 10 + i);
+		wt_done(target, i);
+	}
+}
+
+/* Each step leaves the other queue's count uncommitted, so its next wait is met. */
+static void cross_last_commits_only_this_sequence(struct kunit *test)
+{
+	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+	struct wt_end *other = wt_poster(test);
+	const union wt_cross_wr refused = wt_wait_wr(0, source->cq, U32_MAX, 0);
+	struct ib_cq *gone = wt_cq(test, end->dev, 1, NULL);
+	struct ib_rdma_wr bad = cross_last_write;
+
+	wt_tick(source, 1);
+	wt_wait(end, 0, source->cq, 0, 0);
+	wt_post(end, &cross_last_write.wr);
+	wt_wait(other, 0, source->cq, 1, 0);
+
+	wt_refused(end, &refused.wr, -EINVAL);
+	wt_wait(end, 1, gone, 0, 0);
+	wt_expect_only(end, 0, 2, IB_WC_SUCCESS);
+	wt_cq_destroy(test, gone);
+	wt_post(end, &cross_last_write.wr);
+	wt_wait(other, 1, source->cq, 1, 0);
+
+	bad.wr.num_sge = -1;
+	wt_refused(other, &bad.wr, -EINVAL);
+	wt_wait(other, 2, source->cq, 1, 0);
+	wt_expect_only(other, 0, 3, IB_WC_SUCCESS);
+
+	wt_reconnect((struct wt_pair) { other, end });
+	wt_post(other, &cross_last_write.wr);
+	wt_wait(other, 3, source->cq, 1, 0);
+	wt_done(other, 3);
+}
+
 static void cross_several_queues_on_one_cq(struct kunit *test)
 {
 	struct wt_end *source = wt_poster(test), *ends[3];
@@ -198,8 +257,9 @@ static void cross_threshold_past_32_bits(struct kunit *test)
 	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
 
 	wt_tick(source, 2);
-	wt_wait(wt_poster(test), 1, source->cq, U32_MAX, WT_LAST);
-	wt_wait(end, 1, source->cq, 2, 0);
+	wt_wait(wt_poster(test), 1, source->cq, S32_MAX, WT_LAST);
+	wt_wait(wt_poster(test), 1, source->cq, S32_MAX, WT_LAST);
+	wt_wait(end, 1, source->cq, 3, 0);
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
 }
 
@@ -354,7 +414,7 @@ static void cross_refused_requests(struct kunit *test)
 		wt_enable_wr(0, IB_WR_RECV_ENABLE, qp, 2, WT_LAST),
 		wt_enable_wr(0, IB_WR_SEND_ENABLE, qp, U32_MAX, WT_LAST),
 		wt_enable_wr(0, IB_WR_SEND_ENABLE, qp, 1, WT_LAST | IB_SEND_IP_CSUM),
-		{ .wr = { .opcode = IB_WR_SEND, .send_flags = WT_LAST } },
+		wt_wait_wr(0, s->target->cq, BIT(31), WT_LAST),
 	};
 	const struct ib_recv_wr bad_recv = { .num_sge = -1 };
 	int i;
@@ -362,6 +422,7 @@ static void cross_refused_requests(struct kunit *test)
 	/* A request that the target refuses is not one that can be enabled. */
 	wt_refused(s->target, &(struct ib_send_wr) { .opcode = IB_WR_SEND, .num_sge = -1 },
 		   -EINVAL);
+	wt_refused(s->target, &cross_last_write.wr, -EINVAL);
 	KUNIT_EXPECT_EQ(test, ib_post_recv(qp, &bad_recv, NULL), -EINVAL);
 	for (i = 0; i < ARRAY_SIZE(wrs); i++)
 		wt_refused(end, &wrs[i].wr, -EINVAL);
@@ -424,6 +485,8 @@ static struct kunit_case cross_cases[] = {
 	KUNIT_CASE(cross_thresholds_are_fixed_when_posted),
 	KUNIT_CASE(cross_wait_commits_the_highest),
 	KUNIT_CASE(cross_last_commits_one_target),
+	KUNIT_CASE(cross_last_ends_a_sequence),
+	KUNIT_CASE(cross_last_commits_only_this_sequence),
 	KUNIT_CASE(cross_several_queues_on_one_cq),
 	KUNIT_CASE(cross_what_counts),
 	KUNIT_CASE(cross_threshold_past_32_bits),
