@@ -81,8 +81,7 @@ static int weir_wr_complete(struct ibv_qp_ex *qpx)
 	err = qp->chain_err;
 	if (!err && qp->claims)
 		err = weir_cross_settle(qp, qp->sq.head);
-	weir_wq_publish_unlock(&qp->sq, err ? qp->sq.head : qp->next);
-	return err;
+	return weir_result(weir_wq_publish_unlock(&qp->sq, err ? qp->sq.head : qp->next) ?: err);
 }
 
 static void weir_wr_abort(struct ibv_qp_ex *qpx)

@@ -22,7 +22,7 @@ int weir_log_refusal(struct ibv_context *ibctx, int err, const char *func,
 	va_end(args);
 	__verbs_log(verbs_get_ctx(ibctx), VERBS_LOG_ERR, "%s: %s: %s\n",
 		    ibctx->device->name, func, why);
-	return err;
+	return weir_result(err);
 }
 
 static int weir_query_device(struct ibv_context *ibctx,
@@ -36,7 +36,7 @@ static int weir_query_device(struct ibv_context *ibctx,
 	/* With no room for the clock, this needs no device that answers. */
 	err = ibv_cmd_query_device_any(ibctx, input, attr, attr_size, &resp, &resp_size);
 	if (err)
-		return err;
+		return weir_result(err);
 
 	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u",
 		 FIELD_GET(WEIR_VERSION_MAJOR_MASK, (u32)resp.base.fw_ver),
@@ -62,7 +62,7 @@ static int weir_query_rt_values(struct ibv_context *ibctx,
 	/* Programs expect the whole count of ticks in the one field. */
 	if (!err)
 		values->raw_clock = (struct timespec) { .tv_nsec = resp.weir.clock };
-	return err;
+	return weir_result(err);
 }
 
 static int weir_query_port(struct ibv_context *ibctx, u8 port,
@@ -70,7 +70,7 @@ static int weir_query_port(struct ibv_context *ibctx, u8 port,
 {
 	struct ibv_query_port cmd;
 
-	return ibv_cmd_query_port(ibctx, port, attr, &cmd, sizeof(cmd));
+	return weir_result(ibv_cmd_query_port(ibctx, port, attr, &cmd, sizeof(cmd)));
 }
 
 static void weir_free_context(struct ibv_context *ibctx)
@@ -193,7 +193,7 @@ bool weirdv_is_supported(struct ibv_device *device)
 int weirdv_query_device(struct ibv_context *context, struct weirdv_context *attr)
 {
 	if (!weirdv_is_supported(context->device))
-		return EOPNOTSUPP;
+		return weir_result(EOPNOTSUPP);
 	if (attr->comp_mask)
 		return weir_refuse(context, EINVAL, "comp_mask must be 0");
 

@@ -123,7 +123,7 @@ static int weir_destroy_cq(struct ibv_cq *ibcq)
 	int err = ibv_cmd_destroy_cq(ibcq);
 
 	if (err)
-		return err;
+		return weir_result(err);
 	weir_cq_free(cq);
 	return 0;
 }
@@ -198,14 +198,14 @@ static int weir_resize_cq(struct ibv_cq *ibcq, int entries)
 	weir_unlock(&cq->lock);
 
 	weir_ring_free(&ring);
-	return err;
+	return weir_result(err);
 }
 
 static int weir_modify_cq(struct ibv_cq *ibcq, struct ibv_modify_cq_attr *attr)
 {
 	struct ibv_modify_cq cmd = {};
 
-	return ibv_cmd_modify_cq(ibcq, attr, &cmd, sizeof(cmd));
+	return weir_result(ibv_cmd_modify_cq(ibcq, attr, &cmd, sizeof(cmd)));
 }
 
 static int weir_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
@@ -222,6 +222,17 @@ static int weir_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	/* Either the device sees this, or the program's next poll sees its entry. */
 	virt_mb();
 	return 0;
+}
+
+/* Whether the device has stopped or gone. The caller may be in an extended poll. */
+bool weir_cq_abandoned(struct weir_cq *cq)
+{
+	bool abandoned;
+
+	weir_lock(&cq->arm_lock);
+	abandoned = load_acquire(cq->ring.record->abandoned);
+	weir_unlock(&cq->arm_lock);
+	return abandoned;
 }
 
 void weir_cq_attach(struct weir_wq *wq)

@@ -81,7 +81,7 @@ static int weir_dealloc_pd(struct ibv_pd *ibpd)
 		err = ibv_cmd_dealloc_pd(ibpd);
 	if (!err)
 		free(pd);
-	return err;
+	return weir_result(err);
 }
 
 static struct ibv_td *weir_alloc_td(struct ibv_context *ibctx,
@@ -135,12 +135,10 @@ static int weir_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,
 	struct ibv_rereg_mr cmd;
 
 	/* libibverbs returns a code of its own, so the cause is in errno alone. */
-	if (flags & IBV_REREG_MR_CHANGE_PD && (!ibpd || ibpd->context != ibctx)) {
-		errno = weir_refuse(ibctx, EINVAL, "the PD must be of this context");
-		return errno;
-	}
-	return ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr, access,
-				ibpd, &cmd, sizeof(cmd), &resp, sizeof(resp));
+	if (flags & IBV_REREG_MR_CHANGE_PD && (!ibpd || ibpd->context != ibctx))
+		return weir_refuse(ibctx, EINVAL, "the PD must be of this context");
+	return weir_result(ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr, access,
+					    ibpd, &cmd, sizeof(cmd), &resp, sizeof(resp)));
 }
 
 static int weir_dereg_mr(struct verbs_mr *vmr)
@@ -149,7 +147,7 @@ static int weir_dereg_mr(struct verbs_mr *vmr)
 
 	if (!err)
 		free(vmr);
-	return err;
+	return weir_result(err);
 }
 
 static struct ibv_mw *weir_alloc_mw(struct ibv_pd *ibpd, enum ibv_mw_type type)
@@ -175,7 +173,7 @@ static int weir_dealloc_mw(struct ibv_mw *mw)
 
 	if (!err)
 		free(mw);
-	return err;
+	return weir_result(err);
 }
 
 static struct ibv_ah *weir_create_ah(struct ibv_pd *ibpd, struct ibv_ah_attr *attr)
@@ -206,7 +204,7 @@ static int weir_destroy_ah(struct ibv_ah *ibah)
 
 	if (!err)
 		free(to_weir_ah(ibah));
-	return err;
+	return weir_result(err);
 }
 
 const struct verbs_context_ops weir_domain_ops = {

@@ -276,7 +276,7 @@ static int weir_destroy_qp(struct ibv_qp *ibqp)
 	int err = ibv_cmd_destroy_qp(ibqp);
 
 	if (err)
-		return err;
+		return weir_result(err);
 
 	weir_lock(&ctx->qp_lock);
 	if (ctx->qps[qp->handle] == qp)
@@ -325,7 +325,7 @@ static int weir_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mas
 		weir_wq_reset(&to_weir_qp(ibqp)->sq);
 		weir_wq_reset(&to_weir_qp(ibqp)->rq);
 	}
-	return err;
+	return weir_result(err);
 }
 
 static int weir_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
@@ -333,7 +333,7 @@ static int weir_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask
 {
 	struct ibv_query_qp cmd;
 
-	return ibv_cmd_query_qp(ibqp, attr, mask, init, &cmd, sizeof(cmd));
+	return weir_result(ibv_cmd_query_qp(ibqp, attr, mask, init, &cmd, sizeof(cmd)));
 }
 
 const struct verbs_context_ops weir_qp_ops = {

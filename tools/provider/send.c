@@ -308,7 +308,8 @@ static int weir_wr_put(struct weir_qp *qp, const struct ibv_send_wr *wr,
 static int weir_post(struct weir_qp *qp, struct ibv_send_wr *wr,
 		     struct ibv_send_wr **bad_wr, enum ibv_mw_type mw_type)
 {
-	int err = 0;
+	struct ibv_send_wr *first = wr;
+	int err = 0, kick_err;
 	u64 head;
 
 	weir_lock(&qp->sq.lock);
@@ -320,11 +321,11 @@ static int weir_post(struct weir_qp *qp, struct ibv_send_wr *wr,
 		if (err)
 			break;
 	}
-	weir_wq_publish_unlock(&qp->sq, head);
+	kick_err = weir_wq_publish_unlock(&qp->sq, head);
 
-	if (err)
-		*bad_wr = wr;
-	return err;
+	if (kick_err || err)
+		*bad_wr = kick_err ? first : wr;
+	return weir_result(kick_err ?: err);
 }
 
 int weir_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,

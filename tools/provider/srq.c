@@ -74,7 +74,7 @@ static int weir_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
 
 	if (err)
 		*bad_wr = wr;
-	return err;
+	return weir_result(err);
 }
 
 /* Get a ring for @max_wr receives, and tags to match. */
@@ -153,7 +153,7 @@ static int weir_destroy_srq(struct ibv_srq *ibsrq)
 
 	if (!err)
 		weir_srq_free(to_weir_srq(ibsrq));
-	return err;
+	return weir_result(err);
 }
 
 /* If it succeeds, @ring is the old one afterwards. */
@@ -198,7 +198,7 @@ static int weir_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr,
 	int err;
 
 	if (!(mask & IBV_SRQ_MAX_WR))
-		return ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd, sizeof(cmd));
+		return weir_result(ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd, sizeof(cmd)));
 
 	weir_lock(&srq->lock);
 	err = weir_srq_ring_alloc(srq, &ring, ibsrq->pd, attr->max_wr);
@@ -207,14 +207,14 @@ static int weir_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr,
 	weir_unlock(&srq->lock);
 
 	weir_ring_free(&ring);
-	return err;
+	return weir_result(err);
 }
 
 static int weir_query_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr)
 {
 	struct ibv_query_srq cmd;
 
-	return ibv_cmd_query_srq(ibsrq, attr, &cmd, sizeof(cmd));
+	return weir_result(ibv_cmd_query_srq(ibsrq, attr, &cmd, sizeof(cmd)));
 }
 
 const struct verbs_context_ops weir_srq_ops = {

@@ -27,7 +27,7 @@
 /* For flags that pass from one interface to another as they are. */
 #define WEIR_SAME(a, b)		static_assert((u64)(a) == (u64)(b))
 
-/* Say why, if VERBS_LOG_LEVEL asks for it, and give the error @err. */
+/* Say why, if VERBS_LOG_LEVEL asks for it, and give the error @err, in errno too. */
 #define weir_refuse(ibctx, err, fmt, ...) \
 	weir_log_refusal(ibctx, err, __func__, fmt, ##__VA_ARGS__)
 #define weir_bad_wr(wqp, fmt, ...) ({					\
@@ -36,6 +36,14 @@
 	weir_refuse(__qp->context, EINVAL, "QP %u: " fmt, __qp->qp_num,	\
 		    ##__VA_ARGS__);					\
 })
+
+/* For verbs that return an error number, or 0. Some programs look only at errno. */
+static inline int weir_result(int err)
+{
+	if (unlikely(err))
+		errno = err;
+	return err;
+}
 
 /* For verbs that return an object. */
 static inline void *weir_fail(int err)
@@ -270,6 +278,7 @@ extern const struct verbs_context_ops weir_cq_ops;
 void weir_cq_attach(struct weir_wq *wq);
 void weir_cq_detach(struct weir_wq *wq);
 void weir_cq_purge(struct weir_wq *wq);
+bool weir_cq_abandoned(struct weir_cq *cq);
 
 /* The entry at @index, if the device has written it. */
 static inline struct weir_cqe *weir_cq_peek(const struct weir_cq *cq, u32 index)
@@ -290,7 +299,7 @@ extern const struct verbs_context_ops weir_qp_ops;
 /* wq.c */
 bool weir_wq_full(const struct weir_wq *wq, u32 index);
 void weir_wq_note(struct weir_wq *wq, u32 index, u64 wr_id, u32 opcode);
-void weir_wq_publish_unlock(struct weir_wq *wq, u64 head);
+int weir_wq_publish_unlock(struct weir_wq *wq, u64 head);
 void weir_put_sges(struct weir_sge *sge, const struct ibv_sge *list, u32 count);
 int weir_put_recv(struct ibv_context *ibctx, struct weir_ring *ring, u32 index,
 		  const struct ibv_recv_wr *wr, u32 max_sge, u32 tag);

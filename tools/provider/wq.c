@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What send and receive queues have in common, and posting receives. */
+#include <unistd.h>
+
 #include "weir.h"
+
+/* A doorbell that the kernel has no memory for gets a tenth of a second. */
+#define WEIR_KICK_TRIES		100
+#define WEIR_KICK_PAUSE_US	1000
 
 /* Whether the descriptor at @index has no slot yet. */
 bool weir_wq_full(const struct weir_wq *wq, u32 index)
@@ -23,36 +29,69 @@ void weir_wq_note(struct weir_wq *wq, u32 index, u64 wr_id, u32 opcode)
 	WRITE_ONCE(slot->opcode, opcode);
 }
 
-static void weir_ring_doorbell(struct ibv_qp *ibqp)
+/* Wake the device, if it has asked for that. */
+static int weir_wq_kick(struct weir_wq *wq)
 {
+	struct ibv_qp *ibqp = &wq->qp->vqp.qp;
 	void *page = to_weir_context(ibqp->context)->doorbell;
 	struct ibv_send_wr *bad_wr;
 
-	/* The command fails only if the device has gone; polling then flushes. */
-	if (page)
-		WRITE_ONCE(*(__le32 *)(page + WEIR_DB_QP), cpu_to_le32(ibqp->qp_num));
-	else
-		ibv_cmd_post_send(ibqp, NULL, &bad_wr);
+	if (!READ_ONCE(wq->ring.record->need_kick))
+		return 0;
+	if (!page)
+		return ibv_cmd_post_send(ibqp, NULL, &bad_wr);
+	WRITE_ONCE(*(__le32 *)(page + WEIR_DB_QP), cpu_to_le32(ibqp->qp_num));
+	return 0;
 }
 
-/* Post the descriptors before @head, and wake the device if it has asked for it. */
-void weir_wq_publish_unlock(struct weir_wq *wq, u64 head)
+/*
+ * The doorbell's command has failed with @err, so the descriptors from @from to @to might
+ * never run. Returns 0 if they will complete after all, and otherwise takes them back.
+ */
+static int weir_wq_kick_failed(struct weir_wq *wq, u64 from, u64 to, int err)
 {
-	bool posted = head != wq->head;
+	u32 tries;
 
-	if (posted) {
+	for (tries = 0; err && tries < WEIR_KICK_TRIES; tries++) {
+		/* The device has gone, and polling flushes the queue. */
+		if (weir_cq_abandoned(wq->cq))
+			return 0;
+		usleep(WEIR_KICK_PAUSE_US);
+		err = weir_wq_kick(wq);
+	}
+
+	weir_lock(&wq->lock);
+	/* A thread that has posted since then rings for all, and hears if that fails. */
+	if (wq->head != to)
+		err = 0;
+	if (err) {
+		WRITE_ONCE(wq->head, from);
+		weir_ring_publish(&wq->ring, from);
+	}
+	weir_unlock(&wq->lock);
+	return err ? weir_refuse(wq->qp->vqp.qp.context, err, "the doorbell fails: %s",
+				 strerror(err)) : 0;
+}
+
+/* Post the descriptors before @head. After an error, none of the new ones is posted. */
+int weir_wq_publish_unlock(struct weir_wq *wq, u64 head)
+{
+	u64 from = wq->head;
+	int err;
+
+	if (head != from) {
 		/* Pairs with weir_wq_retire(), which then reads the slots. */
 		virt_store_release(&wq->head, head);
 		weir_ring_publish(&wq->ring, head);
 	}
 	weir_unlock(&wq->lock);
-	if (!posted)
-		return;
+	if (head == from)
+		return 0;
 
 	/* Either the device sees our index, or we see its flag. */
 	virt_mb();
-	if (READ_ONCE(wq->ring.record->need_kick))
-		weir_ring_doorbell(&wq->qp->vqp.qp);
+	err = weir_wq_kick(wq);
+	return unlikely(err) ? weir_wq_kick_failed(wq, from, head, err) : 0;
 }
 
 void weir_put_sges(struct weir_sge *sge, const struct ibv_sge *list, u32 count)
@@ -107,15 +146,16 @@ int weir_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
 		   struct ibv_recv_wr **bad_wr)
 {
 	struct weir_qp *qp = to_weir_qp(ibqp);
-	int err = 0;
+	struct ibv_recv_wr *first = wr;
+	int err = 0, kick_err;
 	u64 head;
 
 	weir_lock(&qp->rq.lock);
 	for (head = qp->rq.head; wr && !(err = weir_rq_put(qp, wr, head)); head++)
 		wr = wr->next;
-	weir_wq_publish_unlock(&qp->rq, head);
+	kick_err = weir_wq_publish_unlock(&qp->rq, head);
 
-	if (err)
-		*bad_wr = wr;
-	return err;
+	if (kick_err || err)
+		*bad_wr = kick_err ? first : wr;
+	return weir_result(kick_err ?: err);
 }

@@ -15,6 +15,7 @@
 #define KEPT_WORDS	8
 
 void (*tamper)(void *request);
+u32 commands_to_fail;
 __thread u64 locks_taken;
 static __thread u64 request[KEPT_WORDS], response[KEPT_WORDS];
 
@@ -45,6 +46,11 @@ int ioctl(int fd, unsigned long number, ...)
 	arg = va_arg(args, void *);
 	va_end(args);
 
+	if (number == RDMA_VERBS_IOCTL && commands_to_fail) {
+		commands_to_fail--;
+		errno = ENOMEM;
+		return -1;
+	}
 	data = number == RDMA_VERBS_IOCTL ? keep(arg, UVERBS_ATTR_UHW_IN, request) : NULL;
 	if (data && tamper)
 		tamper(data);

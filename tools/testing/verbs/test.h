@@ -107,6 +107,14 @@ void check_zero(const void *buf, size_t length);
 #define CHECK_REFUSED(call, err) \
 	check_eq(__FILE__, __LINE__, "errno of " #call, (errno = 0, (call)) ? 0 : errno, err)
 
+/* For a call that returns an error, which must be in errno too. */
+#define CHECK_FAILS(call, err) ({					\
+	int __err = (err);						\
+									\
+	check_eq(__FILE__, __LINE__, #call, (errno = 0, (call)), __err); \
+	check_eq(__FILE__, __LINE__, "errno of " #call, errno, __err);	\
+})
+
 #define WAIT_UNTIL(cond) ({						\
 	u64 __start = now();						\
 									\
@@ -167,6 +175,8 @@ void cm_clear(void);
 
 /* While it is set, it may change what the provider is about to tell the driver. */
 extern void (*tamper)(void *request);
+/* So many of the next commands fail with ENOMEM, and never reach the kernel. */
+extern u32 commands_to_fail;
 extern __thread u64 locks_taken;
 
 /* The driver's own part of this thread's last command that had one. */

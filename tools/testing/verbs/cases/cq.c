@@ -52,8 +52,8 @@ TEST(resize_with_entries)
 	CHECK(cq->cqe >= 1000);
 	produce(e, 13, 40);
 
-	CHECK_EQ(ibv_resize_cq(cq, 8), EINVAL);
-	CHECK_EQ(ibv_resize_cq(cq, limits().max_cqe + 1), EINVAL);
+	CHECK_FAILS(ibv_resize_cq(cq, 8), EINVAL);
+	CHECK_FAILS(ibv_resize_cq(cq, limits().max_cqe + 1), EINVAL);
 	consume(cq, 5, 34);
 	CHECK_OK(ibv_resize_cq(cq, 8));
 	CHECK(cq->cqe < 16);
@@ -186,7 +186,7 @@ TEST(destroyed_qp_leaves_no_entries)
 		produce(doomed, 100, 102);
 		produce(e, i, i + 1);
 	}
-	CHECK_EQ(ibv_destroy_cq(cq), EBUSY);
+	CHECK_FAILS(ibv_destroy_cq(cq), EBUSY);
 	CHECK_OK(ibv_destroy_qp(doomed->peer->qp));
 	/* Its successor may get its handle. */
 	produce(pair_into(cq), 3, 4);

@@ -139,7 +139,7 @@ TEST(last_ends_a_sequence, BOTH_WAYS)
 		run(poster, last_write(poster), IBV_WC_SUCCESS);
 		expect_released(target, 2);
 	}
-	CHECK_EQ(try_post(clock, last_write(clock)), EINVAL);
+	CHECK_FAILS(try_post(clock, last_write(clock)), EINVAL);
 }
 
 /* Each step leaves the other queue's count uncommitted, so its next wait is met. */
@@ -151,7 +151,7 @@ TEST(last_commits_only_this_sequence, BOTH_WAYS)
 	run(poster, last_write(poster), IBV_WC_SUCCESS);
 	wait_takes(other, clock, 1, 0, 1);
 
-	CHECK_EQ(try_post(poster, wait_work(clock->scq, ~0U, 0)), EINVAL);
+	CHECK_FAILS(try_post(poster, wait_work(clock->scq, ~0U, 0)), EINVAL);
 	for (u32 i = 0; i < 20; i++) {
 		struct ibv_cq *cq = new_cq(&near, 1);
 
@@ -175,7 +175,7 @@ TEST(dropped_chain_ends_no_sequence)
 	wait_takes(poster, clock, 1, 0, 1);
 	wr->next = wait_work(clock->scq, ~0U, 0);
 	build_chain(poster, wr);
-	CHECK_EQ(ibv_wr_complete(poster->qpx), EINVAL);
+	CHECK_FAILS(ibv_wr_complete(poster->qpx), EINVAL);
 
 	wait_takes(pair_with(POSTER), clock, 1, 0, 0);
 	run(poster, last_write(poster), IBV_WC_SUCCESS);
@@ -242,9 +242,9 @@ TEST(refusals, BOTH_WAYS)
 	for (u32 i = 0; i < ARRAY_SIZE(bad); i++)
 		if (try_post(poster, bad[i]) != EINVAL)
 			fail("request %u was not refused with EINVAL", i);
-	CHECK_EQ(try_post(uc, wait_work(plain->scq, 5, LAST)), EINVAL);
-	CHECK_EQ(try_post(plain, wait_work(plain->scq, 5, LAST)), EINVAL);
-	CHECK_EQ(try_post(plain, enable_work(IBV_WR_SEND_ENABLE, target, 1, LAST)), EINVAL);
+	CHECK_FAILS(try_post(uc, wait_work(plain->scq, 5, LAST)), EINVAL);
+	CHECK_FAILS(try_post(plain, wait_work(plain->scq, 5, LAST)), EINVAL);
+	CHECK_FAILS(try_post(plain, enable_work(IBV_WR_SEND_ENABLE, target, 1, LAST)), EINVAL);
 
 	/* None of them has moved a mark. */
 	wait_takes(poster, plain, 1, LAST, 1);
@@ -275,7 +275,7 @@ TEST(full_queue_moves_no_mark, BOTH_WAYS)
 
 	for (u32 i = 0; i < poster->cap.max_send_wr; i++)
 		post(poster, wait_work(clock->scq, 1, 0));
-	CHECK_EQ(try_post(poster, wait_work(clock->scq, 9, LAST)), ENOMEM);
+	CHECK_FAILS(try_post(poster, wait_work(clock->scq, 9, LAST)), ENOMEM);
 	tick(clock);
 	expect_released(poster, poster->cap.max_send_wr);
 	wait_takes(poster, clock, 2, LAST, 1);
@@ -299,7 +299,7 @@ TABLE_TEST(dropped_chain_moves_no_mark, endings)
 	} else {
 		/* Two of the four are committed by now. */
 		weirdv_wr_send_enable(poster->qpx, target->qp, 3);
-		CHECK_EQ(ibv_wr_complete(poster->qpx), EINVAL);
+		CHECK_FAILS(ibv_wr_complete(poster->qpx), EINVAL);
 	}
 
 	wait_takes(poster, clock, 1, LAST, 1);

@@ -63,7 +63,7 @@ TEST(mishaps)
 	exchange(e, 8);
 
 	wr->wr.ud.ah = NULL;
-	CHECK_EQ(try_post(e, wr), EINVAL);
+	CHECK_FAILS(try_post(e, wr), EINVAL);
 }
 
 static u32 gid_scope(const union ibv_gid *gid)
@@ -154,14 +154,14 @@ TABLE_TEST(multicast, families)
 		hears(members[i], e, 0);
 	expect_none(outsider->rcq);
 
-	CHECK_EQ(ibv_destroy_qp(members[0]->qp), EBUSY);
+	CHECK_FAILS(ibv_destroy_qp(members[0]->qp), EBUSY);
 	CHECK_OK(ibv_detach_mcast(members[0]->qp, &group, 0));
-	CHECK_EQ(ibv_detach_mcast(members[0]->qp, &group, 0), EINVAL);
+	CHECK_FAILS(ibv_detach_mcast(members[0]->qp, &group, 0), EINVAL);
 	announce(e, 1);
 	hears(members[1], e, 1);
 	expect_none(members[0]->rcq);
 	close_end(members[0]);
 
-	CHECK_EQ(ibv_attach_mcast(e->qp, &far.gid.gid, 0), EINVAL);
-	CHECK_EQ(ibv_attach_mcast(new_end(&near)->qp, &group, 0), EINVAL);
+	CHECK_FAILS(ibv_attach_mcast(e->qp, &far.gid.gid, 0), EINVAL);
+	CHECK_FAILS(ibv_attach_mcast(new_end(&near)->qp, &group, 0), EINVAL);
 }

@@ -31,7 +31,7 @@ TEST(thread_domain, BOTH_WAYS)
 
 	CHECK(locks_to_post(new_parent_domain(NULL)) > 0);
 	CHECK_EQ(locks_to_post(pd), 0);
-	CHECK_EQ(ibv_dealloc_td(td), EBUSY);
+	CHECK_FAILS(ibv_dealloc_td(td), EBUSY);
 	CHECK_OK(ibv_dealloc_pd(pd));
 	CHECK_OK(ibv_dealloc_td(td));
 }
@@ -46,9 +46,9 @@ TEST(parent_domain)
 	e->mr = CHECK(ibv_reg_mr(near.pd, e->buf, BUF_SIZE, FULL_ACCESS));
 	exchange(e, PAGE);
 	exchange(e->peer, PAGE);
-	CHECK_EQ(ibv_dealloc_pd(pd), EBUSY);
+	CHECK_FAILS(ibv_dealloc_pd(pd), EBUSY);
 	close_end(e);
-	CHECK_EQ(ibv_dealloc_pd(near.pd), EBUSY);
+	CHECK_FAILS(ibv_dealloc_pd(near.pd), EBUSY);
 	CHECK_OK(ibv_dealloc_pd(pd));
 	CHECK_OK(ibv_dealloc_pd(near.pd));
 }

@@ -78,3 +78,35 @@ TEST(system_calls, BOTH_WAYS)
 	CHECK_OK(ptrace(PTRACE_DETACH, pid, NULL, NULL));
 	reap(pid);
 }
+
+static struct end *pair_with_system_call_doorbell(void)
+{
+	struct end *e = new_pair();
+
+	if (on_pci(&near))
+		skip("the doorbell is a page");
+	WAIT_UNTIL(READ_ONCE(ring_record(&e->rings.sq)->need_kick));
+	return e;
+}
+
+TEST(doorbell_that_fails_for_a_moment, BOTH_WAYS)
+{
+	struct end *e = pair_with_system_call_doorbell();
+
+	commands_to_fail = 3;
+	exchange(e, 8);
+	CHECK_EQ(commands_to_fail, 0);
+}
+
+TEST(doorbell_that_keeps_failing, BOTH_WAYS)
+{
+	struct end *e = pair_with_system_call_doorbell();
+
+	fill(e->buf + PAGE, 8, 1);
+	commands_to_fail = ~0U;
+	CHECK_FAILS(try_post(e, work(e, IBV_WR_RDMA_WRITE, PAGE, 8)), ENOMEM);
+	commands_to_fail = 0;
+
+	exchange(e, 8);
+	check_zero(e->peer->buf + PAGE, 8);
+}

@@ -60,7 +60,7 @@ TEST(srq_size)
 	CHECK_REFUSED(ibv_create_srq(near.pd, &wide), EINVAL);
 	for (int i = 0; i < most.max_srq_wr; i++)
 		receive(e, 0, 8);
-	CHECK_EQ(try_receive(e, 0, 8), ENOMEM);
+	CHECK_FAILS(try_receive(e, 0, 8), ENOMEM);
 }
 
 TEST(full_queues, BOTH_WAYS)
@@ -70,10 +70,10 @@ TEST(full_queues, BOTH_WAYS)
 	CHECK(e->cap.max_send_wr >= 5 && e->cap.max_recv_wr >= 5);
 	for (u32 i = 0; i < e->cap.max_recv_wr; i++)
 		receive(e, 0, 8);
-	CHECK_EQ(try_receive(e, 0, 8), ENOMEM);
+	CHECK_FAILS(try_receive(e, 0, 8), ENOMEM);
 	for (u32 i = 0; i < e->cap.max_send_wr; i++)
 		post(e, work(e, IBV_WR_SEND, 0, 8));
-	CHECK_EQ(try_post(e, work(e, IBV_WR_SEND, 0, 8)), ENOMEM);
+	CHECK_FAILS(try_post(e, work(e, IBV_WR_SEND, 0, 8)), ENOMEM);
 
 	receive(e->peer, 0, 8);
 	CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
@@ -96,8 +96,8 @@ TEST(sges, BOTH_WAYS)
 	}
 	wr->sg_list = from;
 	wr->num_sge = most + 1;
-	CHECK_EQ(try_post(e, wr), EINVAL);
-	CHECK_EQ(ibv_post_recv(e->peer->qp, &recv, &bad), EINVAL);
+	CHECK_FAILS(try_post(e, wr), EINVAL);
+	CHECK_FAILS(ibv_post_recv(e->peer->qp, &recv, &bad), EINVAL);
 	CHECK(bad == &recv);
 
 	wr->num_sge--;
@@ -148,7 +148,7 @@ TEST(path_mtu)
 	move(e, IBV_QPS_INIT);
 	e->attr.qp_state = IBV_QPS_RTR;
 	e->attr.path_mtu = port.active_mtu + 1;
-	CHECK_EQ(ibv_modify_qp(e->qp, &e->attr, mask), EINVAL);
+	CHECK_FAILS(ibv_modify_qp(e->qp, &e->attr, mask), EINVAL);
 
 	/* Within one address, the interface carries nothing. */
 	peer = new_end(&near);
@@ -177,7 +177,7 @@ TEST(inline_size, BOTH_WAYS)
 
 	fill(e->buf, WEIR_MAX_INLINE + 1, 1);
 	wr->send_flags |= IBV_SEND_INLINE;
-	CHECK_EQ(try_post(e, wr), EINVAL);
+	CHECK_FAILS(try_post(e, wr), EINVAL);
 	wr->sg_list->length--;
 	run(e, wr, IBV_WC_SUCCESS);
 	check_filled(e->peer->buf, WEIR_MAX_INLINE, 1);
@@ -189,8 +189,8 @@ TEST(resizing)
 	struct ibv_srq_attr attr = { .max_wr = most.max_srq_wr + 1 };
 	struct end *e = new_end(&far, .srq = new_srq(&far, 1));
 
-	CHECK_EQ(ibv_resize_cq(e->rcq, most.max_cqe + 1), EINVAL);
-	CHECK_EQ(ibv_modify_srq(e->qp->srq, &attr, IBV_SRQ_MAX_WR), EINVAL);
+	CHECK_FAILS(ibv_resize_cq(e->rcq, most.max_cqe + 1), EINVAL);
+	CHECK_FAILS(ibv_modify_srq(e->qp->srq, &attr, IBV_SRQ_MAX_WR), EINVAL);
 	attr.max_wr--;
 	CHECK_OK(ibv_resize_cq(e->rcq, most.max_cqe));
 	CHECK_OK(ibv_modify_srq(e->qp->srq, &attr, IBV_SRQ_MAX_WR));

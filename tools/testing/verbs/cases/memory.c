@@ -146,7 +146,7 @@ TEST(memlock)
 	CHECK_REFUSED(ibv_create_cq(near.ctx, 1, NULL, NULL, 0), ENOMEM);
 	CHECK_REFUSED(ibv_create_qp(near.pd, &qp), ENOMEM);
 	CHECK_REFUSED(ibv_create_srq(near.pd, &srq), ENOMEM);
-	CHECK_EQ(ibv_resize_cq(cq, 100), ENOMEM);
+	CHECK_FAILS(ibv_resize_cq(cq, 100), ENOMEM);
 
 	CHECK_OK(ibv_dereg_mr(mr));
 	CHECK_OK(ibv_destroy_qp(CHECK(ibv_create_qp(near.pd, &qp))));

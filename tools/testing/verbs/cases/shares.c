@@ -127,9 +127,9 @@ TEST(mistakes, SCRIPTED)
 
 	e->attr.sq_psn |= 1 << 30;
 	join(e, new_end(&far, .recv_cq = cq));
-	CHECK_EQ(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);
-	CHECK_EQ(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN), EINVAL);
-	CHECK_EQ(ibv_modify_srq(new_srq(&near, 1), &limit, IBV_SRQ_LIMIT), EINVAL);
+	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);
+	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN), EINVAL);
+	CHECK_FAILS(ibv_modify_srq(new_srq(&near, 1), &limit, IBV_SRQ_LIMIT), EINVAL);
 	CHECK_REFUSED(ibv_reg_mr_iova(near.pd, e->buf, PAGE, 1, 0), EINVAL);
 	CHECK_EQ(raw_post_send(e->qp, &(struct ib_uverbs_send_wr) {}), EINVAL);
 

@@ -52,8 +52,8 @@ TEST(shared_by_all_services)
 
 	for (u32 i = 0; i < 12; i++)
 		exchange(ends[i % ARRAY_SIZE(ends)], MTU - i);
-	CHECK_EQ(ibv_post_recv(ends[0]->peer->qp, &wr, &bad), EINVAL);
-	CHECK_EQ(ibv_destroy_srq(srq), EBUSY);
+	CHECK_FAILS(ibv_post_recv(ends[0]->peer->qp, &wr, &bad), EINVAL);
+	CHECK_FAILS(ibv_destroy_srq(srq), EBUSY);
 	for (u32 i = 0; i < ARRAY_SIZE(ends); i++)
 		close_end(ends[i]->peer);
 	CHECK_OK(ibv_destroy_srq(srq));
@@ -65,7 +65,7 @@ TEST(limit)
 	struct end *e = pair_on(srq, IBV_QPT_RC);
 
 	offer(e, 0, 8);
-	CHECK_EQ(modify(srq, IBV_SRQ_LIMIT, query_srq(srq).max_wr + 1), EINVAL);
+	CHECK_FAILS(modify(srq, IBV_SRQ_LIMIT, query_srq(srq).max_wr + 1), EINVAL);
 	CHECK_OK(modify(srq, IBV_SRQ_LIMIT, 5));
 	take(e, 0, 3);
 	expect_no_event(&far);
@@ -102,13 +102,13 @@ TEST(resize)
 	offer(e, 0, 5);
 	take(e, 0, 5);
 	offer(e, 5, 13);
-	CHECK_EQ(try_receive(e->peer, 0, SLOT), ENOMEM);
+	CHECK_FAILS(try_receive(e->peer, 0, SLOT), ENOMEM);
 
 	CHECK_OK(modify(srq, IBV_SRQ_MAX_WR, 200));
 	CHECK(query_srq(srq).max_wr >= 200);
 	offer(e, 13, 40);
-	CHECK_EQ(modify(srq, IBV_SRQ_MAX_WR, 8), EINVAL);
-	CHECK_EQ(modify(srq, IBV_SRQ_MAX_WR, limits().max_srq_wr + 1), EINVAL);
+	CHECK_FAILS(modify(srq, IBV_SRQ_MAX_WR, 8), EINVAL);
+	CHECK_FAILS(modify(srq, IBV_SRQ_MAX_WR, limits().max_srq_wr + 1), EINVAL);
 	take(e, 5, 35);
 
 	CHECK_OK(modify(srq, IBV_SRQ_MAX_WR, 8));
@@ -133,7 +133,7 @@ TEST(size_and_limit_in_one_call)
 	if (!geteuid())
 		return;
 	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
-	CHECK_EQ(ibv_modify_srq(srq, &large, both), EPERM);
+	CHECK_FAILS(ibv_modify_srq(srq, &large, both), EPERM);
 	CHECK(query_srq(srq).max_wr == 16 && query_srq(srq).srq_limit == 8);
 }
 

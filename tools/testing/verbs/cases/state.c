@@ -10,11 +10,11 @@ TEST(posting_too_early, BOTH_WAYS)
 	struct end *e = new_end(&near);
 
 	aim(e, new_end(&far));
-	CHECK_EQ(try_receive(e, 0, 8), EINVAL);
+	CHECK_FAILS(try_receive(e, 0, 8), EINVAL);
 	move(e, IBV_QPS_INIT);
 	receive(e, 0, 8);
 	move(e, IBV_QPS_RTR);
-	CHECK_EQ(try_post(e, work(e, IBV_WR_SEND, 0, 8)), EINVAL);
+	CHECK_FAILS(try_post(e, work(e, IBV_WR_SEND, 0, 8)), EINVAL);
 }
 
 TEST(established)

@@ -180,7 +180,7 @@ TEST(inline_data, BOTH_WAYS)
 	check_filled(e->peer->buf, most, 1);
 
 	list[1].length++;
-	CHECK_EQ(try_post(e, wr), EINVAL);
+	CHECK_FAILS(try_post(e, wr), EINVAL);
 }
 
 TEST(signalling, BOTH_WAYS)
@@ -209,10 +209,10 @@ TEST(bad_request, BOTH_WAYS)
 
 	wr->next = work(e, IBV_WR_SEND, 0, 8);
 	wr->next->send_flags |= 1 << 20;
-	CHECK_EQ(try_post(e, wr), EINVAL);
+	CHECK_FAILS(try_post(e, wr), EINVAL);
 	if (!options.chained) {
 		finished(e, wr, IBV_WC_SUCCESS);
-		CHECK_EQ(try_post(e, work(e, IBV_WR_RDMA_READ, 0, 8)), EINVAL);
+		CHECK_FAILS(try_post(e, work(e, IBV_WR_RDMA_READ, 0, 8)), EINVAL);
 	}
 	exchange(e, 8);
 }

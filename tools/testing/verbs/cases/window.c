@@ -61,7 +61,7 @@ TABLE_TEST(type_1, connected)
 	bind_type_1(e, mw, START, 2 * LENGTH);
 	peer_writes(e, START + LENGTH, 1, mw->rkey, IBV_WC_SUCCESS);
 	peer_writes(e, START, 1, old, IBV_WC_REM_ACCESS_ERR);
-	CHECK_EQ(ibv_dereg_mr(e->mr), EBUSY);
+	CHECK_FAILS(ibv_dereg_mr(e->mr), EBUSY);
 
 	bind_type_1(e, mw, 0, 0);
 	peer_writes(e, START, 1, mw->rkey, IBV_WC_REM_ACCESS_ERR);
@@ -88,7 +88,7 @@ TEST(type_2, BOTH_WAYS)
 	run(e->peer, work_on(e->peer, IBV_WR_RDMA_WRITE, NULL, mw->rkey, 8), IBV_WC_REM_ACCESS_ERR);
 
 	CHECK_OK(ibv_destroy_qp(e->qp));
-	CHECK_EQ(ibv_dereg_mr(e->mr), EBUSY);
+	CHECK_FAILS(ibv_dereg_mr(e->mr), EBUSY);
 	CHECK_OK(ibv_dealloc_mw(mw));
 	CHECK_OK(ibv_dereg_mr(e->mr));
 }
