@@ -58,7 +58,7 @@ struct ibv_qp *weirdv_create_qp(struct ibv_context *context,
 #define IBV_WR_SEND_ENABLE	((enum ibv_wr_opcode)0xf8)
 #define IBV_WR_RECV_ENABLE	((enum ibv_wr_opcode)0xf9)
 
-/* Commit the highest count so far for this request's target. */
+/* Commit the highest count so far for this request's target, or for its sequence's. */
 #define IBV_SEND_WAIT_EN_LAST	0x40000000U
 
 #define IBV_WC_CQE_WAIT		((enum ibv_wc_opcode)(IBV_WC_RECV - 3))
