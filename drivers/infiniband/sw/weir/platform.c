@@ -11,8 +11,14 @@ struct weir_cpu __percpu *weir_cpus;
 
 int weir_platform_init(void)
 {
+	unsigned int cpu;
+
 	weir_cpus = alloc_percpu(struct weir_cpu);
-	return weir_cpus ? 0 : -ENOMEM;
+	if (!weir_cpus)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(weir_cpus, cpu)->lock);
+	return 0;
 }
 
 void weir_platform_exit(void)
@@ -31,6 +37,7 @@ void weir_platform_exit(void)
 void weir_engine_enter(void)
 {
 	local_bh_disable();
+	local_lock_nested_bh(&weir_cpus->lock);
 	this_cpu_write(weir_cpus->in_engine, true);
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_engine_enter);
@@ -39,6 +46,7 @@ void weir_engine_leave(void)
 {
 	weir_crc_end();
 	this_cpu_write(weir_cpus->in_engine, false);
+	local_unlock_nested_bh(&weir_cpus->lock);
 	local_bh_enable();
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_engine_leave);

@@ -17,7 +17,7 @@ static struct weir_burst *weir_loop_burst(struct sk_buff *skb)
 /* Only a packet that lies across two pieces of its buffer is copied. */
 const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
 {
-	u8 *bounce = this_cpu_ptr(weir_cpus)->bounce;
+	u8 *bounce = weir_this_cpu()->bounce;
 	const u8 *data;
 
 	if (buf->offset + offset + len <= skb_headlen(buf->skb))

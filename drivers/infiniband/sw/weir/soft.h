@@ -3,12 +3,13 @@
  * weir_soft: the engine as a function on a bus of its own, with its port on an
  * Ethernet interface.
  *
- * Lock order: weir_newlink_lock, RTNL, weir_links_lock, weir_sockets_lock, and
- * then the engine's.
+ * Lock order: weir_newlink_lock, RTNL, ib_core's for a GID table, weir_links_lock,
+ * weir_sockets_lock or weir_hcas_lock, that of a struct weir_cpu, and then the engine's.
  */
 #ifndef WEIR_SOFT_H
 #define WEIR_SOFT_H
 
+#include <linux/local_lock.h>
 #include <linux/weir/bus.h>
 
 #include "engine/hca.h"
@@ -70,6 +71,12 @@ static inline struct weir_link *weir_bus_link(struct weir_bus *bus)
 
 /* What a CPU needs while it runs the engine, for whichever link. */
 struct weir_cpu {
+	/*
+	 * Protects the rest. On RT, a task that has bottom halves off can be preempted by
+	 * another that turns them off too.
+	 */
+	local_lock_t lock;
+	/* Code outside the engine may compare these two, to learn what it has interrupted. */
 	struct weir_task *task;	/* that is running */
 	bool in_engine;
 	bool in_fpu;
@@ -79,6 +86,15 @@ struct weir_cpu {
 };
 
 extern struct weir_cpu __percpu *weir_cpus;
+
+/* Between weir_engine_enter() and weir_engine_leave(). */
+static inline struct weir_cpu *weir_this_cpu(void)
+{
+	struct weir_cpu *cpu = this_cpu_ptr(weir_cpus);
+
+	lockdep_assert_held(&cpu->lock);
+	return cpu;
+}
 
 /* bus.c */
 extern const struct weir_bus_ops weir_soft_ops;

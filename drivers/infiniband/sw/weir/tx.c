@@ -25,7 +25,7 @@ static bool weir_frag_has_room(struct page_frag *frag, u32 len)
 
 u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
 {
-	struct page_frag *frag = &this_cpu_ptr(weir_cpus)->frag;
+	struct page_frag *frag = &weir_this_cpu()->frag;
 
 	if (buf->skb) {
 		if (skb_shinfo(buf->skb)->nr_frags == MAX_SKB_FRAGS ||
@@ -49,7 +49,7 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
 
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len)
 {
-	struct page_frag *frag = &this_cpu_ptr(weir_cpus)->frag;
+	struct page_frag *frag = &weir_this_cpu()->frag;
 	struct sk_buff *skb = buf->skb;
 	int i = skb_shinfo(skb)->nr_frags;
 
@@ -245,10 +245,10 @@ static u32 weir_backlog(void)
  */
 bool weir_plat_crowded(struct weir_plat *plat)
 {
-	if (unlikely(this_cpu_read(weir_cpus->crowded))) {
+	if (unlikely(weir_this_cpu()->crowded)) {
 		if (weir_backlog() > WEIR_LONG_BACKLOG)
 			return true;
-		this_cpu_write(weir_cpus->crowded, false);
+		weir_this_cpu()->crowded = false;
 	}
 	return weir_loop_crowded(weir_plat_link(plat));
 }
@@ -280,6 +280,6 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 
 	/* A backlog that only others fill is no reason to wait. */
 	if (weir_backlog() > max(backlog, WEIR_LONG_BACKLOG))
-		this_cpu_write(weir_cpus->crowded, true);
+		weir_this_cpu()->crowded = true;
 	return sent;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel as the engine's host; see engine/platform.h. The data path is any
- * code with bottom halves disabled, which also makes it an RCU reader.
+ * The kernel as the engine's host; see engine/platform.h. The data path runs
+ * after weir_engine_enter(), with bottom halves disabled, which makes it an RCU reader.
  */
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
