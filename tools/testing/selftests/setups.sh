@@ -27,7 +27,6 @@ in_vrfs()
 		ip link set "veth$n" master "vrf$n"
 		ip address add "10.77.0.$((n + 1))/24" dev "veth$n"
 	done
-	put /proc/sys/net/ipv4/udp_l3mdev_accept 1
 	use_ends here "$CLIENT_IP" here "$SERVER_IP"
 	SERVER_IP=127.0.0.1 carries $((16 * ROUNDS)) pingpong rc 8192
 }

@@ -46,26 +46,32 @@ static bool weir_flow_is_new(const struct sk_buff *skb)
 	return ct && !nf_ct_is_confirmed(ct);
 }
 
+static bool weir_skb_is_burst(const struct sk_buff *skb)
+{
+	return (skb_shinfo(skb)->gso_type & ~(SKB_GSO_DODGY | WEIR_GSO_IN_SOFTWARE)) ==
+	       SKB_GSO_UDP_L4;
+}
+
 /*
  * UDP splits a GSO or GRO burst up before it calls a tunnel socket, and a plain
  * socket would pass every CPU's packets through one queue. So take bursts just
  * before UDP, after the firewall. What this passes over still comes, in pieces.
+ * In a VRF it would not, as the socket is outside, so there take every packet.
  */
 static unsigned int weir_burst_hook(void *priv, struct sk_buff *skb,
 				    const struct nf_hook_state *state)
 {
-	bool ipv4 = state->pf == NFPROTO_IPV4;
+	bool ipv4 = state->pf == NFPROTO_IPV4, in_vrf = netif_is_l3_master(skb->dev);
 	unsigned int offset = ipv4 ? WEIR_IPV4_SIZE : WEIR_IPV6_SIZE;
 
-	if (!skb_is_gso(skb) ||
-	    (skb_shinfo(skb)->gso_type & ~SKB_GSO_DODGY) != SKB_GSO_UDP_L4)
+	if (skb_is_gso(skb) ? !weir_skb_is_burst(skb) : !in_vrf)
 		return NF_ACCEPT;
 	if (skb_transport_offset(skb) != offset ||
 	    (ipv4 ? ip_hdr(skb)->protocol : ipv6_hdr(skb)->nexthdr) != IPPROTO_UDP ||
 	    !pskb_may_pull(skb, offset + sizeof(struct udphdr)) ||
 	    udp_hdr(skb)->dest != htons(WEIR_UDP_PORT))
 		return NF_ACCEPT;
-	if (weir_flow_is_new(skb) ||
+	if ((weir_flow_is_new(skb) && !in_vrf) ||
 	    !xfrm_policy_check(NULL, XFRM_POLICY_IN, skb,
 			       ipv4 ? AF_INET : AF_INET6))
 		return NF_ACCEPT;

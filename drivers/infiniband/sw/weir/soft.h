@@ -15,6 +15,15 @@
 #include "engine/hca.h"
 #include "engine/wire.h"
 
+/*
+ * No NIC may split a burst. The ICRC covers the IPv4 ID, which a NIC is free to repeat,
+ * and some make IP fragments. Nor is it enough to look at the interface that we send by,
+ * since a bridge may pass the burst on. So a burst also asks for an offload that virtual
+ * interfaces all have, and no NIC has. It then stays whole until it reaches a NIC, where
+ * Linux splits it, by its IP protocol alone.
+ */
+#define WEIR_GSO_IN_SOFTWARE	SKB_GSO_SCTP
+
 struct weir_socket;
 
 /* One interrupt line. Its work delivers the interrupt on the line's CPU. */

@@ -189,7 +189,7 @@ static void weir_tx_offload(struct sk_buff *skb, const struct weir_burst *burst)
 	skb->csum_offset = offsetof(struct udphdr, check);
 
 	if (burst->len > burst->segment) {
-		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4 | WEIR_GSO_IN_SOFTWARE;
 		skb_shinfo(skb)->gso_size = burst->segment;
 		skb_shinfo(skb)->gso_segs = DIV_ROUND_UP(burst->len, burst->segment);
 	}

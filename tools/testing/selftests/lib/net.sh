@@ -103,6 +103,29 @@ configure()
 	} | ip -batch -
 }
 
+# add_master "KIND [OPTION...]" PORT...: a bridge or bond named master0, which is up.
+add_master()
+{
+	local port
+
+	# shellcheck disable=SC2086 # words for ip(8)
+	ip link add master0 up type $1
+	defer delete_netdev master0
+	for port in "${@:2}"; do
+		enslave "$port"
+	done
+}
+
+# A bond takes only a port that is down.
+enslave()
+{
+	ip -batch - <<-EOF
+	link set $1 down
+	link set $1 master master0
+	link set $1 up
+	EOF
+}
+
 # no_offloads DEV...: like a real link, it splits every burst.
 no_offloads()
 {
