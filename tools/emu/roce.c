@@ -34,7 +34,7 @@ struct emu_gather {
 /* From the function to itself */
 static struct emu_frames loop;
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
 {
 	if (!buf->reserved)
 		buf->reserved = emu_frame_get();

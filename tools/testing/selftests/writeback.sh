@@ -7,50 +7,14 @@
 . "$(dirname "$0")/lib/selftest.sh"
 # shellcheck source=tools/testing/selftests/lib/connections.sh
 . "$SELFTESTS/lib/connections.sh"
+# shellcheck source=tools/testing/selftests/lib/pressure.sh
+. "$SELFTESTS/lib/pressure.sh"
 # With slub_debug, a page from kmalloc() would take three.
 in_guest --no-debug --timeout 1800
 
-FREE_MIB=48
-# KASAN's quarantine and kmemleak's records come and go by more than that.
-[[ $(guest_kernel) != debug ]] || FREE_MIB=96
 # A prime number of pages, so that a misplaced page shows
 CHUNK=$((257 * 4096))
 CHUNKS=256
-BALLAST=/run/ballast
-
-# memory FILE NAME...: the sum of those lines of /proc/FILE.
-memory()
-{
-	local name value sum=0
-
-	while read -r name value _; do
-		[[ " ${*:2} " != *" ${name%:} "* ]] || sum=$((sum + value))
-	done <"/proc/$1"
-	echo "$sum"
-}
-
-# The reserve is what a machine without huge pages has, so atomic allocations can fail.
-tighten_memory()
-{
-	put /sys/kernel/mm/transparent_hugepage/enabled never
-	put /proc/sys/vm/min_free_kbytes 4096
-	# A ratio would take a minute to follow the ballast down.
-	put /proc/sys/vm/dirty_bytes $((FREE_MIB * MIB / 4))
-	modprobe sch_netem
-	mkfifo /run/gate
-	mkdir "$BALLAST"
-	mount -t tmpfs -o size=100%,huge=always ballast "$BALLAST"
-	defer umount "$BALLAST"
-}
-
-# Take all but FREE_MIB, until the case ends.
-add_ballast()
-{
-	put /proc/sys/vm/drop_caches 3
-	defer rm "$BALLAST/file"
-	fallocate -l "$(($(memory meminfo MemFree 'Active(file)' 'Inactive(file)') / 1024 - FREE_MIB))M" \
-		"$BALLAST/file"
-}
 
 # chunks [FILE]: the data, with FILE read half-way through.
 chunks()
@@ -115,15 +79,11 @@ write_back()
 	chunks | cmp - "$EXPORT/$1"
 }
 
-nothing_failed()
-{
-	expect "OOM kills" "$(memory vmstat oom_kill)" -eq 0
-	not kernel_said "page allocation failure"
-	echo "direct reclaims: $(memory vmstat allocstall_{dma32,normal,movable})"
-}
-
 prepare add_wire 9000
-prepare tighten_memory
+prepare modprobe sch_netem
+prepare mkfifo /run/gate
+# What a machine without huge pages has
+prepare tighten_memory 4096
 for protocol in "${PROTOCOLS[@]}"; do
 	check "$protocol: write-back with $FREE_MIB MiB of memory" write_back "$protocol"
 done

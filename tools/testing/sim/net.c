@@ -205,7 +205,7 @@ static void sim_transmit(struct sim_packet *pkt)
 	pkt->sender->last_arrival = max(pkt->sender->last_arrival, pkt->arrival.when);
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
 {
 	CHECK(buf->count < SIM_BURST && len <= WEIR_MAX_PACKET);
 	sim_packet_free(buf->reserved);

@@ -27,7 +27,7 @@ static void parcel_free(struct parcel *parcel)
 	atomic_fetch_sub_explicit(&nr_parcels, 1, memory_order_release);
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
 {
 	u8 **room;
 

@@ -78,7 +78,7 @@ static int weir_ib_mr_unshare(struct weir_ib_mr *mr)
 
 	if (refcount_read(&mr->spare->refs) > 1) {
 		list = weir_ib_page_list_alloc(mr->ibmr.device, mr->list->capacity,
-					       GFP_ATOMIC | __GFP_NOWARN);
+					       GFP_ATOMIC | __GFP_MEMALLOC | __GFP_NOWARN);
 		if (!list)
 			return -ENOMEM;
 		weir_ib_page_list_put(mr->spare);

@@ -134,8 +134,18 @@ static int weir_udp_open(struct net *net, int family, struct sock **sk)
 
 	setup_udp_tunnel_sock(net, sock->sk, &tunnel);
 	udp_set_bit(GRO_ENABLED, sock->sk);
+	/* So NICs use the reserves for what arrives. No packet ever waits in this socket. */
+	sk_set_memalloc(sock->sk);
 	*sk = sock->sk;
 	return 0;
+}
+
+static void weir_udp_close(struct sock *sk)
+{
+	if (!sk)
+		return;
+	sk_clear_memalloc(sk);
+	udp_tunnel_sock_release(sk);
 }
 
 static int weir_socket_open(struct weir_socket *socket, struct net *net)
@@ -161,10 +171,9 @@ static int weir_socket_open(struct weir_socket *socket, struct net *net)
 	return 0;
 
 err_ipv6:
-	if (socket->ipv6)
-		udp_tunnel_sock_release(socket->ipv6);
+	weir_udp_close(socket->ipv6);
 err_ipv4:
-	udp_tunnel_sock_release(socket->ipv4);
+	weir_udp_close(socket->ipv4);
 	return err;
 }
 
@@ -173,9 +182,8 @@ static void weir_socket_close(struct weir_socket *socket)
 	lockdep_assert_held(&weir_sockets_lock);
 
 	weir_hooks_remove(socket->net);
-	if (socket->ipv6)
-		udp_tunnel_sock_release(socket->ipv6);
-	udp_tunnel_sock_release(socket->ipv4);
+	weir_udp_close(socket->ipv6);
+	weir_udp_close(socket->ipv4);
 	WRITE_ONCE(*weir_net_socket(socket->net), NULL);
 	wake_up_all(&weir_sockets_wait);
 }

@@ -3,6 +3,7 @@
  * From the engine to the IP stack. A burst is one UDP GSO buffer, whose payload
  * is a copy: no queued packet points at a memory region.
  */
+#include <linux/sched/mm.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
 #include <net/ip6_route.h>
@@ -16,27 +17,27 @@
 /* A quarter of what the backlog holds by default */
 #define WEIR_LONG_BACKLOG	250
 
-static bool weir_frag_has_room(struct page_frag *frag, u32 len)
+static bool weir_frag_has_room(struct page_frag *frag, u32 len, gfp_t gfp)
 {
 	/* Under pressure the refill is one page, which may be too little. */
-	return skb_page_frag_refill(len, frag, GFP_ATOMIC | __GFP_NOWARN) &&
-	       frag->offset + len <= frag->size;
+	return skb_page_frag_refill(len, frag, gfp) && frag->offset + len <= frag->size;
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
 {
+	gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | (vital ? __GFP_MEMALLOC : 0);
 	struct page_frag *frag = &weir_this_cpu()->frag;
 
 	if (buf->skb) {
 		if (skb_shinfo(buf->skb)->nr_frags == MAX_SKB_FRAGS ||
-		    !weir_frag_has_room(frag, len))
+		    !weir_frag_has_room(frag, len, gfp))
 			return NULL;
 		buf->linear = false;
 	} else {
 		buf->linear = len <= WEIR_LINEAR_PACKET ||
-			      !weir_frag_has_room(frag, len);
-		buf->skb = alloc_skb(WEIR_HEADROOM + (buf->linear ? len : 0),
-				     GFP_ATOMIC | __GFP_NOWARN);
+			      !weir_frag_has_room(frag, len, gfp);
+		buf->vital = vital;
+		buf->skb = alloc_skb(WEIR_HEADROOM + (buf->linear ? len : 0), gfp);
 		if (!buf->skb)
 			return NULL;
 		skb_reserve(buf->skb, WEIR_HEADROOM);
@@ -262,6 +263,7 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
 	u32 backlog = weir_backlog();
 	struct in6_addr dest;
+	unsigned int flags;
 	bool sent = true;
 
 	memcpy(&dest, av->dgid, sizeof(dest));
@@ -270,6 +272,8 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
 
 	weir_crc_end();
+	/* The stack allocates too: for the route, the neighbour, and each packet of a burst. */
+	flags = memalloc_flags_save(buf->vital ? PF_MEMALLOC : 0);
 	rcu_read_lock();
 	if (unlikely(weir_address_turn_away(&dest, burst)))
 		kfree_skb(skb);
@@ -277,6 +281,7 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
 				      skb, burst, route);
 	rcu_read_unlock();
+	memalloc_flags_restore(flags);
 
 	/* A backlog that only others fill is no reason to wait. */
 	if (weir_backlog() > max(backlog, WEIR_LONG_BACKLOG))

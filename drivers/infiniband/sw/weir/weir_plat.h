@@ -173,6 +173,7 @@ struct weir_route {
 struct weir_tx_buf {
 	struct sk_buff *skb;
 	bool linear;		/* the reserved room is in the head, not a page */
+	bool vital;
 };
 
 struct weir_rx_buf {

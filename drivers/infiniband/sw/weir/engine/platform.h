@@ -105,9 +105,10 @@ struct weir_burst {
 /*
  * A zeroed weir_tx_buf is empty. Reserving gives contiguous room for one more
  * packet, or NULL, and committing makes it part of the burst. Sending and
- * discarding empty the buffer. One CPU fills one buffer at a time.
+ * discarding empty the buffer. One CPU fills one buffer at a time. A burst is @vital
+ * if its QP is the kernel's, which may be writing pages out to free them.
  */
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len);
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital);
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len);
 void weir_tx_buf_discard(struct weir_tx_buf *buf);
 

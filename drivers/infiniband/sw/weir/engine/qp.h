@@ -274,6 +274,7 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
 		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
 		.budget = WEIR_TX_BUDGET,
 		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
+		.vital = qp->owner == WEIR_OWNER_KERNEL,
 	};
 }
 

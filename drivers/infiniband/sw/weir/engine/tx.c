@@ -86,13 +86,13 @@ static u8 *weir_tx_reserve(struct weir_tx *tx, u32 size)
 		u8 *room = NULL;
 
 		if (weir_tx_joins(tx, size))
-			room = weir_tx_buf_reserve(&tx->buf, size);
+			room = weir_tx_buf_reserve(&tx->buf, size, tx->vital);
 		if (room)
 			return room;
 		weir_tx_flush(tx);
 	}
 	tx->segment = size;
-	return weir_tx_buf_reserve(&tx->buf, size);
+	return weir_tx_buf_reserve(&tx->buf, size, tx->vital);
 }
 
 /* Add a packet with the next @pkt->len bytes of @payload. */

@@ -26,6 +26,7 @@ struct weir_tx {
 	u32 dest_qp;		/* or 0 */
 	int budget;
 	bool unreliable;
+	bool vital;
 	bool lost;		/* the host has dropped a burst */
 
 	/* The burst that is being filled */

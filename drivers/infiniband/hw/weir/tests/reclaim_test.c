@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A kernel consumer's work goes on when only the memory reserves are left. */
+#include <net/sock.h>
+
+#include "consumer.h"
+
+#define RECLAIM_SPINS	1000000
+
+/* Take every page that an atomic allocation can have. It must not sleep afterwards. */
+static void reclaim_exhaust(struct list_head *pages)
+{
+	gfp_t gfp = (GFP_ATOMIC | __GFP_NOWARN) & ~__GFP_KSWAPD_RECLAIM;
+	struct page *page;
+	int order;
+
+	for (order = MAX_PAGE_ORDER; order >= 0; order--) {
+		while ((page = alloc_pages(order ? gfp | __GFP_COMP : GFP_ATOMIC | __GFP_NOWARN,
+					   order)))
+			list_add(&page->lru, pages);
+	}
+}
+
+static void reclaim_write_with_no_memory(struct kunit *test)
+{
+	struct wt_pair p = { wt_end(test, NULL), wt_end(test, NULL) };
+	struct page *page, *next;
+	struct ib_wc wc = {};
+	int polled = 0, i;
+	LIST_HEAD(pages);
+	struct ib_mr *mr;
+
+	if (num_online_cpus() > 1 || IS_ENABLED(CONFIG_PREEMPTION))
+		kunit_skip(test, "other tasks would run, and meet the OOM killer");
+
+	/* So it takes packets, and not the way from region to region. */
+	p.a->attr.path_mtu = IB_MTU_4096;
+	p.b->attr.path_mtu = IB_MTU_4096;
+	wt_connect(p.a, p.b);
+	mr = wt_region(p.b, 0, SZ_64K, WT_ACCESS);
+	wt_fill(p.a->buf, SZ_64K, 1);
+
+	reclaim_exhaust(&pages);
+	wt_write(p.a, 1, wt_sge(p.a, 0, SZ_64K), mr->iova, mr->rkey);
+	for (i = 0; i < RECLAIM_SPINS && !polled; i++) {
+		/* Deferred work runs at the end of this. */
+		local_bh_disable();
+		polled = ib_poll_cq(p.a->cq, 1, &wc);
+		local_bh_enable();
+	}
+	list_for_each_entry_safe(page, next, &pages, lru)
+		__free_pages(page, compound_order(page));
+
+	KUNIT_ASSERT_EQ(test, polled, 1);
+	KUNIT_EXPECT_EQ(test, wc.status, IB_WC_SUCCESS);
+	KUNIT_EXPECT_MEMEQ(test, p.b->buf, p.a->buf, SZ_64K);
+}
+
+/* Drivers take receive buffers from the reserves only while some socket asks for it. */
+static void reclaim_link_lets_nics_use_reserves(struct kunit *test)
+{
+	KUNIT_EXPECT_TRUE(test, sk_memalloc_socks());
+}
+
+static struct kunit_case reclaim_cases[] = {
+	KUNIT_CASE_SLOW(reclaim_write_with_no_memory),
+	KUNIT_CASE(reclaim_link_lets_nics_use_reserves),
+	{}
+};
+
+static struct kunit_suite reclaim_suite = {
+	.name = "weir_reclaim",
+	.suite_init = wt_link_add,
+	.suite_exit = wt_link_del,
+	.test_cases = reclaim_cases,
+};
+
+kunit_test_suite(reclaim_suite);

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# A guest that is short of memory.
+
+FREE_MIB=48
+# KASAN's quarantine and kmemleak's records come and go by more than that.
+[[ $(guest_kernel) != debug ]] || FREE_MIB=96
+BALLAST=/run/ballast
+
+# memory FILE NAME...: the sum of those lines of /proc/FILE.
+memory()
+{
+	local name value sum=0
+
+	while read -r name value _; do
+		[[ " ${*:2} " != *" ${name%:} "* ]] || sum=$((sum + value))
+	done <"/proc/$1"
+	echo "$sum"
+}
+
+# tighten_memory KIB: with so small a reserve, atomic allocations can fail.
+tighten_memory()
+{
+	put /sys/kernel/mm/transparent_hugepage/enabled never
+	put /proc/sys/vm/min_free_kbytes "$1"
+	# A ratio would take a minute to follow the ballast down.
+	put /proc/sys/vm/dirty_bytes $((FREE_MIB * MIB / 4))
+	mkdir "$BALLAST"
+	mount -t tmpfs -o size=100%,huge=always,noswap ballast "$BALLAST"
+	defer umount "$BALLAST"
+}
+
+# Take all but FREE_MIB, until the case ends.
+add_ballast()
+{
+	put /proc/sys/vm/drop_caches 3
+	defer rm "$BALLAST/file"
+	fallocate -l "$(($(memory meminfo MemFree 'Active(file)' 'Inactive(file)') / 1024 - FREE_MIB))M" \
+		"$BALLAST/file"
+}
+
+nothing_failed()
+{
+	expect "OOM kills" "$(memory vmstat oom_kill)" -eq 0
+	not kernel_said "page allocation failure"
+	echo "direct reclaims: $(memory vmstat allocstall_{dma32,normal,movable})"
+}
