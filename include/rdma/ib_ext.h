@@ -28,5 +28,6 @@ struct ib_ext_ops {
 int ib_ext_register_device(struct ib_device *device,
 			   const struct ib_ext_ops *ops);
 void ib_ext_unregister_device(struct ib_device *device);
+void ib_ext_retire_gid(const struct ib_gid_attr *attr);
 
 #endif /* RDMA_IB_EXT_H */

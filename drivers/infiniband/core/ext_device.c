@@ -40,6 +40,25 @@ void ib_ext_unregister_device(struct ib_device *device)
 }
 EXPORT_SYMBOL_GPL(ib_ext_unregister_device);
 
+/**
+ * ib_ext_retire_gid() - let the connections of a deleted GID end in good order
+ * @attr: the entry, from within the driver's del_gid operation
+ *
+ * The CM keeps the entry that a connection began with, and ib_core makes no address
+ * handle from a deleted RoCEv2 entry, since it wants the interface to pick a port of a
+ * bond. So no disconnection can be sent, rdma_cm never reports one, and NFS and iSER keep
+ * their QPs for ever. ib_core picks no port for other types of GID, and no look-up finds
+ * a deleted entry, so this changes the entry's type.
+ *
+ * The driver must then take address handles with @attr, and send them from whichever
+ * entry has the address now, or fail the send.
+ */
+void ib_ext_retire_gid(const struct ib_gid_attr *attr)
+{
+	WRITE_ONCE(((struct ib_gid_attr *)attr)->gid_type, IB_GID_TYPE_ROCE);
+}
+EXPORT_SYMBOL_GPL(ib_ext_retire_gid);
+
 /* Never NULL. Any context. */
 const struct ib_ext_ops *ib_ext_device_ops(const struct ib_device *device)
 {

@@ -29,35 +29,17 @@ stale_block_is_caught()
 	says "$output$(</run/stored.terse)" "verify failed at file $EXPORT/nvme offset 0,"
 }
 
-# Linux never ends a connection whose own address has gone, on any RoCE device.
-# rdma_lag_get_ah_roce_slave() refuses the GID before a driver is asked, so
-# cm_send_dreq_locked() enters time-wait with nothing sent, and cma_ib_handler() drops
-# the one event that follows. rpcrdma and ib_iser wait for it for ever, the latter as a
-# hung task, and keep their QPs. The links cannot be deleted after that.
+# rxe cannot pass this, since ib_core sends no disconnection from a deleted GID.
 lose_client_address()
 {
-	((tap_failures == 0)) || return 0
-	echo 0 >/proc/sys/kernel/hung_task_timeout_secs
+	[[ $PROVIDER == weir ]] || return 0
 	check_faults client_address new_address
-	check "the connections of the lost addresses are released" old_connections_are_gone
-	tap_deferred=("${tap_deferred[@]:0:${#tap_deferred[@]} - wire_steps}")
-}
-
-old_connections_are_gone()
-{
-	local left
-
-	left=$(rdma resource show cm_id link "$CLIENT_LINK/1" |
-		awk -v now="src-addr $(</run/client-address):" '/ CONNECT / && !index($0, now)' |
-		grep -oP 'comm \K\S+' | sort -u | xargs) || return 0
-	[[ $left == *nvme* ]] || skip "Linux's rdma_cm never tells $left that they have ended"
-	fail "still held by $left"
+	check "the connections of the lost addresses are released" eventually only_live_connections
 }
 
 echo "# WEIR_SEED=$SEED"
 prepare add_faulty_wire
 prepare impair
-wire_steps=${#tap_deferred[@]}
 prepare attach_all
 check_faults loss
 head -c 4096 "$EXPORT/nvme" >/run/stale

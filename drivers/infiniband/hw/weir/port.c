@@ -165,5 +165,6 @@ int weir_ib_del_gid(const struct ib_gid_attr *attr, void **context)
 
 	if (dev->bus->ops->del_gid)
 		dev->bus->ops->del_gid(dev->bus, attr->index);
+	ib_ext_retire_gid(attr);
 	return err;
 }

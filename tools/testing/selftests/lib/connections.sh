@@ -59,6 +59,15 @@ connections()
 	}'
 }
 
+# Every connected QP of the client's link is ready to send.
+only_live_connections()
+{
+	local qps
+
+	qps=$(rdma resource show qp link "$CLIENT_LINK/1" type RC)
+	[[ $(grep -vc ' state RTS ' <<<"${qps:- state RTS }") == 0 ]]
+}
+
 # all_broken CONNECTIONS: none of these is left.
 all_broken()
 {

@@ -11,7 +11,7 @@
 # The connections must outlast these,
 MILD_FAULTS=(loss reordering short_flap mtu_up)
 # and these must break them all. So must "client_address" and "new_address", after
-# which Linux cannot clean up; see storage-faults.sh.
+# which rxe cannot clean up.
 # shellcheck disable=SC2034
 SEVERE_FAULTS=(long_flap mtu_down server_address renumbering restart)
 
