@@ -129,7 +129,7 @@ void expect_figure(const char *name, u64 value)
 	sim_check_eq(__FILE__, __LINE__, name, emulator_figure(name), value);
 }
 
-u64 emulator_cpu_time(void)
+static u64 emulator_cpu_time(void)
 {
 	struct timespec t;
 	clockid_t clock;

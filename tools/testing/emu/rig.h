@@ -65,7 +65,6 @@ void emulator_stop(void);
 pid_t emulator_pid(void);
 u64 emulator_figure(const char *name);
 u64 emulator_status(const char *field, int base);
-u64 emulator_cpu_time(void);
 u32 emulator_descriptors(void);
 u32 emulator_said(const char *text);
 void expect_figure(const char *name, u64 value);

@@ -207,7 +207,7 @@ int try_post(struct end *e, struct ibv_send_wr *wr)
 	err = ibv_post_send(e->qp, wr, &bad);
 	while (wr->next)
 		wr = wr->next;
-	CHECK(!err || bad == wr);
+	CHECK_EQ(!err || bad == wr, true);
 	return err;
 }
 
@@ -224,7 +224,7 @@ int try_receive(struct end *e, u32 offset, u32 length)
 	int err = e->qp->srq ? ibv_post_srq_recv(e->qp->srq, &wr, &bad) :
 			       ibv_post_recv(e->qp, &wr, &bad);
 
-	CHECK(!err || bad == &wr);
+	CHECK_EQ(!err || bad == &wr, true);
 	return err;
 }
 

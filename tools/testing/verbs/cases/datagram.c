@@ -54,7 +54,9 @@ TEST(mishaps)
 	run(e, wr, IBV_WC_SUCCESS);
 	WAIT_UNTIL(counter(&far, "rx_bad_qkey") == dropped + 1);
 	run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
-	expect(e->peer->rcq, 0, IBV_WC_LOC_LEN_ERR);
+	/* One that is too long is dropped, and leaves the receive for the next. */
+	run(e, work(e, IBV_WR_SEND, 0, 7), IBV_WC_SUCCESS);
+	CHECK_EQ(expect(e->peer->rcq, 0, IBV_WC_SUCCESS).byte_len, GRH + 7);
 
 	run(e, work(e, IBV_WR_SEND, 0, MTU + 1), IBV_WC_LOC_LEN_ERR);
 	CHECK_EQ(query(e).qp_state, IBV_QPS_SQE);

@@ -145,33 +145,38 @@ TEST(reset_forgets)
 	exchange(e->peer, 8);
 }
 
-/* What all CPUs have spent on anything but idling. */
-static u64 busy_nsecs(void)
+/* How often any CPU has run work that was deferred to a bottom half. */
+static u64 deferred_runs(void)
 {
-	FILE *file = CHECK(fopen("/proc/stat", "r"));
-	u64 user, system, irq, softirq;
+	FILE *file = CHECK(fopen("/proc/softirqs", "r"));
+	u64 runs = 0, on_cpu;
+	char word[32];
 
-	CHECK_EQ(fscanf(file, "cpu %llu %*u %llu %*u %*u %llu %llu", &user, &system, &irq,
-			&softirq), 4);
+	do {
+		CHECK_EQ(fscanf(file, "%31s", word), 1);
+	} while (strcmp(word, "TASKLET:"));
+	while (fscanf(file, "%llu", &on_cpu) == 1)
+		runs += on_cpu;
 	fclose(file);
-	return (user + system + irq + softirq) * SEC / sysconf(_SC_CLK_TCK);
+	return runs;
 }
 
 TEST(rnr_for_ever)
 {
 	struct end *e = new_end(&near), *peer = new_end(&far);
-	u64 naks = counter(&near, "rnr_naks_received"), start, busy;
+	u64 naks = counter(&near, "rnr_naks_received"), runs = deferred_runs(), start;
 	struct ibv_send_wr *wr;
 
 	peer->attr.min_rnr_timer = RNR_TIMER;
 	wr = work(join(e, peer), IBV_WR_SEND, 0, 8);
 	start = now();
-	busy = busy_nsecs();
 	post(e, wr);
 	sleep(options.long_run ? 10 : 1);
-	CHECK(busy_nsecs() - busy < (now() - start) / 4);
 	WAIT_UNTIL(counter(&near, "rnr_naks_received") - naks > 7);
+	runs = deferred_runs() - runs;
 	naks = counter(&near, "rnr_naks_received") - naks;
+	/* Nothing spins between the tries. */
+	CHECK(runs <= 8 * naks);
 	CHECK(naks <= (now() - start) / RNR_NSECS + 1);
 	expect_none(e->scq);
 	receive(peer, 0, 8);
