@@ -58,7 +58,8 @@ join()
 {
 	local family=-4 prefix=24
 
-	[[ $2 != *:* ]] || family=-6 prefix=64
+	# Without "nodad" an address is tentative for a moment, and no route can be from it.
+	[[ $2 != *:* ]] || family=-6 prefix="64 nodad"
 	ip "$family" -batch - <<-EOF
 	address add $2/$prefix dev $1
 	address add $4/$prefix dev $3
@@ -98,6 +99,7 @@ configure()
 		echo "link set lo up"
 		echo "link set $dev up"
 		for address; do
+			[[ $address != *:* ]] || address+=" nodad"
 			echo "address add $address dev $dev"
 		done
 	} | ip -batch -
