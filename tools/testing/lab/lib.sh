@@ -147,6 +147,22 @@ boot_uml()
 		</dev/null 2>&1 | tr -d '\r' || true
 )
 
+# uml_fault TREE: print why the UML kernel in TREE cannot run on this host. Fails if it can.
+uml_fault()
+{
+	local host console
+
+	host=$(</proc/sys/kernel/random/boot_id)
+	! grep -qsx "$host" "$1/.ran-on" || return
+	console=$(WEIR_KMEMLEAK='' boot_uml "$1" 120 sh -c 'echo it ran; exec busybox poweroff -nf')
+	if grep -qx "it ran" <<<"$console"; then
+		echo "$host" >"$1/.ran-on"
+		return 1
+	fi
+	echo "User-Mode Linux cannot run on this host:" \
+		"$(grep -aim 1 'fail\|panic' <<<"$console" || tail -n 1 <<<"$console")"
+}
+
 is_guest()
 {
 	[[ ${WEIR_GUEST:-} ]]

@@ -9,23 +9,31 @@
 # in_uml uml|bench SECONDS [NAME=VALUE...]: the rest of this script runs on UML,
 # with that build of the modules, with these variables and with every WEIR_ one.
 # UML has no PCI and one CPU, so WEIR_BUS=pci or another WEIR_KERNEL runs it in QEMU.
+# So does a host that UML cannot run on, except for a benchmark. "kunit" says why.
 in_uml()
 {
+	local kernel fault=
+
 	is_guest && return
-	if on_pci || [[ $(guest_kernel) != stock ]]; then
+	if ! on_pci && [[ $(guest_kernel) == stock ]]; then
+		kernel=$("$LAB/make-kernel" "$1") || exit
+		fault=$(uml_fault "$kernel") || true
+		[[ -z $fault || $1 != bench ]] || die "$fault"
+	fi
+	if [[ ! ${kernel:-} || $fault ]]; then
 		boot_guest --timeout $((3 * $2)) env "${@:3}"
 	else
-		strictly run_in_uml "$@"
+		strictly run_in_uml "$kernel" "$@"
 	fi
 	exit
 }
 
 run_in_uml()
 {
-	local logs=${WEIR_LOGS:-$(work_dir)/logs/${0##*/}} kernel modules
+	local logs=${WEIR_LOGS:-$(work_dir)/logs/${0##*/}} kernel=$1 modules
 	local name variables=()
 
-	kernel=$("$LAB/make-kernel" "$1")
+	shift
 	modules=$("$LAB/make-modules" "$1")
 	mkdir -p "$logs"
 	rm -f "$logs/status"
@@ -42,13 +50,18 @@ run_in_uml()
 	exit "$(<"$logs/status")"
 }
 
+on_debian_kernel()
+{
+	[[ $WEIR_GUEST != uml && $(guest_kernel) != debug ]]
+}
+
 # logged_error NAME NUMBER: as the kernel prints it. Only Debian's has the names.
 logged_error()
 {
-	if [[ $WEIR_GUEST == uml || $(guest_kernel) == debug ]]; then
-		echo "-$2"
-	else
+	if on_debian_kernel; then
 		echo "-$1"
+	else
+		echo "-$2"
 	fi
 }
 
@@ -65,7 +78,7 @@ load_provider()
 
 	use_provider "$1"
 	! on_pci || return 0
-	[[ $1 != siw || $(guest_kernel) != backports ]] || skip "Debian's kernels have no siw"
+	[[ $1 != siw ]] || ! on_debian_kernel || skip "Debian's kernels have no siw"
 	load_module "${modules[$1]}"
 	defer load_module -r "${modules[$1]}"
 }
