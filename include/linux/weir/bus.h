@@ -21,6 +21,7 @@ struct weir_bus;
  * @dma_free: Give it back. May sleep.
  * @add_gid: Optional. GID entry @attr->index belongs to @attr->ndev.
  * @del_gid: Optional, with @add_gid. The entry has gone.
+ * @active_port: Optional. The interface that stands in for @netdev now. Under RCU.
  * @isolate: Optional. The function has ignored a reset, so end its DMA by force.
  * @release: Optional. The driver has reset the function and is finished with @bus.
  */
@@ -33,6 +34,7 @@ struct weir_bus_ops {
 	void (*dma_free)(struct weir_bus *bus, size_t size, void *mem, u64 dma);
 	int (*add_gid)(struct weir_bus *bus, const struct ib_gid_attr *attr);
 	void (*del_gid)(struct weir_bus *bus, u32 index);
+	struct net_device *(*active_port)(struct net_device *netdev);
 	void (*isolate)(struct weir_bus *bus);
 	void (*release)(struct weir_bus *bus);
 };
@@ -64,6 +66,7 @@ int weir_ib_add(struct weir_bus *bus, const char *name);
 struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,
 				     const struct weir_bus *bus);
 void weir_ib_shut_down(struct weir_bus *bus);
+void weir_ib_await_flush(struct ib_device *ibdev);
 void weir_ib_check(struct weir_bus *bus);
 void weir_ib_remove(struct weir_bus *bus);
 void weir_ib_remove_all(const struct weir_bus_ops *ops);

@@ -94,17 +94,25 @@ when_dma_pauses()
 	kernel_said "restarting the Ethernet queues"
 }
 
-# After the reset, the function's device is the newer of the two on its interface.
+# The function takes its RoCE packets before its interface sees them.
 with_a_soft_link()
 {
-	rdma link add soft0 type weir netdev veth0
-	reset_function
-	add_namespace away
-	ip link set veth0 netns away
-	eventually not link_exists soft0
-	link_exists weir0
-	ip -n away link set veth0 netns 1
-	ip link set veth0 up
+	local reason="weir0 takes the RoCE packets of"
+
+	dmesg -C
+	not rdma link add soft0 type weir netdev veth0 2>/dev/null
+	kernel_said "$reason veth0"
+
+	ip link add spare0 up type veth peer name spare1
+	defer delete_netdev spare0
+	ip link set spare1 up
+	add_master bridge spare0
+	add_link soft0 master0
+	ip link set veth0 master master0
+	eventually port_is soft0 DOWN
+	kernel_said "$reason master0"
+	ip link set veth0 nomaster
+	eventually port_is soft0 ACTIVE
 }
 
 # Nothing tells the guest, which must find out.
@@ -154,5 +162,5 @@ prepare rm "$REBOOTED"
 prepare on host forbid-reboot
 check "the guest reboots" works
 check "the emulator is killed, and a new one plugged in" when_killed
-check "a soft link on its interface goes, and leaves it alone" with_a_soft_link
+check "a soft link above it is refused, or goes down, with the reason" with_a_soft_link
 finish

@@ -36,10 +36,15 @@ delete_server_link()
 
 delete_interface()
 {
+	local start=$SECONDS
+
 	ip link del veth0
 	eventually not link_exists "$CLIENT_LINK"
 	eventually not link_exists "$SERVER_LINK"
 	eventually no_controllers
+	# The least time-out of NVMe's is 30.
+	echo "the links were gone within $((SECONDS - start + 1)) s"
+	expect "seconds" $((SECONDS - start)) -lt $((10 * SLOWER))
 }
 
 # rxe holds the interface until NVMe times out, and the kernel complains of that.

@@ -79,6 +79,7 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.get_dma_mr		= weir_ib_get_dma_mr,
 	.get_hw_stats		= weir_ib_get_hw_stats,
 	.get_link_layer		= weir_ib_get_link_layer,
+	.get_netdev		= weir_ib_get_netdev,
 	.get_port_immutable	= weir_ib_get_port_immutable,
 	.map_mr_sg		= weir_ib_map_mr_sg,
 	.mmap			= weir_ib_mmap,

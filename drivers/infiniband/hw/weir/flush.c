@@ -3,11 +3,13 @@
  * Completions that the device does not write: the end of a drain, which thus
  * needs no room in any queue, and the flush of all work once it has stopped.
  */
+#include <linux/delay.h>
 #include <linux/interrupt.h>
 
 #include "weir_ib.h"
 
 #define WEIR_IB_DRAIN_POLL	(HZ / 10)
+#define WEIR_IB_FLUSH_WAIT	(2 * HZ)
 
 /* It completes after the CQ's entries before @index, and any flush of @wq. */
 struct weir_ib_marker {
@@ -170,6 +172,45 @@ void weir_ib_flush_all(struct weir_ib_dev *dev)
 		xa_unlock(&dev->cqs);
 	}
 }
+
+/* Whether ib_core's poller of some CQ has flushes yet to take. */
+static bool weir_ib_is_flushing(struct weir_ib_dev *dev)
+{
+	struct weir_ib_cq *cq;
+	unsigned long handle;
+	bool flushing = false;
+
+	xa_for_each(&dev->cqs, handle, cq) {
+		xa_lock(&dev->cqs);
+		if (xa_load(&dev->cqs, handle) == cq && cq->ibcq.wc &&
+		    cq->ibcq.poll_ctx != IB_POLL_DIRECT)
+			flushing |= !list_empty(&cq->flushing);
+		xa_unlock(&dev->cqs);
+	}
+	return flushing;
+}
+
+/**
+ * weir_ib_await_flush() - give kernel consumers a moment to see their work flushed
+ * @ibdev: a registered device, after weir_ib_shut_down()
+ *
+ * A consumer that is told to leave before it knows of the failure may try to leave in
+ * good order, and NVMe then waits for each request to time out.
+ */
+void weir_ib_await_flush(struct ib_device *ibdev)
+{
+	unsigned long deadline = jiffies + WEIR_IB_FLUSH_WAIT;
+	struct weir_ib_dev *dev = to_weir_dev(ibdev);
+	bool flushing;
+
+	flush_work(&dev->news_work);
+	/* The last sleep is for the handlers of what has just been polled. */
+	do {
+		flushing = weir_ib_is_flushing(dev);
+		msleep(20);
+	} while (flushing && time_before(jiffies, deadline));
+}
+EXPORT_SYMBOL_GPL(weir_ib_await_flush);
 
 static void weir_ib_marker_done(struct ib_cq *cq, struct ib_wc *wc)
 {

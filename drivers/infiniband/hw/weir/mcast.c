@@ -24,7 +24,7 @@ static int weir_ib_ipv4_join(struct in_device *in_dev, __be32 group)
 
 static int weir_ib_ip_group(struct ib_device *ibdev, const union ib_gid *gid, bool join)
 {
-	struct net_device *netdev = ib_device_get_netdev(ibdev, WEIR_IB_PORT);
+	struct net_device *netdev = weir_ib_own_netdev(ibdev);
 	const struct in6_addr *group = (const void *)gid;
 	struct in_device *in_dev;
 	int err = 0;

@@ -57,6 +57,30 @@ void weir_ib_report_port_event(struct ib_device *ibdev, struct net_device *netde
 {
 }
 
+/* The interface that the device was added on, for dev_put(), or NULL if it has gone. */
+struct net_device *weir_ib_own_netdev(struct ib_device *ibdev)
+{
+	struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = rcu_dereference(ibdev->port_data[WEIR_IB_PORT].netdev);
+	dev_hold(netdev);
+	return netdev;
+}
+
+struct net_device *weir_ib_get_netdev(struct ib_device *ibdev, u32 port)
+{
+	const struct weir_bus_ops *ops = to_weir_dev(ibdev)->bus_ops;
+	struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = rcu_dereference(ibdev->port_data[port].netdev);
+	if (netdev && ops->active_port)
+		netdev = ops->active_port(netdev);
+	dev_hold(netdev);
+	return netdev;
+}
+
 int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 		       struct ib_port_attr *attr)
 {

@@ -78,5 +78,6 @@ const struct weir_bus_ops weir_soft_ops = {
 	.dma_free	= weir_bus_dma_free,
 	.add_gid	= weir_address_add,
 	.del_gid	= weir_address_del,
+	.active_port	= weir_stack_active_port,
 	.release	= weir_link_release,
 };

@@ -24,6 +24,8 @@ int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr)
 	/* An interface that has moved gets new GIDs, but its link is ending. */
 	if (READ_ONCE(link->netdev_gone))
 		return 0;
+	if (!weir_link_claim(link, netdev, attr->index))
+		return -EADDRINUSE;
 
 	socket = weir_socket_get(netdev);
 	if (IS_ERR(socket))

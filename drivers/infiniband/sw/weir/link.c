@@ -52,6 +52,7 @@ void weir_link_release(struct weir_bus *bus)
 	mutex_lock(&weir_links_lock);
 	list_del(&link->node);
 	mutex_unlock(&weir_links_lock);
+	weir_links_review();
 
 	/* Its GIDs have gone, so wait for the packets that had found one. */
 	synchronize_net();
@@ -95,29 +96,125 @@ err_link:
 	return ERR_PTR(err);
 }
 
-static struct weir_link *weir_link_find(const struct net_device *netdev)
+/* The interface whose state and MTU are those of the link's port. */
+static struct net_device *weir_link_carrier(const struct weir_link *link)
 {
-	struct weir_link *link;
+	ASSERT_RTNL();
 
-	lockdep_assert_held(&weir_links_lock);
-
-	list_for_each_entry(link, &weir_links, node)
-		if (link->bus.netdev == netdev)
-			return link;
-	return NULL;
+	guard(rcu)();
+	return weir_stack_bond(link->bus.netdev) ?: link->bus.netdev;
 }
 
 static void weir_link_update(struct weir_link *link)
 {
-	struct net_device *netdev = link->bus.netdev;
-
-	ASSERT_RTNL();
+	struct net_device *netdev = weir_link_carrier(link);
 
 	weir_engine_enter();
 	weir_hca_set_link(link->hca,
-			  netif_running(netdev) && netif_carrier_ok(netdev),
+			  netif_running(netdev) && netif_carrier_ok(netdev) && !link->deaf,
 			  netdev->mtu);
 	weir_engine_leave();
+}
+
+static bool weir_link_serves(const struct weir_link *link, struct net_device *netdev)
+{
+	u32 i;
+
+	if (link->netdev_gone || !weir_stack_has(link->bus.netdev, netdev))
+		return false;
+	for (i = 0; i < WEIR_NR_GIDS; i++)
+		if (link->served[i] == netdev)
+			return true;
+	return false;
+}
+
+/*
+ * ib_core offers the addresses of a bridge or bond to the link of each of its ports, but
+ * a packet goes to one link. The first to take an address keeps that interface, also while
+ * ib_core deletes and adds its GIDs. Returns false if that is not @link.
+ */
+bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 index)
+{
+	struct weir_link *other;
+	u32 i;
+
+	guard(mutex)(&weir_links_lock);
+
+	list_for_each_entry(other, &weir_links, node) {
+		if (other == link || !weir_link_serves(other, netdev))
+			continue;
+
+		if (!link->yielded)
+			pr_notice("the link on %s serves %s, so a second link below it has none of its addresses\n",
+				  other->bus.netdev->name, netdev->name);
+		link->yielded = true;
+		/* It may have served @netdev once, and both would then yield. */
+		for (i = 0; i < WEIR_NR_GIDS; i++)
+			if (link->served[i] == netdev)
+				link->served[i] = NULL;
+		return false;
+	}
+	link->served[index] = netdev;
+	return true;
+}
+
+static void weir_links_update(void)
+{
+	struct weir_link *link;
+
+	guard(mutex)(&weir_links_lock);
+
+	list_for_each_entry(link, &weir_links, node) {
+		if (link->netdev_gone)
+			continue;
+		link->deaf = weir_stack_has_hca(weir_link_carrier(link), !link->deaf);
+		weir_link_update(link);
+		link->rescan_due = link->yielded;
+		link->yielded = false;
+	}
+}
+
+static struct weir_link *weir_link_take_rescan(void)
+{
+	struct weir_link *link;
+
+	guard(mutex)(&weir_links_lock);
+
+	list_for_each_entry(link, &weir_links, node) {
+		if (link->rescan_due) {
+			link->rescan_due = false;
+			return link;
+		}
+	}
+	return NULL;
+}
+
+static void weir_review(struct work_struct *work)
+{
+	struct ib_device *ibdev;
+	struct weir_link *link;
+
+	guard(mutex)(&weir_newlink_lock);
+
+	rtnl_lock();
+	weir_links_update();
+	rtnl_unlock();
+
+	while ((link = weir_link_take_rescan())) {
+		ibdev = weir_ib_device_get(&weir_soft_ops, &link->bus);
+		if (!ibdev)
+			continue;
+		rdma_roce_rescan_device(ibdev);
+		ib_device_put(ibdev);
+	}
+}
+
+static DECLARE_WORK(weir_review_work, weir_review);
+
+/* A link, an HCA or the stacking of interfaces has changed, which may concern any link. */
+void weir_links_review(void)
+{
+	queue_work(system_long_wq, &weir_review_work);
 }
 
 /* Storage consumers tell devices apart by GUID, and MAC addresses can repeat. */
@@ -182,6 +279,8 @@ static int weir_link_attach(struct weir_link *link)
 	err = weir_link_check(netdev);
 	if (err)
 		return err;
+	if (weir_stack_has_hca(weir_link_carrier(link), true))
+		return -EBUSY;
 
 	link->hca = weir_hca_create(&link->plat, weir_link_guid(netdev),
 				    link->nr_lines);
@@ -214,10 +313,10 @@ static struct weir_link *weir_link_take_orphan(struct net_device **netdev)
 }
 
 /*
- * Unregistering a device takes as long as its consumers' time-outs, and the
- * interface must not wait for those. So the device lets go of it first, once
- * ib_core has deleted the GIDs, which it does only for a registered device that
- * still has its interface.
+ * The interface must not wait for the device's consumers. So the device lets go of it
+ * first, once ib_core has deleted the GIDs, which it does only for a registered device
+ * that still has its interface. Consumers then see their connections fail before they
+ * are told to leave, or they would wait for answers that cannot come.
  */
 static void weir_reap(struct work_struct *work)
 {
@@ -240,6 +339,8 @@ static void weir_reap(struct work_struct *work)
 		weir_socket_put(link->socket);
 		link->socket = NULL;
 		ib_device_set_netdev(ibdev, NULL, 1);
+		weir_ib_shut_down(&link->bus);
+		weir_ib_await_flush(ibdev);
 		ib_unregister_device_queued(ibdev);
 		ib_device_put(ibdev);
 	}
@@ -291,20 +392,24 @@ static struct rdma_link_ops weir_link_ops = {
 static int weir_netdev_event(struct notifier_block *nb, unsigned long event,
 			     void *info)
 {
+	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 	struct weir_link *link;
 
 	guard(mutex)(&weir_links_lock);
 
-	link = weir_link_find(netdev_notifier_info_to_dev(info));
-	if (!link)
-		return NOTIFY_DONE;
+	list_for_each_entry(link, &weir_links, node) {
+		if (link->netdev_gone)
+			continue;
 
-	/* This also comes when the interface moves to another namespace. */
-	if (event == NETDEV_UNREGISTER) {
-		WRITE_ONCE(link->netdev_gone, true);
-		queue_work(system_long_wq, &weir_reap_work);
-	} else {
-		weir_link_update(link);
+		/* This also comes when the interface moves to another namespace. */
+		if (event == NETDEV_UNREGISTER && netdev == link->bus.netdev) {
+			WRITE_ONCE(link->netdev_gone, true);
+			queue_work(system_long_wq, &weir_reap_work);
+		} else if (netdev == link->bus.netdev || netdev == weir_link_carrier(link)) {
+			weir_link_update(link);
+		}
+		if (event == NETDEV_CHANGEUPPER)
+			weir_links_review();
 	}
 	return NOTIFY_OK;
 }
@@ -324,13 +429,19 @@ static int __init weir_soft_init(void)
 	err = weir_sockets_init();
 	if (err)
 		goto err_platform;
-	err = register_netdevice_notifier(&weir_netdev_notifier);
+	err = weir_stack_init();
 	if (err)
 		goto err_sockets;
+	err = register_netdevice_notifier(&weir_netdev_notifier);
+	if (err)
+		goto err_stack;
 
 	rdma_link_register(&weir_link_ops);
 	return 0;
 
+err_stack:
+	weir_stack_exit();
+	cancel_work_sync(&weir_review_work);
 err_sockets:
 	weir_sockets_exit();
 err_platform:
@@ -344,6 +455,8 @@ static void __exit weir_soft_exit(void)
 	weir_ib_remove_all(&weir_soft_ops);
 	unregister_netdevice_notifier(&weir_netdev_notifier);
 	flush_work(&weir_reap_work);
+	weir_stack_exit();
+	cancel_work_sync(&weir_review_work);
 	weir_sockets_exit();
 	/* For weir_address_free(). */
 	rcu_barrier();

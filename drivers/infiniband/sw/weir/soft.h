@@ -66,6 +66,11 @@ struct weir_link {
 	/* Under weir_links_lock, as is @bus.netdev, which is held or NULL. */
 	struct list_head node;
 	bool netdev_gone;
+	bool deaf;		/* an HCA takes its packets */
+	bool yielded;		/* it has left an address to another link */
+	bool rescan_due;
+	/* By GID index: the interface of its last address. These are only compared. */
+	const struct net_device *served[WEIR_NR_GIDS];
 };
 
 static inline struct weir_link *weir_plat_link(struct weir_plat *plat)
@@ -110,6 +115,16 @@ extern const struct weir_bus_ops weir_soft_ops;
 
 /* link.c */
 void weir_link_release(struct weir_bus *bus);
+bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 index);
+void weir_links_review(void);
+
+/* stack.c */
+int weir_stack_init(void);
+void weir_stack_exit(void);
+bool weir_stack_has(struct net_device *netdev, struct net_device *upper);
+struct net_device *weir_stack_bond(struct net_device *netdev);
+struct net_device *weir_stack_active_port(struct net_device *netdev);
+bool weir_stack_has_hca(struct net_device *netdev, bool say);
 
 /* crc.c */
 void weir_crc_init(bool vector);
