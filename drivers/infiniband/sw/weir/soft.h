@@ -9,6 +9,7 @@
 #ifndef WEIR_SOFT_H
 #define WEIR_SOFT_H
 
+#include <linux/interrupt.h>
 #include <linux/local_lock.h>
 #include <linux/weir/bus.h>
 
