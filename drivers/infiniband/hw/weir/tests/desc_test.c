@@ -306,10 +306,10 @@ static void desc_cross(struct kunit *test)
 	u32 cq = fake_cq(to)->number;
 
 	desc_first(end);
-	wt_wait(end, 0, to->cq, 0xf1f2f3f4, WT_LAST);
-	wt_wait(end, 1, to->cq, 0x10000000, IB_SEND_FENCE);
-	desc_expect_cross(end, 0, "03180000" DESC_NO_KEY "f4f3f2f1", cq, 0);
-	desc_expect_cross(end, 1, "0b180000" DESC_NO_KEY "f4f3f201 01", cq, 0);
+	wt_wait(end, 0, to->cq, 0x71727374, WT_LAST);
+	wt_wait(end, 1, to->cq, 0x7fffffff, WT_LAST | IB_SEND_FENCE);
+	desc_expect_cross(end, 0, "03180000" DESC_NO_KEY "74737271", cq, 0);
+	desc_expect_cross(end, 1, "0b180000" DESC_NO_KEY "737372f1", cq, 0);
 
 	wt_nothing(to, 0);
 	wt_nothing(to, 1);
@@ -321,6 +321,9 @@ static void desc_cross(struct kunit *test)
 	wt_recv(to, 0, wt_sge(to, 0, 0));
 	wt_enable(end, 3, IB_WR_RECV_ENABLE, to->qp, 1, 0);
 	desc_expect_cross(end, 3, "031a0000" DESC_NO_KEY "01", to->qp->qp_num, 1);
+
+	wt_wait(end, 4, to->cq, 0x10000000, 0);
+	desc_expect_cross(end, 4, "03180000" DESC_NO_KEY "73737201 01", cq, 0);
 }
 
 static void desc_ud(struct kunit *test)

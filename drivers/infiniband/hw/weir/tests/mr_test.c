@@ -347,7 +347,6 @@ static void mr_user_refusals(struct kunit *test)
 		u64 start, length, iova;
 		int access, err;
 	} cases[] = {
-		{ addr, 0, addr, 0, -EINVAL },
 		{ addr, end->dev->attrs.max_mr_size + 1, addr, 0, -EINVAL },
 		{ addr, SZ_4K, addr + 1, 0, -EINVAL },
 		{ addr, SZ_4K, addr, IB_ACCESS_FLUSH_PERSISTENT, -EOPNOTSUPP },

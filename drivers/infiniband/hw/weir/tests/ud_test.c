@@ -195,7 +195,10 @@ static void ud_short_receive_spares_the_qp(struct kunit *test)
 	wt_recv(p.b, 2, wt_sge(p.b, 0, UD_GRH + 7));
 	ud_send(p, 1, 8, WT_QKEY);
 	wt_done(p.a, 1);
-	wt_expect(p.b, 2, IB_WC_LOC_LEN_ERR);
+	/* That was dropped, and the receive is still posted. */
+	ud_send(p, 1, 7, WT_QKEY);
+	wt_done(p.a, 1);
+	KUNIT_EXPECT_EQ(test, wt_expect(p.b, 2, IB_WC_SUCCESS)->byte_len, UD_GRH + 7);
 	ud_deliver(p, 8, WT_QKEY);
 }
 
