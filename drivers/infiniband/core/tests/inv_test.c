@@ -94,7 +94,7 @@ static struct inv_target inv_make(struct rig *rig, enum inv_object object)
 static bool inv_alive(struct wt_pair p, enum inv_object object, struct inv_target t)
 {
 	if (object != INV_DMA)
-		return wt_opens(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
+		return rig_opens(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
 
 	/* No peer can use it, so it takes a receive. */
 	wt_recv(p.b, 1, (struct ib_sge) { t.addr, 1, t.key });
@@ -105,7 +105,30 @@ static bool inv_alive(struct wt_pair p, enum inv_object object, struct inv_targe
 	return p.a->buf[0] == p.b->buf[0];
 }
 
-static void inv_run(struct kunit *test, enum ib_qp_type type, bool remote)
+static void inv_skip_unsupported(struct kunit *test, enum ib_qp_type type, bool remote)
+{
+	const struct inv_row *row = test->param_value;
+
+	if (type == IB_QPT_UC) {
+		rig_skip_on(test, RIG_RXE, "neither registers nor invalidates on UC");
+		rig_skip_on(test, RIG_SIW, "has no UC");
+	}
+	if (row->object == INV_WINDOW_1 || row->object == INV_WINDOW_2 ||
+	    row->twist == INV_UNDER_WINDOW)
+		rig_skip_on(test, RIG_OTHERS, "has no windows for kernel consumers");
+	if (row->object == INV_USER)
+		rig_skip_on(test, RIG_SIW, "registers user memory only for a process");
+	if (row->object == INV_DMA)
+		rig_skip_on(test, RIG_SIW, "lets a DMA MR be invalidated");
+	if (row->twist == INV_OTHER_PD)
+		rig_skip_on(test, RIG_RXE, "lets a QP invalidate a key of another PD");
+	if (row->twist == INV_OTHER_BYTE && remote)
+		rig_skip_on(test, RIG_SIW, "ignores the key byte of a SEND_WITH_INV");
+	if (row->twist == INV_OTHER_BYTE && !remote)
+		rig_skip_on(test, RIG_RXE, "demands the key byte of a LOCAL_INV");
+}
+
+static void inv_try(struct kunit *test, enum ib_qp_type type, bool remote)
 {
 	const struct inv_row *row = test->param_value;
 	struct rig *rig = rig_create(test, type, 1, RDMA_FR_POOL_PHYS);
@@ -115,17 +138,23 @@ static void inv_run(struct kunit *test, enum ib_qp_type type, bool remote)
 	u32 window = 0;
 
 	if (row->twist == INV_OTHER_PD)
-		through = wt_pair(test, &(struct wt_opts) { .type = type });
+		through = rig_pair(test, &(struct wt_opts) { .type = type });
 	if (row->twist == INV_OTHER_QP)
-		through = wt_sibling(rig->p.b);
+		through = rig_sibling(rig->p.b);
 	if (row->twist == INV_UNDER_WINDOW)
 		window = inv_bind(rig->p.b, t.mr, IB_MW_TYPE_1);
 
 	KUNIT_ASSERT_TRUE(test, inv_alive(rig->p, row->object, t));
-	wt_invalidate(through, t.key ^ (row->twist == INV_OTHER_BYTE), remote, dies);
+	rig_invalidate(through, t.key ^ (row->twist == INV_OTHER_BYTE), remote, dies);
 	KUNIT_EXPECT_EQ(test, inv_alive(rig->p, row->object, t), !dies);
 	if (window)
-		KUNIT_EXPECT_TRUE(test, wt_opens(rig->p, t.addr, window, rig->p.b->buf));
+		KUNIT_EXPECT_TRUE(test, rig_opens(rig->p, t.addr, window, rig->p.b->buf));
+}
+
+static void inv_run(struct kunit *test, enum ib_qp_type type, bool remote)
+{
+	inv_skip_unsupported(test, type, remote);
+	inv_try(test, type, remote);
 }
 
 static void inv_local_on_rc(struct kunit *test)
@@ -158,7 +187,7 @@ static struct kunit_case inv_cases[] = {
 
 static struct kunit_suite inv_suite = {
 	.name = "rdma_invalidate",
-	.suite_init = wt_link_add,
+	.suite_init = rig_link_add,
 	.suite_exit = wt_link_del,
 	.test_cases = inv_cases,
 };

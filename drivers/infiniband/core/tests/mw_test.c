@@ -401,6 +401,12 @@ static void mw_needs_a_registered_driver(struct kunit *test)
 	mw_expect_answers(test, dev, -EOPNOTSUPP);
 }
 
+static int mw_init(struct kunit *test)
+{
+	rig_skip_on(test, RIG_OTHERS, "has no windows for kernel consumers");
+	return 0;
+}
+
 static struct kunit_case mw_cases[] = {
 	KUNIT_CASE_PARAM(mw_opens_only_its_range, mw_kinds_gen_params),
 	KUNIT_CASE_PARAM(mw_is_tied_to_pd_or_qp, mw_kinds_gen_params),
@@ -421,8 +427,9 @@ static struct kunit_case mw_cases[] = {
 
 static struct kunit_suite mw_suite = {
 	.name = "rdma_mw",
-	.suite_init = wt_link_add,
+	.suite_init = rig_link_add,
 	.suite_exit = wt_link_del,
+	.init = mw_init,
 	.test_cases = mw_cases,
 };
 

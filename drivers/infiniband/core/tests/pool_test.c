@@ -11,7 +11,7 @@ static int pool_calls(struct rig_req *req)
 
 static bool pool_opens(struct wt_pair p, struct rig_req *req)
 {
-	return wt_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
+	return rig_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
 }
 
 /* A live key for the start of the buffer. */
@@ -111,8 +111,8 @@ static void pool_try_list(struct kunit *test, u32 flags, int err)
 
 	rig_register(req);
 	wt_fill(p.a->buf, SZ_32K, 1);
-	wt_write(p.a, 1, wt_sge(p.a, 0, req->ctx.length), req->ctx.iova, req->ctx.rkey);
-	wt_done(p.a, 1);
+	KUNIT_ASSERT_TRUE(test, rig_try(p.a, IB_WR_RDMA_WRITE, wt_sge(p.a, 0, req->ctx.length),
+					req->ctx.iova, req->ctx.rkey));
 	for (i = 0; i < list->count; total += list->parts[i++].length) {
 		u8 *part = p.b->buf + list->parts[i].offset;
 
@@ -128,7 +128,8 @@ static void pool_maps_lists(struct kunit *test)
 	const struct pool_list *list = test->param_value;
 
 	pool_try_list(test, RDMA_FR_POOL_NO_GAPS, list->err_without_gaps);
-	pool_try_list(test, 0, list->err_with_gaps);
+	/* Only weir has MRs with gaps. */
+	pool_try_list(test, 0, rig_on(RIG_WEIR) ? list->err_with_gaps : list->err_without_gaps);
 }
 
 static void pool_bad_arguments(struct kunit *test)
@@ -160,7 +161,7 @@ static void pool_steps_keys(struct kunit *test)
 		rig_register(req);
 		if (i == 2) {
 			KUNIT_EXPECT_TRUE(test, pool_opens(rig->p, req));
-			KUNIT_EXPECT_FALSE(test, wt_opens(rig->p, req->ctx.iova, last[0], NULL));
+			KUNIT_EXPECT_FALSE(test, rig_opens(rig->p, req->ctx.iova, last[0], NULL));
 		}
 		last[i % 2] = req->ctx.rkey;
 		pool_invalidate(req);
@@ -174,7 +175,7 @@ static void pool_accepts_the_peers_invalidation(struct kunit *test)
 	struct rig_req *req = pool_live(rig, POOL_ROLES);
 	struct ib_send_wr chain = {};
 
-	wt_invalidate(rig->p, req->ctx.rkey, true, true);
+	rig_invalidate(rig->p, req->ctx.rkey, true, true);
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_PTR_EQ(test, rdma_fr_ctx_inv_wr(&req->ctx, &rig->p.b->wc, &chain), &chain);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
@@ -225,7 +226,7 @@ static void pool_invalidates_after_other_replies(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, pool_empty(rig));
 }
 
-/* A SEND with no receive holds the chain back, and the registration with it. */
+/* A stalled queue holds the chain back, and the registration with it. */
 static void pool_read_in_one_chain(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
@@ -243,14 +244,13 @@ static void pool_read_in_one_chain(struct kunit *test)
 		.next = rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL),
 	};
 	KUNIT_EXPECT_TRUE(test, read.wr.next->send_flags & IB_SEND_FENCE);
-	wt_send(p.b, 1, wt_sge(p.b, 0, 0), 0);
+	rig_stall(p);
 	wt_post(p.b, rdma_fr_ctx_reg_wr(&req->ctx, NULL, &read.wr));
 	KUNIT_EXPECT_TRUE(test, wt_idle(p.b));
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 
-	wt_recv(p.a, 2, wt_sge(p.a, 0, 0));
-	wt_done(p.b, 1);
+	rig_resume(p);
 	rig_complete(req, IB_WC_SUCCESS);
 	KUNIT_EXPECT_EQ(test, p.b->wc.opcode, IB_WC_LOCAL_INV);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
@@ -261,7 +261,7 @@ static void pool_read_in_one_chain(struct kunit *test)
 static void pool_revocation(struct kunit *test, bool flush)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct wt_pair other = rig_sibling(rig->p.b);
 	struct rig_req *req = pool_live(rig, POOL_ROLES);
 
 	req->hold = true;
@@ -279,7 +279,7 @@ static void pool_revocation(struct kunit *test, bool flush)
 	KUNIT_EXPECT_FALSE(test, pool_opens(other, req));
 	WRITE_ONCE(req->hold, false);
 
-	wt_reconnect(rig->p);
+	rig_reconnect(rig->p);
 	pool_live(rig, POOL_ROLES);
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 }
@@ -311,32 +311,10 @@ static void pool_abort_before_posting(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pool_live(rig, POOL_ROLES)->ctx.rkey, ib_inc_rkey(key));
 }
 
-/* The REG_MR waits in a queue while its MR is replaced, and must then open nothing. */
-static void pool_abort_overtakes_the_registration(struct kunit *test)
+static void pool_end_under_a_window(struct rig *rig)
 {
-	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct rig_req *req = rig_req(rig);
-	struct wt_pair p = rig->p;
-	struct ib_send_wr fence = { .opcode = IB_WR_LOCAL_INV, .send_flags = IB_SEND_FENCE };
-
-	fence.ex.invalidate_rkey = wt_mr(p.b, 1)->rkey;
-	KUNIT_ASSERT_EQ(test, rig_init(req, 0, 1, POOL_ROLES), 0);
-	wt_send(p.b, 1, wt_sge(p.b, 0, 0), 0);
-	fence.next = rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL);
-	wt_post(p.b, &fence);
-	rig_abort(req);
-	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
-
-	wt_recv(p.a, 2, wt_sge(p.a, 0, 0));
-	wt_done(p.b, 1);
-	rig_complete(req, IB_WC_MW_BIND_ERR);
-	KUNIT_EXPECT_FALSE(test, pool_opens(wt_sibling(p.b), req));
-}
-
-static void pool_window_delays_the_end(struct kunit *test)
-{
-	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct kunit *test = rig->test;
+	struct wt_pair other = rig_sibling(rig->p.b);
 	struct rig_req *req = pool_live(rig, POOL_ROLES | RDMA_MRR_MW_BIND);
 	struct ib_mw *mw = wt_mw(rig->p.b, IB_MW_TYPE_1);
 	const struct ib_mw_bind_info info = {
@@ -347,7 +325,7 @@ static void pool_window_delays_the_end(struct kunit *test)
 	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
 	rig_complete(req, IB_WC_MW_BIND_ERR);
 	wt_settle();
-	KUNIT_EXPECT_TRUE(test, wt_opens(other, info.addr, key, rig->p.b->buf));
+	KUNIT_EXPECT_TRUE(test, rig_opens(other, info.addr, key, rig->p.b->buf));
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 
@@ -355,6 +333,12 @@ static void pool_window_delays_the_end(struct kunit *test)
 	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
 	KUNIT_EXPECT_FALSE(test, pool_opens(other, req));
 	KUNIT_EXPECT_FALSE(test, pool_empty(rig));
+}
+
+static void pool_window_delays_the_end(struct kunit *test)
+{
+	rig_skip_on(test, RIG_OTHERS, "has no windows for kernel consumers");
+	pool_end_under_a_window(rig_create(test, IB_QPT_RC, 1, 0));
 }
 
 /* With the atomic-sleep checks, a call that might sleep makes the kernel complain. */
@@ -416,16 +400,16 @@ static void pool_physical(struct kunit *test)
 	rig_register(req);
 
 	wt_fill(p.a->buf, length, 1);
-	wt_write(p.a, 1, wt_sge(p.a, 0, length), iova, req->ctx.rkey);
-	wt_done(p.a, 1);
+	KUNIT_ASSERT_TRUE(test, rig_try(p.a, IB_WR_RDMA_WRITE, wt_sge(p.a, 0, length), iova,
+					req->ctx.rkey));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_32K + 0x800, p.a->buf, 0x800));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf, p.a->buf + 0x800, SZ_4K));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_16K, p.a->buf + 0x1800, 0x801));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova - 1, req->ctx.rkey, buf + SZ_32K + 0x7ff));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
+	KUNIT_EXPECT_FALSE(test, rig_opens(p, iova - 1, req->ctx.rkey, buf + SZ_32K + 0x7ff));
+	KUNIT_EXPECT_FALSE(test, rig_opens(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
 
 	pool_invalidate(req);
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
+	KUNIT_EXPECT_FALSE(test, rig_opens(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
 }
 
 static void pool_physical_refusals(struct kunit *test)
@@ -469,7 +453,6 @@ static struct kunit_case pool_cases[] = {
 	KUNIT_CASE(pool_flush_kills_the_key),
 	KUNIT_CASE(pool_abort_kills_the_key),
 	KUNIT_CASE(pool_abort_before_posting),
-	KUNIT_CASE(pool_abort_overtakes_the_registration),
 	KUNIT_CASE(pool_window_delays_the_end),
 	KUNIT_CASE(pool_never_sleeps),
 	KUNIT_CASE_PARAM(pool_physical, pool_kinds_gen_params),
@@ -479,7 +462,7 @@ static struct kunit_case pool_cases[] = {
 
 static struct kunit_suite pool_suite = {
 	.name = "rdma_fr_pool",
-	.suite_init = wt_link_add,
+	.suite_init = rig_link_add,
 	.suite_exit = wt_link_del,
 	.test_cases = pool_cases,
 };

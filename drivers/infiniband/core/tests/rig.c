@@ -16,10 +16,15 @@ struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32
 	rig->p.a = wt_end(test, &opts);
 	opts.cq = wt_polled_cq(test, rig->p.a->dev, IB_POLL_DIRECT);
 	rig->p.b = wt_end(test, &opts);
-	wt_connect(rig->p.a, rig->p.b);
+	rig_connect(rig->p);
 	rig->pool = rdma_fr_pool_create(rig->p.b->pd, &attr);
 	wt_defer(test, rig_free_pool, rig->pool);
 	return rig;
+}
+
+void rig_destroy_pool(struct rig *rig)
+{
+	kunit_release_action(rig->test, rig_free_pool, rig->pool);
 }
 
 static void rig_done(struct rdma_fr_ctx *ctx)
@@ -51,11 +56,17 @@ static void rig_req_end(void *data)
 			      "done is called once for each init");
 }
 
+static void rig_registered(struct ib_cq *cq, struct ib_wc *wc)
+{
+	container_of(wc->wr_cqe, struct rig_req, reg_cqe)->registered++;
+}
+
 struct rig_req *rig_req(struct rig *rig)
 {
 	struct rig_req *req = wt_alloc(rig->test, sizeof(*req));
 
 	req->rig = rig;
+	req->reg_cqe.done = rig_registered;
 	sg_init_table(req->sg, ARRAY_SIZE(req->sg));
 	wt_defer(rig->test, rig_req_end, req);
 	return req;
@@ -90,28 +101,42 @@ int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
 						    count, iova, length, roles, rig_done));
 }
 
+/* Take the next completion, and hand it to its handler as ib_core would. */
+void rig_handle(struct wt_end *end)
+{
+	unsigned long flags;
+
+	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
+	local_irq_save(flags);
+	end->wc.wr_cqe->done(end->cq, &end->wc);
+	local_irq_restore(flags);
+}
+
 /* Post a signalled REG_MR, and take its completion. */
 void rig_register(struct rig_req *req)
 {
 	struct wt_end *end = req->rig->p.b;
-	static struct ib_cqe cqe;
+	int before = req->registered;
 
-	wt_post(end, rdma_fr_ctx_reg_wr(&req->ctx, &cqe, NULL));
-	KUNIT_EXPECT_EQ(end->test, wt_done(end, (uintptr_t)&cqe)->opcode, IB_WC_REG_MR);
+	wt_post(end, rdma_fr_ctx_reg_wr(&req->ctx, &req->reg_cqe, NULL));
+	rig_handle(end);
+	KUNIT_ASSERT_EQ(end->test, req->registered, before + 1);
+	KUNIT_ASSERT_EQ(end->test, end->wc.status, IB_WC_SUCCESS);
+	KUNIT_EXPECT_EQ(end->test, end->wc.opcode, IB_WC_REG_MR);
+	KUNIT_EXPECT_PTR_EQ(end->test, end->wc.qp, end->qp);
 }
 
-/* Hand the next completion, one of the pool's own, to its handler. */
+/* Handle the completion that ends @req. On rxe and siw a REG_MR's may come first. */
 void rig_complete(struct rig_req *req, enum ib_wc_status status)
 {
 	struct wt_end *end = req->rig->p.b;
-	unsigned long flags;
 
-	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
-	KUNIT_ASSERT_EQ(end->test, end->wc.status, status);
+	do {
+		rig_handle(end);
+	} while (rig_on(RIG_OTHERS) && end->wc.status == IB_WC_SUCCESS &&
+		 end->wc.opcode == IB_WC_REG_MR);
 	req->ours = false;
-	local_irq_save(flags);
-	end->wc.wr_cqe->done(end->cq, &end->wc);
-	local_irq_restore(flags);
+	KUNIT_ASSERT_EQ(end->test, end->wc.status, status);
 }
 
 MODULE_DESCRIPTION("KUnit tests of MR roles, memory windows and fast registration");

@@ -5,7 +5,7 @@
 
 #include <rdma/fast_reg.h>
 
-#include "../../hw/weir/tests/consumer.h"
+#include "provider.h"
 
 #define RIG_PAGES	4
 
@@ -23,6 +23,9 @@ struct rig_req {
 	/* It has begun, and the pool has not been left to end it. */
 	bool ours;
 	int begun;
+	/* For a signalled REG_MR, with the number of its completions. */
+	struct ib_cqe reg_cqe;
+	int registered;
 	atomic_t calls;
 	atomic_t returns;
 	/* Stops a done function that runs in a work item, so that a test can look. */
@@ -30,11 +33,13 @@ struct rig_req {
 };
 
 struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags);
+void rig_destroy_pool(struct rig *rig);
 struct rig_req *rig_req(struct rig *rig);
 int rig_init_sg(struct rig_req *req, u32 count, u32 roles);
 int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles);
 int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
 		  u64 length, u32 roles);
+void rig_handle(struct wt_end *end);
 void rig_register(struct rig_req *req);
 void rig_complete(struct rig_req *req, enum ib_wc_status status);
 void rig_abort(struct rig_req *req);

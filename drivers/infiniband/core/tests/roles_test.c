@@ -94,20 +94,31 @@ static void roles_attributes_and_unknown_bits(struct kunit *test)
 	}
 }
 
+static enum ib_wr_opcode roles_opcode(const struct role *role)
+{
+	if (role->role & (RDMA_MRR_READ_SOURCE | RDMA_MRR_READ_DEST))
+		return IB_WR_RDMA_READ;
+	if (role->role & (RDMA_MRR_WRITE_SOURCE | RDMA_MRR_WRITE_DEST))
+		return IB_WR_RDMA_WRITE;
+	return IB_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+/* Check the last completion of @end. On weir, a refusal has the status @refusal. */
+static void roles_expect(struct wt_end *end, const struct role *role, bool allowed,
+			 enum ib_wc_status refusal)
+{
+	if (allowed || rig_on(RIG_WEIR))
+		KUNIT_EXPECT_EQ_MSG(end->test, end->wc.status, allowed ? IB_WC_SUCCESS : refusal,
+				    "as %s", role->name);
+	else
+		KUNIT_EXPECT_NE_MSG(end->test, end->wc.status, IB_WC_SUCCESS, "as %s", role->name);
+}
+
 /* Use @mr, of @p.b, as @role says. Without @allowed, that must fail. */
 static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 		       const struct role *role, bool allowed)
 {
-	enum ib_wc_status local = allowed ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
-	enum ib_wc_status remote = allowed ? IB_WC_SUCCESS : IB_WC_REM_ACCESS_ERR;
 	struct ib_sge own = { mr->iova, 8, mr->lkey }, peer = wt_sge(p.a, 0, 8);
-	enum ib_wr_opcode opcode = IB_WR_ATOMIC_FETCH_AND_ADD;
-	struct kunit *test = p.a->test;
-
-	if (role->role & (RDMA_MRR_READ_SOURCE | RDMA_MRR_READ_DEST))
-		opcode = IB_WR_RDMA_READ;
-	if (role->role & (RDMA_MRR_WRITE_SOURCE | RDMA_MRR_WRITE_DEST))
-		opcode = IB_WR_RDMA_WRITE;
 
 	switch (role->role) {
 	case RDMA_MRR_SEND:
@@ -119,14 +130,17 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 	case RDMA_MRR_RECV:
 		wt_recv(p.b, 1, own);
 		wt_send(p.a, 2, peer, 0);
-		wt_expect(p.b, 1, local);
-		wt_expect(p.a, 2, allowed ? IB_WC_SUCCESS : IB_WC_REM_OP_ERR);
+		rig_succeeds(p.b);
+		KUNIT_EXPECT_EQ(p.b->test, p.b->wc.wr_id, 1);
+		roles_expect(p.b, role, allowed, IB_WC_LOC_PROT_ERR);
+		if (allowed || rig_on(RIG_WEIR))
+			wt_expect(p.a, 2, allowed ? IB_WC_SUCCESS : IB_WC_REM_OP_ERR);
 		break;
 	case RDMA_MRR_WRITE_SOURCE:
 	case RDMA_MRR_READ_DEST:
 	case RDMA_MRR_ATOMIC_SOURCE:
-		KUNIT_EXPECT_EQ_MSG(test, wt_try(p.b, opcode, own, far->iova, far->rkey), local,
-				    "as %s", role->name);
+		rig_try(p.b, roles_opcode(role), own, far->iova, far->rkey);
+		roles_expect(p.b, role, allowed, IB_WC_LOC_PROT_ERR);
 		break;
 	case RDMA_MRR_MW_BIND:
 		wt_bind(p.b, wt_mw(p.b, IB_MW_TYPE_1),
@@ -134,29 +148,61 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 			allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
 		break;
 	default:
-		KUNIT_EXPECT_EQ_MSG(test, wt_try(p.a, opcode, peer, mr->iova, mr->rkey), remote,
-				    "as %s", role->name);
+		rig_try(p.a, roles_opcode(role), peer, mr->iova, mr->rkey);
+		roles_expect(p.a, role, allowed, IB_WC_REM_ACCESS_ERR);
 	}
+}
+
+static int roles_rights(const struct role *role)
+{
+	return rig_on(RIG_SIW) ? role->iwarp : role->ib;
+}
+
+/* The roles whose operation the provider does not have. */
+static u32 roles_missing(void)
+{
+	return (rig_on(RIG_OTHERS) ? RDMA_MRR_MW_BIND : 0) |
+	       (rig_on(RIG_SIW) ? RDMA_MRR_ATOMIC_SOURCE | RDMA_MRR_ATOMIC_DEST : 0);
+}
+
+/*
+ * siw lets a peer READ a region that has no right of remote read, and takes the data
+ * of a READ into one that has local write alone.
+ */
+static bool roles_unchecked(const struct role *given, const struct role *tried)
+{
+	return rig_on(RIG_SIW) && (tried->role == RDMA_MRR_READ_SOURCE ||
+				   (tried->role == RDMA_MRR_READ_DEST && given->iwarp & LW));
 }
 
 /* A region that was registered for one role is tried in each. */
 static void roles_on_the_device(struct kunit *test)
 {
 	const struct role *given = test->param_value, *tried;
-	struct wt_pair p = wt_pair(test, NULL);
+	struct wt_pair p = rig_pair(test, NULL);
 	struct ib_mr *far = wt_region(p.a, 0, 8, WT_ACCESS | IB_ACCESS_REMOTE_ATOMIC);
 	struct ib_mr *mr = wt_region(p.b, 0, 8, rdma_device_access_flags(p.b->pd, given->role, 0));
 
-	for (tried = roles; tried < roles + ARRAY_SIZE(roles); tried++) {
-		bool allowed = !(tried->ib & ~given->ib);
+	if (given->role & roles_missing())
+		rig_skip_on(test, RIG_OTHERS, "has no operation for this role");
 
+	for (tried = roles; tried < roles + ARRAY_SIZE(roles); tried++) {
+		bool allowed = !(roles_rights(tried) & ~roles_rights(given));
+
+		if (tried->role & roles_missing())
+			continue;
+		if (!allowed && roles_unchecked(given, tried)) {
+			kunit_info(test, "not tried as %s: siw does not check that right\n",
+				   tried->name);
+			continue;
+		}
 		wt_fill(p.a->buf, 8, 1);
 		memset(p.b->buf, WT_GUARD, 8);
 		roles_play(p, mr, far, tried, allowed);
 		KUNIT_EXPECT_EQ_MSG(test, !wt_untouched(p.b->buf, 8), allowed && tried->ib & LW,
 				    "as %s", tried->name);
 		if (!allowed)
-			wt_reconnect(p);
+			rig_reconnect(p);
 	}
 }
 
@@ -169,7 +215,7 @@ static struct kunit_case roles_cases[] = {
 
 static struct kunit_suite roles_suite = {
 	.name = "rdma_roles",
-	.suite_init = wt_link_add,
+	.suite_init = rig_link_add,
 	.suite_exit = wt_link_del,
 	.test_cases = roles_cases,
 };

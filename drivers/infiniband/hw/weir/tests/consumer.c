@@ -71,7 +71,7 @@ struct ib_device *wt_device(struct kunit *test)
 {
 	struct ib_device *dev;
 
-	dev = ib_device_get_by_netdev(wt_netdev(test, WT_NETDEV), RDMA_DRIVER_WEIR);
+	dev = ib_device_get_by_netdev(wt_netdev(test, WT_NETDEV), RDMA_DRIVER_UNKNOWN);
 	wt_defer(test, wt_put_device, dev);
 	return dev;
 }
@@ -266,7 +266,7 @@ struct ib_ah *wt_ah(struct wt_end *end, struct rdma_ah_attr *attr)
 }
 EXPORT_SYMBOL_GPL(wt_ah);
 
-static void wt_end_default_attr(struct wt_end *end, int gid_index)
+static void wt_end_default_attr(struct wt_end *end)
 {
 	end->attr = (struct ib_qp_attr) {
 		.port_num = WT_PORT,
@@ -284,8 +284,6 @@ static void wt_end_default_attr(struct wt_end *end, int gid_index)
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 	};
-	KUNIT_ASSERT_TRUE(end->test,
-			  wt_address(end->dev, gid_index, &end->attr.ah_attr));
 }
 
 /* The QP is in RESET, and is its own peer. @opts may be NULL. */
@@ -321,7 +319,12 @@ struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts)
 	init.recv_cq = opts->recv_cq ?: end->cq;
 	end->qp = wt_qp(test, end->pd, &init);
 	end->cap = init.cap;
-	wt_end_default_attr(end, opts->dev ? 0 : wt_gid_index(test, end->dev, true));
+	wt_end_default_attr(end);
+	if (!rdma_protocol_iwarp(end->dev, WT_PORT)) {
+		int gid_index = opts->dev ? 0 : wt_gid_index(test, end->dev, true);
+
+		KUNIT_ASSERT_TRUE(test, wt_address(end->dev, gid_index, &end->attr.ah_attr));
+	}
 	return end;
 }
 EXPORT_SYMBOL_GPL(wt_end);

@@ -16,6 +16,7 @@
 #define WT_NETDEV	"kunit0"
 #define WT_PEER_NETDEV	"kunit1"
 
+#define WT_IPV4		cpu_to_be32(0x0a4d0001)
 #define WT_PORT		1
 #define WT_BUF_SIZE	SZ_256K
 #define WT_GUARD	0xa5
@@ -72,6 +73,8 @@ struct wt_pair {
 /* A suite that uses the link has these as its suite_init and suite_exit. */
 int wt_link_add(struct kunit_suite *suite);
 void wt_link_del(struct kunit_suite *suite);
+int wt_link_add_type(const char *type);
+int wt_set_loopback(bool up);
 
 /* Waiting */
 bool wt_nap(unsigned long deadline);

@@ -5,7 +5,6 @@
  */
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
-#include <linux/weir/bus.h>
 #include <net/addrconf.h>
 #include <net/netlink.h>
 #include <rdma/rdma_netlink.h>
@@ -15,7 +14,7 @@
 #define WT_LINK		"weirkunit"
 #define WT_NEW		(NLM_F_CREATE | NLM_F_EXCL)
 
-static const struct in_addr wt_ipv4 = { cpu_to_be32(0x0a4d0001) };
+static const struct in_addr wt_ipv4 = { WT_IPV4 };
 static const struct in6_addr wt_ipv6 = { .s6_addr = { 0xfd, 0x77, [15] = 1 } };
 
 /* Returns the error of the acknowledgment. */
@@ -69,9 +68,10 @@ static int wt_request(int protocol, int type, int flags,
 	return err;
 }
 
-static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int flags)
+static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int flags,
+			    unsigned int change)
 {
-	const struct ifinfomsg info = { .ifi_flags = flags, .ifi_change = flags };
+	const struct ifinfomsg info = { .ifi_flags = flags, .ifi_change = change };
 
 	skb_put_data(skb, &info, sizeof(info));
 	return nla_put_string(skb, IFLA_IFNAME, name);
@@ -79,12 +79,17 @@ static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int 
 
 static int wt_fill_name(struct sk_buff *skb, const char *name)
 {
-	return wt_put_interface(skb, name, 0);
+	return wt_put_interface(skb, name, 0, 0);
 }
 
 static int wt_fill_up(struct sk_buff *skb, const char *name)
 {
-	return wt_put_interface(skb, name, IFF_UP);
+	return wt_put_interface(skb, name, IFF_UP, IFF_UP);
+}
+
+static int wt_fill_down(struct sk_buff *skb, const char *name)
+{
+	return wt_put_interface(skb, name, 0, IFF_UP);
 }
 
 static int wt_fill_veth(struct sk_buff *skb, const char *name)
@@ -139,11 +144,11 @@ static int wt_fill_ipv6(struct sk_buff *skb, const char *name)
 	return wt_put_address(skb, name, info, &wt_ipv6, sizeof(wt_ipv6));
 }
 
-static int wt_fill_link(struct sk_buff *skb, const char *name)
+static int wt_fill_link(struct sk_buff *skb, const char *type)
 {
 	return nla_put_string(skb, RDMA_NLDEV_ATTR_DEV_NAME, WT_LINK) ?:
-	       nla_put_string(skb, RDMA_NLDEV_ATTR_LINK_TYPE, "weir") ?:
-	       nla_put_string(skb, RDMA_NLDEV_ATTR_NDEV_NAME, name);
+	       nla_put_string(skb, RDMA_NLDEV_ATTR_LINK_TYPE, type) ?:
+	       nla_put_string(skb, RDMA_NLDEV_ATTR_NDEV_NAME, WT_NETDEV);
 }
 
 /* Even with no duplicate detection, a work item makes the address usable. */
@@ -157,8 +162,15 @@ static int wt_await_ipv6(void)
 	return 0;
 }
 
-/* For a suite's suite_init. It leaves the loopback interface up for good. */
-int wt_link_add(struct kunit_suite *suite)
+/* While it is down, the packets between two sockets of this host are lost. */
+int wt_set_loopback(bool up)
+{
+	return wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, up ? wt_fill_up : wt_fill_down, "lo");
+}
+EXPORT_SYMBOL_GPL(wt_set_loopback);
+
+/* @type is as rdma(8) takes it. This leaves the loopback interface up for good. */
+int wt_link_add_type(const char *type)
 {
 	int err;
 
@@ -166,17 +178,24 @@ int wt_link_add(struct kunit_suite *suite)
 	if (err)
 		return err;
 
-	err = wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, "lo") ?:
+	err = wt_set_loopback(true) ?:
 	      wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, WT_PEER_NETDEV) ?:
 	      wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, WT_NETDEV) ?:
 	      wt_request(NETLINK_ROUTE, RTM_NEWADDR, WT_NEW, wt_fill_ipv4, WT_NETDEV) ?:
 	      wt_request(NETLINK_ROUTE, RTM_NEWADDR, WT_NEW, wt_fill_ipv6, WT_NETDEV) ?:
 	      wt_await_ipv6() ?:
 	      wt_request(NETLINK_RDMA, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_NEWLINK),
-			 0, wt_fill_link, WT_NETDEV);
+			 0, wt_fill_link, type);
 	if (err)
-		wt_link_del(suite);
+		wt_link_del(NULL);
 	return err;
+}
+EXPORT_SYMBOL_GPL(wt_link_add_type);
+
+/* For a suite's suite_init. */
+int wt_link_add(struct kunit_suite *suite)
+{
+	return wt_link_add_type("weir");
 }
 EXPORT_SYMBOL_GPL(wt_link_add);
 
@@ -188,7 +207,7 @@ void wt_link_del(struct kunit_suite *suite)
 
 	if (!netdev)
 		return;
-	dev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_WEIR);
+	dev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_UNKNOWN);
 	dev_put(netdev);
 	if (dev)
 		ib_unregister_device_and_put(dev);

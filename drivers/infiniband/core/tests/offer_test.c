@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Windows and cross-channel: weir offers them, and elsewhere the answer is -EOPNOTSUPP. */
+#include "provider.h"
+
+static int offer_answer(void)
+{
+	return rig_on(RIG_WEIR) ? 0 : -EOPNOTSUPP;
+}
+
+static void offer_windows(struct kunit *test)
+{
+	struct wt_end *end = rig_pair(test, NULL).b;
+	struct ib_bind_mw_wr no_window = {};
+	enum ib_mw_type type;
+
+	KUNIT_EXPECT_EQ(test, rdma_cap_kernel_mw(end->dev), !offer_answer());
+	for (type = IB_MW_TYPE_1; type <= IB_MW_TYPE_2; type++) {
+		struct ib_mw *mw = ib_alloc_mw(end->pd, type);
+
+		KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(mw), offer_answer());
+		if (!IS_ERR(mw))
+			KUNIT_EXPECT_EQ(test, ib_dealloc_mw(mw), 0);
+	}
+	KUNIT_EXPECT_EQ(test, ib_bind_mw(end->qp, &no_window), offer_answer() ?: -EINVAL);
+}
+
+static void offer_cross_channel(struct kunit *test)
+{
+	struct wt_end *end = wt_end(test, NULL);
+	struct ib_qp_init_attr init = {
+		.send_cq = end->cq,
+		.recv_cq = end->cq,
+		.cap = end->cap,
+		.qp_type = IB_QPT_RC,
+		.create_flags = WT_CROSS | WT_MANAGED,
+	};
+	struct ib_qp *qp = ib_create_qp(end->pd, &init);
+
+	KUNIT_EXPECT_EQ(test, rdma_cap_cross_channel(end->dev), !offer_answer());
+	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(qp), offer_answer());
+	if (!IS_ERR(qp))
+		KUNIT_EXPECT_EQ(test, ib_destroy_qp(qp), 0);
+}
+
+static struct kunit_case offer_cases[] = {
+	KUNIT_CASE(offer_windows),
+	KUNIT_CASE(offer_cross_channel),
+	{}
+};
+
+static struct kunit_suite offer_suite = {
+	.name = "rdma_offer",
+	.suite_init = rig_link_add,
+	.suite_exit = wt_link_del,
+	.test_cases = offer_cases,
+};
+
+kunit_test_suite(offer_suite);
