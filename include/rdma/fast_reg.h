@@ -46,7 +46,9 @@ struct rdma_fr_pool_attr {
  * @length: the number of bytes
  *
  * These are set by a successful init. The caller makes one call at a time for
- * each context, and keeps it until its done function has been called.
+ * each context, and keeps it until its done function has been called. A context
+ * that has ended, whose init has failed or that is all zeros may still be passed to
+ * every call, and then causes no work request and no call of a done function.
  */
 struct rdma_fr_ctx {
 	u32 lkey;

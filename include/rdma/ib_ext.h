@@ -18,11 +18,15 @@ struct ib_bind_mw_wr;
  *	that post_send takes a &struct ib_bind_mw_wr for a type 2 window.
  * @cross_channel: It takes the QP flags and work requests of
  *	<rdma/cross_channel.h>, and makes counter CQs.
+ * @copies_reg_mr: Its post_send takes all that it needs from the MR of a REG_MR, so
+ *	the MR may be deregistered while the request is queued. The core assumes this
+ *	of a device that does real DMA, and of no other.
  */
 struct ib_ext_ops {
 	int (*bind_mw)(struct ib_qp *qp, const struct ib_bind_mw_wr *wr,
 		       const struct ib_send_wr **bad_wr);
 	bool cross_channel;
+	bool copies_reg_mr;
 };
 
 int ib_ext_register_device(struct ib_device *device,

@@ -37,6 +37,10 @@ static void rdma_fr_wq_put(void)
 		destroy_workqueue(rdma_fr_wq);
 }
 
+/*
+ * -EAGAIN tells the caller to wait for a done function. None announces an MR that
+ * has been replaced late, so while one is missing the answer is the reason for that.
+ */
 struct rdma_fr_mr *rdma_fr_pool_get(struct rdma_fr_pool *pool)
 {
 	struct rdma_fr_mr *fr;
@@ -47,6 +51,8 @@ struct rdma_fr_mr *rdma_fr_pool_get(struct rdma_fr_pool *pool)
 	if (fr) {
 		list_del(&fr->node);
 		pool->busy++;
+	} else {
+		fr = ERR_PTR(pool->nr_missing ? pool->missing_err : -EAGAIN);
 	}
 	spin_unlock_irqrestore(&pool->lock, flags);
 	return fr;
@@ -60,6 +66,9 @@ static void rdma_fr_pool_add(struct rdma_fr_mr *fr, bool usable)
 
 	spin_lock_irqsave(&pool->lock, flags);
 	list_add_tail(&fr->node, usable ? &pool->free : &pool->broken);
+	pool->nr_missing -= fr->missing;
+	fr->missing = !fr->mr;
+	pool->nr_missing += fr->missing;
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 
@@ -100,11 +109,16 @@ void rdma_fr_pool_finish(struct rdma_fr_mr *fr)
 	struct rdma_fr_ctx *ctx = fr->ctx;
 	rdma_fr_done_t done = fr->done;
 
-	ctx->mr = NULL;
 	rdma_fr_unmap(fr);
 	rdma_fr_pool_add(fr, fr->mr);
 	done(ctx);
 	rdma_fr_pool_unbusy(pool);
+}
+
+void rdma_fr_pool_kick(struct rdma_fr_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	mod_delayed_work(rdma_fr_wq, &pool->repair_work, 0);
 }
 
 /* The key may be live, and no work request will kill it. */
@@ -116,41 +130,63 @@ void rdma_fr_pool_revoke(struct rdma_fr_mr *fr)
 	/* Unlocked, a running repair could finish the MR and let the pool go. */
 	spin_lock_irqsave(&pool->lock, flags);
 	list_add_tail(&fr->node, &pool->broken);
-	mod_delayed_work(rdma_fr_wq, &pool->repair_work, 0);
+	rdma_fr_pool_kick(pool);
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 
 static int rdma_fr_mr_alloc(struct rdma_fr_mr *fr)
 {
 	struct rdma_fr_pool *pool = fr->pool;
-	struct ib_mr *mr = ib_alloc_mr(pool->pd, pool->type, pool->attr.max_pages);
+	int err = rdma_fr_tracker_alloc(fr);
+	struct ib_mr *mr;
 
+	if (err)
+		return err;
+	mr = ib_alloc_mr(pool->pd, pool->type, pool->attr.max_pages);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	fr->mr = mr;
 	return 0;
 }
 
-/* Returns false if the MR has gone back on the broken list. */
-static bool rdma_fr_mr_repair(struct rdma_fr_mr *fr)
+/* Returns 0 once the key opens nothing and @fr has no MR. */
+static int rdma_fr_mr_kill(struct rdma_fr_mr *fr)
 {
-	int err = fr->mr ? ib_dereg_mr(fr->mr) : 0;
+	int err = rdma_fr_track_close(fr);
 
-	if (err) {
+	if (!err && fr->mr)
+		err = ib_dereg_mr(fr->mr);
+	if (!err)
+		fr->mr = NULL;
+	else if (err != -EINPROGRESS)
 		ibdev_warn_ratelimited(fr->pool->pd->device,
 				       "cannot revoke key %#x, so its pages stay mapped: %pe\n",
 				       fr->reg_wr.key, ERR_PTR(err));
+	return err;
+}
+
+/* After an error the MR is back on the broken list. */
+static int rdma_fr_mr_repair(struct rdma_fr_mr *fr)
+{
+	struct rdma_fr_pool *pool = fr->pool;
+	int err = rdma_fr_mr_kill(fr);
+
+	if (err) {
 		rdma_fr_pool_add(fr, false);
-		return false;
+		return err;
 	}
 
-	fr->mr = NULL;
 	err = rdma_fr_mr_alloc(fr);
+	if (err) {
+		spin_lock_irq(&pool->lock);
+		pool->missing_err = err == -EAGAIN ? -ENOMEM : err;
+		spin_unlock_irq(&pool->lock);
+	}
 	if (fr->ctx)
 		rdma_fr_pool_finish(fr);
 	else
 		rdma_fr_pool_add(fr, !err);
-	return !err;
+	return err;
 }
 
 static void rdma_fr_pool_repair(struct work_struct *work)
@@ -158,21 +194,29 @@ static void rdma_fr_pool_repair(struct work_struct *work)
 	struct rdma_fr_pool *pool = container_of(to_delayed_work(work),
 						 struct rdma_fr_pool, repair_work);
 	unsigned int noio = memalloc_noio_save();
+	bool closing = false, failed = false;
 	struct rdma_fr_mr *fr, *next;
-	bool repaired = true;
 	LIST_HEAD(broken);
+
+	rdma_fr_track_reap(pool, &pool->released);
 
 	spin_lock_irq(&pool->lock);
 	list_splice_init(&pool->broken, &broken);
 	spin_unlock_irq(&pool->lock);
 
 	list_for_each_entry_safe(fr, next, &broken, node) {
+		int err;
+
 		list_del(&fr->node);
-		repaired &= rdma_fr_mr_repair(fr);
+		err = rdma_fr_mr_repair(fr);
+		if (err == -EINPROGRESS)
+			closing = true;
+		else if (err)
+			failed = true;
 	}
-	if (!repaired)
+	if (closing || failed)
 		queue_delayed_work(rdma_fr_wq, &pool->repair_work,
-				   RDMA_FR_RETRY_DELAY);
+				   closing ? RDMA_FR_GRACE : RDMA_FR_RETRY_DELAY);
 	memalloc_noio_restore(noio);
 }
 
@@ -219,7 +263,8 @@ static int rdma_fr_pool_fill(struct rdma_fr_pool *pool)
  *	send CQ is from ib_alloc_cq() or ib_cq_pool_get().
  * @attr: how many, and how large
  *
- * A registration takes up to two entries of a send queue, and one of its CQ.
+ * A registration takes up to two entries of a send queue. It takes one of that
+ * queue's CQ, and a second if its REG_MR is signalled, as it always is on rxe and siw.
  *
  * Context: May sleep.
  * Return: the pool, or an ERR_PTR(): -EOPNOTSUPP if the device has no fast
@@ -257,6 +302,8 @@ struct rdma_fr_pool *rdma_fr_pool_create(struct ib_pd *pd,
 	spin_lock_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->broken);
+	INIT_LIST_HEAD(&pool->retired);
+	INIT_LIST_HEAD(&pool->released);
 	init_waitqueue_head(&pool->idle);
 
 	err = rdma_fr_pool_fill(pool);
@@ -274,7 +321,8 @@ EXPORT_SYMBOL_GPL(rdma_fr_pool_create);
  *
  * First drain the QPs, free any window that is bound to an MR of the pool, and
  * abort each context for which no LOCAL_INV has been posted. On return, every
- * done function has returned.
+ * done function has returned. No completion of the pool's work requests may be
+ * polled afterwards.
  *
  * Context: May sleep.
  */
@@ -290,8 +338,11 @@ void rdma_fr_pool_destroy(struct rdma_fr_pool *pool)
 	for (i = 0; i < pool->attr.nr_mrs; i++) {
 		if (pool->mrs[i].mr)
 			ib_dereg_mr(pool->mrs[i].mr);
+		rdma_fr_tracker_free(pool->mrs[i].tracker);
 		kvfree(pool->mrs[i].phys_sg);
 	}
+	rdma_fr_track_reap(pool, &pool->retired);
+	rdma_fr_track_reap(pool, &pool->released);
 	kvfree(pool);
 	rdma_fr_wq_put();
 }

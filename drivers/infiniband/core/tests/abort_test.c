@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Aborts at every point in the life of a registration, and MRs that cannot be replaced. */
+#include "rig.h"
+
+#define ABORT_ROLES	RDMA_MRR_WRITE_DEST
+
+static struct rig_req *abort_begin(struct rig *rig)
+{
+	struct rig_req *req = rig_req(rig);
+
+	KUNIT_ASSERT_EQ(rig->test, rig_init(req, 0, SZ_4K, ABORT_ROLES), 0);
+	return req;
+}
+
+static void abort_await_done(struct rig_req *req)
+{
+	KUNIT_ASSERT_TRUE(req->rig->test, wt_eventually(atomic_read(&req->returns) == req->begun));
+}
+
+static bool abort_opens(struct wt_pair p, struct rig_req *req)
+{
+	return rig_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
+}
+
+/* The key is also tried one byte on, and the whole buffer must stay as it is. */
+static void abort_expect_dead(struct wt_pair p, struct rig_req *req)
+{
+	u8 *buf = memset(req->rig->p.b->buf, WT_GUARD, WT_BUF_SIZE);
+
+	KUNIT_EXPECT_FALSE(p.a->test, abort_opens(p, req));
+	KUNIT_EXPECT_FALSE(p.a->test, rig_opens(p, req->ctx.iova + 1, req->ctx.rkey, NULL));
+	KUNIT_EXPECT_TRUE(p.a->test, wt_untouched(buf, WT_BUF_SIZE));
+}
+
+/* Each MR counts as a user of its PD. */
+static int abort_pd_users(struct rig *rig)
+{
+	return atomic_read(&rig->p.b->pd->usecnt);
+}
+
+static const struct abort_signal {
+	const char *name;
+	bool on;
+} abort_signals[] = {
+	{ "unsignalled" },
+	{ "signalled", true },
+};
+
+KUNIT_ARRAY_PARAM_DESC(abort_signals, abort_signals, name);
+
+static struct ib_send_wr *abort_reg_wr(struct rig_req *req)
+{
+	const struct abort_signal *signal = req->rig->test->param_value;
+
+	return rdma_fr_ctx_reg_wr(&req->ctx, signal->on ? &req->reg_cqe : NULL, NULL);
+}
+
+/* The REG_MR waits in a live queue until after done, and must then open nothing. */
+static void abort_overtakes_the_registration(struct kunit *test)
+{
+	const struct abort_signal *signal = test->param_value;
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct wt_pair p = rig->p, other = rig_sibling(p.b);
+	struct rig_req *req = abort_begin(rig), *next;
+	int users;
+
+	rig_stall(p);
+	users = abort_pd_users(rig);
+	wt_post(p.b, abort_reg_wr(req));
+	rig_abort(req);
+	abort_await_done(req);
+	next = abort_begin(rig);
+
+	/* rxe and siw will follow their pointer to the old MR, so it must still exist. */
+	KUNIT_EXPECT_EQ(test, abort_pd_users(rig), users + rig_on(RIG_OTHERS));
+	rig_resume(p);
+	rig_handle(p.b);
+	KUNIT_EXPECT_EQ(test, p.b->wc.status,
+			rig_on(RIG_WEIR) ? IB_WC_MW_BIND_ERR : IB_WC_SUCCESS);
+	KUNIT_EXPECT_EQ(test, req->registered, signal->on);
+	KUNIT_EXPECT_TRUE(test, wt_eventually(abort_pd_users(rig) == users));
+	abort_expect_dead(other, req);
+
+	rig_reconnect(p);
+	rig_register(next);
+	KUNIT_EXPECT_TRUE(test, abort_opens(p, next));
+}
+
+/* The REG_MR runs after done, and the key is tried before anything polls the CQ. */
+static void abort_leaves_a_late_registration_nothing(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct wt_pair other = rig_sibling(rig->p.b);
+	struct rig_req *req = abort_begin(rig);
+
+	rig_stall(rig->p);
+	wt_post(rig->p.b, rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL));
+	rig_abort(req);
+	abort_await_done(req);
+	rig_resume(rig->p);
+	wt_settle();
+	abort_expect_dead(other, req);
+}
+
+static void abort_before_the_completion_is_polled(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct wt_pair other = rig_sibling(rig->p.b);
+	struct rig_req *req = abort_begin(rig);
+
+	wt_post(rig->p.b, abort_reg_wr(req));
+	KUNIT_ASSERT_TRUE(test, wt_eventually(abort_opens(other, req)));
+	rig_abort(req);
+	abort_await_done(req);
+	abort_expect_dead(other, req);
+}
+
+/* No completion will ever come, and the pool must not wait for one. */
+static void abort_after_a_failed_post(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct rig_req *req = abort_begin(rig);
+	struct wt_end *unready = wt_end(test, &(struct wt_opts) { .pd = rig->p.b->pd });
+	int users = abort_pd_users(rig);
+
+	KUNIT_ASSERT_NE(test, ib_post_send(unready->qp, abort_reg_wr(req), NULL), 0);
+	rig_abort(req);
+	abort_await_done(req);
+	KUNIT_EXPECT_EQ(test, req->registered, 0);
+	rig_destroy_pool(rig);
+	KUNIT_EXPECT_EQ(test, abort_pd_users(rig), users - 1);
+}
+
+/* The peer ends three registrations of one MR before the send CQ is polled. */
+static void abort_after_reuse_with_completions_unpolled(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct wt_pair other = rig_sibling(rig->p.b);
+	struct rig_req *reqs[4];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(reqs); i++) {
+		struct rig_req *req = abort_begin(rig);
+
+		reqs[i] = req;
+		wt_post(rig->p.b, rdma_fr_ctx_reg_wr(&req->ctx, &req->reg_cqe, NULL));
+		KUNIT_ASSERT_TRUE(test, wt_eventually(abort_opens(other, req)));
+		if (i < ARRAY_SIZE(reqs) - 1) {
+			rig_invalidate(other, req->ctx.rkey, true, true);
+			KUNIT_ASSERT_NULL(test, rdma_fr_ctx_inv_wr(&req->ctx, &other.b->wc, NULL));
+		} else {
+			rig_abort(req);
+		}
+		abort_await_done(req);
+	}
+	for (i = 0; i < ARRAY_SIZE(reqs); i++) {
+		rig_handle(rig->p.b);
+		KUNIT_EXPECT_EQ(test, reqs[i]->registered, 1);
+		abort_expect_dead(other, reqs[i]);
+	}
+}
+
+static void abort_end_unposted(struct rig_req *req)
+{
+	rig_abort(req);
+}
+
+static void abort_end_live(struct rig_req *req)
+{
+	rig_register(req);
+	rig_abort(req);
+}
+
+static void abort_end_locally(struct rig_req *req)
+{
+	rig_register(req);
+	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	rig_complete(req, IB_WC_SUCCESS);
+}
+
+static void abort_end_remotely(struct rig_req *req)
+{
+	rig_register(req);
+	rig_invalidate(req->rig->p, req->ctx.rkey, true, true);
+	KUNIT_ASSERT_NULL(req->rig->test, rdma_fr_ctx_inv_wr(&req->ctx, &req->rig->p.b->wc, NULL));
+}
+
+static void abort_end_flushed(struct rig_req *req)
+{
+	rig_register(req);
+	KUNIT_ASSERT_EQ(req->rig->test, wt_move(req->rig->p.b, IB_QPS_ERR), 0);
+	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	rig_complete(req, IB_WC_WR_FLUSH_ERR);
+}
+
+static void abort_end_refused(struct rig_req *req)
+{
+	rig_abort(req);
+	memset(&req->ctx, WT_GUARD, sizeof(req->ctx));
+	KUNIT_ASSERT_EQ(req->rig->test, rig_init(req, 0, 1, 0), -EINVAL);
+}
+
+static void abort_end_refused_phys(struct rig_req *req)
+{
+	rig_abort(req);
+	memset(&req->ctx, WT_GUARD, sizeof(req->ctx));
+	KUNIT_ASSERT_EQ(req->rig->test, rig_init_phys(req, NULL, 0, 0, 1, ABORT_ROLES), -EINVAL);
+}
+
+static const struct abort_ending {
+	const char *name;
+	void (*end)(struct rig_req *req);
+} abort_endings[] = {
+	{ "an abort before the post", abort_end_unposted },
+	{ "an abort of a live key", abort_end_live },
+	{ "a LOCAL_INV", abort_end_locally },
+	{ "a SEND_WITH_INV", abort_end_remotely },
+	{ "a flush", abort_end_flushed },
+	{ "a failed init", abort_end_refused },
+	{ "a failed physical init", abort_end_refused_phys },
+};
+
+KUNIT_ARRAY_PARAM_DESC(abort_endings, abort_endings, name);
+
+static void abort_expect_inert(struct rig_req *req)
+{
+	struct kunit *test = req->rig->test;
+	struct ib_send_wr chain = {};
+
+	rig_abort(req);
+	KUNIT_EXPECT_NULL(test, rdma_fr_ctx_mr(&req->ctx));
+	KUNIT_EXPECT_PTR_EQ(test, rdma_fr_ctx_reg_wr(&req->ctx, NULL, &chain), &chain);
+	KUNIT_EXPECT_PTR_EQ(test, rdma_fr_ctx_inv_wr(&req->ctx, NULL, &chain), &chain);
+}
+
+/* The context is used again before its done, after it, and once its MR is another's. */
+static void abort_an_ended_context(struct kunit *test)
+{
+	const struct abort_ending *ending = test->param_value;
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct rig_req *req = abort_begin(rig), *next;
+
+	ending->end(req);
+	abort_expect_inert(req);
+	abort_await_done(req);
+	abort_expect_inert(req);
+
+	rig_reconnect(rig->p);
+	next = abort_begin(rig);
+	rig_register(next);
+	abort_expect_inert(req);
+	wt_settle();
+	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, next));
+	KUNIT_EXPECT_EQ(test, atomic_read(&req->calls), 1);
+	KUNIT_EXPECT_EQ(test, atomic_read(&next->calls), 0);
+}
+
+/* The caller should have waited for the LOCAL_INV, and still gets one done. */
+static void abort_with_an_invalidation_queued(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct rig_req *req = abort_begin(rig), *next;
+
+	rig_register(req);
+	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	rig_abort(req);
+	abort_await_done(req);
+	next = abort_begin(rig);
+	rig_handle(rig->p.b);
+	wt_settle();
+	KUNIT_EXPECT_EQ(test, atomic_read(&req->calls), 1);
+	KUNIT_EXPECT_EQ(test, atomic_read(&next->calls), 0);
+}
+
+static struct ib_mr *(*abort_real_alloc_mr)(struct ib_pd *pd, enum ib_mr_type type, u32 max_sg);
+
+static struct ib_mr *abort_no_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_sg)
+{
+	return ERR_PTR(-ENOMEM);
+}
+
+static void abort_allow_mrs(void *data)
+{
+	struct ib_device *dev = data;
+
+	WRITE_ONCE(dev->ops.alloc_mr, abort_real_alloc_mr);
+}
+
+/* No done will tell of the new MR, also if another registration goes on for good. */
+static void abort_without_a_new_mr(struct kunit *test, bool other_is_live)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1 + other_is_live, 0);
+	struct rig_req *req = abort_begin(rig), *waiter = rig_req(rig);
+	struct ib_device *dev = rig->p.b->dev;
+
+	if (other_is_live)
+		rig_register(abort_begin(rig));
+	KUNIT_ASSERT_EQ(test, rig_init(waiter, 0, 1, ABORT_ROLES), -EAGAIN);
+
+	abort_real_alloc_mr = dev->ops.alloc_mr;
+	wt_defer(test, abort_allow_mrs, dev);
+	WRITE_ONCE(dev->ops.alloc_mr, abort_no_mr);
+
+	/* The waiter tries again while done runs, and after it. */
+	req->hold = true;
+	abort_end_live(req);
+	KUNIT_ASSERT_TRUE(test, wt_eventually(atomic_read(&req->calls)));
+	KUNIT_EXPECT_EQ(test, rig_init(waiter, 0, 1, ABORT_ROLES), -ENOMEM);
+	WRITE_ONCE(req->hold, false);
+	abort_await_done(req);
+	KUNIT_EXPECT_EQ(test, rig_init(waiter, 0, 1, ABORT_ROLES), -ENOMEM);
+
+	kunit_release_action(test, abort_allow_mrs, dev);
+	KUNIT_ASSERT_TRUE(test, wt_eventually(!rig_init(waiter, 0, SZ_4K, ABORT_ROLES)));
+	KUNIT_EXPECT_EQ(test, rig_init(req, 0, 1, ABORT_ROLES), -EAGAIN);
+	rig_register(waiter);
+	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, waiter));
+}
+
+static void abort_cannot_replace_the_only_mr(struct kunit *test)
+{
+	abort_without_a_new_mr(test, false);
+}
+
+static void abort_cannot_replace_one_mr_of_two(struct kunit *test)
+{
+	abort_without_a_new_mr(test, true);
+}
+
+/* It would make others wait for an MR that comes back with no call of done. */
+static void abort_a_bad_list_asks_for_no_mr(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, RDMA_FR_POOL_PHYS | RDMA_FR_POOL_NO_GAPS);
+	struct rig_req *req = rig_req(rig);
+	u64 page = (uintptr_t)rig->p.b->buf;
+
+	abort_begin(rig);
+	KUNIT_EXPECT_EQ(test, rig_init(req, 1, RIG_PAGES * SZ_4K, ABORT_ROLES), -E2BIG);
+	KUNIT_EXPECT_EQ(test, rig_init_phys(req, &page, 1, 0, SZ_8K, ABORT_ROLES), -EINVAL);
+}
+
+static struct kunit_case abort_cases[] = {
+	KUNIT_CASE_PARAM(abort_overtakes_the_registration, abort_signals_gen_params),
+	KUNIT_CASE(abort_leaves_a_late_registration_nothing),
+	KUNIT_CASE_PARAM(abort_before_the_completion_is_polled, abort_signals_gen_params),
+	KUNIT_CASE_PARAM(abort_after_a_failed_post, abort_signals_gen_params),
+	KUNIT_CASE(abort_after_reuse_with_completions_unpolled),
+	KUNIT_CASE(abort_cannot_replace_the_only_mr),
+	KUNIT_CASE(abort_cannot_replace_one_mr_of_two),
+	KUNIT_CASE(abort_a_bad_list_asks_for_no_mr),
+	KUNIT_CASE(abort_with_an_invalidation_queued),
+	KUNIT_CASE_PARAM(abort_an_ended_context, abort_endings_gen_params),
+	{}
+};
+
+static struct kunit_suite abort_suite = {
+	.name = "rdma_fr_abort",
+	.suite_init = rig_link_add,
+	.suite_exit = wt_link_del,
+	.test_cases = abort_cases,
+};
+
+kunit_test_suite(abort_suite);
