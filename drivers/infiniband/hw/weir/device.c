@@ -157,6 +157,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 		dev->ext_ops.bind_mw = weir_ib_bind_mw;
 	}
 	dev->ext_ops.cross_channel = weir_ib_has(dev, WEIR_FEATURE_CROSS_CHANNEL);
+	dev->ext_ops.copies_reg_mr = true;
 	err = ib_ext_register_device(ibdev, &dev->ext_ops);
 	if (err)
 		return err;
