@@ -26,8 +26,22 @@ function description(line)
 	next
 }
 
+/^kunit-init: provider / {
+	provider = $3 ":"
+}
+
+# KUnit gives no reason for a case whose parameters were all skipped.
+/^        ok [0-9].* # SKIP ./ {
+	reason = $0
+	sub(/.* # SKIP /, "", reason)
+}
+
+/^    (not )?ok [0-9].* # SKIP ?$/ {
+	sub(/ ?$/, " " reason)
+}
+
 /^    # Subtest: / {
-	suite = $3
+	suite = provider $3
 	suite_failed = suite_results = 0
 	notes = ""
 	next
