@@ -18,7 +18,12 @@
 	memcpy(ptr, &__value, sizeof(__value));	\
 })
 
-#define get_unaligned(p)		__get_unaligned(typeof((typeof(*(p)))0), p)
+#define get_unaligned(ptr) ({					\
+	typeof(ptr) __from = (ptr);				\
+								\
+	__get_unaligned(typeof((typeof(*__from))0), __from);	\
+})
+
 #define get_unaligned_be16(p)		be16_to_cpu(__get_unaligned(u16, p))
 #define get_unaligned_be32(p)		be32_to_cpu(__get_unaligned(u32, p))
 #define get_unaligned_be64(p)		be64_to_cpu(__get_unaligned(u64, p))

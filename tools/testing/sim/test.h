@@ -217,6 +217,10 @@ bool try_access(struct pair p, u8 opcode, const struct buffer *via,
 bool try_local(struct pair p, struct drv_wr wr);
 bool try_send_inv(struct pair p, u32 key);
 
+/* tests/chains.c. The compiler has each basic block of the engine call this. */
+
+void __sanitizer_cov_trace_pc(void);
+
 /* weather.c */
 
 void weather_begin(void);

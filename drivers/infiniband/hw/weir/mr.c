@@ -251,7 +251,7 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 		ib_umem_release(umem);
 	if (err == -EBUSY)
 		return ERR_PTR(weir_ib_refuse_user(ibmr->device, err,
-						   "an MR with a window bound to it cannot change"));
+						   "an MR with a window bound cannot change"));
 	return ERR_PTR(err);
 }
 

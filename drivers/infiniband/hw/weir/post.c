@@ -273,7 +273,7 @@ static int weir_ib_put_cross(struct weir_ib_qp *qp, struct weir_desc_cross *cros
 		return PTR_ERR(marks);
 	err = rdma_cc_sequence_count(&qp->sequence, marks, wr, &threshold);
 	if (err == -EINVAL)
-		return weir_ib_bad_wr(qp, "a count is 2^31 or more, or enables more than is posted");
+		return weir_ib_bad_wr(qp, "a count is 2^31 or more, or enables too much");
 	if (err)
 		return err;
 

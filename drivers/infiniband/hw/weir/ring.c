@@ -137,7 +137,8 @@ int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 				IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return weir_ib_refuse_user(&dev->ibdev, PTR_ERR(umem),
-					   "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it", umem);
+					   "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it",
+					   umem);
 	ring->umem = umem;
 	return 0;
 }

@@ -276,18 +276,21 @@ static inline void weir_ib_count(struct ib_device *ibdev, enum weir_ib_counter i
 	atomic64_add(n, &to_weir_dev(ibdev)->counters[id]);
 }
 
+#define weir_ib_log(level, ibdev, fmt, ...) \
+	ibdev_##level##_ratelimited(ibdev, fmt "\n", ##__VA_ARGS__)
+
 /*
  * Count a refusal, say why, and yield @err. Anyone can make a process's mistakes, so with
  * @user the reason is a debug message.
  */
-#define weir_ib_refuse_as(user, ibdev, err, fmt, ...) ({		\
+#define weir_ib_refuse_as(user, ibdev, err, ...) ({			\
 	struct ib_device *__ibdev = (ibdev);				\
 									\
 	weir_ib_count(__ibdev, WEIR_IB_CNT_REFUSALS, 1);		\
 	if (user)							\
-		ibdev_dbg_ratelimited(__ibdev, fmt "\n", ##__VA_ARGS__); \
+		weir_ib_log(dbg, __ibdev, __VA_ARGS__);			\
 	else								\
-		ibdev_notice_ratelimited(__ibdev, fmt "\n", ##__VA_ARGS__); \
+		weir_ib_log(notice, __ibdev, __VA_ARGS__);		\
 	(err);								\
 })
 

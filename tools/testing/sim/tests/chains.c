@@ -115,8 +115,6 @@ static struct drv_qp *source_with_waiters(u32 count)
 
 static u64 blocks_run;
 
-/* The compiler has each basic block of the engine call this. */
-void __sanitizer_cov_trace_pc(void);
 __with(no_sanitize("address", "undefined")) void __sanitizer_cov_trace_pc(void)
 {
 	blocks_run++;

@@ -30,8 +30,9 @@ static void poll_for(struct pair p, u8 opcode, u32 len, bool word)
 		post_recv(p.b, dst);
 	post(poster, opcode == WEIR_OP_READ ? wr_rdma(opcode, dst, src) :
 					      wr_rdma(opcode, src, dst));
+	/* These pair with the engine's last store. */
 	while (word ? !virt_load_acquire((u64 *)(bytes + len) - 1) :
-		      !virt_load_acquire(bytes + len - 1))
+		      !virt_load_acquire(bytes + len - 1)) /* or the last byte */
 		sim_step();
 	CHECK(!memcmp(bytes, data, len));
 

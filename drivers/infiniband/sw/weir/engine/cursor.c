@@ -160,13 +160,14 @@ static void weir_store_in_order(u8 *dst, const u8 *src, u32 len)
 		for (size = sizeof(long); size > len || (unsigned long)dst & (size - 1);)
 			size /= 2;
 
-		if (size == sizeof(long))
+		/* Each of these pairs with the consumer's barrier after it has polled. */
+		if (size == sizeof(long)) /* a word */
 			virt_store_release((long *)dst, get_unaligned((const long *)src));
-		else if (size == sizeof(u32))
+		else if (size == sizeof(u32)) /* 4 bytes */
 			virt_store_release((u32 *)dst, get_unaligned((const u32 *)src));
-		else if (size == sizeof(u16))
+		else if (size == sizeof(u16)) /* 2 bytes */
 			virt_store_release((u16 *)dst, get_unaligned((const u16 *)src));
-		else
+		else /* a byte */
 			virt_store_release(dst, *src);
 	}
 }
