@@ -356,7 +356,7 @@ static struct kunit_case abort_cases[] = {
 static struct kunit_suite abort_suite = {
 	.name = "rdma_fr_abort",
 	.suite_init = rig_link_add,
-	.suite_exit = wt_link_del,
+	.suite_exit = rig_link_del,
 	.test_cases = abort_cases,
 };
 

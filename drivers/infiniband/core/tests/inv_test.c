@@ -188,7 +188,7 @@ static struct kunit_case inv_cases[] = {
 static struct kunit_suite inv_suite = {
 	.name = "rdma_invalidate",
 	.suite_init = rig_link_add,
-	.suite_exit = wt_link_del,
+	.suite_exit = rig_link_del,
 	.test_cases = inv_cases,
 };
 

@@ -428,7 +428,7 @@ static struct kunit_case mw_cases[] = {
 static struct kunit_suite mw_suite = {
 	.name = "rdma_mw",
 	.suite_init = rig_link_add,
-	.suite_exit = wt_link_del,
+	.suite_exit = rig_link_del,
 	.init = mw_init,
 	.test_cases = mw_cases,
 };

@@ -51,7 +51,7 @@ static struct kunit_case offer_cases[] = {
 static struct kunit_suite offer_suite = {
 	.name = "rdma_offer",
 	.suite_init = rig_link_add,
-	.suite_exit = wt_link_del,
+	.suite_exit = rig_link_del,
 	.test_cases = offer_cases,
 };
 

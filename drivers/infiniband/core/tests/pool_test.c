@@ -463,7 +463,7 @@ static struct kunit_case pool_cases[] = {
 static struct kunit_suite pool_suite = {
 	.name = "rdma_fr_pool",
 	.suite_init = rig_link_add,
-	.suite_exit = wt_link_del,
+	.suite_exit = rig_link_del,
 	.test_cases = pool_cases,
 };
 

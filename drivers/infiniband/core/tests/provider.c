@@ -25,6 +25,31 @@ int rig_link_add(struct kunit_suite *suite)
 	return wt_link_add_type(rig_provider_name);
 }
 
+/* siw's CM worker uses the device after its removal, so this keeps it for one more suite. */
+static void rig_keep_device(struct ib_device *ibdev)
+{
+	static struct device *kept;
+
+	put_device(kept);
+	kept = ibdev ? get_device(&ibdev->dev) : NULL;
+}
+
+void rig_link_del(struct kunit_suite *suite)
+{
+	struct ib_device *ibdev = rig_on(RIG_SIW) ? wt_link_get() : NULL;
+
+	rig_keep_device(ibdev);
+	if (ibdev)
+		ib_device_put(ibdev);
+	wt_link_del(suite);
+}
+
+static void __exit rig_exit(void)
+{
+	rig_keep_device(NULL);
+}
+module_exit(rig_exit);
+
 /* @reason is a sentence without its subject, which is the provider. */
 void rig_skip_on(struct kunit *test, u32 providers, const char *reason)
 {

@@ -17,8 +17,9 @@ enum rig_provider {
 
 #define RIG_OTHERS	(RIG_RXE | RIG_SIW)
 
-/* A suite has this as its suite_init, and wt_link_del() as its suite_exit. */
+/* A suite has this as its suite_init, and rig_link_del() as its suite_exit. */
 int rig_link_add(struct kunit_suite *suite);
+void rig_link_del(struct kunit_suite *suite);
 bool rig_on(u32 providers);
 void rig_skip_on(struct kunit *test, u32 providers, const char *reason);
 

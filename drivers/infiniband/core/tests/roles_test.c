@@ -216,7 +216,7 @@ static struct kunit_case roles_cases[] = {
 static struct kunit_suite roles_suite = {
 	.name = "rdma_roles",
 	.suite_init = rig_link_add,
-	.suite_exit = wt_link_del,
+	.suite_exit = rig_link_del,
 	.test_cases = roles_cases,
 };
 

@@ -72,6 +72,7 @@ struct wt_pair {
 
 /* A suite that uses the link has these as its suite_init and suite_exit. */
 int wt_link_add(struct kunit_suite *suite);
+struct ib_device *wt_link_get(void);
 void wt_link_del(struct kunit_suite *suite);
 int wt_link_add_type(const char *type);
 int wt_set_loopback(bool up);

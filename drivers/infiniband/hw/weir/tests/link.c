@@ -199,16 +199,23 @@ int wt_link_add(struct kunit_suite *suite)
 }
 EXPORT_SYMBOL_GPL(wt_link_add);
 
-/* For its suite_exit. The link would follow its interface, but only later. */
-void wt_link_del(struct kunit_suite *suite)
+/* The link's device, for ib_device_put(), or NULL. */
+struct ib_device *wt_link_get(void)
 {
 	struct net_device *netdev = dev_get_by_name(&init_net, WT_NETDEV);
 	struct ib_device *dev;
 
-	if (!netdev)
-		return;
-	dev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_UNKNOWN);
+	dev = netdev ? ib_device_get_by_netdev(netdev, RDMA_DRIVER_UNKNOWN) : NULL;
 	dev_put(netdev);
+	return dev;
+}
+EXPORT_SYMBOL_GPL(wt_link_get);
+
+/* For its suite_exit. The link would follow its interface, but only later. */
+void wt_link_del(struct kunit_suite *suite)
+{
+	struct ib_device *dev = wt_link_get();
+
 	if (dev)
 		ib_unregister_device_and_put(dev);
 	wt_request(NETLINK_ROUTE, RTM_DELLINK, 0, wt_fill_name, WT_NETDEV);
