@@ -85,6 +85,26 @@ kill_emulator()
 	qmp cont
 }
 
+# QEMU reports S3. Only the guest's kernel reports suspend-to-idle, and only with
+# pm_debug_messages and a console that stays up.
+is_asleep()
+{
+	[[ $(grep -aoE '"(SUSPEND|WAKEUP)"' "$logs/qmp" | tail -n 1) == '"SUSPEND"' ||
+	   $(grep -aoE 'PM: (resume from )?suspend-to-idle' "$logs/guest.console" |
+	     tail -n 1) == 'PM: suspend-to-idle' ]]
+}
+
+# The guest's own alarm could come too early, and does not end suspend-to-idle.
+wake_when_asleep()
+{
+	while [[ -d $tmp ]]; do
+		sleep 1
+		is_asleep || continue
+		echo 1<>"$tmp/keys"
+		return
+	done
+}
+
 # One request of the guest; see "on host" in the selftests. There is no "unplug",
 # since QEMU 11.1 aborts when it frees a vfio-user device that has MSI-X.
 do_request()
@@ -95,6 +115,7 @@ do_request()
 	kill) kill_emulator "$name" ;;
 	start) start_emulator "$name" ;;
 	plug) qmp device_add "$(function_device "$name" spare)" ;;
+	wake) wake_when_asleep & ;;
 	allow-reboot) qmp set-action '{"reboot": "reset"}' ;;
 	forbid-reboot) qmp set-action '{"reboot": "shutdown"}' ;;
 	*) return 1 ;;
