@@ -3,6 +3,7 @@
 #include <linux/dmapool.h>
 #include <linux/etherdevice.h>
 #include <linux/module.h>
+#include <linux/suspend.h>
 
 #include "weir_pci.h"
 
@@ -94,7 +95,13 @@ static void weir_pci_watchdog(struct work_struct *work)
 /* The interface needs the watchdog even if this fails. */
 static int weir_pci_start(struct weir_pci *wp)
 {
-	int err = weir_ib_add(&wp->bus, "weir%d");
+	int err = -EEXIST;
+
+	/* ib_core would take a name with a percent sign for a format. */
+	if (wp->ib_name[0] && !strchr(wp->ib_name, '%'))
+		err = weir_ib_add(&wp->bus, wp->ib_name);
+	if (err == -EEXIST)
+		err = weir_ib_add(&wp->bus, "weir%d");
 
 	schedule_delayed_work(&wp->watchdog, WEIR_PCI_WATCHDOG);
 	return err;
@@ -105,6 +112,65 @@ static void weir_pci_stop(struct weir_pci *wp)
 {
 	weir_ib_remove(&wp->bus);
 	cancel_delayed_work_sync(&wp->watchdog);
+}
+
+static void weir_pci_save_name(struct weir_pci *wp)
+{
+	struct ib_device *ibdev = weir_ib_device_get(&weir_pci_ops, &wp->bus);
+
+	lockdep_assert_held(&wp->pause_lock);
+
+	if (!ibdev)
+		return;
+	strscpy(wp->ib_name, ibdev->name);
+	ib_device_put(ibdev);
+}
+
+/* Remove the RDMA device, until weir_pci_unpause() has ended every pause. */
+static void weir_pci_pause(struct weir_pci *wp, enum weir_pci_pause reason)
+{
+	guard(mutex)(&wp->pause_lock);
+
+	if (!wp->pauses) {
+		weir_pci_save_name(wp);
+		weir_pci_stop(wp);
+	}
+	wp->pauses |= reason;
+}
+
+/* A function that was probed during a sleep sees its end, but has seen no beginning. */
+static void weir_pci_unpause(struct weir_pci *wp, enum weir_pci_pause reason)
+{
+	guard(mutex)(&wp->pause_lock);
+
+	if (wp->pauses == reason)
+		weir_pci_start(wp);
+	wp->pauses &= ~reason;
+}
+
+/*
+ * The HCA loses its objects in a sleep, so its consumers must leave. They may need
+ * processes, file systems and the network to do so, and all of those have stopped
+ * by the time of weir_pci_suspend().
+ */
+static int weir_pci_pm_notify(struct notifier_block *nb, unsigned long event, void *unused)
+{
+	struct weir_pci *wp = container_of(nb, struct weir_pci, pm_notifier);
+
+	switch (event) {
+	case PM_SUSPEND_PREPARE:
+	case PM_HIBERNATION_PREPARE:
+	case PM_RESTORE_PREPARE:
+		weir_pci_pause(wp, WEIR_PCI_SLEEPING);
+		return NOTIFY_OK;
+	case PM_POST_SUSPEND:
+	case PM_POST_HIBERNATION:
+	case PM_POST_RESTORE:
+		weir_pci_unpause(wp, WEIR_PCI_SLEEPING);
+		return NOTIFY_OK;
+	default:
+		return NOTIFY_DONE;
+	}
 }
 
 /* All that this takes is managed. */
@@ -163,10 +229,25 @@ static void weir_pci_quiesce(struct weir_pci *wp)
 	pci_clear_master(wp->pdev);
 }
 
+/* Bring the Ethernet port back after a reset or a sleep, if the function answers. */
+static void weir_pci_revive(struct weir_pci *wp)
+{
+	if (weir_pci_bus_read(&wp->bus, WEIR_REG_MAGIC) != WEIR_MAGIC) {
+		pci_err(wp->pdev, "the function has not come back from a reset or a sleep\n");
+		return;
+	}
+	/* After hibernation, the function is as the kernel that loaded the image left it. */
+	weir_pci_quiesce(wp);
+	pci_set_master(wp->pdev);
+	weir_eth_attach(wp);
+}
+
 static void weir_pci_remove(struct pci_dev *pdev)
 {
 	struct weir_pci *wp = pci_get_drvdata(pdev);
 
+	/* This waits for a notifier that is running. The device lock keeps resets out. */
+	unregister_pm_notifier(&wp->pm_notifier);
 	weir_pci_stop(wp);
 	weir_eth_remove(wp);
 }
@@ -183,6 +264,8 @@ static int weir_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	wp->pdev = pdev;
 	wp->bus.netdev = netdev;
 	INIT_DELAYED_WORK(&wp->watchdog, weir_pci_watchdog);
+	mutex_init(&wp->pause_lock);
+	wp->pm_notifier.notifier_call = weir_pci_pm_notify;
 	pci_set_drvdata(pdev, wp);
 
 	err = weir_pci_enable(wp);
@@ -196,7 +279,15 @@ static int weir_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return dev_err_probe(&pdev->dev, err, "cannot add the Ethernet interface\n");
 	err = weir_pci_start(wp);
 	if (err)
-		weir_pci_remove(pdev);
+		goto err_stop;
+	err = register_pm_notifier(&wp->pm_notifier);
+	if (err)
+		goto err_stop;
+	return 0;
+
+err_stop:
+	weir_pci_stop(wp);
+	weir_eth_remove(wp);
 	return err;
 }
 
@@ -216,7 +307,7 @@ static void weir_pci_reset_prepare(struct pci_dev *pdev)
 {
 	struct weir_pci *wp = pci_get_drvdata(pdev);
 
-	weir_pci_stop(wp);
+	weir_pci_pause(wp, WEIR_PCI_RESETTING);
 	weir_eth_detach(wp);
 }
 
@@ -225,14 +316,34 @@ static void weir_pci_reset_done(struct pci_dev *pdev)
 	struct weir_pci *wp = pci_get_drvdata(pdev);
 
 	WRITE_ONCE(wp->gone, false);
-	if (weir_pci_bus_read(&wp->bus, WEIR_REG_MAGIC) != WEIR_MAGIC) {
-		pci_err(pdev, "the function has not come back from its reset\n");
-		return;
-	}
-	pci_set_master(pdev);
-	weir_eth_attach(wp);
-	weir_pci_start(wp);
+	weir_pci_revive(wp);
+	weir_pci_unpause(wp, WEIR_PCI_RESETTING);
 }
+
+static int weir_pci_suspend(struct device *dev)
+{
+	struct weir_pci *wp = dev_get_drvdata(dev);
+
+	guard(mutex)(&wp->pause_lock);
+
+	/* The probe came after the notifiers, and now consumers cannot leave. */
+	if (!(wp->pauses & WEIR_PCI_SLEEPING)) {
+		dev_err(dev, "cannot sleep: the function was added after the sleep began\n");
+		return -EBUSY;
+	}
+	weir_eth_detach(wp);
+	weir_pci_quiesce(wp);
+	return 0;
+}
+
+/* A function that has died is no reason to fail the system's resume. */
+static int weir_pci_resume(struct device *dev)
+{
+	weir_pci_revive(dev_get_drvdata(dev));
+	return 0;
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(weir_pci_pm_ops, weir_pci_suspend, weir_pci_resume);
 
 static const struct pci_error_handlers weir_pci_handlers = {
 	.reset_prepare	= weir_pci_reset_prepare,
@@ -252,6 +363,7 @@ static struct pci_driver weir_pci_driver = {
 	.remove		= weir_pci_remove,
 	.shutdown	= weir_pci_shutdown,
 	.err_handler	= &weir_pci_handlers,
+	.driver.pm	= pm_sleep_ptr(&weir_pci_pm_ops),
 };
 module_pci_driver(weir_pci_driver);
 

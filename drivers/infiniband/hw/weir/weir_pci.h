@@ -3,7 +3,9 @@
 #ifndef WEIR_PCI_H
 #define WEIR_PCI_H
 
+#include <linux/mutex.h>
 #include <linux/netdevice.h>
+#include <linux/notifier.h>
 #include <linux/pci.h>
 #include <linux/weir/bus.h>
 #include <linux/weir/pci.h>
@@ -24,6 +26,12 @@ struct weir_eth_ring {
 	struct weir_eth_slot slots[WEIR_ETH_DEPTH];
 };
 
+/* Why the RDMA device is unregistered. A reset and a sleep can overlap. */
+enum weir_pci_pause {
+	WEIR_PCI_RESETTING	= BIT(0),
+	WEIR_PCI_SLEEPING	= BIT(1),
+};
+
 /* The private part of the interface. */
 struct weir_pci {
 	struct weir_bus bus;
@@ -34,6 +42,15 @@ struct weir_pci {
 	struct delayed_work watchdog;
 	/* The function has stopped answering. Only a reset clears this. */
 	bool gone;
+
+	struct notifier_block pm_notifier;
+	/*
+	 * Protects @pauses and @ib_name, and is held while the RDMA device is removed
+	 * or added for a pause. It nests inside the device lock, and outside RTNL.
+	 */
+	struct mutex pause_lock;
+	unsigned int pauses;			/* enum weir_pci_pause */
+	char ib_name[IB_DEVICE_NAME_MAX];	/* before the pause, or empty */
 
 	/* NAPI owns both rings, but for the head of @tx, which the queue's lock does. */
 	struct napi_struct napi;

@@ -81,3 +81,32 @@ add_spare_link()
 	rdma link add rxe0 type rxe netdev eth1
 	eventually port_is rxe0 ACTIVE
 }
+
+# The controller goes with its connection.
+connect_once()
+{
+	nvme_connect "$SERVER_IP" --nr-io-queues=2 --queue-size=16 --ctrl-loss-tmo=0
+}
+
+# strike CMD...: under load, and with a process that waits for work to complete.
+strike()
+{
+	connect_once
+	start_load
+	defer stop_load
+	serve_program "server_said ready" "$TOOLS/pending" weir0
+	"$@"
+	# NVMe lets go of its controller only when its queues have drained.
+	eventually not compgen -G '/sys/class/nvme/nvme*' >/dev/null
+	says "$(server_output)" "all flushed"
+}
+
+function_works()
+{
+	eventually link_exists weir0
+	eventually port_is weir0 ACTIVE
+	ping -c 1 -w 30 "$SERVER_IP" >/dev/null
+	connect_once
+	defer nvme_disconnect
+	exchange "$MIB"
+}
