@@ -62,11 +62,12 @@ EXPORT_SYMBOL_GPL(rdma_cc_target_init);
 void rdma_cc_target_destroy(struct rdma_cc_target *target)
 {
 	struct rdma_cc_naming *naming, *next;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&rdma_cc_namings_lock);
-
+	spin_lock_irqsave(&rdma_cc_namings_lock, flags);
 	list_for_each_entry_safe(naming, next, &target->namings, node)
 		rdma_cc_naming_free(naming);
+	spin_unlock_irqrestore(&rdma_cc_namings_lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdma_cc_target_destroy);
 
@@ -132,18 +133,20 @@ int rdma_cc_count(struct rdma_cc_target *target, const struct ib_send_wr *wr,
 {
 	bool wait = wr->opcode == IB_WR_CQE_WAIT;
 	u64 count = wait ? cqe_wait_wr(wr)->cq_count : wqe_enable_wr(wr)->wqe_count;
+	unsigned long flags;
 
 	/* It is a negative number of a consumer that keeps its counts signed. */
 	if (count > S32_MAX)
 		return -EINVAL;
 
-	guard(spinlock_irqsave)(&target->lock);
-
+	spin_lock_irqsave(&target->lock, flags);
 	if (!wait) {
 		u64 uncommitted = target->posted - target->base;
 
-		if (count > uncommitted)
+		if (count > uncommitted) {
+			spin_unlock_irqrestore(&target->lock, flags);
 			return -EINVAL;
+		}
 		count = count ?: uncommitted;
 	}
 
@@ -152,6 +155,7 @@ int rdma_cc_count(struct rdma_cc_target *target, const struct ib_send_wr *wr,
 	target->high = max(target->high, count);
 	if (wr->send_flags & IB_SEND_WAIT_EN_LAST)
 		rdma_cc_commit(target);
+	spin_unlock_irqrestore(&target->lock, flags);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdma_cc_count);
@@ -180,6 +184,7 @@ int rdma_cc_sequence_count(struct rdma_cc_sequence *seq, struct rdma_cc_target *
 			   const struct ib_send_wr *wr, struct rdma_cc_threshold *threshold)
 {
 	struct rdma_cc_naming *naming;
+	unsigned long flags;
 	int err;
 
 	if (xa_load(&seq->namings, target->id))
@@ -191,13 +196,13 @@ int rdma_cc_sequence_count(struct rdma_cc_sequence *seq, struct rdma_cc_target *
 	naming->seq = seq;
 	naming->target = target;
 
-	guard(spinlock_irqsave)(&rdma_cc_namings_lock);
-
+	spin_lock_irqsave(&rdma_cc_namings_lock, flags);
 	list_add(&naming->node, &target->namings);
 	err = xa_insert(&seq->namings, target->id, naming, GFP_ATOMIC) ?:
 	      rdma_cc_count(target, wr, threshold);
 	if (err)
 		rdma_cc_naming_free(naming);
+	spin_unlock_irqrestore(&rdma_cc_namings_lock, flags);
 	return err;
 }
 EXPORT_SYMBOL_GPL(rdma_cc_sequence_count);
@@ -205,19 +210,20 @@ EXPORT_SYMBOL_GPL(rdma_cc_sequence_count);
 static void rdma_cc_sequence_end(struct rdma_cc_sequence *seq, bool commit)
 {
 	struct rdma_cc_naming *naming;
-	unsigned long id;
+	unsigned long flags, id;
 
-	guard(spinlock_irqsave)(&rdma_cc_namings_lock);
-
+	spin_lock_irqsave(&rdma_cc_namings_lock, flags);
 	xa_for_each(&seq->namings, id, naming) {
 		if (commit) {
-			guard(spinlock)(&naming->target->lock);
+			spin_lock(&naming->target->lock);
 			rdma_cc_commit(naming->target);
+			spin_unlock(&naming->target->lock);
 		}
 		rdma_cc_naming_free(naming);
 	}
 	/* A store that had no memory may have left empty nodes. */
 	xa_destroy(&seq->namings);
+	spin_unlock_irqrestore(&rdma_cc_namings_lock, flags);
 }
 
 /**

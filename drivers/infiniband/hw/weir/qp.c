@@ -272,8 +272,9 @@ void weir_ib_qp_forget_work(struct weir_ib_qp *qp)
 	weir_ib_wq_forget(&qp->sq);
 	weir_ib_wq_forget(&qp->rq);
 
-	guard(spinlock_irq)(&qp->sq.lock);
+	spin_lock_irq(&qp->sq.lock);
 	rdma_cc_sequence_clear(&qp->sequence);
+	spin_unlock_irq(&qp->sq.lock);
 }
 
 int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
