@@ -74,7 +74,7 @@ count_objects()
 		end_trace()
 		for (caller in live)
 			print "objects", caller, live[caller]
-	}' /sys/kernel/debug/slab/{kmalloc-[0-9]*,skbuff_head_cache}/alloc_traces
+	}' /sys/kernel/debug/slab/{kmalloc-{,cg-}[0-9]*,skbuff_head_cache}/alloc_traces
 	awk -v modules="^\\\\[($CENSUS_MODULES)\\\\]\$" '$4 ~ modules { bytes[$4] += $2 }
 	END {
 		for (module in bytes)
