@@ -12,34 +12,6 @@ in_guest --timeout 900
 # Holds the counts of cases across the reboot.
 REBOOTED=/run/logs/rebooted
 
-connect()
-{
-	nvme_connect "$SERVER_IP" --nr-io-queues=2 --queue-size=16 --ctrl-loss-tmo=0
-}
-
-# strike CMD...: under load, and with a process that waits for work to complete.
-strike()
-{
-	connect
-	start_load
-	defer stop_load
-	serve_program "server_said ready" "$TOOLS/pending" weir0
-	"$@"
-	# NVMe lets go of its controller only when its queues have drained.
-	eventually not compgen -G '/sys/class/nvme/nvme*' >/dev/null
-	says "$(server_output)" "all flushed"
-}
-
-works()
-{
-	eventually link_exists weir0
-	eventually port_is weir0 ACTIVE
-	ping -c 1 -w 30 "$SERVER_IP" >/dev/null
-	connect
-	defer nvme_disconnect
-	exchange "$MIB"
-}
-
 reset_function()
 {
 	put "$(function_dir veth0)/reset" 1
@@ -67,7 +39,7 @@ welcome_back()
 when_reset()
 {
 	strictly strike reset_function
-	works
+	function_works
 }
 
 when_unplugged()
@@ -75,7 +47,7 @@ when_unplugged()
 	strictly strike unplug
 	put /sys/bus/pci/rescan 1
 	welcome_back
-	works
+	function_works
 }
 
 # set_command BITS: the low byte of the function's PCI command register.
@@ -135,13 +107,13 @@ when_killed()
 	on host start 0
 	on host plug 0
 	welcome_back
-	works
+	function_works
 }
 
 # With no shutdown, so the functions are in full flow when the machine resets.
 reboot_under_load()
 {
-	connect
+	connect_once
 	start_load
 	echo "$tap_count $tap_failures" >"$REBOOTED"
 	on host allow-reboot
@@ -160,7 +132,7 @@ fi
 read -r tap_count tap_failures <"$REBOOTED"
 prepare rm "$REBOOTED"
 prepare on host forbid-reboot
-check "the guest reboots" works
+check "the guest reboots" function_works
 check "the emulator is killed, and a new one plugged in" when_killed
 check "a soft link above it is refused, or goes down, with the reason" with_a_soft_link
 finish
