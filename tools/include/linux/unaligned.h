@@ -5,10 +5,12 @@
 #include <asm/byteorder.h>
 #include <string.h>
 
+/* clang takes the type of what memcpy() is given for a promise of alignment. */
 #define __get_unaligned(type, ptr) ({		\
+	const void *__src = (ptr);		\
 	type __value;				\
 						\
-	memcpy(&__value, ptr, sizeof(__value));	\
+	memcpy(&__value, __src, sizeof(__value)); \
 	__value;				\
 })
 
