@@ -8,7 +8,7 @@ $(error Name a directory to build in, with O=dir)
 endif
 
 TOP := ../..
-ENGINE := $(TOP)/drivers/infiniband/sw/weir/engine
+include $(TOP)/tools/lib/engine/engine.mk
 
 PKG_CONFIG ?= pkg-config
 prefix ?= /usr
@@ -24,17 +24,12 @@ endif
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wno-unused-parameter $(WERROR)
-EMU_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(TOP)/tools/include \
-	-I$(TOP)/include -I$(ENGINE)/.. $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
-COMPILE = $(CC) $(EMU_FLAGS) -fno-strict-aliasing $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
-	-MMD -MP -c -o $@ $<
+EMU_FLAGS := -I. $(ENGINE_FLAGS) -D_FILE_OFFSET_BITS=64 -DWEIR_VECTOR_CRC \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+COMPILE = $(CC) $(EMU_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-SOURCES := $(wildcard *.c)
-OBJECTS := $(SOURCES:%.c=$(O)/%.o) \
-	$(patsubst $(ENGINE)/%.c,$(O)/engine/%.o,$(wildcard $(ENGINE)/*.c))
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
-OBJECTS += $(O)/clmul.o
-endif
+SOURCES := $(wildcard $(TOP)/tools/emu/*.c)
+OBJECTS := $(call objects,$(O),$(SOURCES) $(ENGINE_SOURCES) $(CLMUL_SOURCES))
 
 .PHONY: all install uninstall check
 
@@ -43,15 +38,11 @@ all: $(O)/weir-emu
 $(O)/weir-emu: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
-$(O)/engine/%.o: $(ENGINE)/%.c Makefile
+$(O)/%.o: $(TOP)/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE)
 
-$(O)/clmul.o: $(ENGINE)/../clmul.S Makefile
-	@mkdir -p $(@D)
-	$(COMPILE)
-
-$(O)/%.o: %.c Makefile
+$(O)/%.o: $(TOP)/%.S Makefile
 	@mkdir -p $(@D)
 	$(COMPILE)
 
@@ -66,7 +57,7 @@ uninstall:
 check: all
 	sparse -Wsparse-error $(EMU_FLAGS) '-D__atomic_load_n(p, order)=(*(p))' \
 		'-D__atomic_store_n(p, value, order)=(*(p) = (value))' \
-		'-D__builtin_cpu_supports(feature)=1' $(SOURCES)
+		'-D__builtin_cpu_supports(feature)=1' $(SOURCES) $(TOP)/tools/lib/engine/crc.c
 	! groff -man -ww -z weir-emu.1 2>&1 | grep .
 
 -include $(OBJECTS:.o=.d)

@@ -13,7 +13,7 @@
 #include <net/ethernet.h>
 #include <poll.h>
 
-#include "engine/hca.h"
+#include "engine/engine.h"
 
 #define EMU_SECOND		1000000000ULL
 /* A deadline that never comes, and one that has passed */

@@ -131,7 +131,7 @@ static bool emu_bar_access_valid(u32 offset, u32 len)
 static void emu_hca_write(u32 reg, u32 value)
 {
 	weir_hca_write(emu.hca, reg, value);
-	if (reg == WEIR_REG_CMDQ_KICK && !emu.hca->cmd_index &&
+	if (reg == WEIR_REG_CMDQ_KICK && !weir_hca_nr_commands(emu.hca) &&
 	    weir_hca_read(emu.hca, WEIR_REG_STATUS) == WEIR_STATUS_READY)
 		emu_complain("the first command is not there; does the memory have share=on?");
 }

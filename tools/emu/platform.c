@@ -70,7 +70,7 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 	*task = (struct weir_task) { .fn = fn };
 }
 
-void weir_task_init_fine(struct weir_task *task, void (*fn)(struct weir_task *task))
+void weir_task_init_hres(struct weir_task *task, void (*fn)(struct weir_task *task))
 {
 	weir_task_init(task, fn);
 }
@@ -97,12 +97,12 @@ void weir_task_schedule_at(struct weir_task *task, u64 when)
 	weir_heap_add(&timers, &task->timer);
 }
 
-bool weir_task_at_home(const struct weir_task *task)
+bool weir_task_is_local(const struct weir_task *task)
 {
 	return true;
 }
 
-void weir_task_move_here(struct weir_task *task)
+void weir_task_bind_here(struct weir_task *task)
 {
 }
 

@@ -5,7 +5,6 @@
  */
 
 #include "emu.h"
-#include "engine/wire.h"
 
 #define EMU_HEADROOM		(WEIR_ETH_OVERHEAD + WEIR_MAX_NET_HEADER)
 #define EMU_VLAN_SIZE		4
@@ -34,7 +33,7 @@ struct emu_gather {
 /* From the function to itself */
 static struct emu_frames loop;
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	if (!buf->reserved)
 		buf->reserved = emu_frame_get();
@@ -58,7 +57,7 @@ void weir_tx_buf_discard(struct weir_tx_buf *buf)
 }
 
 /* The supply of frames paces senders. */
-bool weir_plat_crowded(struct weir_plat *plat)
+bool weir_plat_backlogged(struct weir_plat *plat)
 {
 	return false;
 }
@@ -78,7 +77,7 @@ static u8 *emu_frame_push(struct emu_frame *frame, const void *header, u32 len)
 static u32 emu_ethernet_header(u8 *header, const struct weir_burst *burst, const u8 *dmac,
 			       u8 priority)
 {
-	const struct weir_gid_attr *source = weir_gid_find(emu.hca, burst->gid_index);
+	const struct weir_gid_attr *source = weir_hca_gid(emu.hca, burst->gid_index);
 	bool ipv4 = weir_net_is_ipv4(burst->header_len);
 	u8 *type = header + EMU_ETHERTYPE;
 	u8 to[WEIR_GID_SIZE];
@@ -182,7 +181,7 @@ static u16 emu_gid_vlan(const struct weir_gid_attr *attr)
 static bool emu_gid_takes(u32 index, const struct emu_packet *pkt, const u8 *dest,
 			  const u8 *dmac)
 {
-	const struct weir_gid_attr *attr = weir_gid_find(emu.hca, index);
+	const struct weir_gid_attr *attr = weir_hca_gid(emu.hca, index);
 
 	if (!attr || emu_gid_vlan(attr) != pkt->vlan ||
 	    weir_gid_is_ipv4(attr->gid) != weir_net_is_ipv4(pkt->header_len))
@@ -253,14 +252,14 @@ void emu_roce_input(struct emu_frame **frames, u32 count)
 		if (!emu_packet_parse(&pkt, *frames) || !emu_packet_is_ours(&pkt, *frames)) {
 			/* The engine's own packet may have outlived its GID. */
 			if ((*frames)->loopback)
-				weir_count(emu.hca, WEIR_CNT_RX_UNKNOWN_ADDRESS);
+				weir_plat_count(&emu.plat, WEIR_CNT_RX_UNKNOWN_ADDRESS, 1);
 			else
 				emu_ether_receive(*frames);
 		} else if (weir_net_check(pkt.header, pkt.header_len, &pkt.len, &fault)) {
 			emu_gather_add(&gather, &pkt, (*frames)->loopback);
 		} else {
-			weir_count(emu.hca, WEIR_CNT_RX_PACKETS);
-			weir_count(emu.hca, fault);
+			weir_plat_count(&emu.plat, WEIR_CNT_RX_PACKETS, 1);
+			weir_plat_count(&emu.plat, fault, 1);
 		}
 	}
 	emu_gather_flush(&gather);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The emulator as the engine's host; see engine/platform.h. It has one thread,
+ * The emulator as the engine's host; see engine/base/platform.h. It has one thread,
  * so nothing needs a lock or a grace period.
  */
 #ifndef WEIR_PLAT_H
@@ -33,10 +33,13 @@ struct weir_rcu {};
 #define weir_read_unlock(l)		((void)(l))
 #define weir_write_lock(l)		((void)(l))
 #define weir_write_unlock(l)		((void)(l))
+#define weir_assert_held(l)		((void)(l))
+#define weir_assert_read_held(l)	((void)(l))
+#define weir_assert_write_held(l)	((void)(l))
+#define weir_assert_data_path()		((void)0)
+#define weir_plat_ready(...)		true
 #define weir_rcu_deref(ptr)		(ptr)
 #define weir_free_rcu(obj, ...)		weir_free(obj)
-
-#include "engine/heap.h"
 
 struct weir_task {
 	void (*fn)(struct weir_task *task);

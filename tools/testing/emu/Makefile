@@ -7,11 +7,11 @@ include ../program.mk
 
 CFLAGS ?= -g
 # The linker drops what only the simulator can run. ASan's library prints stacks.
-TEST_CFLAGS += -D_GNU_SOURCE -ffunction-sections -Wno-missing-field-initializers
+TEST_CFLAGS += -ffunction-sections -Wno-missing-field-initializers
 TEST_LDFLAGS := -Wl,--gc-sections -fsanitize=address
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c cases/*.c))) \
-	$(patsubst %,$(O)/sim/%.o,buffer check driver fixture peer work)
+OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)) \
+	$(addprefix $(SIM)/,buffer check driver fixture peer work))
 
 $(O)/weir-emu-test: $(OBJECTS)
 	$(CC) $(TEST_LDFLAGS) $(CFLAGS) -o $@ $^

@@ -4,7 +4,7 @@
 
 function row(file,   i)
 {
-	printf "%-12s %6d", file, lines[file]
+	printf "%-18s %6d", file, lines[file]
 	for (i = 1; i <= runs + 1; i++)
 		printf " %7.1f%%", 100 * ran[file, (i > runs ? "all" : i)] / lines[file]
 	print missed[file]
@@ -30,7 +30,7 @@ FNR == 1 {
 
 $1 == "SF" {
 	file = $0
-	sub(".*/", "", file)
+	sub(".*/engine/", "", file)
 }
 
 $1 == "DA" && !((file, $2) in known) {
@@ -47,7 +47,7 @@ $1 == "DA" && $3 > 0 {
 }
 
 END {
-	printf "%-12s %6s", "file", "lines"
+	printf "%-18s %6s", "file", "lines"
 	for (i = 1; i <= runs; i++)
 		printf " %8s", names[i]
 	printf " %8s %s\n", "all", "lines that never ran"

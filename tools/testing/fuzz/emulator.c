@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "emulated.h"
-#include "engine/wire.h"
+#include "engine/engine.h"
 
 /* The loop's two halves are private to the program's main file. */
 int emu_main(int argc, char **argv);

@@ -29,9 +29,14 @@ u32 packet_range(const u8 *data, struct packet_fields at)
 }
 
 /* The PSN that @qp waits for. */
-u32 packet_live_psn(const struct weir_qp *qp, u8 opcode)
+u32 packet_live_psn(struct weir_qp *qp, u8 opcode)
 {
-	return weir_wire_flags(opcode) & WEIR_PKT_RESPONSE ? qp->req.una : qp->resp.psn;
+	struct weir_qp_attr attr = {};
+
+	if (weir_wire_flags(opcode) & WEIR_PKT_RESPONSE && qp->type == WEIR_QPT_RC)
+		return to_weir_rc(qp)->req.snd_una;
+	qp->transport->query(qp, &attr);
+	return le32_to_cpu(attr.rq_psn);
 }
 
 /* To the bits of @mask in a big-endian word. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How the engine's host differs from the usual one, on either platform. */
-#include "engine/wire.h"
+#include "engine/engine.h"
 #include "fuzz.h"
 
 /* The page list of one region could take 512 MiB, and seconds. */

@@ -395,7 +395,7 @@ static void play_header(struct record *rec)
 
 static void packet_aim(u8 *data, u32 len, const struct drv_qp *qp, const struct packet_plan *plan)
 {
-	const struct weir_qp *live = weir_qp_find(dev_a->host->hca, qp->number);
+	struct weir_qp *live = weir_qp_find(dev_a->host->hca, qp->number);
 	struct packet_fields at = packet_fields(data, len);
 	u64 addr;
 

@@ -94,16 +94,12 @@ static u8 chance_of(u32 permille)
 /* The first is recorded even if all is well, to give mutations something to change. */
 static void add_faults(void)
 {
-	const struct weir_tuning *tuning = &dev_a->host->hca->tuning;
 	const struct faults now = {
-		.paths_off = (tuning->bursts ? 0 : FAST_BURSTS) |
-			     (tuning->batch_sends ? 0 : FAST_BATCH_SENDS) |
-			     (tuning->same_host ? 0 : FAST_SAME_HOST) |
-			     (tuning->adaptive ? 0 : FAST_ADAPTIVE) | (tuning->ecn ? 0 : FAST_ECN),
+		.paths_off = dev_a->host->paths_off,
 		.alloc_countdown = sim_faults.alloc_countdown,
 		.tx_buffer = chance_of(sim_faults.tx_buffer),
 		.trylock = chance_of(sim_faults.trylock),
-		.crowded = chance_of(sim_faults.crowded),
+		.backlogged = chance_of(sim_faults.backlogged),
 		.refuse = sim_net.refuse,
 		.loss = chance_of(sim_net.loss),
 		.duplicate = chance_of(sim_net.duplicate),
@@ -265,7 +261,7 @@ static void add_qp(u32 slot, const struct weir_qp *qp)
 /* The slot that has a QP like this one, of either device, in the state that it has now. */
 static u32 slot_for(struct weir_hca *hca, u32 number)
 {
-	const struct weir_qp *qp = weir_qp_find(hca, number);
+	struct weir_qp *qp = weir_qp_find(hca, number);
 	u32 i = 0, state;
 
 	add_time(&packets, PACKETS_TIME, &packets_time, 2 * SLACK);
@@ -317,7 +313,7 @@ static enum target target_like(const struct weir_mr *mr)
 static void packet_loosen(struct weir_hca *hca, u8 *data, u32 len, struct packet_plan *plan)
 {
 	u32 number = get_unaligned_be32(data + BTH_QP) & WEIR_NUMBER_MASK;
-	const struct weir_qp *qp = weir_qp_find(hca, number);
+	struct weir_qp *qp = weir_qp_find(hca, number);
 	struct packet_fields at = packet_fields(data, len);
 	const struct weir_mr *mr = NULL;
 	u64 offset;

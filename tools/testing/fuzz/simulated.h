@@ -3,8 +3,8 @@
 #ifndef FUZZ_SIMULATED_H
 #define FUZZ_SIMULATED_H
 
-#include "engine/mr.h"
-#include "engine/qp.h"
+#include "engine/internal.h"
+#include "engine/rc/rc.h"
 #include "fuzz.h"
 #include "peer.h"
 
@@ -16,7 +16,7 @@ struct faults {
 	u8 alloc_countdown;
 	u8 tx_buffer;
 	u8 trylock;
-	u8 crowded;
+	u8 backlogged;
 	u8 refuse;
 	u8 loss;
 	u8 duplicate;
@@ -114,7 +114,7 @@ struct packet_fields {
 
 struct packet_fields packet_fields(const u8 *data, u32 len);
 u32 packet_range(const u8 *data, struct packet_fields at);
-u32 packet_live_psn(const struct weir_qp *qp, u8 opcode);
+u32 packet_live_psn(struct weir_qp *qp, u8 opcode);
 void packet_add(u8 *field, u32 value, u32 mask);
 
 /* device.c. Bit 0 of the argument picks the device, unless that picks memory. */

@@ -10,34 +10,27 @@ include ../program.mk
 
 CC := $(CROSS_COMPILE)gcc
 CFLAGS ?= -O1 -g
-TEST_CFLAGS += -fno-omit-frame-pointer -iquote $(ENGINE)/..
+TEST_CFLAGS += -fno-omit-frame-pointer
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c chaos/*.c)) $(ENGINE_OBJECTS)
+OBJECTS := $(call objects,$(O),$(wildcard $(addprefix $(HERE)/,*.c tests/*.c chaos/*.c)) \
+	$(ENGINE_SOURCES) $(CLMUL_SOURCES))
 
 # tests/chains.c counts the engine's work.
-$(ENGINE_OBJECTS): TEST_CFLAGS += -fsanitize-coverage=trace-pc
+$(O)/$(SOFT)/%.o: TEST_CFLAGS += -fsanitize-coverage=trace-pc
 
 ifeq ($(CROSS_COMPILE),)
 TEST_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS := -lm -lz
 else
-OBJECTS += $(O)/bare/libraries.o
+OBJECTS += $(call objects,$(O),$(HERE)/bare/libraries.c)
 LIBS := -static -lm
 export SIM_COMMAND := $(EMULATOR) $(O)/weir-sim
-endif
-
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
-OBJECTS += $(O)/clmul.o
 endif
 
 .PHONY: check check-long
 
 $(O)/weir-sim: $(OBJECTS)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
-
-$(O)/clmul.o: $(ENGINE)/../clmul.S Makefile
-	@mkdir -p $(@D)
-	$(CC) -I$(TOP)/tools/include -MMD -MP -c -o $@ $<
 
 check: $(O)/weir-sim
 	$(EMULATOR) $< -b

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The engine's host, which holds it to the rules of engine/platform.h. */
+/* The engine's host, which holds it to the rules of engine/base/platform.h. */
 #include <stdlib.h>
-#include <zlib.h>
 
-#include "engine/hca.h"
+#include "engine/engine.h"
 
 #define SIM_MAX_HOSTS		8
 #define SIM_MAX_LOCKS		4
@@ -186,15 +185,9 @@ u64 weir_now(void)
 	return sim_now();
 }
 
-u32 weir_crc(u32 crc, const void *data, u32 len)
+bool weir_plat_ready(struct weir_plat *plat, u64 addr)
 {
-	CHECK_EQ(context, SIM_DATA);
-	return ~crc32(~crc, data, len);
-}
-
-u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
-{
-	return weir_crc(crc, memcpy(dst, src, len), len);
+	return !sim_faults.not_ready || !sim_chance(sim_faults.not_ready);
 }
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
@@ -247,7 +240,7 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 }
 
 /* Every timer here keeps nanoseconds. */
-void weir_task_init_fine(struct weir_task *task,
+void weir_task_init_hres(struct weir_task *task,
 			 void (*fn)(struct weir_task *task))
 {
 	weir_task_init(task, fn);
@@ -268,12 +261,12 @@ void weir_task_schedule_at(struct weir_task *task, u64 when)
 		sim_timer_set(&task->timer, when);
 }
 
-bool weir_task_at_home(const struct weir_task *task)
+bool weir_task_is_local(const struct weir_task *task)
 {
 	return task->cpu == this_cpu;
 }
 
-void weir_task_move_here(struct weir_task *task)
+void weir_task_bind_here(struct weir_task *task)
 {
 	task->cpu = this_cpu;
 }
@@ -325,7 +318,7 @@ struct weir_plat *sim_host_find(const u8 *gid, u16 *gid_index)
 		for (i = 0; i < nr_hosts; i++) {
 			const struct weir_gid_attr *attr;
 
-			attr = weir_gid_find(hosts[i]->hca, index);
+			attr = weir_hca_gid(hosts[i]->hca, index);
 			if (attr && !memcmp(attr->gid, gid, WEIR_GID_SIZE)) {
 				*gid_index = index;
 				return hosts[i];

@@ -7,7 +7,7 @@
  */
 #include <stdlib.h>
 
-#include "engine/qp.h"
+#include "engine/engine.h"
 
 #define SIM_WIRE_LATENCY	(5 * USEC)
 /* Each CPU has its own queue to the wire, so one can overtake another. */
@@ -205,7 +205,7 @@ static void sim_transmit(struct sim_packet *pkt)
 	pkt->sender->last_arrival = max(pkt->sender->last_arrival, pkt->arrival.when);
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	CHECK(buf->count < SIM_BURST && len <= WEIR_MAX_PACKET);
 	sim_packet_free(buf->reserved);
@@ -279,9 +279,9 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 	return sim_send(plat, buf, burst);
 }
 
-bool weir_plat_crowded(struct weir_plat *plat)
+bool weir_plat_backlogged(struct weir_plat *plat)
 {
-	return sim_faults.crowded && sim_chance(sim_faults.crowded);
+	return sim_faults.backlogged && sim_chance(sim_faults.backlogged);
 }
 
 void weir_route_release(struct weir_route *route)

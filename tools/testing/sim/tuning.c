@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The switches of the fast paths, for the host on threads too. */
-#include "engine/hca.h"
+#include "engine/engine.h"
 
 /* Turn these of the fast paths on or off, before any QP is connected. */
 void sim_host_tune(struct weir_plat *host, u32 paths, bool on)
 {
-	struct weir_tuning *tuning = &host->hca->tuning;
-	bool *switches[] = {
-		&tuning->bursts, &tuning->batch_sends, &tuning->same_host,
-		&tuning->adaptive, &tuning->ecn,
-	};
-	u32 i;
+	u32 off = on ? host->paths_off & ~paths : host->paths_off | paths;
 
-	static_assert(ARRAY_SIZE(switches) * sizeof(bool) == sizeof(*tuning));
-	static_assert(BIT(ARRAY_SIZE(switches)) - 1 == FAST_ALL);
-	for (i = 0; i < ARRAY_SIZE(switches); i++)
-		if (paths & BIT(i))
-			*switches[i] = on;
+	host->paths_off = off;
+	weir_hca_tune(host->hca, &(struct weir_tuning) {
+		.bursts = !(off & FAST_BURSTS),
+		.batch_sends = !(off & FAST_BATCH_SENDS),
+		.same_host = !(off & FAST_SAME_HOST),
+		.adaptive = !(off & FAST_ADAPTIVE),
+		.ecn = !(off & FAST_ECN),
+	});
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The random network of the property tests. */
-#include "engine/qp.h"
+#include "engine/rc/rc.h"
 #include "test.h"
 
 #define MAX_SPARED	16
@@ -23,7 +23,8 @@ bool weather_may_harm(void)
 	for (i = 0; i < nr_spared; i++) {
 		struct weir_qp *qp = weir_qp_find(spared[i]->dev->host->hca, spared[i]->number);
 
-		if (qp && weir_qp_is_sending(qp) && qp->req.retries >= UNLUCKY_RETRIES)
+		if (qp && qp->type == WEIR_QPT_RC && weir_qp_is_sending(qp) &&
+		    to_weir_rc(qp)->req.retries >= UNLUCKY_RETRIES)
 			return false;
 	}
 	return true;
@@ -45,7 +46,7 @@ void weather_begin(void)
 	sim_net.split = sim_chance(500) ? sim_range(0, 1000) : 0;
 	sim_net.delay = sim_range(0, 100 * USEC);
 	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
-	sim_faults.crowded = sim_chance(200) ? sim_range(1, 500) : 0;
+	sim_faults.backlogged = sim_chance(200) ? sim_range(1, 500) : 0;
 	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
 	sim_faults.trylock = sim_chance(300) ? sim_range(1, 500) : 0;
 	sim_net.mark = sim_chance(300) ? sim_range(1, sim_chance(500) ? 50 : 1000) : 0;

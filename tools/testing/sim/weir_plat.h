@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The simulator as the engine's host; see engine/platform.h. */
+/* The simulator as the engine's host; see engine/base/platform.h. */
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
@@ -10,6 +10,7 @@
 
 struct weir_plat {
 	struct weir_hca *hca;
+	u32 paths_off;		/* FAST_* */
 	u64 counters[WEIR_NR_COUNTERS];
 	u32 interrupts[SIM_VECTORS];
 	u64 queue_empty_at;
@@ -17,6 +18,7 @@ struct weir_plat {
 };
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n);
+bool weir_plat_ready(struct weir_plat *plat, u64 addr);
 
 /* There is one thread, so a lock only checks how it is used. */
 struct weir_lock {
@@ -44,6 +46,16 @@ struct weir_rwlock {
 #define weir_read_unlock(l)	weir_unlock(&(l)->lock)
 #define weir_write_lock(l)	weir_lock(&(l)->lock)
 #define weir_write_unlock(l)	weir_unlock(&(l)->lock)
+
+#define weir_assert_held(l)		CHECK((l)->holders)
+#define weir_assert_read_held(l)	weir_assert_held(&(l)->lock)
+#define weir_assert_write_held(l)	sim_assert_exclusive(&(l)->lock)
+#define weir_assert_data_path()		CHECK_EQ(sim_context(), SIM_DATA)
+
+static inline void sim_assert_exclusive(const struct weir_lock *lock)
+{
+	CHECK(lock->holders && !lock->shared);
+}
 
 struct weir_task {
 	void (*fn)(struct weir_task *task);

@@ -8,14 +8,12 @@ include ../program.mk
 CFLAGS ?= -O1 -g
 # It would not see a copy that is inlined. Its warning is of virt_mb(), with which
 # nothing hands data over. The linker drops what only the simulator can run.
-TEST_CFLAGS += -D_GNU_SOURCE -pthread -fsanitize=thread -fno-builtin -Wno-tsan \
-	-ffunction-sections -iquote $(ENGINE)/..
+TEST_CFLAGS += -pthread -fsanitize=thread -fno-builtin -Wno-tsan -ffunction-sections
 # Its shadow memory does not fit every random layout. A container may refuse this.
 FIXED_LAYOUT = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c tests/*.c)) \
-	$(patsubst %,$(O)/sim/%.o,access atomic buffer check driver fixture main tuning work) \
-	$(ENGINE_OBJECTS)
+OBJECTS := $(call objects,$(O),$(wildcard $(HERE)/*.c $(HERE)/tests/*.c) $(ENGINE_SOURCES) \
+	$(addprefix $(SIM)/,access atomic buffer check driver fixture main tuning work))
 
 .PHONY: check check-long
 

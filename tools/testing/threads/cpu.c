@@ -5,7 +5,7 @@
  */
 #include <time.h>
 
-#include "engine/platform.h"
+#include "engine/engine.h"
 
 #define TICK		MSEC
 
@@ -186,7 +186,7 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 }
 
 /* Every timer here keeps ticks. */
-void weir_task_init_fine(struct weir_task *task, void (*fn)(struct weir_task *task))
+void weir_task_init_hres(struct weir_task *task, void (*fn)(struct weir_task *task))
 {
 	weir_task_init(task, fn);
 }
@@ -215,12 +215,12 @@ void weir_task_schedule_at(struct weir_task *task, u64 when)
 	pthread_mutex_unlock(&task->base->timer_lock);
 }
 
-bool weir_task_at_home(const struct weir_task *task)
+bool weir_task_is_local(const struct weir_task *task)
 {
 	return task->cpu == this_cpu;
 }
 
-void weir_task_move_here(struct weir_task *task)
+void weir_task_bind_here(struct weir_task *task)
 {
 	WRITE_ONCE(task->cpu, this_cpu);
 }

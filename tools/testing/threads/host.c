@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The two hosts, as the engine and the simulator's driver see them. */
 #include <stdlib.h>
-#include <zlib.h>
 
-#include "engine/hca.h"
+#include "engine/engine.h"
 
 static struct weir_plat *hosts[2];
 static u32 nr_hosts;
@@ -36,16 +35,6 @@ void weir_rwlock_init(struct weir_rwlock *lock)
 u32 weir_random(void)
 {
 	return sim_random();
-}
-
-u32 weir_crc(u32 crc, const void *data, u32 len)
-{
-	return ~crc32(~crc, data, len);
-}
-
-u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
-{
-	return weir_crc(crc, memcpy(dst, src, len), len);
 }
 
 u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)

@@ -2,7 +2,7 @@
 /* A wire between two hosts. A burst stays whole, and is a job for the CPU of its flow. */
 #include <stdlib.h>
 
-#include "engine/hca.h"
+#include "engine/engine.h"
 
 struct parcel {
 	struct job job;
@@ -27,7 +27,7 @@ static void parcel_free(struct parcel *parcel)
 	atomic_fetch_sub_explicit(&nr_parcels, 1, memory_order_release);
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	u8 **room;
 
@@ -67,7 +67,7 @@ static void arrive(struct job *job)
 
 	/* Both hosts have the same families of address at the same indices. */
 	rcu_enter();
-	if (weir_gid_find(hca, buf.parcel->burst.gid_index))
+	if (weir_hca_gid(hca, buf.parcel->burst.gid_index))
 		weir_hca_receive(hca, &buf.parcel->burst, &buf);
 	rcu_leave();
 	parcel_free(buf.parcel);
@@ -108,7 +108,7 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 	return send_to(plat, buf, burst);
 }
 
-bool weir_plat_crowded(struct weir_plat *plat)
+bool weir_plat_backlogged(struct weir_plat *plat)
 {
 	return sim_chance(mishaps);
 }

@@ -2,7 +2,7 @@
 /* Deferred freeing. A reader writes only a word of its own, and so waits for nobody. */
 #include <semaphore.h>
 
-#include "engine/platform.h"
+#include "engine/engine.h"
 
 #define MAX_READERS	32
 

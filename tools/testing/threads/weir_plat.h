@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Threads as the engine's host; see engine/platform.h. Whatever orders two threads
+ * Threads as the engine's host; see engine/base/platform.h. Whatever orders two threads
  * here could hide a race, so this orders only what the kernel does.
  */
 #ifndef WEIR_PLAT_H
@@ -20,6 +20,7 @@
 struct weir_plat {
 	struct weir_hca *hca;
 	struct weir_plat *other;	/* at the far end of its wire */
+	u32 paths_off;			/* FAST_* */
 	u64 counters[WEIR_NR_COUNTERS];
 	u32 interrupts[SIM_VECTORS];
 };
@@ -50,6 +51,14 @@ void weir_rwlock_init(struct weir_rwlock *lock);
 #define weir_read_unlock(l)	pthread_rwlock_unlock(&(l)->rw)
 #define weir_write_lock(l)	pthread_rwlock_wrlock(&(l)->rw)
 #define weir_write_unlock(l)	pthread_rwlock_unlock(&(l)->rw)
+
+/* ThreadSanitizer finds what these would. */
+#define weir_assert_held(l)		((void)(l))
+#define weir_assert_read_held(l)	((void)(l))
+#define weir_assert_write_held(l)	((void)(l))
+#define weir_assert_data_path()		((void)0)
+
+#define weir_plat_ready(...)		true
 
 /* Something for a CPU to do. */
 struct job {

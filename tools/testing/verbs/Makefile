@@ -10,10 +10,10 @@ $(error Name the provider's build directory, with PROVIDER=dir)
 endif
 
 CFLAGS ?= -Og -g
-TEST_CFLAGS += -D_GNU_SOURCE -pthread -Wno-missing-field-initializers \
+TEST_CFLAGS += -pthread -Wno-missing-field-initializers \
 	-DPROGRAM_PATH='"$(O)/weir-verbs-test"' -I$(PROVIDER)/include -I$(TOP)/include/uapi
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c cases/*.c)))
+OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)))
 
 $(O)/weir-verbs-test: $(OBJECTS)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ -L$(PROVIDER)/lib -lweir -lrdmacm -libverbs

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-# The engine finds <weir_plat.h> here.
+# The engine finds <weir_plat.h> and its own folders here.
 subdir-ccflags-y += -I$(src)
 
 obj-$(CONFIG_RDMA_WEIR_SOFT) += weir_soft.o
@@ -8,8 +8,15 @@ obj-$(CONFIG_RDMA_WEIR_SOFT) += weir_soft.o
 weir_soft-y := bus.o crc.o gid.o irq.o link.o platform.o rx.o socket.o stack.o trace.o \
 	tx.o
 weir_soft-$(CONFIG_X86_64) += clmul.o
-weir_soft-y += $(addprefix engine/, ack.o cmd.o cq.o cross.o cursor.o direct.o dma.o \
-	eq.o group.o hca.o heap.o ip.o mr.o mw.o pace.o port.o qp.o qp_attr.o reply.o \
-	request.o respond.o rx.o srq.o table.o tx.o ud.o wire.o wq.o)
+weir_soft-y += $(addprefix engine/, cmd.o hca.o port.o qp_attr.o qp_life.o rx.o \
+	$(addprefix rc/, cong.o direct.o rc.o req_input.o req_output.o resp_input.o \
+		resp_output.o retransmit.o) \
+	uc/uc.o ud/mcast.o ud/ud.o \
+	$(addprefix exec/, cross.o inbound.o outbound.o segment.o) \
+	qp/qp.o \
+	$(addprefix queue/, cq.o desc.o eq.o recv.o ring.o srq.o wq.o) \
+	$(addprefix mem/, cursor.o mr.o mw.o) \
+	$(addprefix wire/, burst.o ip.o packet.o) \
+	$(addprefix base/, dma.o heap.o table.o))
 
 obj-$(CONFIG_WEIR_KUNIT_TEST) += tests/

@@ -225,7 +225,7 @@ static u64 weir_link_guid(const struct net_device *netdev)
 
 	addrconf_addr_eui48((u8 *)&guid, netdev->dev_addr);
 	list_for_each_entry(link, &weir_links, node)
-		if (link->hca->guid == be64_to_cpu(guid))
+		if (link->guid == be64_to_cpu(guid))
 			return get_random_u64();
 	return be64_to_cpu(guid);
 }
@@ -282,14 +282,14 @@ static int weir_link_attach(struct weir_link *link)
 	if (weir_stack_has_hca(weir_link_carrier(link), true))
 		return -EBUSY;
 
-	link->hca = weir_hca_create(&link->plat, weir_link_guid(netdev),
-				    link->nr_lines);
+	link->guid = weir_link_guid(netdev);
+	link->hca = weir_hca_create(&link->plat, link->guid, link->nr_lines);
 	if (!link->hca) {
 		pr_err("%s: no memory for the engine\n", netdev->name);
 		return -ENOMEM;
 	}
 
-	link->hca->tuning = weir_tuning;
+	weir_hca_tune(link->hca, &weir_tuning);
 	weir_link_update(link);
 	list_add_tail(&link->node, &weir_links);
 	return 0;

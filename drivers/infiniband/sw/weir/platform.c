@@ -110,7 +110,7 @@ static void weir_task_work(struct work_struct *work)
 
 	weir_engine_enter();
 	if (unlikely(!cpu_online(READ_ONCE(task->cpu))))
-		weir_task_move_here(task);
+		weir_task_bind_here(task);
 	this_cpu_write(weir_cpus->task, task);
 	task->fn(task);
 	this_cpu_write(weir_cpus->task, NULL);
@@ -140,22 +140,22 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 	timer_setup(&task->timer, weir_task_timer, 0);
 	task->fn = fn;
 	task->cpu = raw_smp_processor_id();
-	task->fine = false;
+	task->hres = false;
 }
 
-static enum hrtimer_restart weir_task_fine_timer(struct hrtimer *timer)
+static enum hrtimer_restart weir_task_hrtimer(struct hrtimer *timer)
 {
-	weir_task_schedule(container_of(timer, struct weir_task, fine_timer));
+	weir_task_schedule(container_of(timer, struct weir_task, hrtimer));
 	return HRTIMER_NORESTART;
 }
 
-void weir_task_init_fine(struct weir_task *task,
+void weir_task_init_hres(struct weir_task *task,
 			 void (*fn)(struct weir_task *task))
 {
 	weir_task_init(task, fn);
-	hrtimer_setup(&task->fine_timer, weir_task_fine_timer, CLOCK_MONOTONIC,
+	hrtimer_setup(&task->hrtimer, weir_task_hrtimer, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS);
-	task->fine = true;
+	task->hres = true;
 }
 
 void weir_task_schedule(struct weir_task *task)
@@ -166,21 +166,21 @@ void weir_task_schedule(struct weir_task *task)
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)
 {
-	struct hrtimer *fine = &task->fine_timer;
+	struct hrtimer *timer = &task->hrtimer;
 	s64 delay = max_t(s64, when - weir_now(), 0);
 
-	if (!task->fine)
+	if (!task->hres)
 		timer_reduce(&task->timer, jiffies + nsecs_to_jiffies(delay) + 1);
-	else if (!hrtimer_is_queued(fine) || when < hrtimer_get_expires(fine))
-		hrtimer_start(fine, when, HRTIMER_MODE_ABS);
+	else if (!hrtimer_is_queued(timer) || when < hrtimer_get_expires(timer))
+		hrtimer_start(timer, when, HRTIMER_MODE_ABS);
 }
 
-bool weir_task_at_home(const struct weir_task *task)
+bool weir_task_is_local(const struct weir_task *task)
 {
 	return READ_ONCE(task->cpu) == smp_processor_id();
 }
 
-void weir_task_move_here(struct weir_task *task)
+void weir_task_bind_here(struct weir_task *task)
 {
 	WRITE_ONCE(task->cpu, smp_processor_id());
 }
@@ -189,8 +189,8 @@ void weir_task_stop(struct weir_task *task)
 {
 	disable_work_sync(&task->work);
 	disable_work_sync(&task->relay);
-	if (task->fine)
-		hrtimer_cancel(&task->fine_timer);
+	if (task->hres)
+		hrtimer_cancel(&task->hrtimer);
 	else
 		timer_shutdown_sync(&task->timer);
 }

@@ -90,7 +90,7 @@ void weir_rx_stray(struct sk_buff *skb)
 
 	link = weir_address_nearest(skb);
 	if (link)
-		weir_hca_drop(link->hca, &burst, 0, WEIR_CNT_RX_UNKNOWN_ADDRESS, 1);
+		weir_hca_drop(link->hca, &burst, WEIR_CNT_RX_UNKNOWN_ADDRESS);
 	kfree_skb_reason(skb, SKB_DROP_REASON_NO_SOCKET);
 }
 
@@ -107,7 +107,7 @@ static void weir_loop_work(struct work_struct *work)
 }
 
 /* A flood of datagrams alone does not make it so. */
-bool weir_loop_crowded(struct weir_link *link)
+bool weir_loop_backlogged(struct weir_link *link)
 {
 	return skb_queue_len_lockless(&this_cpu_ptr(link->loops)->queue) > WEIR_LOOP_LIMIT * 3 / 4;
 }

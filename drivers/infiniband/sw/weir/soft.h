@@ -13,8 +13,7 @@
 #include <linux/local_lock.h>
 #include <linux/weir/bus.h>
 
-#include "engine/hca.h"
-#include "engine/wire.h"
+#include "engine/engine.h"
 
 /*
  * No NIC may split a burst. The ICRC covers the IPv4 ID, which a NIC is free to repeat,
@@ -57,6 +56,7 @@ struct weir_link {
 	struct weir_bus bus;
 	struct weir_plat plat;
 	struct weir_hca *hca;
+	u64 guid;
 	struct weir_socket *socket;
 	struct weir_loop __percpu *loops;
 	struct weir_line *lines;
@@ -95,7 +95,7 @@ struct weir_cpu {
 	struct weir_task *task;	/* that is running */
 	bool in_engine;
 	bool in_fpu;
-	bool crowded;		/* our last burst went into a long backlog */
+	bool backlogged;		/* our last burst went into a long backlog */
 	struct page_frag frag;
 	u8 bounce[WEIR_MAX_PACKET];
 };
@@ -153,7 +153,7 @@ void weir_socket_put(struct weir_socket *socket);
 int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr);
 void weir_address_del(struct weir_bus *bus, u32 index);
 struct weir_address *weir_address_find(const struct sk_buff *skb);
-bool weir_address_turn_away(const struct in6_addr *dest, const struct weir_burst *burst);
+bool weir_address_reject(const struct in6_addr *dest, const struct weir_burst *burst);
 struct weir_link *weir_address_nearest(const struct sk_buff *skb);
 
 /* rx.c */
@@ -161,7 +161,7 @@ bool weir_rx_skb(struct sk_buff *skb);
 void weir_rx_stray(struct sk_buff *skb);
 int weir_loops_create(struct weir_link *link);
 void weir_loops_destroy(struct weir_link *link);
-bool weir_loop_crowded(struct weir_link *link);
+bool weir_loop_backlogged(struct weir_link *link);
 bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 		     const struct weir_burst *burst);
 

@@ -23,9 +23,9 @@ static bool weir_frag_has_room(struct page_frag *frag, u32 len, gfp_t gfp)
 	return skb_page_frag_refill(len, frag, gfp) && frag->offset + len <= frag->size;
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
-	gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | (vital ? __GFP_MEMALLOC : 0);
+	gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | (memalloc ? __GFP_MEMALLOC : 0);
 	struct page_frag *frag = &weir_this_cpu()->frag;
 
 	if (buf->skb) {
@@ -36,7 +36,7 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool vital)
 	} else {
 		buf->linear = len <= WEIR_LINEAR_PACKET ||
 			      !weir_frag_has_room(frag, len, gfp);
-		buf->vital = vital;
+		buf->memalloc = memalloc;
 		buf->skb = alloc_skb(WEIR_HEADROOM + (buf->linear ? len : 0), gfp);
 		if (!buf->skb)
 			return NULL;
@@ -244,14 +244,14 @@ static u32 weir_backlog(void)
  * veth and its like put what we send in this CPU's receive backlog, and drop it when
  * that is full. Many QPs could fill it before it gets a turn.
  */
-bool weir_plat_crowded(struct weir_plat *plat)
+bool weir_plat_backlogged(struct weir_plat *plat)
 {
-	if (unlikely(weir_this_cpu()->crowded)) {
+	if (unlikely(weir_this_cpu()->backlogged)) {
 		if (weir_backlog() > WEIR_LONG_BACKLOG)
 			return true;
-		weir_this_cpu()->crowded = false;
+		weir_this_cpu()->backlogged = false;
 	}
-	return weir_loop_crowded(weir_plat_link(plat));
+	return weir_loop_backlogged(weir_plat_link(plat));
 }
 
 /* The IP stack finds the next hop itself, and follows it if it changes. */
@@ -273,9 +273,9 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 
 	weir_crc_end();
 	/* The stack allocates too: for the route, the neighbour, and each packet of a burst. */
-	flags = memalloc_flags_save(buf->vital ? PF_MEMALLOC : 0);
+	flags = memalloc_flags_save(buf->memalloc ? PF_MEMALLOC : 0);
 	rcu_read_lock();
-	if (unlikely(weir_address_turn_away(&dest, burst)))
+	if (unlikely(weir_address_reject(&dest, burst)))
 		kfree_skb(skb);
 	else
 		sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
@@ -285,6 +285,6 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 
 	/* A backlog that only others fill is no reason to wait. */
 	if (weir_backlog() > max(backlog, WEIR_LONG_BACKLOG))
-		weir_this_cpu()->crowded = true;
+		weir_this_cpu()->backlogged = true;
 	return sent;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel as the engine's host; see engine/platform.h. The data path runs
+ * The kernel as the engine's host; see engine/base/platform.h. The data path runs
  * after weir_engine_enter(), with bottom halves disabled, which makes it an RCU reader.
  */
 #ifndef WEIR_PLAT_H
@@ -46,6 +46,12 @@ static inline void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len,
 	return (void *)(uintptr_t)addr;
 }
 
+/* Every region is pinned. */
+static inline bool weir_plat_ready(struct weir_plat *plat, u64 addr)
+{
+	return true;
+}
+
 static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 {
 	return try_cmpxchg64(word, old, new);
@@ -77,6 +83,10 @@ struct weir_rwlock {
 	spin_lock_init(&__l->gate);		\
 	__l->gate_shut = false;			\
 } while (0)
+
+#define weir_assert_held(l)		lockdep_assert_held(&(l)->spin)
+#define weir_assert_read_held(l)	lockdep_assert_held(&(l)->rw)
+#define weir_assert_write_held(l)	lockdep_assert_held_write(&(l)->rw)
 
 /*
  * The engine keeps a lock from one packet of a burst to the next, which sparse
@@ -158,11 +168,11 @@ struct weir_task {
 	struct work_struct relay;
 	union {
 		struct timer_list timer;
-		struct hrtimer fine_timer;
+		struct hrtimer hrtimer;
 	};
 	void (*fn)(struct weir_task *task);
 	unsigned int cpu;
-	bool fine;
+	bool hres;
 };
 
 struct weir_route {
@@ -173,7 +183,7 @@ struct weir_route {
 struct weir_tx_buf {
 	struct sk_buff *skb;
 	bool linear;		/* the reserved room is in the head, not a page */
-	bool vital;
+	bool memalloc;
 };
 
 struct weir_rx_buf {

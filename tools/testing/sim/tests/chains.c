@@ -2,7 +2,7 @@
 /* What long chains and many waiters cost. */
 #include <stdio.h>
 
-#include "engine/tx.h"
+#include "engine/wire/burst.h"
 #include "test.h"
 
 #define CHAIN_LINKS	2000

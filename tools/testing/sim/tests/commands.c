@@ -512,12 +512,12 @@ TEST(destroy_under_load)
 SEEDED_TEST(unmapped_rings_fail_the_device, 20)
 {
 	struct pair p = pair_create();
-	struct sim_mem *vital[] = {
+	struct sim_mem *memalloc[] = {
 		p.a->sq.mem, p.a->sq.record_mem, p.a->rq.mem, p.a->rq.record_mem,
 		p.a->send_cq->ring.mem, p.a->recv_cq->ring.record_mem, dev_a->cmdq,
 	};
 
-	vital[sim_range(0, ARRAY_SIZE(vital) - 1)]->host = NULL;
+	memalloc[sim_range(0, ARRAY_SIZE(memalloc) - 1)]->host = NULL;
 	sim_faults.stray_dma = true;
 	sim_take_interrupts(dev_a->host, WEIR_ASYNC_VECTOR);
 	post_recv(p.a, NULL);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Waits, enables and managed queues, with the thresholds that a driver works out. */
-#include "engine/qp.h"
+#include "engine/rc/rc.h"
 #include "test.h"
 
 #define MANAGED		(WEIR_QP_MANAGED_SEND | WEIR_QP_MANAGED_RECV)
@@ -139,8 +139,8 @@ TEST(counts_pass_32_bits)
 	inside->sq.cq->count = start;
 	inside->sq.finished = start;
 	inside->sq.tail = start;
-	inside->req.head = start;
-	inside->req.cur = start;
+	inside->sq.head = start;
+	to_weir_rc(inside)->req.cur = start;
 	source->sq.index = start;
 	source->sq.record->dev_index = cpu_to_le32(start);
 	source->sq.record->host_index = cpu_to_le32(start);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The heap of a CQ's waiters, against a search of an array. */
-#include "engine/heap.h"
+#include "engine/base/heap.h"
 #include "test.h"
 
 struct item {

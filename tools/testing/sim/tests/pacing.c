@@ -363,7 +363,7 @@ TEST(no_early_retry_on_a_clean_link)
 
 static struct {
 	u32 psn;
-	u32 vital;
+	u32 memalloc;
 } senders[2];
 
 /*
@@ -374,11 +374,11 @@ static bool lose_one_percent(struct sim_packet *pkt)
 {
 	typeof(*senders) *sender = &senders[pkt->sender == dev_b->host];
 	u32 psn = get_unaligned_be32(pkt->data + 8) << 8;
-	bool vital = pkt->data[0] == ACKNOWLEDGE ? pkt->data[12] == NAK_SEQUENCE :
+	bool memalloc = pkt->data[0] == ACKNOWLEDGE ? pkt->data[12] == NAK_SEQUENCE :
 						   (s32)(psn - sender->psn) <= 0;
 
 	sender->psn = psn;
-	return vital ? ++sender->vital % 100 != 50 : !sim_chance(10);
+	return memalloc ? ++sender->memalloc % 100 != 50 : !sim_chance(10);
 }
 
 static u32 lossy_goodput(u8 opcode, bool adaptive)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Descriptors, doorbells, completions and events. */
-#include "engine/tx.h"
+#include "engine/wire/burst.h"
 #include "peer.h"
 
 static void deliver(struct pair p, u32 flags)

@@ -2,7 +2,7 @@
 /* Many work requests, many QPs, and QPs that do nothing. */
 #include <stdio.h>
 
-#include "engine/hca.h"
+#include "engine/engine.h"
 #include "peer.h"
 
 #define SENDS		20

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command queue. */
-#include "qp.h"
+#include "engine/ud/ud.h"
+#include "internal.h"
 
 #define WEIR_CMDQ_DEPTH		BIT(WEIR_CMDQ_LOG_DEPTH)
 
@@ -132,11 +133,11 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 	case WEIR_CMD_QUERY_QP:
 		return weir_qp_query(hca, *number, &reply->qp_attr);
 	case WEIR_CMD_QUERY_HOLD:
-		return weir_cross_query(hca, *number, &reply->hold);
+		return weir_qp_query_hold(hca, *number, &reply->hold);
 	case WEIR_CMD_ATTACH_GROUP:
-		return weir_group_attach(hca, *number, cmd->group);
+		return weir_mcast_attach(hca, *number, cmd->group);
 	case WEIR_CMD_DETACH_GROUP:
-		return weir_group_detach(hca, *number, cmd->group);
+		return weir_mcast_detach(hca, *number, cmd->group);
 	case WEIR_CMD_CREATE_MR:
 		return weir_mr_create(hca, &cmd->mr, number);
 	case WEIR_CMD_DESTROY_MR:
@@ -162,8 +163,8 @@ static struct weir_cmd_slot *weir_cmdq_slot(struct weir_hca *hca)
 {
 	u32 size = sizeof(struct weir_cmd_slot);
 
-	return weir_dma_vital(hca, hca->cmdq +
-			      hca->cmd_index % WEIR_CMDQ_DEPTH * size, size);
+	return weir_dma_map_or_fail(hca, hca->cmdq +
+				    hca->cmd_index % WEIR_CMDQ_DEPTH * size, size);
 }
 
 static bool weir_cmdq_step(struct weir_hca *hca)

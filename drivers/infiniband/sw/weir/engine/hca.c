@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of an HCA, its registers and its doorbells. */
-#include "qp.h"
+#include "internal.h"
 
 /* Destroy every object, users before what they use. */
 static void weir_hca_reset(struct weir_hca *hca)
@@ -52,7 +52,6 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 	hca->guid = guid;
 	hca->nr_vectors = nr_vectors;
 	hca->log_mtu = WEIR_MIN_LOG_MTU;
-	hca->port_events.vector = WEIR_ASYNC_VECTOR;
 
 	hca->eqs = weir_alloc(nr_vectors * sizeof(*hca->eqs));
 	if (!hca->eqs || !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
@@ -78,12 +77,16 @@ void weir_hca_destroy(struct weir_hca *hca)
 	weir_hca_free(hca);
 }
 
-void weir_hca_fail(struct weir_hca *hca)
+/* All fast paths are on at first. The host may change that before any QP is connected. */
+void weir_hca_tune(struct weir_hca *hca, const struct weir_tuning *tuning)
 {
-	if (READ_ONCE(hca->failed))
-		return;
-	WRITE_ONCE(hca->failed, true);
-	weir_plat_interrupt(hca->plat, WEIR_ASYNC_VECTOR);
+	hca->tuning = *tuning;
+}
+
+/* How many commands it has run since its last reset. */
+u32 weir_hca_nr_commands(const struct weir_hca *hca)
+{
+	return hca->cmd_index;
 }
 
 u32 weir_hca_read(struct weir_hca *hca, u32 reg)
@@ -146,7 +149,7 @@ bool weir_hca_batches(struct weir_hca *hca, u32 number)
 	struct weir_qp *qp = weir_qp_find(hca, number);
 
 	return hca->tuning.batch_sends && qp && qp->type == WEIR_QPT_RC &&
-	       qp->owner == WEIR_OWNER_KERNEL && READ_ONCE(qp->sq.cq->has_told);
+	       qp->owner == WEIR_OWNER_KERNEL && READ_ONCE(qp->sq.cq->has_notified);
 }
 
 /*

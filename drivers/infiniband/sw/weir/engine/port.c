@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The one port: the state of its link, and its addresses. */
-#include "qp.h"
+#include "internal.h"
 
 /* What every RoCE stack allows for headers when it derives a path MTU. */
 #define WEIR_MTU_OVERHEAD	96
@@ -19,49 +19,13 @@ void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu)
 
 	WRITE_ONCE(hca->link_up, up);
 	WRITE_ONCE(hca->log_mtu, log_mtu);
-	weir_event_raise(hca, &hca->port_events, WEIR_EVENT_PORT);
+	weir_event_raise(hca, &hca->eqs[WEIR_ASYNC_VECTOR].port_events, WEIR_EVENT_PORT);
 }
 
-static struct weir_gid *weir_gid_entry(struct weir_hca *hca, u32 index)
+/* The address of a GID entry, or NULL if it is not set. */
+const struct weir_gid_attr *weir_hca_gid(struct weir_hca *hca, u32 index)
 {
-	return index < WEIR_NR_GIDS ? weir_rcu_deref(hca->gids[index]) : NULL;
-}
-
-/* The address of an entry that is set. */
-const struct weir_gid_attr *weir_gid_find(struct weir_hca *hca, u32 index)
-{
-	struct weir_gid *gid = weir_gid_entry(hca, index);
-
-	return gid && READ_ONCE(gid->holder) == index ? &gid->attr : NULL;
-}
-
-/* The address that an entry has, or had last. */
-const struct weir_gid_attr *weir_gid_recall(struct weir_hca *hca, u32 index)
-{
-	struct weir_gid *gid = weir_gid_entry(hca, index);
-
-	return gid ? &gid->attr : NULL;
-}
-
-/* The entry that is set to that address now, or WEIR_NO_GID. */
-u16 weir_gid_holder(struct weir_hca *hca, u32 index)
-{
-	struct weir_gid *gid = weir_gid_entry(hca, index);
-
-	return gid ? READ_ONCE(gid->holder) : WEIR_NO_GID;
-}
-
-/* Whether two entries have, or had, one address on one interface. Its MAC may change. */
-bool weir_gid_same(struct weir_hca *hca, u32 a, u32 b)
-{
-	const struct weir_gid_attr *first, *second;
-
-	if (likely(a == b))
-		return true;
-	first = weir_gid_recall(hca, a);
-	second = weir_gid_recall(hca, b);
-	return first && second && first->interface == second->interface &&
-	       first->vlan == second->vlan && !memcmp(first->gid, second->gid, WEIR_GID_SIZE);
+	return weir_gid_find(hca, index);
 }
 
 /* Point the entries with the address of @index, whose holder is @from, at @to. */
@@ -125,15 +89,15 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 
 enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index)
 {
-	u16 heir = WEIR_NO_GID, i;
+	u16 successor = WEIR_NO_GID, i;
 
 	if (!weir_gid_find(hca, index))
 		return WEIR_CMD_NO_OBJECT;
 
 	for (i = 0; i < WEIR_NR_GIDS; i++)
 		if (i != index && weir_gid_find(hca, i) && weir_gid_same(hca, i, index))
-			heir = i;
-	weir_gid_hand_over(hca, index, index, heir);
+			successor = i;
+	weir_gid_hand_over(hca, index, index, successor);
 	weir_gid_release_routes(hca, index);
 	return WEIR_CMD_OK;
 }

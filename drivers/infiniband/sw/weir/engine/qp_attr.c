@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* MODIFY_QP and QUERY_QP. A refused command changes nothing. */
-#include "qp.h"
+/* The commands that change and query a QP. A refused command changes nothing. */
+#include "engine/rc/rc.h"
+#include "internal.h"
 
 #define WEIR_QPA_RTR	(WEIR_QPA_AV | WEIR_QPA_MTU | WEIR_QPA_DEST_QP | \
 			 WEIR_QPA_RQ_PSN)
@@ -87,58 +88,30 @@ static void weir_qp_attr_merge(struct weir_qp_attr *to,
 		to->rnr_retry = from->rnr_retry;
 }
 
-static void weir_wq_start(struct weir_qp *qp, struct weir_wq *wq,
-			  bool need_kick)
+/* *@resources is memory for RTR to take, and then what RESET leaves to be freed. */
+static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to, void **resources)
 {
-	WRITE_ONCE(weir_ring_record(qp->hca, &wq->ring)->dev_index, 0);
-	wq->need_kick = need_kick;
-	weir_ring_need_kick(qp->hca, &wq->ring, need_kick);
-}
-
-/* Soft-RoCE and mlx5 round their READ depth up to a power of two, and use all of it. */
-static u32 weir_replay_depth(const struct weir_qp_attr *attr)
-{
-	return attr->max_dest_rd_atomic ? roundup_pow_of_two(attr->max_dest_rd_atomic) : 0;
-}
-
-/* *@reads is memory for RTR to take, and then what RESET leaves to be freed. */
-static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to,
-			 struct weir_read **reads)
-{
-	struct weir_requester *req = &qp->req;
-
-	if (qp->state == WEIR_QPS_RESET && to != WEIR_QPS_RESET) {
-		weir_wq_start(qp, &qp->sq, true);
-		if (!qp->srq)
-			weir_wq_start(qp, &qp->rq, false);
+	if (to == WEIR_QPS_RESET) {
+		weir_qp_reset(qp, resources);
+		return;
 	}
 
+	if (qp->state == WEIR_QPS_RESET) {
+		weir_wq_start(&qp->sq);
+		if (!qp->srq)
+			weir_wq_start(&qp->rq);
+	}
+	qp->transport->enter(qp, to, resources);
+
 	switch (to) {
-	case WEIR_QPS_RESET:
-		swap(qp->resp.reads, *reads);
-		weir_qp_reset(qp);
-		break;
 	case WEIR_QPS_RTR:
 		if (!weir_qp_is_datagram(qp))
-			WRITE_ONCE(qp->hears, le32_to_cpu(qp->attr.dest_qp) + 1);
-		qp->resp.psn = le32_to_cpu(qp->attr.rq_psn);
-		qp->resp.nr_reads = weir_replay_depth(&qp->attr);
-		swap(qp->resp.reads, *reads);
+			WRITE_ONCE(qp->peer_tag, le32_to_cpu(qp->attr.dest_qp) + 1);
 		break;
 	case WEIR_QPS_RTS:
-		if (qp->state == WEIR_QPS_RTR) {
-			req->psn = le32_to_cpu(qp->attr.sq_psn);
-			req->una = req->psn;
-			req->high = req->psn;
-			req->asked = req->psn;
-			req->rewound = req->psn - 1;
-		}
-		if (qp->state == WEIR_QPS_SQE) {
-			/* Nothing from before the move is in flight, or will run. */
-			weir_wq_flush(qp, &qp->sq, WEIR_MAX_WQ_DEPTH);
-			req->head = qp->sq.tail;
-			req->cur = qp->sq.tail;
-		}
+		/* Nothing from before the move is in flight, or will run. */
+		if (qp->state == WEIR_QPS_SQE)
+			weir_wq_flush(&qp->sq, WEIR_MAX_WQ_DEPTH);
 		weir_task_schedule(&qp->send_task);
 		break;
 	case WEIR_QPS_SQD:
@@ -184,7 +157,7 @@ static enum weir_cmd_status weir_qp_check_move(const struct weir_qp *qp,
 
 static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 					  const struct weir_qp_attr *attr,
-					  struct weir_read **reads)
+					  void **resources)
 {
 	enum weir_cmd_status status = weir_qp_check_move(qp, attr);
 	u32 mask = le32_to_cpu(attr->mask);
@@ -209,7 +182,7 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 	if (qp->state == WEIR_QPS_RTS)
 		qp->drained_event = mask & WEIR_QPA_DRAINED_EVENT;
 	if (mask & WEIR_QPA_STATE)
-		weir_qp_move(qp, attr->state, reads);
+		weir_qp_move(qp, attr->state, resources);
 	return WEIR_CMD_OK;
 }
 
@@ -217,24 +190,24 @@ enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
 				    const struct weir_qp_attr *attr)
 {
 	struct weir_qp *qp = weir_qp_find(hca, number);
-	struct weir_read *reads = NULL;
 	enum weir_cmd_status status;
+	void *resources = NULL;
 
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
 
 	if (le32_to_cpu(attr->mask) & WEIR_QPA_MAX_DEST_RD_ATOMIC &&
 	    attr->max_dest_rd_atomic) {
-		reads = weir_alloc(weir_replay_depth(attr) * sizeof(*reads));
-		if (!reads)
+		resources = weir_rc_alloc_resources(attr);
+		if (!resources)
 			return WEIR_CMD_NO_RESOURCES;
 	}
 
 	weir_lock(&qp->lock);
-	status = weir_qp_apply(qp, attr, &reads);
+	status = weir_qp_apply(qp, attr, &resources);
 	weir_qp_unlock(qp);
 
-	weir_free(reads);
+	weir_free(resources);
 	return status;
 }
 
@@ -250,8 +223,25 @@ enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
 	*attr = qp->attr;
 	attr->state = qp->state;
 	attr->draining = qp->draining;
-	attr->rq_psn = cpu_to_le32(qp->resp.psn & WEIR_PSN_MASK);
-	attr->sq_psn = cpu_to_le32(qp->req.high & WEIR_PSN_MASK);
+	qp->transport->query(qp, attr);
+	weir_unlock(&qp->lock);
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_qp_query_hold(struct weir_hca *hca, u32 number,
+					struct weir_hold_attr *attr)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+
+	weir_lock(&qp->lock);
+	if (qp->state != WEIR_QPS_RESET) {
+		weir_gate_query(&qp->sq, &attr->sq);
+		weir_gate_query(&qp->rq, &attr->rq);
+	}
+	weir_waiter_query(&qp->waiter, attr);
 	weir_unlock(&qp->lock);
 	return WEIR_CMD_OK;
 }

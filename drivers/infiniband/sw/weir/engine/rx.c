@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Packets on their way in: nothing is acted on before its ICRC has been checked. */
-#include "qp.h"
+#include "engine/ud/ud.h"
+#include "internal.h"
 
 #define WEIR_MIN_PACKET		(WEIR_BTH_SIZE + WEIR_ICRC_SIZE)
 
@@ -9,51 +10,38 @@ struct weir_rx {
 	const struct weir_burst *burst;
 	u8 dest[WEIR_GID_SIZE];
 	bool multicast;
-	bool marked;		/* by a congested router */
 	struct weir_icrc icrc;
-	/* The QP of the last packet, still locked, and whether it had responses. */
+	/* The QP of the last packet, which is still locked */
 	struct weir_qp *qp;
-	bool answered;
-	bool congested;
 	bool from_peer;		/* as far as that has been checked */
 };
 
-/* @packets of @burst go no further. @qpn is 0 if their headers have not told it. */
-void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn,
-		   enum weir_counter cause, u32 packets)
+/* Count one packet that the host cannot hand over. */
+void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, enum weir_counter cause)
 {
-	u8 peer[WEIR_GID_SIZE] = {};
-
-	if (weir_net_valid(burst->header, burst->header_len))
-		weir_net_source(peer, burst->header, burst->header_len);
-	weir_plat_count(hca->plat, cause, packets);
-	trace_weir_drop(hca->guid, qpn, peer, cause, packets);
+	weir_burst_drop(hca, burst, 0, cause, 1);
 }
 
 /*
- * A connected QP's packets do not name their sender, so any QP with the peer's address
- * could pose as the peer. For a burst from this host we know better. Returns true, having
- * counted it, if @burst is for a QP of @hca that is connected to some other QP.
+ * For a burst that another HCA of this host is about to send. Returns true, having counted
+ * it, if @burst is for a QP of @hca that is connected to some other QP.
  */
-bool weir_hca_turn_away(struct weir_hca *hca, const struct weir_burst *burst)
+bool weir_hca_reject(struct weir_hca *hca, const struct weir_burst *burst)
 {
-	struct weir_qp *qp = weir_qp_find(hca, burst->dest_qp);
-	u32 hears = qp ? READ_ONCE(qp->hears) : 0;
-
-	if (likely(!hears || hears == burst->src_qp + 1))
+	if (likely(!weir_qp_rejects(hca, burst->dest_qp, burst->src_qp)))
 		return false;
-	weir_hca_drop(hca, burst, burst->dest_qp, WEIR_CNT_RX_BAD_SOURCE,
-		      DIV_ROUND_UP(burst->len, burst->segment));
+	weir_burst_drop(hca, burst, burst->dest_qp, WEIR_CNT_RX_BAD_SOURCE,
+			DIV_ROUND_UP(burst->len, burst->segment));
 	return true;
 }
 
 static void weir_rx_drop(struct weir_rx *rx, const struct weir_packet *pkt,
 			 enum weir_counter cause)
 {
-	weir_hca_drop(rx->hca, rx->burst, pkt->dest_qp, cause, 1);
+	weir_burst_drop(rx->hca, rx->burst, pkt->dest_qp, cause, 1);
 }
 
-/* A run of packets for one QP has ended, so it says all that it has to, once. */
+/* A run of packets for one QP has ended. */
 static void weir_rx_leave(struct weir_rx *rx)
 {
 	struct weir_qp *qp = rx->qp;
@@ -61,15 +49,10 @@ static void weir_rx_leave(struct weir_rx *rx)
 	if (!qp)
 		return;
 
-	if (rx->congested)
-		weir_pace_send_cnp(qp);
-	weir_resp_run_if_room(qp);
-	if (rx->answered && weir_qp_is_sending(qp))
-		weir_req_run(qp);
+	if (qp->transport->receive_end)
+		qp->transport->receive_end(qp);
 	weir_qp_unlock(qp);
 	rx->qp = NULL;
-	rx->answered = false;
-	rx->congested = false;
 	rx->from_peer = false;
 }
 
@@ -132,26 +115,7 @@ static bool weir_rx_from_peer(const struct weir_qp *qp,
 				   burst->header_len);
 }
 
-static void weir_rx_deliver_connected(struct weir_rx *rx, const struct weir_packet *pkt)
-{
-	struct weir_qp *qp = rx->qp;
-
-	if (unlikely(rx->marked) && qp->type == WEIR_QPT_RC && qp->hca->tuning.ecn &&
-	    !(pkt->flags & (WEIR_PKT_ACK | WEIR_PKT_CNP)))
-		rx->congested = true;
-
-	if (pkt->flags & WEIR_PKT_RESPONSE) {
-		weir_req_receive(qp, pkt);
-		rx->answered = true;
-	} else if (unlikely(pkt->flags & WEIR_PKT_CNP)) {
-		weir_pace_receive_cnp(qp);
-	} else {
-		weir_resp_receive(qp, pkt);
-	}
-}
-
-static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
-			    u32 size)
+static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt)
 {
 	struct weir_qp *qp = rx->qp;
 
@@ -159,20 +123,18 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt,
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_OPCODE);
 	} else if (!weir_rx_state_valid(qp, pkt)) {
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_QP_STATE);
-	} else if (weir_qp_is_datagram(qp)) {
-		weir_ud_receive(qp, pkt, rx->burst, size);
-	} else if (!rx->from_peer && !weir_rx_from_peer(qp, rx->burst)) {
+	} else if (!rx->from_peer && !weir_qp_is_datagram(qp) &&
+		   !weir_rx_from_peer(qp, rx->burst)) {
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_SOURCE);
 	} else {
 		rx->from_peer = true;
-		weir_rx_deliver_connected(rx, pkt);
+		qp->transport->receive(qp, pkt);
 	}
 }
 
-static void weir_rx_deliver_group(struct weir_rx *rx,
-				  const struct weir_packet *pkt, u32 size)
+static void weir_rx_deliver_group(struct weir_rx *rx, const struct weir_packet *pkt)
 {
-	const struct weir_member *member = weir_group_next(rx->hca, rx->dest, NULL);
+	const struct weir_mcast_member *member = weir_mcast_next(rx->hca, rx->dest, NULL);
 
 	if ((pkt->opcode & WEIR_WIRE_TRANSPORT) != WEIR_WIRE_UD) {
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_OPCODE);
@@ -182,9 +144,9 @@ static void weir_rx_deliver_group(struct weir_rx *rx,
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_UNKNOWN_GROUP);
 		return;
 	}
-	for (; member; member = weir_group_next(rx->hca, rx->dest, member))
+	for (; member; member = weir_mcast_next(rx->hca, rx->dest, member))
 		if (weir_rx_enter(rx, member->qp))
-			weir_rx_deliver(rx, pkt, size);
+			weir_rx_deliver(rx, pkt);
 }
 
 static bool weir_rx_parse(struct weir_rx *rx, struct weir_packet *pkt, u32 i,
@@ -219,7 +181,7 @@ static bool weir_rx_burst_valid(struct weir_hca *hca,
 	else
 		return true;
 
-	weir_hca_drop(hca, burst, 0, fault, packets);
+	weir_burst_drop(hca, burst, 0, fault, packets);
 	return false;
 }
 
@@ -228,6 +190,7 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 {
 	struct weir_rx rx = { .hca = hca, .burst = burst };
 	u32 packets = 1, i;
+	bool marked;
 
 	if (burst->segment && burst->len > burst->segment)
 		packets = DIV_ROUND_UP(burst->len, burst->segment);
@@ -239,8 +202,8 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		return;
 	weir_net_dest(rx.dest, burst->header, burst->header_len);
 	rx.multicast = weir_gid_is_multicast(rx.dest);
-	rx.marked = weir_net_is_marked(burst->header, burst->header_len);
-	if (rx.marked)
+	marked = weir_net_is_marked(burst->header, burst->header_len);
+	if (marked)
 		weir_plat_count(hca->plat, WEIR_CNT_RX_ECN_MARKED, packets);
 	weir_icrc_init(&rx.icrc, burst->header, burst->header_len);
 
@@ -248,15 +211,15 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		u32 offset = i * burst->segment;
 		u32 size = min(burst->len - offset, burst->segment);
 		const u8 *data = weir_rx_buf_data(buf, offset, size);
-		struct weir_packet pkt = {};
+		struct weir_packet pkt = { .burst = burst, .size = size, .ecn_marked = marked };
 		enum weir_counter fault;
 
 		if (!weir_rx_parse(&rx, &pkt, i, data, size, &fault))
 			weir_rx_drop(&rx, &pkt, fault);
 		else if (rx.multicast)
-			weir_rx_deliver_group(&rx, &pkt, size);
+			weir_rx_deliver_group(&rx, &pkt);
 		else
-			weir_rx_deliver(&rx, &pkt, size);
+			weir_rx_deliver(&rx, &pkt);
 	}
 	weir_rx_leave(&rx);
 }

@@ -18,8 +18,7 @@
 #define weir_table_next		table_copy_next
 #define weir_table_remove	table_copy_remove
 
-#include "../engine/hca.h"
-#include "../engine/table.c"
+#include "../engine/base/table.c"
 
 #define TABLE_LOG_LIMIT		12
 #define TABLE_LIMIT		BIT(TABLE_LOG_LIMIT)

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Access to the host's memory by DMA address. */
+#ifndef WEIR_ENGINE_BASE_DMA_H
+#define WEIR_ENGINE_BASE_DMA_H
+
+#include "hca.h"
+
+bool weir_dma_read(struct weir_hca *hca, void *dst, u64 addr, u32 len);
+void *weir_dma_map_or_fail(struct weir_hca *hca, u64 addr, u32 len);
+enum weir_cmd_status weir_chain_read(struct weir_hca *hca, u64 addr,
+				     u32 nr_pages, __le64 **pages);
+
+#endif /* WEIR_ENGINE_BASE_DMA_H */

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that the engine asks of its host. A host binds it at compile time, with a
+ * <weir_plat.h> on the include path that gives the following.
+ *
+ * The kernel's vocabulary, which needs no kernel: u8 to u64, bool, the byte
+ * order and unaligned helpers, FIELD_GET() and FIELD_PREP(), READ_ONCE() and
+ * WRITE_ONCE(), min() and its kin, container_of(), struct list_head, mem*(),
+ * atomic_t, rcu_assign_pointer(), and the barriers virt_mb(),
+ * virt_load_acquire() and virt_store_release(). The engine hands data over with
+ * no bare barrier, which ThreadSanitizer could not follow.
+ *
+ * struct weir_plat		the host's state for one HCA
+ * struct weir_lock		weir_lock_init(), weir_{,try,un}lock(),
+ *				weir_assert_held()
+ * struct weir_rwlock		weir_rwlock_init(), weir_{read,write}_{,un}lock(),
+ *				weir_read_trylock(), weir_assert_{read,write}_held()
+ * struct weir_rcu		weir_rcu_deref(ptr), weir_free_rcu(obj, member)
+ * struct weir_task		deferred work with a timer; see below. It may use heap.h
+ * struct weir_route		what the host caches about a destination
+ * struct weir_tx_buf		the packets of a burst on its way out
+ * struct weir_rx_buf		the packets of a burst that came in
+ *
+ * void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
+ *	The @len bytes at a DMA address, or NULL if the device may not read them,
+ *	or with @write also write them. The pointer is good until the engine
+ *	returns to the host.
+ * bool weir_plat_ready(struct weir_plat *plat, u64 addr)
+ *	Whether the payload at a DMA address can be reached now. If not, the engine
+ *	tries again later.
+ * void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
+ * bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
+ *	As try_cmpxchg64(), on an aligned word of host memory.
+ * u32 weir_crc(u32 crc, const void *data, u32 len)
+ *	The Ethernet CRC-32, with no inversion before or after. Data path only.
+ * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
+ *	A copy, and the CRC of what was written even if @src changes meanwhile.
+ * trace_weir_*()
+ *	The tracepoints of Documentation/monitoring.rst, which may do nothing.
+ *
+ * The engine runs in two kinds of context. The control path is the registers
+ * and commands: one call at a time, which may sleep. The data path is doorbells,
+ * packets and tasks: on any number of CPUs, never sleeping or nested, and
+ * holding weir_free_rcu() off until it returns.
+ */
+#ifndef WEIR_ENGINE_BASE_PLATFORM_H
+#define WEIR_ENGINE_BASE_PLATFORM_H
+
+#include "heap.h"
+#include "limits.h"
+#include <weir_plat.h>
+#include <linux/weir/hw.h>
+
+/**
+ * struct weir_tuning - the fast paths, each of which can be turned off
+ * @bursts: packets of one size go to the host together
+ * @batch_sends: behind packets in flight, a doorbell leaves the work to a task
+ * @same_host: loopback has no ICRC, and long messages go from region to region
+ * @adaptive: after a loss, the window follows the losses, and retries come early
+ * @ecn: RC asks routers to mark its packets, and slows down at a CNP
+ */
+struct weir_tuning {
+	bool bursts;
+	bool batch_sends;
+	bool same_host;
+	bool adaptive;
+	bool ecn;
+};
+
+#define WEIR_FULL_TUNING	{ true, true, true, true, true }
+
+/* How much of @len lies in the device page that holds @addr. */
+static inline u32 weir_page_part(u64 addr, u32 len)
+{
+	return min_t(u32, len, WEIR_PAGE_SIZE - (addr & (WEIR_PAGE_SIZE - 1)));
+}
+
+/* Control path only. Memory comes zeroed, and NULL may be freed. */
+void *weir_alloc(size_t size);
+void weir_free(void *mem);
+u32 weir_random(void);
+u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id);
+
+/* Monotonic nanoseconds, never 0. */
+u64 weir_now(void);
+
+/* The handler must run later, not from within this call. */
+void weir_plat_interrupt(struct weir_plat *plat, u32 vector);
+
+/*
+ * A task runs @fn on the data path. It is bound to a CPU, which lets the engine
+ * keep a stream of packets in order where each CPU has its own queue to the wire.
+ */
+void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task));
+/* The same with a high-resolution timer. An ordinary one may be milliseconds late. */
+void weir_task_init_hres(struct weir_task *task, void (*fn)(struct weir_task *task));
+/* Run soon, on its CPU. This one call may come from any context. */
+void weir_task_schedule(struct weir_task *task);
+/* Run at time @when, unless an earlier time is set already. */
+void weir_task_schedule_at(struct weir_task *task, u64 when);
+bool weir_task_is_local(const struct weir_task *task);
+void weir_task_bind_here(struct weir_task *task);
+/* Control path. The task is not running, and weir_task_schedule() will not run it. */
+void weir_task_stop(struct weir_task *task);
+
+/**
+ * struct weir_burst - packets of one flow that travel together
+ * @header: IP and UDP headers. Their lengths and checksums mean nothing. Packet
+ *	i has the IPv4 ID of this header, plus i.
+ * @header_len: their size
+ * @gid_index: the GID entry with the local address
+ * @loopback: it goes from the HCA to itself
+ * @unreliable: nothing paces its sender, and nothing will send it again
+ * @src_qp: on its way out, the QP that sends it
+ * @dest_qp: on its way out, that QP's peer, or 0 if it has none
+ * @segment: the UDP payload of each packet, but for the last, which may be less
+ * @len: the UDP payload of all packets together
+ */
+struct weir_burst {
+	const u8 *header;
+	u16 header_len;
+	u16 gid_index;
+	bool loopback;
+	bool unreliable;
+	u32 src_qp;
+	u32 dest_qp;
+	u32 segment;
+	u32 len;
+};
+
+#define WEIR_BURST_PACKETS	64
+#define WEIR_BURST_BYTES	65000
+
+/*
+ * A zeroed weir_tx_buf is empty. Reserving gives contiguous room for one more
+ * packet, or NULL, and committing makes it part of the burst. Sending and
+ * discarding empty the buffer. One CPU fills one buffer at a time. With @memalloc it
+ * may use the memory reserves, since its QP may be writing pages out to free them.
+ */
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc);
+void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len);
+void weir_tx_buf_discard(struct weir_tx_buf *buf);
+
+/* Whether more bursts would only overflow the host's queues, until tasks have run. */
+bool weir_plat_backlogged(struct weir_plat *plat);
+
+/* These return false if they know the burst to be lost. */
+bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+		    const struct weir_burst *burst, const struct weir_av *av,
+		    struct weir_route *route);
+/* Hand the burst to weir_hca_receive() of the same HCA, later. */
+bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+		    const struct weir_burst *burst);
+
+/*
+ * A zeroed route is empty, and so is a released one. No route outlives the GID
+ * entry that it is from.
+ */
+void weir_route_release(struct weir_route *route);
+
+/* The largest UDP payload: 4096 bytes, transport headers and the ICRC. */
+#define WEIR_MAX_PACKET		(4096 + 64)
+
+/*
+ * Up to WEIR_MAX_PACKET contiguous bytes of a burst's payload, good until the
+ * next call, which has a higher offset.
+ */
+const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len);
+
+#endif /* WEIR_ENGINE_BASE_PLATFORM_H */

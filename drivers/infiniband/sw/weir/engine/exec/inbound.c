@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From the packets of requests to their effects. */
+#include "inbound.h"
+
+static struct weir_sge weir_packet_range(const struct weir_packet *pkt)
+{
+	return (struct weir_sge) {
+		.addr = cpu_to_le64(pkt->addr),
+		.length = cpu_to_le32(pkt->dma_len),
+		.key = cpu_to_le32(pkt->rkey),
+	};
+}
+
+static enum weir_verdict weir_inbound_recv_error(struct weir_inbound *in,
+						 enum weir_wc_status status)
+{
+	in->recv_status = status;
+	return WEIR_RECEIVE_ERROR;
+}
+
+/* For an access through the peer's key. */
+static enum weir_verdict weir_remote_verdict(enum weir_mem_status status)
+{
+	switch (status) {
+	case WEIR_MEM_OK:
+		return WEIR_EXECUTED;
+	case WEIR_MEM_NOT_READY:
+		return WEIR_NOT_READY;
+	case WEIR_MEM_MISALIGNED:
+		return WEIR_INVALID_REQUEST;
+	default:
+		return WEIR_ACCESS_VIOLATION;
+	}
+}
+
+static enum weir_verdict weir_inbound_take_recv(struct weir_inbound *in)
+{
+	enum weir_wc_status status;
+
+	if (!weir_qp_take_recv(in->qp, 0, &status))
+		return WEIR_NO_RECEIVE;
+	return status ? weir_inbound_recv_error(in, status) : WEIR_EXECUTED;
+}
+
+static enum weir_verdict weir_inbound_send(struct weir_inbound *in, const struct weir_packet *pkt)
+{
+	struct weir_qp *qp = in->qp;
+	enum weir_mem_status status;
+	enum weir_verdict verdict;
+	struct weir_cqe cqe = {};
+
+	if (pkt->flags & WEIR_PKT_FIRST) {
+		verdict = weir_inbound_take_recv(in);
+		if (verdict)
+			return verdict;
+	}
+
+	if (pkt->len > qp->recv.wr.len - in->offset)
+		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_LENGTH);
+	status = weir_recv_place(&qp->recv, in->offset, pkt->payload, pkt->len);
+	if (status == WEIR_MEM_NOT_READY)
+		return WEIR_NOT_READY;
+	if (status)
+		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_PROTECTION);
+	if (pkt->flags & WEIR_PKT_IETH &&
+	    !weir_mr_invalidate(qp->hca, &qp->domain, pkt->rkey, true))
+		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_ACCESS);
+
+	if (pkt->flags & WEIR_PKT_LAST)
+		weir_qp_complete_recv(qp, &cqe, pkt, in->offset + pkt->len);
+	return WEIR_EXECUTED;
+}
+
+/* With @key_only, the range of @pkt does not count. */
+static bool weir_inbound_key_allows(struct weir_inbound *in, const struct weir_packet *pkt,
+				    u32 access, bool key_only)
+{
+	struct weir_sge range = weir_packet_range(pkt);
+	struct weir_cursor cur = weir_qp_cursor(in->qp, &range, 0, access);
+	bool allowed;
+
+	cur.key_only = key_only;
+	allowed = weir_cursor_check(&cur);
+	weir_cursor_end(&cur);
+	return allowed;
+}
+
+/* The QP must allow the operation, and the key its whole range if it has one. */
+static enum weir_verdict weir_inbound_check(struct weir_inbound *in,
+					    const struct weir_packet *pkt, u32 access)
+{
+	if (!(le32_to_cpu(in->qp->attr.access) & access) || pkt->dma_len > WEIR_MAX_MESSAGE)
+		return WEIR_INVALID_REQUEST;
+	if (pkt->dma_len && !weir_inbound_key_allows(in, pkt, access, false))
+		return WEIR_ACCESS_VIOLATION;
+	return WEIR_EXECUTED;
+}
+
+static struct weir_cursor weir_inbound_write_cursor(struct weir_inbound *in)
+{
+	return weir_qp_cursor(in->qp, &in->write, in->offset, WEIR_ACCESS_REMOTE_WRITE);
+}
+
+static enum weir_verdict weir_inbound_write(struct weir_inbound *in, const struct weir_packet *pkt)
+{
+	struct weir_cursor cur = weir_inbound_write_cursor(in);
+	bool imm = pkt->flags & WEIR_PKT_IMM;
+	enum weir_verdict verdict;
+	struct weir_cqe cqe = {};
+	u32 left;
+
+	if (pkt->flags & WEIR_PKT_FIRST) {
+		verdict = weir_inbound_check(in, pkt, WEIR_ACCESS_REMOTE_WRITE);
+		if (verdict)
+			return verdict;
+		in->write = weir_packet_range(pkt);
+	}
+
+	left = le32_to_cpu(in->write.length) - in->offset;
+	if (pkt->flags & WEIR_PKT_LAST ? pkt->len != left : pkt->len >= left)
+		return WEIR_INVALID_REQUEST;
+
+	verdict = imm ? weir_inbound_take_recv(in) : WEIR_EXECUTED;
+	if (!verdict)
+		verdict = weir_remote_verdict(weir_cursor_write(&cur, pkt->payload, pkt->len));
+	if (!verdict && imm)
+		weir_qp_complete_recv(in->qp, &cqe, pkt, in->offset + pkt->len);
+	return verdict;
+}
+
+static enum weir_verdict weir_inbound_read(struct weir_inbound *in, const struct weir_packet *pkt,
+					   union weir_response *response)
+{
+	enum weir_verdict verdict;
+
+	if (pkt->len)
+		return WEIR_INVALID_REQUEST;
+	verdict = weir_inbound_check(in, pkt, WEIR_ACCESS_REMOTE_READ);
+	if (verdict || !response)
+		return verdict ?: WEIR_INVALID_REQUEST;
+	response->range = weir_packet_range(pkt);
+	return WEIR_EXECUTED;
+}
+
+static u64 weir_atomic_outcome(const void *arg, u64 old)
+{
+	const struct weir_atomic *op = arg;
+	u64 mask = op->swap_add_mask;
+
+	/* With the last bit of each field cleared, no carry can leave a field. */
+	if (!op->swap)
+		return ((old & ~mask) + (op->swap_add & ~mask)) ^
+		       ((old ^ op->swap_add) & mask);
+	if ((old ^ op->compare) & op->compare_mask)
+		return old;
+	return (old & ~mask) | (op->swap_add & mask);
+}
+
+/* Apply @op to the word that @pkt names. Without room for its *@old value, only check. */
+static enum weir_verdict weir_inbound_modify(struct weir_inbound *in,
+					     const struct weir_packet *pkt,
+					     const struct weir_atomic *op, u32 access, u64 *old)
+{
+	struct weir_sge range = weir_packet_range(pkt);
+	struct weir_cursor cur = weir_qp_cursor(in->qp, &range, 0, access);
+	enum weir_mem_status status;
+
+	if (pkt->addr % WEIR_ATOMIC_SIZE || !(le32_to_cpu(in->qp->attr.access) & access))
+		return WEIR_INVALID_REQUEST;
+	if (!old)
+		return weir_inbound_check(in, pkt, access) ?: WEIR_INVALID_REQUEST;
+
+	status = weir_cursor_modify(&cur, weir_atomic_outcome, op, old);
+	if (!status)
+		weir_count(in->qp->hca, WEIR_CNT_ATOMICS);
+	return weir_remote_verdict(status);
+}
+
+static enum weir_verdict weir_inbound_atomic(struct weir_inbound *in,
+					     const struct weir_packet *pkt,
+					     union weir_response *response)
+{
+	if (pkt->len)
+		return WEIR_INVALID_REQUEST;
+	return weir_inbound_modify(in, pkt, &pkt->atomic, WEIR_ACCESS_REMOTE_ATOMIC,
+				   response ? &response->result : NULL);
+}
+
+/* An atomic write is a swap that compares no bit, and returns nothing. */
+static enum weir_verdict weir_inbound_atomic_write(struct weir_inbound *in,
+						   const struct weir_packet *pkt,
+						   union weir_response *response)
+{
+	struct weir_atomic op = { .swap = true, .swap_add_mask = ~0ULL };
+	u64 old;
+
+	if (pkt->len != WEIR_ATOMIC_SIZE || pkt->dma_len != WEIR_ATOMIC_SIZE)
+		return WEIR_INVALID_REQUEST;
+	memcpy(&op.swap_add, pkt->payload, sizeof(op.swap_add));
+	return weir_inbound_modify(in, pkt, &op, WEIR_ACCESS_REMOTE_WRITE, response ? &old : NULL);
+}
+
+/* No region has the right to a flush for persistence. */
+static enum weir_verdict weir_inbound_flush(struct weir_inbound *in, const struct weir_packet *pkt,
+					    union weir_response *response)
+{
+	u32 types = pkt->flush & ~WEIR_FLUSH_WHOLE_MR;
+
+	if (pkt->len || !types || types & ~(WEIR_FLUSH_GLOBAL | WEIR_FLUSH_PERSISTENT))
+		return WEIR_INVALID_REQUEST;
+	if (types != WEIR_FLUSH_GLOBAL ||
+	    !weir_inbound_key_allows(in, pkt, WEIR_ACCESS_FLUSH, pkt->flush & WEIR_FLUSH_WHOLE_MR))
+		return WEIR_ACCESS_VIOLATION;
+
+	/* Every CPU sees the earlier WRITEs before the answer can leave. */
+	virt_mb();
+	return response ? WEIR_EXECUTED : WEIR_INVALID_REQUEST;
+}
+
+/* Whether a packet can come at this point of a message, at its size. */
+static bool weir_inbound_fits(const struct weir_inbound *in, const struct weir_packet *pkt,
+			      u32 kind)
+{
+	u32 mtu = weir_qp_mtu(in->qp);
+
+	if (in->kind != (pkt->flags & WEIR_PKT_FIRST ? 0 : kind))
+		return false;
+	return pkt->flags & WEIR_PKT_LAST ? pkt->len <= mtu : pkt->len == mtu;
+}
+
+/*
+ * Execute the next packet. One of WEIR_PKT_RD_ATOMIC fills in *@response, which comes zeroed.
+ * If the transport has no room to answer such a packet, @response is NULL, and the packet
+ * is invalid.
+ */
+enum weir_verdict weir_inbound_execute(struct weir_inbound *in, const struct weir_packet *pkt,
+				       union weir_response *response)
+{
+	u32 kind = pkt->flags & (WEIR_PKT_SEND | WEIR_PKT_WRITE | WEIR_PKT_RD_ATOMIC);
+	enum weir_verdict verdict;
+
+	weir_assert_held(&in->qp->lock);
+
+	if (!weir_inbound_fits(in, pkt, kind))
+		verdict = WEIR_INVALID_REQUEST;
+	else if (kind == WEIR_PKT_SEND)
+		verdict = weir_inbound_send(in, pkt);
+	else if (kind == WEIR_PKT_WRITE)
+		verdict = weir_inbound_write(in, pkt);
+	else if (kind == WEIR_PKT_READ)
+		verdict = weir_inbound_read(in, pkt, response);
+	else if (kind == WEIR_PKT_FLUSH)
+		verdict = weir_inbound_flush(in, pkt, response);
+	else if (kind == WEIR_PKT_ATOMIC_WRITE)
+		verdict = weir_inbound_atomic_write(in, pkt, response);
+	else
+		verdict = weir_inbound_atomic(in, pkt, response);
+	if (verdict)
+		return verdict;
+
+	if (pkt->flags & WEIR_PKT_LAST) {
+		in->kind = 0;
+		in->offset = 0;
+	} else {
+		in->kind = kind;
+		in->offset += pkt->len;
+	}
+	return WEIR_EXECUTED;
+}
+
+/*
+ * Do what up to @packets middle packets of the present message would, with their payload
+ * at @from. Returns for how many it has.
+ */
+u32 weir_inbound_copy(struct weir_inbound *in, struct weir_cursor *from, u32 packets)
+{
+	struct weir_qp *qp = in->qp;
+	u32 log_mtu = qp->attr.log_mtu, room;
+	struct weir_cursor to;
+
+	weir_assert_held(&qp->lock);
+
+	if (in->kind == WEIR_PKT_WRITE) {
+		to = weir_inbound_write_cursor(in);
+		/* A WRITE's last packet is never empty. */
+		room = le32_to_cpu(in->write.length) - in->offset - 1;
+	} else {
+		to = weir_recv_cursor(&qp->recv, in->offset);
+		room = qp->recv.wr.len - in->offset;
+	}
+
+	packets = weir_cursor_copy(&to, from, min(packets, room >> log_mtu) << log_mtu) >> log_mtu;
+	in->offset += packets << log_mtu;
+	return packets;
+}

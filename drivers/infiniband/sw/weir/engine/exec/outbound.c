@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Outstanding work requests, from their admission to their completion. */
+#include "cross.h"
+#include "outbound.h"
+
+/* @nr_wqes is a power of two. */
+void weir_outbound_init(struct weir_outbound *out, struct weir_qp *qp, struct weir_wqe *wqes,
+			u32 nr_wqes)
+{
+	out->qp = qp;
+	out->wqes = wqes;
+	out->mask = nr_wqes - 1;
+}
+
+void weir_outbound_reset(struct weir_outbound *out)
+{
+	out->nr_rd_atomics = 0;
+	out->sge_valid = false;
+}
+
+/* Fetch a descriptor again. It must still fit the PSNs that it was given. */
+static enum weir_wc_status weir_outbound_refetch(struct weir_outbound *out, u32 index,
+						 struct weir_send_wr *wr)
+{
+	const struct weir_wqe *wqe = weir_outbound_wqe(out, index);
+
+	if (weir_qp_fetch_send(out->qp, index, wr) || wr->opcode != wqe->opcode ||
+	    wr->len != wqe->len)
+		return WEIR_WC_LOCAL_QP_OP;
+	return WEIR_WC_SUCCESS;
+}
+
+/* Whether an outstanding request still needs the key that @wr invalidates. */
+static bool weir_outbound_uses_key(struct weir_outbound *out, const struct weir_send_wr *wr)
+{
+	u32 key = le32_to_cpu(wr->desc.key), i;
+	struct weir_qp *qp = out->qp;
+
+	for (i = qp->sq.tail; i != qp->sq.head; i++) {
+		const struct weir_wqe *wqe = weir_outbound_wqe(out, i);
+
+		if (wr->opcode == WEIR_OP_LOCAL_INV) {
+			if (wqe->keyed_sge &&
+			    weir_send_desc_has_key(qp->hca, &qp->sq.ring, i, wqe->keyed_sge, key))
+				return true;
+		} else if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC) && wqe->rkey == key) {
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Whether @wr must wait for earlier work, whose completion runs the send queue again. */
+static bool weir_outbound_is_fenced(struct weir_outbound *out, const struct weir_send_wr *wr)
+{
+	bool fence = wr->ctrl & WEIR_DESC_FENCE;
+	const struct weir_wq *sq = &out->qp->sq;
+
+	if (wr->opcode == WEIR_OP_LOCAL_INV)
+		return fence ? sq->tail != sq->head : weir_outbound_uses_key(out, wr);
+	if (!out->nr_rd_atomics)
+		return false;
+	/* The peer could not replay a lost READ response from a dead key. */
+	return fence || (wr->opcode == WEIR_OP_SEND_INV && weir_outbound_uses_key(out, wr));
+}
+
+static enum weir_wc_status weir_run_memory_op(struct weir_qp *qp, const struct weir_send_wr *wr)
+{
+	u32 key = le32_to_cpu(wr->desc.key);
+	bool done;
+
+	if (wr->opcode == WEIR_OP_REG_MR)
+		done = weir_mr_register(qp->hca, &qp->domain, key, &wr->desc.reg);
+	else if (wr->opcode == WEIR_OP_BIND_MW)
+		done = weir_mw_bind(qp->hca, &qp->domain, key, &wr->desc.bind);
+	else
+		done = weir_mr_invalidate(qp->hca, &qp->domain, key, false);
+	return done ? WEIR_WC_SUCCESS : WEIR_WC_MEMORY_OP;
+}
+
+static u8 weir_wr_keyed_sge(const struct weir_send_wr *wr)
+{
+	u32 i;
+
+	for (i = 0; i < wr->nr_sge; i++)
+		if (wr->sge[i].key != cpu_to_le32(WEIR_LOCAL_DMA_KEY))
+			return wr->nr_sge;
+	return 0;
+}
+
+/*
+ * Begin the next descriptor. This happens once for each, with all before it
+ * sent, so here is where a local operation runs and never runs again.
+ */
+static bool weir_outbound_admit(struct weir_outbound *out, u32 psn, struct weir_send_wr *wr)
+{
+	struct weir_qp *qp = out->qp;
+	struct weir_wq *sq = &qp->sq;
+	enum weir_wc_status status;
+
+	if (sq->head - sq->tail > out->mask || !weir_qp_poll_send(qp, sq->head))
+		return false;
+
+	status = weir_qp_fetch_send(qp, sq->head, wr);
+	if (!status && weir_outbound_is_fenced(out, wr))
+		return false;
+	if (!status && weir_op_in(wr->opcode, WEIR_OPS_CROSS)) {
+		if (!weir_cross_run(qp, wr, &status))
+			return false;
+	} else if (!status && weir_op_in(wr->opcode, WEIR_OPS_MEMORY)) {
+		status = weir_run_memory_op(qp, wr);
+	}
+
+	*weir_outbound_wqe(out, sq->head++) = (struct weir_wqe) {
+		.psn = psn,
+		.len = wr->len,
+		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
+		.opcode = wr->opcode,
+		.status = status,
+		.keyed_sge = weir_wr_keyed_sge(wr),
+		.signaled = wr->ctrl & WEIR_DESC_SIGNALED,
+	};
+	out->nr_rd_atomics += weir_op_in(wr->opcode, WEIR_OPS_RD_ATOMIC);
+	return true;
+}
+
+/*
+ * Get the request at @index ready to be sent, with its descriptor in @wr unless it is
+ * local. If @index is sq.head, the request begins, at @psn. Returns NULL if it cannot
+ * begin yet, or has failed.
+ */
+struct weir_wqe *weir_outbound_load(struct weir_outbound *out, u32 index, u32 psn,
+				    struct weir_send_wr *wr)
+{
+	struct weir_wqe *wqe = weir_outbound_wqe(out, index);
+
+	weir_assert_held(&out->qp->lock);
+
+	if (index == out->qp->sq.head) {
+		if (!weir_outbound_admit(out, psn, wr))
+			return NULL;
+	} else if (!wqe->status && !weir_op_in(wqe->opcode, WEIR_OPS_LOCAL)) {
+		wqe->status = weir_outbound_refetch(out, index, wr);
+	}
+	return wqe->status ? NULL : wqe;
+}
+
+static enum weir_mem_status weir_outbound_scatter(struct weir_outbound *out, u32 offset,
+						  const void *data, u32 len)
+{
+	struct weir_cursor cur = weir_qp_cursor(out->qp, out->sge, offset,
+						WEIR_ACCESS_LOCAL_WRITE);
+
+	return weir_cursor_write(&cur, data, len);
+}
+
+static enum weir_wc_status weir_outbound_load_sge(struct weir_outbound *out)
+{
+	struct weir_send_wr wr;
+
+	if (weir_outbound_refetch(out, out->qp->sq.tail, &wr))
+		return WEIR_WC_LOCAL_QP_OP;
+	memcpy(out->sge, wr.sge, wr.nr_sge * sizeof(*wr.sge));
+	out->sge_valid = true;
+	return WEIR_WC_SUCCESS;
+}
+
+static bool weir_response_fits(const struct weir_qp *qp, const struct weir_wqe *wqe,
+			       const struct weir_packet *pkt, u32 i)
+{
+	if (pkt->flags & WEIR_PKT_ATOMIC_ACK)
+		return weir_op_in(wqe->opcode, WEIR_OPS_ATOMIC) && !pkt->len;
+	return weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC & ~WEIR_OPS_ATOMIC) &&
+	       pkt->len == weir_qp_payload(qp, wqe->len, i);
+}
+
+/*
+ * Place packet @i of the response to the oldest request. If this returns false, either the
+ * request has a status, or its memory is not ready and the packet must come again.
+ */
+bool weir_outbound_place(struct weir_outbound *out, const struct weir_packet *pkt, u32 i)
+{
+	struct weir_wqe *wqe = weir_outbound_oldest(out);
+	enum weir_wc_status status = WEIR_WC_SUCCESS;
+	struct weir_qp *qp = out->qp;
+	enum weir_mem_status placed;
+
+	weir_assert_held(&qp->lock);
+
+	if (!weir_response_fits(qp, wqe, pkt, i))
+		status = WEIR_WC_BAD_RESPONSE;
+	else if (!out->sge_valid)
+		status = weir_outbound_load_sge(out);
+	if (status) {
+		wqe->status = status;
+		return false;
+	}
+
+	if (pkt->flags & WEIR_PKT_ATOMIC_ACK)
+		placed = weir_outbound_scatter(out, 0, &pkt->result, sizeof(pkt->result));
+	else
+		placed = weir_outbound_scatter(out, i << qp->attr.log_mtu, pkt->payload, pkt->len);
+	if (placed == WEIR_MEM_DENIED)
+		wqe->status = WEIR_WC_LOCAL_PROTECTION;
+	return !placed;
+}
+
+/* Complete the oldest request, with the status that it has. */
+void weir_outbound_complete(struct weir_outbound *out)
+{
+	const struct weir_wqe *wqe = weir_outbound_oldest(out);
+
+	if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC)) {
+		out->nr_rd_atomics--;
+		out->sge_valid = false;
+	}
+	weir_wq_complete(&out->qp->sq, wqe->status, wqe->len, wqe->signaled);
+	if (wqe->status)
+		weir_qp_fail_send(out->qp);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Between the files of the top layer. */
+#ifndef WEIR_ENGINE_INTERNAL_H
+#define WEIR_ENGINE_INTERNAL_H
+
+#include "engine/qp/qp.h"
+#include "engine.h"
+
+/* port.c */
+enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
+				  const struct weir_gid_attr *attr);
+enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index);
+void weir_gids_reset(struct weir_hca *hca);
+
+/* qp_life.c */
+enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
+				    const struct weir_qp_init *init,
+				    u32 *number);
+enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number);
+void weir_qp_kick(struct weir_qp *qp);
+void weir_qp_reset(struct weir_qp *qp, void **resources);
+
+/* qp_attr.c */
+enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
+				    const struct weir_qp_attr *attr);
+enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
+				   struct weir_qp_attr *attr);
+enum weir_cmd_status weir_qp_query_hold(struct weir_hca *hca, u32 number,
+					struct weir_hold_attr *attr);
+
+/* cmd.c */
+void weir_cmdq_run(struct weir_hca *hca);
+
+#endif /* WEIR_ENGINE_INTERNAL_H */

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Every payload byte passes through here, and so does every key check. */
+#include "cursor.h"
+
+static bool weir_mr_allows(const struct weir_mr *mr,
+			   const struct weir_cursor *cur)
+{
+	const struct weir_sge *sge = cur->sge;
+	u64 addr = cur->key_only ? mr->map.iova : le64_to_cpu(sge->addr);
+	u32 length = cur->key_only ? 0 : le32_to_cpu(sge->length);
+
+	if (mr->pd != cur->domain->pd || cur->access & ~mr->map.access ||
+	    !weir_mr_covers(mr, le32_to_cpu(sge->key), addr, length))
+		return false;
+
+	switch (mr->type) {
+	case WEIR_MR_DMA:
+		return cur->domain->kernel;
+	case WEIR_MR_WINDOW_2:
+		if (mr->qp != cur->domain->qp)
+			return false;
+		fallthrough;
+	case WEIR_MR_WINDOW_1:
+		/* A window has no local key. */
+		return cur->access & WEIR_ACCESS_REMOTE;
+	default:
+		return true;
+	}
+}
+
+/* Whether the key of the present element opens all of that element. */
+bool weir_cursor_check(struct weir_cursor *cur)
+{
+	u32 key = le32_to_cpu(cur->sge->key);
+
+	if (cur->mr)
+		return true;
+	if (key == WEIR_LOCAL_DMA_KEY)
+		return cur->domain->kernel &&
+		       !(cur->access & ~WEIR_ACCESS_LOCAL_WRITE);
+
+	cur->mr = weir_mr_find(cur->hca, key);
+	if (!cur->mr)
+		return false;
+	if (likely(!cur->nested)) {
+		weir_read_lock(&cur->mr->lock);
+	} else if (!weir_read_trylock(&cur->mr->lock)) {
+		cur->mr = NULL;
+		return false;
+	}
+	if (weir_mr_allows(cur->mr, cur))
+		return true;
+	weir_cursor_end(cur);
+	return false;
+}
+
+void weir_cursor_end(struct weir_cursor *cur)
+{
+	if (cur->mr)
+		weir_read_unlock(&cur->mr->lock);
+	cur->mr = NULL;
+}
+
+static u64 weir_extents_translate(const struct weir_mr *mr, u64 offset, u32 *len)
+{
+	const struct weir_extent *extents = (const void *)mr->pages;
+	u32 low = 0, high = mr->nr_pages - 1;
+
+	while (low < high) {
+		u32 middle = (low + high) / 2;
+
+		if (offset < le64_to_cpu(extents[middle].length))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+
+	*len = min_t(u64, *len, le64_to_cpu(extents[low].length) - offset);
+	if (low)
+		offset -= le64_to_cpu(extents[low - 1].length);
+	return le64_to_cpu(extents[low].addr) + offset;
+}
+
+/* The DMA address for @addr. This cuts *@len down to what is contiguous there. */
+static u64 weir_mr_translate(const struct weir_mr *mr, u64 addr, u32 *len)
+{
+	u64 offset = addr - mr->map.iova + mr->map.offset;
+
+	weir_assert_read_held(&mr->lock);
+
+	if (weir_mr_is_window(mr)) {
+		mr = mr->region;
+		offset += mr->map.offset;
+	}
+	if (mr->type == WEIR_MR_GAPS)
+		return weir_extents_translate(mr, offset, len);
+
+	*len = weir_page_part(offset, *len);
+	return le64_to_cpu(mr->pages[offset >> mr->map.page_shift]) +
+	       (offset & (BIT_ULL(mr->map.page_shift) - 1));
+}
+
+/* Step over the next contiguous piece. It is at *@piece, and *@len is cut down to its size. */
+static enum weir_mem_status weir_cursor_next(struct weir_cursor *cur, u8 **piece, u32 *len,
+					     bool write)
+{
+	u64 addr;
+
+	while (cur->offset >= le32_to_cpu(cur->sge->length)) {
+		weir_cursor_end(cur);
+		cur->offset -= le32_to_cpu(cur->sge->length);
+		cur->sge++;
+	}
+	if (!weir_cursor_check(cur))
+		return WEIR_MEM_DENIED;
+
+	addr = le64_to_cpu(cur->sge->addr) + cur->offset;
+	*len = min(*len, le32_to_cpu(cur->sge->length) - cur->offset);
+	if (cur->mr && cur->mr->type != WEIR_MR_DMA)
+		addr = weir_mr_translate(cur->mr, addr, len);
+	if (!weir_plat_ready(cur->hca->plat, addr))
+		return WEIR_MEM_NOT_READY;
+
+	*len = weir_page_part(addr, *len);
+	cur->offset += *len;
+	*piece = weir_plat_map(cur->hca->plat, addr, *len, write);
+	return *piece ? WEIR_MEM_OK : WEIR_MEM_DENIED;
+}
+
+static void weir_copy(u8 *dst, const u8 *src, u32 len, u32 *crc)
+{
+	if (crc)
+		*crc = weir_copy_crc(*crc, dst, src, len);
+	else
+		memcpy(dst, src, len);
+}
+
+/* This adds the bytes to *@crc, unless that is NULL. */
+enum weir_mem_status weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc)
+{
+	enum weir_mem_status status;
+	u32 part;
+	u8 *src;
+
+	if (cur->data) {
+		weir_copy(dst, cur->data + cur->offset, len, crc);
+		cur->offset += len;
+		return WEIR_MEM_OK;
+	}
+
+	for (; len; len -= part, dst += part) {
+		part = len;
+		status = weir_cursor_next(cur, &src, &part, false);
+		if (status)
+			return status;
+		weir_copy(dst, src, part, crc);
+	}
+	return WEIR_MEM_OK;
+}
+
+/* Store bytes in rising order, each after all earlier stores, and whole if aligned. */
+static void weir_store_in_order(u8 *dst, const u8 *src, u32 len)
+{
+	u32 size;
+
+	for (; len; len -= size, dst += size, src += size) {
+		for (size = sizeof(long); size > len || (unsigned long)dst & (size - 1);)
+			size /= 2;
+
+		/* Each of these pairs with the consumer's barrier after it has polled. */
+		if (size == sizeof(long)) /* a word */
+			virt_store_release((long *)dst, get_unaligned((const long *)src));
+		else if (size == sizeof(u32)) /* 4 bytes */
+			virt_store_release((u32 *)dst, get_unaligned((const u32 *)src));
+		else if (size == sizeof(u16)) /* 2 bytes */
+			virt_store_release((u16 *)dst, get_unaligned((const u16 *)src));
+		else /* a byte */
+			virt_store_release(dst, *src);
+	}
+}
+
+/*
+ * Programs poll on the last byte or word of a message, and memcpy() stores in any order.
+ * A packet or a page may end within that word, so every piece has its end placed last.
+ */
+static void weir_place(u8 *dst, const u8 *src, u32 len, bool may_overlap)
+{
+	u8 end[sizeof(u64)];
+	u32 body = len - min_t(u32, len, sizeof(end));
+
+	if (likely(body))
+		memcpy(end, src + body, sizeof(end));
+	else
+		memcpy(end, src, len);
+
+	if (may_overlap)
+		memmove(dst, src, body);
+	else
+		memcpy(dst, src, body);
+	weir_store_in_order(dst + body, end, len - body);
+}
+
+enum weir_mem_status weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
+{
+	enum weir_mem_status status = WEIR_MEM_OK;
+	u32 part;
+	u8 *dst;
+
+	for (; len; len -= part, src += part) {
+		part = len;
+		status = weir_cursor_next(cur, &dst, &part, true);
+		if (status)
+			break;
+		weir_place(dst, src, part, false);
+	}
+	weir_cursor_end(cur);
+	return status;
+}
+
+/* Atomically replace a word, in the host's own byte order, with what @update makes of it. */
+enum weir_mem_status weir_cursor_modify(struct weir_cursor *cur,
+					u64 (*update)(const void *arg, u64 old),
+					const void *arg, u64 *old)
+{
+	enum weir_mem_status status;
+	u32 len = sizeof(*old);
+	u8 *word;
+
+	/* Behind a gap or a zero-based key, an aligned address may name a word that is not. */
+	status = weir_cursor_next(cur, &word, &len, true);
+	if (!status && (len != sizeof(*old) || (unsigned long)word % len))
+		status = WEIR_MEM_MISALIGNED;
+	if (!status) {
+		*old = READ_ONCE(*(u64 *)word);
+		while (!weir_cmpxchg((u64 *)word, old, update(arg, *old)))
+			;
+	}
+	weir_cursor_end(cur);
+	return status;
+}
+
+/* Returns how much it could copy. */
+u32 weir_cursor_copy(struct weir_cursor *to, struct weir_cursor *from, u32 len)
+{
+	u32 done = 0, left = 0, part;
+	u8 *src = NULL, *dst;
+
+	to->nested = true;
+	from->nested = true;
+	for (; done < len; done += part, left -= part, src += part) {
+		if (!left) {
+			left = len - done;
+			if (weir_cursor_next(from, &src, &left, false))
+				break;
+		}
+		part = left;
+		if (weir_cursor_next(to, &dst, &part, true))
+			break;
+		weir_place(dst, src, part, true);
+	}
+	weir_cursor_end(to);
+	weir_cursor_end(from);
+	return done;
+}

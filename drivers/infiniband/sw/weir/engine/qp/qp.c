@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a QP's state means for its queues, and the ways into the error states. */
+#include "qp.h"
+
+/* Enter the error state, in which all work, old or new, is flushed. */
+void weir_qp_flush(struct weir_qp *qp)
+{
+	bool entering = qp->state != WEIR_QPS_ERR;
+
+	weir_assert_held(&qp->lock);
+
+	qp->state = WEIR_QPS_ERR;
+	weir_waiter_cancel(&qp->waiter);
+	weir_wq_flush(&qp->sq, WEIR_MAX_WQ_DEPTH);
+	if (!qp->srq) {
+		weir_wq_flush(&qp->rq, WEIR_MAX_WQ_DEPTH);
+	} else if (entering) {
+		weir_recv_flush(&qp->recv);
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_LAST_RECEIVE);
+	}
+}
+
+static void weir_qp_report(struct weir_qp *qp, const char *cause)
+{
+	weir_count(qp->hca, WEIR_CNT_QP_ERRORS);
+	trace_weir_qp_error(qp->hca->guid, qp->obj.number, cause);
+}
+
+/* Enter the error state by the device's own decision, for the @cause that the tracepoint shows. */
+void weir_qp_fail(struct weir_qp *qp, const char *cause)
+{
+	weir_qp_report(qp, cause);
+	weir_qp_flush(qp);
+}
+
+/* A send has failed. Without acknowledgements, receiving can go on. */
+void weir_qp_fail_send(struct weir_qp *qp)
+{
+	weir_qp_report(qp, "send");
+	if (qp->type == WEIR_QPT_RC) {
+		weir_qp_flush(qp);
+		return;
+	}
+	qp->state = WEIR_QPS_SQE;
+	weir_wq_flush(&qp->sq, WEIR_MAX_WQ_DEPTH);
+}
+
+static void weir_qp_check_drained(struct weir_qp *qp)
+{
+	if (qp->state == WEIR_QPS_SQD) {
+		if (qp->sq.tail != qp->sq.head)
+			return;
+		if (qp->drained_event)
+			weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_DRAINED);
+	}
+	qp->draining = false;
+}
+
+/* This acts on what has happened to the queues while the QP was locked. */
+void weir_qp_unlock(struct weir_qp *qp)
+{
+	if (unlikely(qp->queues.broken) && qp->state != WEIR_QPS_ERR) {
+		weir_qp_fail(qp, "queue");
+		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_FATAL);
+	}
+	if (unlikely(qp->draining))
+		weir_qp_check_drained(qp);
+	weir_unlock(&qp->lock);
+}
+
+/*
+ * Whether the send descriptor at @index may begin. A queue that is held wants no
+ * doorbell, since whatever ends the hold runs its task.
+ */
+bool weir_qp_poll_send(struct weir_qp *qp, u32 index)
+{
+	if (likely(qp->state == WEIR_QPS_RTS && !weir_waiter_cq(&qp->waiter) &&
+		   weir_wq_is_enabled(&qp->sq, index)))
+		return weir_wq_poll(&qp->sq, index);
+	weir_wq_need_kick(&qp->sq, false);
+	return false;
+}
+
+enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr)
+{
+	u32 opcodes = qp->transport->opcodes;
+
+	weir_assert_held(&qp->lock);
+
+	if (!qp->attr.max_rd_atomic)
+		opcodes &= ~WEIR_OPS_RD_ATOMIC;
+	if (!(qp->flags & WEIR_QP_CROSS_CHANNEL))
+		opcodes &= ~WEIR_OPS_CROSS;
+	return weir_send_wr_fetch(qp->hca, &qp->sq.ring, index, opcodes, wr);
+}
+
+/* Find the queue for a new message, and take a receive from it; see weir_recv_take(). */
+bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *status)
+{
+	struct weir_recv_source source = {
+		.rq = &qp->rq,
+		.srq = qp->srq,
+		.cq = qp->rq.cq,
+		.domain = qp->domain,
+	};
+
+	if (qp->srq)
+		source.domain.pd = qp->srq->pd;
+	return weir_recv_take(&qp->recv, &source, min_len, status);
+}
+
+/* A message of @len bytes has ended with @last. @cqe has what is not in there. */
+void weir_qp_complete_recv(struct weir_qp *qp, struct weir_cqe *cqe,
+			   const struct weir_packet *last, u32 len)
+{
+	cqe->length = cpu_to_le32(len);
+	if (last->flags & WEIR_PKT_WRITE)
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_WRITE);
+	if (last->flags & WEIR_PKT_IMM) {
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_IMM);
+		cqe->imm = last->imm;
+	}
+	if (last->flags & WEIR_PKT_IETH) {
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_INV);
+		cqe->key = cpu_to_le32(last->rkey);
+	}
+	weir_recv_complete(&qp->recv, cqe, last->solicited);
+}

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every QP has, whatever its transport: queues, a path, attributes and a state. */
+#ifndef WEIR_ENGINE_QP_QP_H
+#define WEIR_ENGINE_QP_QP_H
+
+#include "engine/queue/recv.h"
+#include "engine/wire/burst.h"
+
+#define WEIR_GSI_QP		1
+
+struct weir_qp;
+
+/**
+ * struct weir_transport - what differs between RC, UC and UD
+ * @opcodes: the work requests that it has
+ * @alloc: a new QP, at the start of the transport's own structure
+ * @destroy: Optional. It is in RESET, and is about to be freed.
+ * @enter: it is about to go to state @to. *@resources is memory for RTR to take, and
+ *	then what RESET leaves to be freed.
+ * @query: fill in the PSNs
+ * @send: go on with the send queue, in RTS or SQD
+ * @is_busy: Optional. Whether packets of the requester are in flight.
+ * @check_timer: Optional. The send task runs, in RTS or SQD, perhaps for its timer.
+ * @receive: take a sound packet that is for this QP, in its state and from its peer
+ * @receive_end: Optional. A run of such packets has ended.
+ *
+ * All but the first two are called with the QP locked.
+ */
+struct weir_transport {
+	u32 opcodes;
+	struct weir_qp *(*alloc)(const struct weir_qp_init *init);
+	void (*destroy)(struct weir_qp *qp);
+	void (*enter)(struct weir_qp *qp, enum weir_qp_state to, void **resources);
+	void (*query)(struct weir_qp *qp, struct weir_qp_attr *attr);
+	void (*send)(struct weir_qp *qp);
+	bool (*is_busy)(struct weir_qp *qp);
+	void (*check_timer)(struct weir_qp *qp);
+	void (*receive)(struct weir_qp *qp, const struct weir_packet *pkt);
+	void (*receive_end)(struct weir_qp *qp);
+};
+
+struct weir_qp {
+	struct weir_object obj;
+	enum weir_qp_type type;
+	struct weir_hca *hca;
+	const struct weir_transport *transport;
+	u32 owner;
+	u32 flags;
+	struct weir_srq *srq;
+	struct weir_domain domain;
+	struct weir_event_source events;
+	struct weir_task send_task;
+
+	/* Its peer's number plus 1 while it has one. Senders read this with no lock. */
+	u32 peer_tag;
+
+	/* Protects the rest. In RESET, the data path touches nothing else. */
+	struct weir_lock lock;
+	enum weir_qp_state state;
+	/* In SQD: sends are in flight, and an event is to mark their end. */
+	bool draining;
+	bool drained_event;
+	struct weir_qp_attr attr;
+	struct weir_path path;
+	struct weir_wq_parent queues;
+	struct weir_wq sq;
+	struct weir_waiter waiter;
+	struct weir_wq rq;
+	struct weir_recv recv;
+
+	struct weir_rcu rcu;
+};
+
+enum weir_tx_result {
+	WEIR_TX_QUEUED,
+	WEIR_TX_AGAIN,		/* after WEIR_TX_BACKOFF_NS */
+	WEIR_TX_BAD_KEY,
+};
+
+static inline struct weir_qp *weir_qp_find(struct weir_hca *hca, u32 number)
+{
+	return weir_table_entry(&hca->qps, number, struct weir_qp);
+}
+
+static inline bool weir_qp_is_datagram(const struct weir_qp *qp)
+{
+	return qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_GSI;
+}
+
+/* Whether it goes on with the sends that it has begun. */
+static inline bool weir_qp_is_sending(const struct weir_qp *qp)
+{
+	return qp->state == WEIR_QPS_RTS || qp->state == WEIR_QPS_SQD;
+}
+
+static inline u32 weir_qp_mtu(const struct weir_qp *qp)
+{
+	return 1U << qp->attr.log_mtu;
+}
+
+/* The PSNs that a message takes. */
+static inline u32 weir_qp_packets(const struct weir_qp *qp, u32 len)
+{
+	return len ? ((len - 1) >> qp->attr.log_mtu) + 1 : 1;
+}
+
+/* The payload of packet @i of a message. */
+static inline u32 weir_qp_payload(const struct weir_qp *qp, u32 len, u32 i)
+{
+	return min(len - (i << qp->attr.log_mtu), weir_qp_mtu(qp));
+}
+
+static inline struct weir_cursor weir_qp_cursor(struct weir_qp *qp, const struct weir_sge *sge,
+						u32 offset, u32 access)
+{
+	return weir_cursor(qp->hca, &qp->domain, sge, offset, access);
+}
+
+/* For the payload of a SEND or WRITE. */
+static inline struct weir_cursor weir_qp_wr_cursor(struct weir_qp *qp,
+						   const struct weir_send_wr *wr, u32 offset)
+{
+	struct weir_cursor cur = weir_qp_cursor(qp, wr->sge, offset, 0);
+
+	if (wr->ctrl & WEIR_DESC_INLINE)
+		cur.data = wr->data;
+	return cur;
+}
+
+/*
+ * A connected QP's packets do not name their sender, so any QP with the peer's address
+ * could pose as the peer. For a sender on this host we know better.
+ */
+static inline bool weir_qp_rejects(struct weir_hca *hca, u32 number, u32 sender)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+	u32 tag = qp ? READ_ONCE(qp->peer_tag) : 0;
+
+	return tag && tag != sender + 1;
+}
+
+static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
+{
+	u32 dest_qp = le32_to_cpu(qp->attr.dest_qp);
+
+	weir_assert_held(&qp->lock);
+
+	return (struct weir_tx) {
+		.hca = qp->hca,
+		.path = &qp->path,
+		.qpn = qp->obj.number,
+		.dest_qp = dest_qp,
+		.budget = WEIR_TX_BUDGET,
+		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
+		.memalloc = qp->owner == WEIR_OWNER_KERNEL,
+		.rejected = qp->path.loopback && weir_qp_rejects(qp->hca, dest_qp, qp->obj.number),
+	};
+}
+
+/* Add a packet with the next @pkt->len bytes of @payload. */
+static inline enum weir_tx_result weir_qp_transmit(struct weir_tx *tx,
+						   const struct weir_packet *pkt,
+						   struct weir_cursor *payload)
+{
+	u8 *room = weir_tx_begin(tx, pkt);
+	enum weir_mem_status status;
+
+	if (!room)
+		return WEIR_TX_AGAIN;
+	if (pkt->len) {
+		status = weir_cursor_read(payload, room, pkt->len,
+					  weir_tx_has_icrc(tx) ? &tx->crc : NULL);
+		if (status)
+			return status == WEIR_MEM_NOT_READY ? WEIR_TX_AGAIN : WEIR_TX_BAD_KEY;
+	}
+	weir_tx_commit(tx, room, pkt->len);
+	return WEIR_TX_QUEUED;
+}
+
+/* A packet from the peer of a connected QP goes no further. */
+static inline void weir_qp_drop(struct weir_qp *qp, enum weir_counter cause)
+{
+	weir_count(qp->hca, cause);
+	trace_weir_drop(qp->hca->guid, qp->obj.number, qp->path.av.dgid, cause, 1);
+}
+
+void weir_qp_unlock(struct weir_qp *qp);
+void weir_qp_flush(struct weir_qp *qp);
+void weir_qp_fail(struct weir_qp *qp, const char *cause);
+void weir_qp_fail_send(struct weir_qp *qp);
+bool weir_qp_poll_send(struct weir_qp *qp, u32 index);
+enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr);
+bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *status);
+void weir_qp_complete_recv(struct weir_qp *qp, struct weir_cqe *cqe,
+			   const struct weir_packet *last, u32 len);
+
+#endif /* WEIR_ENGINE_QP_QP_H */

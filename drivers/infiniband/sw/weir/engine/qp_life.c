@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of a QP, and the ways into its send queue. */
+#include "engine/rc/rc.h"
+#include "engine/uc/uc.h"
+#include "engine/ud/ud.h"
+#include "internal.h"
+
+static const struct weir_transport *const weir_transports[] = {
+	[WEIR_QPT_RC]	= &weir_rc_transport,
+	[WEIR_QPT_UC]	= &weir_uc_transport,
+	[WEIR_QPT_UD]	= &weir_ud_transport,
+	[WEIR_QPT_GSI]	= &weir_ud_transport,
+};
+
+static void weir_qp_send(struct weir_qp *qp)
+{
+	if (READ_ONCE(qp->hca->failed))
+		return;
+
+	switch (qp->state) {
+	case WEIR_QPS_RTS:
+	case WEIR_QPS_SQD:
+		qp->transport->send(qp);
+		break;
+	case WEIR_QPS_SQE:
+	case WEIR_QPS_ERR:
+		weir_wq_flush(&qp->sq, WEIR_TX_BUDGET);
+		if (qp->state == WEIR_QPS_ERR && !qp->srq)
+			weir_wq_flush(&qp->rq, WEIR_TX_BUDGET);
+		break;
+	default:
+		break;
+	}
+}
+
+void weir_qp_kick(struct weir_qp *qp)
+{
+	const struct weir_transport *transport = qp->transport;
+
+	weir_lock(&qp->lock);
+	if (qp->hca->tuning.batch_sends && qp->state == WEIR_QPS_RTS && transport->is_busy &&
+	    transport->is_busy(qp)) {
+		/*
+		 * More is likely to follow before the task runs, and to share its burst. The
+		 * task asks for doorbells again when it is done.
+		 */
+		weir_wq_need_kick(&qp->sq, false);
+		weir_task_schedule(&qp->send_task);
+	} else {
+		weir_qp_send(qp);
+	}
+	weir_qp_unlock(qp);
+}
+
+static void weir_qp_send_task(struct weir_task *task)
+{
+	struct weir_qp *qp = container_of(task, struct weir_qp, send_task);
+
+	weir_lock(&qp->lock);
+	/* The last time-out would flush the QP, which is now the driver's to do. */
+	if (qp->transport->check_timer && weir_qp_is_sending(qp) && !READ_ONCE(qp->hca->failed))
+		qp->transport->check_timer(qp);
+	weir_qp_send(qp);
+	weir_qp_unlock(qp);
+}
+
+/* Forget all that happened since creation. The caller frees *@resources. */
+void weir_qp_reset(struct weir_qp *qp, void **resources)
+{
+	weir_assert_held(&qp->lock);
+
+	weir_recv_flush(&qp->recv);
+	weir_waiter_cancel(&qp->waiter);
+	weir_wq_reset(&qp->sq);
+	weir_wq_reset(&qp->rq);
+	qp->transport->enter(qp, WEIR_QPS_RESET, resources);
+	weir_route_release(&qp->path.route);
+	WRITE_ONCE(qp->peer_tag, 0);
+	memset(&qp->attr, 0, sizeof(qp->attr));
+	qp->queues.broken = false;
+	qp->state = WEIR_QPS_RESET;
+}
+
+static enum weir_cmd_status weir_qp_init_queue(struct weir_qp *qp, struct weir_wq *wq,
+					       const struct weir_ring_attr *ring, __le32 cq)
+{
+	wq->cq = weir_cq_find(qp->hca, le32_to_cpu(cq));
+	if (!wq->cq || wq->cq->owner != qp->owner)
+		return WEIR_CMD_NO_OBJECT;
+	/* A counter CQ would lose the tags of shared receives. */
+	if (wq->is_recv && qp->srq)
+		return wq->managed || wq->cq->flags & WEIR_CQ_COUNTER ?
+		       WEIR_CMD_BAD_PARAM : WEIR_CMD_OK;
+	return weir_ring_init(qp->hca, &wq->ring, ring, WEIR_MAX_WQ_DEPTH,
+			      wq->is_recv ? WEIR_MIN_RECV_LOG_STRIDE : WEIR_MIN_SEND_LOG_STRIDE,
+			      WEIR_MAX_LOG_STRIDE);
+}
+
+static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
+						const struct weir_qp_init *init)
+{
+	qp->queues = (struct weir_wq_parent) {
+		.hca = qp->hca,
+		.qp = &qp->obj,
+		.handle = le32_to_cpu(init->handle),
+		.lock = &qp->lock,
+		.task = &qp->send_task,
+	};
+	weir_wq_init(&qp->sq, &qp->queues, false, qp->flags & WEIR_QP_MANAGED_SEND);
+	weir_wq_init(&qp->rq, &qp->queues, true, qp->flags & WEIR_QP_MANAGED_RECV);
+	qp->recv.parent = &qp->queues;
+	qp->waiter.task = &qp->send_task;
+	qp->waiter.qp = &qp->obj;
+
+	if (init->srq) {
+		qp->srq = weir_srq_find(qp->hca, le32_to_cpu(init->srq));
+		if (!qp->srq || qp->srq->owner != qp->owner)
+			return WEIR_CMD_NO_OBJECT;
+	}
+
+	return weir_qp_init_queue(qp, &qp->sq, &init->sq, init->send_cq) ?:
+	       weir_qp_init_queue(qp, &qp->rq, &init->rq, init->recv_cq);
+}
+
+static void weir_qp_free_queues(struct weir_qp *qp)
+{
+	weir_ring_fini(&qp->rq.ring);
+	weir_ring_fini(&qp->sq.ring);
+}
+
+static bool weir_qp_publish(struct weir_qp *qp)
+{
+	if (qp->type == WEIR_QPT_GSI)
+		return weir_table_add_fixed(&qp->hca->qps, &qp->obj, WEIR_GSI_QP);
+	return weir_table_add(&qp->hca->qps, &qp->obj);
+}
+
+enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
+				    const struct weir_qp_init *init,
+				    u32 *number)
+{
+	u32 owner = le32_to_cpu(init->owner);
+	u32 type = le32_to_cpu(init->type);
+	enum weir_cmd_status status;
+	struct weir_qp *qp;
+
+	if (le32_to_cpu(init->flags) & ~WEIR_QP_FLAGS || type >= ARRAY_SIZE(weir_transports) ||
+	    (type == WEIR_QPT_GSI && owner != WEIR_OWNER_KERNEL))
+		return WEIR_CMD_BAD_PARAM;
+	if (type == WEIR_QPT_GSI && weir_qp_find(hca, WEIR_GSI_QP))
+		return WEIR_CMD_IN_USE;
+
+	qp = weir_transports[type]->alloc(init);
+	if (!qp)
+		return WEIR_CMD_NO_RESOURCES;
+
+	qp->transport = weir_transports[type];
+	qp->hca = hca;
+	qp->type = type;
+	qp->owner = owner;
+	qp->flags = le32_to_cpu(init->flags);
+	qp->domain.qp = ++hca->serial;
+	qp->domain.pd = le32_to_cpu(init->pd);
+	qp->domain.kernel = owner == WEIR_OWNER_KERNEL;
+	weir_event_source_init(&qp->events, &qp->obj, init->handle);
+	weir_lock_init(&qp->lock);
+	weir_task_init(&qp->send_task, weir_qp_send_task);
+
+	status = weir_qp_init_queues(qp, init);
+	if (!status && !weir_qp_publish(qp))
+		status = WEIR_CMD_NO_RESOURCES;
+	if (status) {
+		weir_qp_free_queues(qp);
+		weir_free(qp);
+		return status;
+	}
+
+	qp->sq.cq->users++;
+	qp->rq.cq->users++;
+	if (qp->srq)
+		qp->srq->users++;
+	*number = qp->obj.number;
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+	void *resources = NULL;
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+
+	/* A packet or doorbell that found the QP before this finds it in RESET. */
+	weir_table_remove(&hca->qps, &qp->obj);
+	weir_lock(&qp->lock);
+	weir_qp_reset(qp, &resources);
+	weir_unlock(&qp->lock);
+
+	weir_task_stop(&qp->send_task);
+	if (qp->transport->destroy)
+		qp->transport->destroy(qp);
+	weir_event_cancel(hca, &qp->events);
+
+	qp->sq.cq->users--;
+	qp->rq.cq->users--;
+	if (qp->srq)
+		qp->srq->users--;
+	weir_free(resources);
+	weir_qp_free_queues(qp);
+	weir_free_rcu(qp, rcu);
+	return WEIR_CMD_OK;
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The receive context. */
+#include "recv.h"
+
+/*
+ * Take the next receive for a message, with *@status saying whether it is sound. Until
+ * that is completed, each call gives the same one. One of fewer than @min_len bytes stays
+ * posted, and gives WEIR_WC_LOCAL_LENGTH. Returns false if there is none. This reads the
+ * host's index every time, so no RNR NAK is ever stale.
+ */
+bool weir_recv_take(struct weir_recv *recv, const struct weir_recv_source *source, u32 min_len,
+		    enum weir_wc_status *status)
+{
+	struct weir_wq *rq = source->rq;
+
+	weir_assert_held(recv->parent->lock);
+
+	if (recv->off_ring) {
+		*status = recv->wr.len < min_len ? WEIR_WC_LOCAL_LENGTH : WEIR_WC_SUCCESS;
+		return true;
+	}
+
+	recv->source = *source;
+	if (source->srq) {
+		if (!weir_srq_take(source->srq, recv->parent, min_len, &recv->wr, status))
+			return false;
+		recv->off_ring = *status != WEIR_WC_LOCAL_LENGTH;
+		return true;
+	}
+
+	if (!weir_wq_is_enabled(rq, rq->tail) || !weir_wq_is_posted(rq, rq->tail))
+		return false;
+	*status = weir_recv_wr_fetch(recv->parent->hca, &rq->ring, rq->tail, min_len, &recv->wr);
+	return true;
+}
+
+void weir_recv_complete(struct weir_recv *recv, struct weir_cqe *cqe, bool solicited)
+{
+	cqe->ctrl |= cpu_to_le32(WEIR_CQE_RECV);
+	cqe->index = recv->source.srq ? recv->wr.tag : weir_wq_advance(recv->source.rq);
+	recv->off_ring = false;
+	weir_wq_report(recv->parent, recv->source.cq, cqe, solicited);
+}
+
+void weir_recv_fail(struct weir_recv *recv, enum weir_wc_status status)
+{
+	struct weir_cqe cqe = { .ctrl = le32_encode_bits(status, WEIR_CQE_STATUS) };
+
+	weir_recv_complete(recv, &cqe, false);
+}
+
+/* The host must get the tag of a shared receive back, whatever becomes of the QP. */
+void weir_recv_flush(struct weir_recv *recv)
+{
+	if (recv->off_ring)
+		weir_recv_fail(recv, WEIR_WC_FLUSHED);
+}

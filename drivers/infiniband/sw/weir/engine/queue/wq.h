@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A QP's send and receive queues, with the gates of managed ones. */
+#ifndef WEIR_ENGINE_QUEUE_WQ_H
+#define WEIR_ENGINE_QUEUE_WQ_H
+
+#include "cq.h"
+#include "desc.h"
+
+/* What queues know of the QP that they serve. */
+struct weir_wq_parent {
+	struct weir_hca *hca;
+	const struct weir_object *qp;
+	struct weir_lock *lock;		/* protects @broken, and its queues but for their gates */
+	struct weir_task *task;		/* runs the send queue, and goes on with a flush */
+	u32 handle;
+	bool broken;			/* a queue or CQ is unusable */
+};
+
+/* How far a managed queue may run. Other QPs move it, without the lock of this one. */
+struct weir_gate {
+	struct weir_lock lock;
+	u32 resets;
+	u64 enabled;
+};
+
+struct weir_wq {
+	struct weir_wq_parent *parent;
+	struct weir_ring ring;
+	struct weir_cq *cq;
+	u32 tail;		/* the oldest descriptor that is not finished */
+	u32 head;		/* the first that has not begun; the tail in a receive queue */
+	bool is_recv;
+	bool need_kick;		/* as we last wrote it */
+	bool managed;
+	u64 finished;		/* the tail, not wrapped */
+	struct weir_gate gate;
+};
+
+void weir_wq_init(struct weir_wq *wq, struct weir_wq_parent *parent, bool is_recv, bool managed);
+void weir_wq_start(struct weir_wq *wq);
+void weir_wq_reset(struct weir_wq *wq);
+bool weir_wq_is_posted(struct weir_wq *wq, u32 index);
+bool weir_wq_poll(struct weir_wq *wq, u32 index);
+void weir_wq_need_kick(struct weir_wq *wq, bool need);
+__le32 weir_wq_advance(struct weir_wq *wq);
+void weir_wq_complete(struct weir_wq *sq, enum weir_wc_status status, u32 len, bool signaled);
+void weir_wq_flush(struct weir_wq *wq, u32 budget);
+void weir_wq_report(struct weir_wq_parent *parent, struct weir_cq *cq, struct weir_cqe *cqe,
+		    bool solicited);
+
+bool weir_gate_is_open(struct weir_wq *wq, u32 index);
+bool weir_gate_enable(struct weir_wq *wq, u32 resets, u64 threshold);
+void weir_gate_query(struct weir_wq *wq, struct weir_gate_attr *attr);
+
+static inline bool weir_wq_is_enabled(struct weir_wq *wq, u32 index)
+{
+	return likely(!wq->managed) || weir_gate_is_open(wq, index);
+}
+
+#endif /* WEIR_ENGINE_QUEUE_WQ_H */

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Unreliable datagrams, and QP1. */
+#include "ud.h"
+
+#define WEIR_MAD_SIZE		256
+#define WEIR_QKEY_CONTROLLED	BIT(31)
+
+static struct weir_qp *weir_ud_alloc(const struct weir_qp_init *init)
+{
+	struct weir_ud *ud = weir_alloc(sizeof(*ud));
+
+	return ud ? &ud->qp : NULL;
+}
+
+static void weir_ud_enter(struct weir_qp *qp, enum weir_qp_state to, void **resources)
+{
+	if (to == WEIR_QPS_RESET)
+		to_weir_ud(qp)->snd_nxt = 0;
+	else if (to == WEIR_QPS_RTS && qp->state == WEIR_QPS_RTR)
+		to_weir_ud(qp)->snd_nxt = le32_to_cpu(qp->attr.sq_psn);
+}
+
+static void weir_ud_query(struct weir_qp *qp, struct weir_qp_attr *attr)
+{
+	attr->sq_psn = cpu_to_le32(to_weir_ud(qp)->snd_nxt & WEIR_PSN_MASK);
+}
+
+static enum weir_tx_result weir_ud_transmit(struct weir_qp *qp,
+					    const struct weir_send_wr *wr,
+					    const struct weir_packet *pkt)
+{
+	struct weir_cursor cur = weir_qp_wr_cursor(qp, wr, 0);
+	struct weir_tx tx = weir_qp_tx(qp);
+	enum weir_tx_result result = weir_qp_transmit(&tx, pkt, &cur);
+
+	weir_cursor_end(&cur);
+	weir_tx_flush(&tx);
+	weir_route_release(&qp->path.route);
+	return result;
+}
+
+/* Returns false, with *@status untouched, if it must be tried again later. */
+static bool weir_ud_send_one(struct weir_qp *qp, const struct weir_send_wr *wr,
+			     enum weir_wc_status *status)
+{
+	const struct weir_desc_ud *ud = &wr->desc.ud;
+	enum weir_tx_result result;
+	struct weir_packet pkt = {
+		.opcode = WEIR_WIRE_UD | (wr->opcode == WEIR_OP_SEND_IMM ?
+					  WEIR_WIRE_SEND_ONLY_IMM :
+					  WEIR_WIRE_SEND_ONLY),
+		.solicited = wr->ctrl & WEIR_DESC_SOLICITED,
+		.dest_qp = le32_to_cpu(ud->dest_qp),
+		.psn = to_weir_ud(qp)->snd_nxt,
+		.len = wr->len,
+		.qkey = le32_to_cpu(ud->qkey),
+		.src_qp = qp->obj.number,
+		.imm = wr->desc.imm,
+	};
+
+	if (wr->len > 1U << READ_ONCE(qp->hca->log_mtu)) {
+		*status = WEIR_WC_LOCAL_LENGTH;
+		return true;
+	}
+	/* With no source address a datagram is lost, but the CM would retry for minutes. */
+	if ((qp->type == WEIR_QPT_GSI && !weir_av_has_source(qp->hca, &ud->av)) ||
+	    !weir_path_init(qp->hca, &qp->path, &ud->av)) {
+		*status = WEIR_WC_LOCAL_QP_OP;
+		return true;
+	}
+	if (pkt.qkey & WEIR_QKEY_CONTROLLED)
+		pkt.qkey = le32_to_cpu(qp->attr.qkey);
+
+	result = weir_ud_transmit(qp, wr, &pkt);
+	if (result == WEIR_TX_BAD_KEY)
+		*status = WEIR_WC_LOCAL_PROTECTION;
+	if (result)
+		return result != WEIR_TX_AGAIN;
+
+	to_weir_ud(qp)->snd_nxt++;
+	/* The link does not bring a multicast back to our own members. */
+	if (pkt.dest_qp == WEIR_MULTICAST_QP &&
+	    weir_mcast_next(qp->hca, ud->av.dgid, NULL)) {
+		qp->path.loopback = true;
+		weir_ud_transmit(qp, wr, &pkt);
+	}
+	return true;
+}
+
+static void weir_ud_send(struct weir_qp *qp)
+{
+	u32 budget = WEIR_BURST_PACKETS;
+	enum weir_wc_status status;
+	struct weir_send_wr wr;
+
+	weir_task_bind_here(&qp->send_task);
+	while (weir_qp_poll_send(qp, qp->sq.tail)) {
+		if (!budget--) {
+			weir_task_schedule(&qp->send_task);
+			return;
+		}
+
+		status = weir_qp_fetch_send(qp, qp->sq.tail, &wr);
+		if (!status && !weir_ud_send_one(qp, &wr, &status)) {
+			weir_task_schedule_at(&qp->send_task,
+					      weir_now() + WEIR_TX_BACKOFF_NS);
+			return;
+		}
+
+		weir_wq_complete(&qp->sq, status, wr.len, wr.ctrl & WEIR_DESC_SIGNALED);
+		if (status) {
+			weir_qp_fail_send(qp);
+			return;
+		}
+	}
+}
+
+static enum weir_mem_status weir_ud_place(struct weir_recv *recv, const struct weir_packet *pkt)
+{
+	u8 grh[WEIR_GRH_SIZE];
+
+	weir_net_to_grh(grh, pkt->burst->header, pkt->burst->header_len, pkt->size);
+	return weir_recv_place(recv, 0, grh, sizeof(grh)) ?:
+	       weir_recv_place(recv, sizeof(grh), pkt->payload, pkt->len);
+}
+
+static void weir_ud_drop(struct weir_qp *qp, const struct weir_packet *pkt,
+			 enum weir_counter cause)
+{
+	weir_burst_drop(qp->hca, pkt->burst, qp->obj.number, cause, 1);
+}
+
+/* If the QP accepts @pkt, it has taken a receive, whose soundness is in *@status. */
+static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt,
+			    enum weir_wc_status *status)
+{
+	enum weir_counter cause;
+
+	/* The MAD layer never replaces a receive that failed. */
+	if (qp->type == WEIR_QPT_GSI && pkt->len != WEIR_MAD_SIZE)
+		cause = WEIR_CNT_RX_BAD_LENGTH;
+	else if (pkt->qkey != le32_to_cpu(qp->attr.qkey))
+		cause = WEIR_CNT_RX_BAD_QKEY;
+	else if (!weir_qp_take_recv(qp, WEIR_GRH_SIZE + pkt->len, status))
+		cause = WEIR_CNT_RX_NO_RECEIVE;
+	else if (*status == WEIR_WC_LOCAL_LENGTH)
+		cause = WEIR_CNT_RX_BAD_LENGTH;
+	else
+		return true;
+
+	weir_ud_drop(qp, pkt, cause);
+	return false;
+}
+
+static void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	const struct weir_burst *burst = pkt->burst;
+	const struct weir_gid_attr *gid = weir_gid_find(qp->hca, burst->gid_index);
+	struct weir_cqe cqe = {
+		.ctrl = cpu_to_le32(weir_net_is_ipv4(burst->header_len) ?
+				    WEIR_CQE_IPV4 : WEIR_CQE_IPV6),
+		.src_qp = cpu_to_le32(pkt->src_qp),
+	};
+	enum weir_mem_status placed;
+	enum weir_wc_status status;
+
+	if (!weir_ud_accepts(qp, pkt, &status))
+		return;
+
+	placed = status ? WEIR_MEM_OK : weir_ud_place(&qp->recv, pkt);
+	if (placed == WEIR_MEM_NOT_READY) {
+		weir_ud_drop(qp, pkt, WEIR_CNT_RX_NO_RECEIVE);
+		return;
+	}
+	if (placed)
+		status = WEIR_WC_LOCAL_PROTECTION;
+	if (status) {
+		weir_recv_fail(&qp->recv, status);
+		weir_qp_fail(qp, "receive");
+		return;
+	}
+
+	if (gid && gid->vlan != cpu_to_le16(WEIR_NO_VLAN))
+		cqe.ctrl |= cpu_to_le32(WEIR_CQE_VLAN) |
+			    le32_encode_bits(le16_to_cpu(gid->vlan), WEIR_CQE_VLAN_ID);
+	weir_qp_complete_recv(qp, &cqe, pkt, WEIR_GRH_SIZE + pkt->len);
+}
+
+const struct weir_transport weir_ud_transport = {
+	.opcodes	= WEIR_OPS_SEND,
+	.alloc		= weir_ud_alloc,
+	.destroy	= weir_mcast_detach_all,
+	.enter		= weir_ud_enter,
+	.query		= weir_ud_query,
+	.send		= weir_ud_send,
+	.receive	= weir_ud_receive,
+};

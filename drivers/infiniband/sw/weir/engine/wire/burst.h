@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Bursts: packets on their way out are gathered into them, and dropped ones counted. */
+#ifndef WEIR_ENGINE_WIRE_BURST_H
+#define WEIR_ENGINE_WIRE_BURST_H
+
+#include "gid.h"
+#include "packet.h"
+
+/* The packets that one QP may send before it lets the others have a turn. */
+#define WEIR_TX_BUDGET		256
+/* How long to wait for a packet buffer, or for memory that is not ready. */
+#define WEIR_TX_BACKOFF_NS	1000000
+
+struct weir_path {
+	struct weir_av av;
+	u8 header[WEIR_MAX_NET_HEADER];	/* with the next packet's IPv4 ID */
+	u8 header_len;
+	bool loopback;
+	struct weir_route route;
+};
+
+struct weir_tx {
+	struct weir_hca *hca;
+	struct weir_path *path;
+	u32 qpn;
+	u32 dest_qp;		/* or 0 */
+	int budget;
+	bool unreliable;
+	bool memalloc;
+	bool rejected;		/* it is for this HCA, which does not take it from @qpn */
+	bool lost;		/* the host has dropped a burst */
+
+	/* The burst that is being filled */
+	struct weir_tx_buf buf;
+	u32 packets;
+	u32 segment;
+	u32 len;
+	struct weir_icrc icrc;
+
+	/* The packet that has been begun */
+	u32 size;
+	u32 crc;
+};
+
+/* Whether its packets have an ICRC. */
+static inline bool weir_tx_has_icrc(const struct weir_tx *tx)
+{
+	return !(tx->path->loopback && tx->hca->tuning.same_host);
+}
+
+bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
+		    const struct weir_av *av);
+u8 *weir_tx_begin(struct weir_tx *tx, const struct weir_packet *pkt);
+void weir_tx_commit(struct weir_tx *tx, u8 *payload, u32 len);
+void weir_tx_flush(struct weir_tx *tx);
+void weir_burst_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn,
+		     enum weir_counter cause, u32 packets);
+
+#endif /* WEIR_ENGINE_WIRE_BURST_H */

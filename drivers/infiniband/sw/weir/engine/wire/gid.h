@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The port's addresses, as the data path reads them. port.c changes them. */
+#ifndef WEIR_ENGINE_WIRE_GID_H
+#define WEIR_ENGINE_WIRE_GID_H
+
+#include "engine/base/hca.h"
+
+#define WEIR_NO_GID		0xffff
+
+/* A cleared entry stays, since QPs and address vectors still name it. */
+struct weir_gid {
+	struct weir_gid_attr attr;
+	/* The entry that has this address now: itself, another, or WEIR_NO_GID. */
+	u16 holder;
+	struct weir_rcu rcu;
+};
+
+static inline struct weir_gid *weir_gid_entry(struct weir_hca *hca, u32 index)
+{
+	return index < WEIR_NR_GIDS ? weir_rcu_deref(hca->gids[index]) : NULL;
+}
+
+/* The address of an entry that is set. */
+static inline const struct weir_gid_attr *weir_gid_find(struct weir_hca *hca, u32 index)
+{
+	struct weir_gid *gid = weir_gid_entry(hca, index);
+
+	return gid && READ_ONCE(gid->holder) == index ? &gid->attr : NULL;
+}
+
+/* The address that an entry has, or had last. */
+static inline const struct weir_gid_attr *weir_gid_last_address(struct weir_hca *hca, u32 index)
+{
+	struct weir_gid *gid = weir_gid_entry(hca, index);
+
+	return gid ? &gid->attr : NULL;
+}
+
+/* The entry that is set to that address now, or WEIR_NO_GID. */
+static inline u16 weir_gid_holder(struct weir_hca *hca, u32 index)
+{
+	struct weir_gid *gid = weir_gid_entry(hca, index);
+
+	return gid ? READ_ONCE(gid->holder) : WEIR_NO_GID;
+}
+
+/* Whether two entries have, or had, one address on one interface. Its MAC may change. */
+static inline bool weir_gid_same(struct weir_hca *hca, u32 a, u32 b)
+{
+	const struct weir_gid_attr *first, *second;
+
+	if (likely(a == b))
+		return true;
+	first = weir_gid_last_address(hca, a);
+	second = weir_gid_last_address(hca, b);
+	return first && second && first->interface == second->interface &&
+	       first->vlan == second->vlan && !memcmp(first->gid, second->gid, WEIR_GID_SIZE);
+}
+
+/* Whether the port has the source address of @av now. */
+static inline bool weir_av_has_source(struct weir_hca *hca, const struct weir_av *av)
+{
+	return weir_gid_holder(hca, le16_to_cpu(av->gid_index)) != WEIR_NO_GID;
+}
+
+#endif /* WEIR_ENGINE_WIRE_GID_H */
