@@ -58,7 +58,7 @@ static void weir_chain_add_key(struct ibv_qp_ex *qpx, u32 opcode, u32 key)
 static bool weir_chain_settable(struct weir_qp *qp)
 {
 	if (!qp->desc && !qp->chain_err)
-		qp->chain_err = weir_bad_wr(qp, "a setter before any request");
+		qp->chain_err = weir_bad_wr(qp, "a setter was called before any request");
 	return qp->desc;
 }
 
@@ -169,7 +169,8 @@ static void weir_wr_flush(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 		return;
 	if (!type || type & ~(IBV_FLUSH_GLOBAL | IBV_FLUSH_PERSISTENT) ||
 	    (!whole && (level != IBV_FLUSH_RANGE || len != (u32)len))) {
-		weir_chain_check(qp, weir_bad_wr(qp, "no flush has type %#x, level %u, length %zu",
+		weir_chain_check(qp, weir_bad_wr(qp,
+						 "a flush of type %#x, level %u and length %zu is not supported",
 						 type, level, len));
 		return;
 	}

@@ -53,7 +53,8 @@ static int weir_query_rt_values(struct ibv_context *ibctx,
 	int err;
 
 	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
-		return weir_refuse(ibctx, EINVAL, "no values %#x", values->comp_mask);
+		return weir_refuse(ibctx, EINVAL, "values %#x are not supported",
+				   values->comp_mask);
 	if (!values->comp_mask)
 		return 0;
 
@@ -195,7 +196,8 @@ int weirdv_query_device(struct ibv_context *context, struct weirdv_context *attr
 	if (!weirdv_is_supported(context->device))
 		return weir_result(EOPNOTSUPP);
 	if (attr->comp_mask)
-		return weir_refuse(context, EINVAL, "comp_mask must be 0");
+		return weir_refuse(context, EINVAL, "comp_mask is %#llx, and must be 0",
+				   (u64)attr->comp_mask);
 
 	attr->flags = 0;
 	if (to_weir_context(context)->features & WEIR_FEATURE_CROSS_CHANNEL)

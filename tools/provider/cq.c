@@ -9,11 +9,10 @@
 static int weir_cq_ring_alloc(struct ibv_context *ibctx, struct weir_ring *ring,
 			      struct weir_pd *pd, u32 entries)
 {
-	u32 most = to_weir_context(ibctx)->limits.max_cqe;
+	u32 max_count = to_weir_context(ibctx)->limits.max_cqe;
 
-	if (!entries || entries > most)
-		return weir_refuse(ibctx, EINVAL, "a CQ has 1 to %u entries, not %d",
-				   most, entries);
+	if (!entries || entries > max_count)
+		return weir_refuse(ibctx, EINVAL, "CQ size %d is outside 1 to %u", entries, max_count);
 	return weir_ring_alloc(ring, pd, WEIRDV_RESOURCE_CQ, entries,
 			       sizeof(struct weir_cqe));
 }
@@ -99,7 +98,7 @@ static struct ibv_cq_ex *weir_create_cq_ex(struct ibv_context *ibctx,
 		attr.flags = user->flags;
 	if (attr.flags & ~WEIR_CQ_FLAGS || attr.wc_flags & ~WEIR_WC_FLAGS)
 		return weir_fail(weir_refuse(ibctx, EOPNOTSUPP,
-					     "no CQ has flags %#x and wc_flags %#llx",
+					     "flags %#x or wc_flags %#llx are not supported",
 					     attr.flags, (u64)attr.wc_flags));
 
 	if (attr.comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {

@@ -90,7 +90,8 @@ static struct ibv_td *weir_alloc_td(struct ibv_context *ibctx,
 	struct weir_td *td;
 
 	if (attr->comp_mask)
-		return weir_fail(weir_refuse(ibctx, EINVAL, "comp_mask must be 0"));
+		return weir_fail(weir_refuse(ibctx, EINVAL, "comp_mask is %#x, and must be 0",
+					     attr->comp_mask));
 	td = calloc(1, sizeof(*td));
 	if (!td)
 		return NULL;

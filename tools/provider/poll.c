@@ -190,7 +190,8 @@ static int weir_start_poll(struct ibv_cq_ex *cqx, struct ibv_poll_cq_attr *attr)
 	int err;
 
 	if (attr && attr->comp_mask)
-		return weir_refuse(cqx->context, EINVAL, "comp_mask must be 0");
+		return weir_refuse(cqx->context, EINVAL, "comp_mask is %#x, and must be 0",
+				   attr->comp_mask);
 
 	weir_lock(&cqx_to_weir_cq(cqx)->lock);
 	err = weir_next_poll(cqx);

@@ -13,18 +13,20 @@ WEIR_SAME(WEIRDV_QP_CREATE_MANAGED_RECV, WEIR_IB_QP_MANAGED_RECV);
 static int weir_qp_check_caps(struct ibv_context *ibctx,
 			      const struct ibv_qp_init_attr_ex *attr)
 {
-	u32 most = to_weir_context(ibctx)->limits.max_qp_wr;
+	u32 max_count = to_weir_context(ibctx)->limits.max_qp_wr;
 	u32 max_sge = to_weir_context(ibctx)->limits.max_sge;
 	const struct ibv_qp_cap *cap = &attr->cap;
 
-	if (cap->max_send_wr > most || cap->max_send_sge > max_sge ||
+	if (cap->max_send_wr > max_count || cap->max_send_sge > max_sge ||
 	    cap->max_inline_data > WEIR_MAX_INLINE)
 		return weir_refuse(ibctx, EINVAL,
-				   "the limit is %u sends, of %u SGEs or %d inline bytes",
-				   most, max_sge, WEIR_MAX_INLINE);
-	if (!attr->srq && (cap->max_recv_wr > most || cap->max_recv_sge > max_sge))
-		return weir_refuse(ibctx, EINVAL, "the limit is %u receives, of %u SGEs",
-				   most, max_sge);
+				   "%u sends of %u SGEs or %u bytes inline; the limits are %u, %u and %d",
+				   cap->max_send_wr, cap->max_send_sge, cap->max_inline_data, max_count,
+				   max_sge, WEIR_MAX_INLINE);
+	if (!attr->srq && (cap->max_recv_wr > max_count || cap->max_recv_sge > max_sge))
+		return weir_refuse(ibctx, EINVAL,
+				   "%u receives of %u SGEs; the limits are %u and %u",
+				   cap->max_recv_wr, cap->max_recv_sge, max_count, max_sge);
 	return 0;
 }
 
@@ -34,12 +36,12 @@ static int weir_qp_check_features(struct ibv_context *ibctx,
 	u64 ops = weir_send_ops(to_weir_context(ibctx), attr->qp_type);
 
 	if (!ops)
-		return weir_refuse(ibctx, EOPNOTSUPP, "no QP has type %d", attr->qp_type);
+		return weir_refuse(ibctx, EOPNOTSUPP, "QP type %d is not supported", attr->qp_type);
 	if (attr->comp_mask & ~WEIR_QP_ATTRS)
-		return weir_refuse(ibctx, EOPNOTSUPP, "no QP has comp_mask %#x",
+		return weir_refuse(ibctx, EOPNOTSUPP, "comp_mask %#x is not supported",
 				   attr->comp_mask);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags)
-		return weir_refuse(ibctx, EOPNOTSUPP, "no QP has create_flags %#x",
+		return weir_refuse(ibctx, EOPNOTSUPP, "create_flags %#x are not supported",
 				   attr->create_flags);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
 	    attr->send_ops_flags & ~ops)
@@ -264,7 +266,8 @@ struct ibv_qp *weirdv_create_qp(struct ibv_context *context,
 		return weir_fail(weir_refuse(context, EINVAL,
 					     "weir_attr must be there, with a comp_mask of 0"));
 	if (weir_attr->create_flags & ~(u64)WEIR_QP_FLAGS)
-		return weir_fail(weir_refuse(context, EOPNOTSUPP, "no QP has flags %#llx",
+		return weir_fail(weir_refuse(context, EOPNOTSUPP,
+					     "direct flags %#llx are not supported",
 					     weir_attr->create_flags));
 	return weir_qp_new(context, attr, weir_attr->create_flags);
 }

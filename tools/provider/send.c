@@ -88,13 +88,13 @@ int weir_send_begin(struct weir_qp *qp, u32 opcode, u64 wr_id, u32 flags,
 	u32 index = qp->next, ctrl;
 
 	if (READ_ONCE(ibqp->state) < IBV_QPS_RTS)
-		return weir_bad_wr(qp, "a send before RTS");
+		return weir_bad_wr(qp, "cannot post a send before RTS");
 	if (!weir_op_allowed(op, to_weir_context(ibqp->context), ibqp->qp_type))
-		return weir_bad_wr(qp, "this type of QP has no such request");
+		return weir_bad_wr(qp, "this opcode is not supported on this type of QP");
 	if (cross && !qp->claims)
 		return weir_bad_wr(qp, "created without WEIRDV_QP_CREATE_CROSS_CHANNEL");
 	if (flags & ~(WEIR_SEND_FLAGS | (qp->claims ? IBV_SEND_WAIT_EN_LAST : 0)))
-		return weir_bad_wr(qp, "this request has no flags %#x", flags);
+		return weir_bad_wr(qp, "flags %#x are not supported on this request", flags);
 	if (weir_wq_full(sq, index))
 		return ENOMEM;
 
@@ -154,7 +154,8 @@ int weir_send_add_inline(struct weir_qp *qp, struct weir_send_desc *desc,
 	if (!weir_op_of(desc)->gathers)
 		return weir_bad_wr(qp, "only a SEND or WRITE can be inline");
 	if (used > qp->max_inline || len > qp->max_inline - used)
-		return weir_bad_wr(qp, "more than %u bytes inline", qp->max_inline);
+		return weir_bad_wr(qp, "inline data is above the limit of %u bytes",
+				   qp->max_inline);
 
 	if (len)
 		memcpy((u8 *)(desc + 1) + used, data, len);
@@ -168,7 +169,7 @@ int weir_send_set_address(struct weir_qp *qp, struct weir_send_desc *desc,
 	if (qp->vqp.qp.qp_type != IBV_QPT_UD)
 		return weir_bad_wr(qp, "only a UD QP takes an address");
 	if (!ah || ah->context->device != qp->vqp.qp.context->device)
-		return weir_bad_wr(qp, "no address handle of this device");
+		return weir_bad_wr(qp, "a UD send needs an address handle of this device");
 
 	desc->ud = (struct weir_desc_ud) {
 		.av = to_weir_ah(ah)->av,
@@ -191,7 +192,7 @@ int weir_send_set_bind(struct weir_qp *qp, struct weir_send_desc *desc,
 	if (info->length && (!info->mr || info->mr->context->device != device))
 		return weir_bad_wr(qp, "a bind needs an MR of this device");
 	if (access & ~WEIR_MW_ACCESS)
-		return weir_bad_wr(qp, "no window has access %#x", access);
+		return weir_bad_wr(qp, "a bind with access %#x is not supported", access);
 
 	desc->key = cpu_to_le32((mw->rkey & WEIR_KEY_INDEX) | (rkey & WEIR_KEY_BYTE));
 	desc->bind = (struct weir_desc_bind) {
@@ -261,7 +262,7 @@ static int weir_wr_put(struct weir_qp *qp, const struct ibv_send_wr *wr,
 	int err;
 
 	if (!opcode)
-		return weir_bad_wr(qp, "ibv_post_send() has no opcode %d", wr->opcode);
+		return weir_bad_wr(qp, "opcode %d is not supported by ibv_post_send()", wr->opcode);
 	err = weir_send_begin(qp, opcode, wr->wr_id, wr->send_flags, &desc);
 	if (err)
 		return err;

@@ -81,14 +81,14 @@ static int weir_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
 static int weir_srq_ring_alloc(struct weir_srq *srq, struct weir_ring *ring,
 			       struct ibv_pd *ibpd, u32 max_wr)
 {
-	u32 most = to_weir_context(ibpd->context)->limits.max_srq_wr;
+	u32 max_count = to_weir_context(ibpd->context)->limits.max_srq_wr;
 	u32 max_sge = to_weir_context(ibpd->context)->limits.max_srq_sge;
 	int err;
 
-	if (!max_wr || max_wr > most || srq->max_sge > max_sge)
+	if (!max_wr || max_wr > max_count || srq->max_sge > max_sge)
 		return weir_refuse(ibpd->context, EINVAL,
-				   "an SRQ has 1 to %u receives of up to %u SGEs",
-				   most, max_sge);
+				   "%u receives of %u SGEs; the limits are 1 to %u, and %u", max_wr,
+				   srq->max_sge, max_count, max_sge);
 
 	err = weir_ring_alloc(ring, to_weir_pd(ibpd), WEIRDV_RESOURCE_SRQ, max_wr,
 			      sizeof(struct weir_recv_desc) +

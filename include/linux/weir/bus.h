@@ -19,8 +19,6 @@ struct weir_bus;
  * @dma_alloc: Get up to a page of zeroed, coherent memory, aligned to its size,
  *	which is a power of two. May sleep.
  * @dma_free: Give it back. May sleep.
- * @add_gid: Optional. GID entry @attr->index belongs to @attr->ndev.
- * @del_gid: Optional, with @add_gid. The entry has gone.
  * @active_port: Optional. The interface that stands in for @netdev now. Under RCU.
  * @isolate: Optional. The function has ignored a reset, so end its DMA by force.
  * @release: Optional. The driver has reset the function and is finished with @bus.
@@ -32,8 +30,6 @@ struct weir_bus_ops {
 	unsigned int (*irq)(struct weir_bus *bus, u32 vector);
 	void *(*dma_alloc)(struct weir_bus *bus, size_t size, u64 *dma);
 	void (*dma_free)(struct weir_bus *bus, size_t size, void *mem, u64 dma);
-	int (*add_gid)(struct weir_bus *bus, const struct ib_gid_attr *attr);
-	void (*del_gid)(struct weir_bus *bus, u32 index);
 	struct net_device *(*active_port)(struct net_device *netdev);
 	void (*isolate)(struct weir_bus *bus);
 	void (*release)(struct weir_bus *bus);
@@ -61,6 +57,13 @@ struct weir_bus {
 	bool removable;
 	bool costly_interrupts;
 };
+
+/* What the driver calls @netdev in a GID entry. No other interface has that name now. */
+static inline u64 weir_interface_id(const struct net_device *netdev)
+{
+	guard(rcu)();
+	return dev_net(netdev)->net_cookie << 32 | netdev->ifindex;
+}
 
 int weir_ib_add(struct weir_bus *bus, const char *name);
 struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,

@@ -4,8 +4,8 @@
 # is named as its source is, below $(TOP).
 
 SOFT := drivers/infiniband/sw/weir
-ENGINE_SOURCES := $(wildcard $(TOP)/$(SOFT)/engine/*.c $(TOP)/$(SOFT)/engine/*/*.c) \
-	$(TOP)/tools/lib/engine/crc.c
+ENGINE_SOURCES := $(wildcard $(TOP)/$(SOFT)/engine/*.c $(TOP)/$(SOFT)/engine/*/*.c \
+	$(TOP)/tools/lib/engine/*.c)
 ENGINE_FLAGS := -std=gnu11 -D_GNU_SOURCE -fno-strict-aliasing -I$(TOP)/tools/include \
 	-I$(TOP)/include -I$(TOP)/tools/lib/engine -iquote $(TOP)/$(SOFT)
 

@@ -23,7 +23,7 @@ refused_as_server()
 	dmesg -C
 	serve "$1" "$GUEST_IP"
 	not client timeout 20 "$SELFTESTS/lib/call" "$1_connect" "$GUEST_IP"
-	kernel_said "a storage server needs DMA without bounce buffers" || fail "$(dmesg)"
+	kernel_said "storage servers are not supported behind bounce buffers" || fail "$(dmesg)"
 }
 
 run_guest()

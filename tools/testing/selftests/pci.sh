@@ -114,7 +114,7 @@ user_space()
 {
 	if bounced; then
 		not ibv_rc_pingpong -d weir0 -g "$CLIENT_GID" 2>/dev/null
-		kernel_said "needs DMA without bounce buffers"
+		kernel_said "processes are not supported behind bounce buffers"
 		return
 	fi
 	carries $((16 * ROUNDS)) pingpong rc 8192

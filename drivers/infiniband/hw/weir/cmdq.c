@@ -112,8 +112,8 @@ static bool weir_ib_cmd_wait(struct weir_ib_dev *dev,
 }
 
 /* Whether the device has refused to end something, for a reason that it cannot have. */
-static bool weir_ib_cmd_defied(enum weir_cmd_opcode opcode, const struct weir_cmd *cmd,
-			       u32 status)
+static bool weir_ib_cmd_status_is_fatal(enum weir_cmd_opcode opcode, const struct weir_cmd *cmd,
+					u32 status)
 {
 	if (status == WEIR_CMD_OK || status == WEIR_CMD_NO_OBJECT)
 		return false;
@@ -135,25 +135,25 @@ static bool weir_ib_cmd_defied(enum weir_cmd_opcode opcode, const struct weir_cm
 	}
 }
 
-static void weir_ib_cmdq_give_up(struct weir_ib_dev *dev)
+static void weir_ib_cmdq_disable(struct weir_ib_dev *dev)
 {
 	lockdep_assert_held(&dev->cmdq.lock);
 
 	weir_ib_halt(dev->bus);
 	/* Whoever sees this may take it that the device writes no more. */
 	WRITE_ONCE(dev->cmdq.dead, true);
-	schedule_work(&dev->news_work);
+	schedule_work(&dev->event_work);
 }
 
 /* The same on purpose, so that it is no failure to report. */
 void weir_ib_cmdq_shut_down(struct weir_ib_dev *dev)
 {
-	disable_work_sync(&dev->news_work);
-	dev->failure_told = true;
-	enable_work(&dev->news_work);
+	disable_work_sync(&dev->event_work);
+	dev->failure_reported = true;
+	enable_work(&dev->event_work);
 
 	guard(mutex)(&dev->cmdq.lock);
-	weir_ib_cmdq_give_up(dev);
+	weir_ib_cmdq_disable(dev);
 }
 
 /*
@@ -186,15 +186,15 @@ int weir_ib_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 	if (!weir_ib_cmd_wait(dev, slot, phase)) {
 		ibdev_err(&dev->ibdev, "no answer to command %#x; stopping the device\n",
 			  opcode);
-		weir_ib_cmdq_give_up(dev);
+		weir_ib_cmdq_disable(dev);
 		return -ETIMEDOUT;
 	}
 
 	status = le32_get_bits(slot->reply.ctrl, WEIR_REPLY_STATUS);
-	if (weir_ib_cmd_defied(opcode, cmd, status)) {
+	if (weir_ib_cmd_status_is_fatal(opcode, cmd, status)) {
 		ibdev_err(&dev->ibdev, "command %#x has status %u; stopping the device\n",
 			  opcode, status);
-		weir_ib_cmdq_give_up(dev);
+		weir_ib_cmdq_disable(dev);
 		return -EIO;
 	}
 	if (status == WEIR_CMD_NO_RESOURCES)

@@ -22,7 +22,7 @@ int weir_ib_request(struct ib_device *ibdev, struct ib_udata *udata, void *req,
 {
 	if (udata->inlen < size)
 		return weir_ib_refuse_user(ibdev, -EINVAL,
-					   "a provider's request has %zu bytes, not %zu",
+					   "the provider's request has %zu bytes; the minimum is %zu",
 					   udata->inlen, size);
 	if (!ib_is_udata_cleared(udata, size, udata->inlen - size))
 		return weir_ib_refuse_user(ibdev, -EOPNOTSUPP,
@@ -99,7 +99,7 @@ struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, 
 		if (dma_need_sync(ibdev->dma_device, sg_dma_address(sg))) {
 			ib_umem_release(umem);
 			return weir_ib_refuse(ibdev, ERR_PTR(-EOPNOTSUPP),
-					      "a process needs DMA without bounce buffers");
+					      "open context: processes are not supported behind bounce buffers");
 		}
 	}
 	return umem;
@@ -111,7 +111,9 @@ int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 	u32 owner = to_weir_ucontext(ibucontext)->owner;
 
 	if (!weir_ib_has_doorbell_pages(dev) || vma->vm_pgoff || vma_pages(vma) != 1)
-		return weir_ib_refuse_user(&dev->ibdev, -EINVAL, "there is no such page to map");
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "mmap: %lu pages at page %lu; only the doorbell page can be mapped",
+					   vma_pages(vma), vma->vm_pgoff);
 	return rdma_user_mmap_io(ibucontext, vma,
 				 PHYS_PFN(dev->bus->registers + WEIR_DB_PAGE(owner)), PAGE_SIZE,
 				 pgprot_noncached(vma->vm_page_prot), NULL);

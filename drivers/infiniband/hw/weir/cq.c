@@ -8,7 +8,8 @@
 static int weir_ib_cq_check_size(struct ib_device *ibdev, u32 cqe, bool user)
 {
 	if (!cqe || cqe > ibdev->attrs.max_cqe)
-		return weir_ib_refuse_as(user, ibdev, -EINVAL, "no CQ has %u entries", cqe);
+		return weir_ib_refuse_as(user, ibdev, -EINVAL, "CQ size %u is outside 1 to %d", cqe,
+					 ibdev->attrs.max_cqe);
 	return 0;
 }
 
@@ -21,11 +22,13 @@ static int weir_ib_cq_check(struct weir_ib_dev *dev, const struct ib_cq_init_att
 	if (weir_ib_has(dev, WEIR_FEATURE_CROSS_CHANNEL))
 		known |= IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	if (attr->flags & ~known)
-		return weir_ib_refuse_as(user, &dev->ibdev, -EOPNOTSUPP, "no CQ has flags %#x",
-					 attr->flags);
+		return weir_ib_refuse_as(user, &dev->ibdev, -EOPNOTSUPP,
+					 "create CQ: flags %#x are not supported",
+					 attr->flags & ~known);
 	if (attr->comp_vector >= dev->ibdev.num_comp_vectors)
-		return weir_ib_refuse_as(user, &dev->ibdev, -EINVAL, "no completion vector %u",
-					 attr->comp_vector);
+		return weir_ib_refuse_as(user, &dev->ibdev, -EINVAL,
+					 "create CQ: vector %u is outside 0 to %d",
+					 attr->comp_vector, dev->ibdev.num_comp_vectors - 1);
 	return weir_ib_cq_check_size(&dev->ibdev, attr->cqe, user);
 }
 
@@ -106,9 +109,9 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		goto err_quota;
 	ibcq->cqe = weir_ib_ring_depth(&cq->ring);
 
-	first = cq->eq->vector * WEIR_IB_CQS_A_VECTOR;
+	first = cq->eq->vector * WEIR_IB_CQS_PER_VECTOR;
 	err = xa_alloc(&dev->cqs, &cq->handle, cq,
-		       XA_LIMIT(first, first + WEIR_IB_CQS_A_VECTOR - 1), GFP_KERNEL);
+		       XA_LIMIT(first, first + WEIR_IB_CQS_PER_VECTOR - 1), GFP_KERNEL);
 	if (err)
 		goto err_ring;
 	err = weir_ib_cq_announce(dev, cq, attr->flags, udata);
@@ -180,7 +183,8 @@ int weir_ib_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *uda
 	int err;
 
 	if (!udata)
-		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "a kernel CQ keeps its size");
+		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP,
+				      "resize CQ: a kernel CQ cannot be resized");
 	err = weir_ib_cq_check_size(&dev->ibdev, cqe, true) ?:
 	      weir_ib_request(&dev->ibdev, udata, &req, sizeof(req)) ?:
 	      weir_ib_ring_pin(dev, &ring, &req.ring, cqe, dev->ibdev.attrs.max_cqe);

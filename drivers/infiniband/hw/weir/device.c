@@ -9,11 +9,14 @@
 /* Each device, until its bus has been released. */
 static LIST_HEAD(weir_ib_devices);
 static DEFINE_MUTEX(weir_ib_devices_lock);
+/* Woken when a device is enabled, and when it leaves the list. */
+static DECLARE_WAIT_QUEUE_HEAD(weir_ib_devices_wait);
 
-/* The port may have changed while there was no one to tell. */
+/* The port may have changed while the device was not registered. */
 static int weir_ib_enable_driver(struct ib_device *ibdev)
 {
-	schedule_work(&to_weir_dev(ibdev)->news_work);
+	schedule_work(&to_weir_dev(ibdev)->event_work);
+	wake_up_all(&weir_ib_devices_wait);
 	return 0;
 }
 
@@ -29,7 +32,7 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 	struct weir_ib_dev *dev = to_weir_dev(ibdev);
 
 	ib_ext_unregister_device(ibdev);
-	disable_work_sync(&dev->news_work);
+	disable_work_sync(&dev->event_work);
 	weir_ib_cmdq_stop(dev);
 	weir_ib_eqs_destroy(dev);
 	xa_destroy(&dev->srqs);
@@ -40,7 +43,8 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 	weir_ib_release(dev->bus);
 
 	guard(mutex)(&weir_ib_devices_lock);
-	list_del(&dev->node);
+	list_del_init(&dev->node);
+	wake_up_all(&weir_ib_devices_wait);
 }
 
 static const struct ib_device_ops weir_ib_device_ops = {
@@ -198,7 +202,7 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 	xa_init_flags(&dev->cqs, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->srqs, XA_FLAGS_ALLOC);
-	INIT_WORK(&dev->news_work, weir_ib_news_work);
+	INIT_WORK(&dev->event_work, weir_ib_event_work);
 	ib_set_device_ops(&dev->ibdev, &weir_ib_device_ops);
 	scoped_guard(mutex, &weir_ib_devices_lock)
 		list_add_tail(&dev->node, &weir_ib_devices);
@@ -247,7 +251,9 @@ static struct weir_ib_dev *weir_ib_get(const struct weir_bus_ops *ops,
  * @ops: the operations of its bus
  * @bus: the function, which may have been released
  *
- * Return: the device, for ib_device_put(), or NULL if it is not registered. May sleep.
+ * This waits for a registration or a removal that is under way.
+ *
+ * Return: the device, for ib_device_put(), or NULL if it is not registered.
  */
 struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,
 				     const struct weir_bus *bus)
@@ -257,12 +263,9 @@ struct ib_device *weir_ib_device_get(const struct weir_bus_ops *ops,
 
 	if (!dev)
 		return NULL;
-	held = ib_device_try_get(&dev->ibdev);
-	/* It also fails for a moment while the device changes its namespace. */
-	if (!held) {
-		guard(mutex)(&dev->ibdev.unregistration_lock);
-		held = ib_device_try_get(&dev->ibdev);
-	}
+	/* A device is also disabled for a moment while it changes its namespace. */
+	wait_event(weir_ib_devices_wait,
+		   (held = ib_device_try_get(&dev->ibdev)) || list_empty(&dev->node));
 	put_device(&dev->ibdev.dev);
 	return held ? &dev->ibdev : NULL;
 }
@@ -298,7 +301,7 @@ void weir_ib_check(struct weir_bus *bus)
 
 	if (!dev)
 		return;
-	schedule_work(&dev->news_work);
+	schedule_work(&dev->event_work);
 	put_device(&dev->ibdev.dev);
 }
 EXPORT_SYMBOL_GPL(weir_ib_check);

@@ -34,27 +34,13 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 		cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
 }
 
-void weir_ib_qp_tell(struct weir_ib_qp *qp, enum ib_event_type type)
-{
-	struct ib_event event = {
-		.device = qp->ibqp.device,
-		.element.qp = &qp->ibqp,
-		.event = type,
-	};
-
-	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
-		WRITE_ONCE(qp->told_last, true);
-	if (qp->ibqp.event_handler)
-		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
-}
-
 static void weir_ib_qp_event(struct weir_ib_eq *eq, enum ib_event_type type,
 			     u32 handle, u32 number)
 {
 	struct weir_ib_qp *qp = xa_load(&eq->dev->qps, handle);
 
 	if (qp && READ_ONCE(qp->ibqp.qp_num) == number)
-		weir_ib_qp_tell(qp, type);
+		weir_ib_qp_notify(qp, type);
 }
 
 static void weir_ib_srq_event(struct weir_ib_eq *eq, enum ib_event_type type,
@@ -86,7 +72,7 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 	u32 number = le32_to_cpu(eqe->number);
 
 	/* Destroying an object waits only for the lines that its events are on. */
-	if (eq->vector != (type == WEIR_EVENT_COMPLETION ? handle / WEIR_IB_CQS_A_VECTOR :
+	if (eq->vector != (type == WEIR_EVENT_COMPLETION ? handle / WEIR_IB_CQS_PER_VECTOR :
 							   WEIR_ASYNC_VECTOR)) {
 		weir_ib_stray_event(eq, type);
 		return;
@@ -98,7 +84,7 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 		weir_ib_cq_event(eq, type, handle, number);
 		break;
 	case WEIR_EVENT_PORT:
-		schedule_work(&eq->dev->news_work);
+		schedule_work(&eq->dev->event_work);
 		break;
 	case WEIR_EVENT_QP_ESTABLISHED:
 		weir_ib_qp_event(eq, IB_EVENT_COMM_EST, handle, number);
@@ -151,7 +137,7 @@ static irqreturn_t weir_ib_interrupt(int irq, void *data)
 	if (eq->vector == WEIR_ASYNC_VECTOR) {
 		wake_up(&dev->cmdq.wait);
 		if (weir_ib_failed(dev))
-			schedule_work(&dev->news_work);
+			schedule_work(&dev->event_work);
 	}
 	return IRQ_HANDLED;
 }

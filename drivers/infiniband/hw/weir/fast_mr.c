@@ -1,41 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* MRs for fast registration, and their page lists. post.c registers them. */
+/* MRs for fast registration. post.c registers them. */
 #include "weir_ib.h"
-
-static size_t weir_ib_page_list_size(const struct weir_ib_page_list *list)
-{
-	return flex_array_size(list, pages, list->capacity);
-}
-
-static struct weir_ib_page_list *
-weir_ib_page_list_alloc(struct ib_device *ibdev, u32 capacity, gfp_t gfp)
-{
-	struct weir_ib_page_list *list;
-
-	list = kzalloc(struct_size(list, pages, capacity), gfp);
-	if (!list)
-		return NULL;
-
-	refcount_set(&list->refs, 1);
-	list->capacity = capacity;
-	list->ibdev = ibdev;
-	list->dma = ib_dma_map_single(ibdev, list->pages,
-				      weir_ib_page_list_size(list), DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ibdev, list->dma)) {
-		kfree(list);
-		return NULL;
-	}
-	return list;
-}
-
-void weir_ib_page_list_put(struct weir_ib_page_list *list)
-{
-	if (!list || !refcount_dec_and_test(&list->refs))
-		return;
-	ib_dma_unmap_single(list->ibdev, list->dma, weir_ib_page_list_size(list),
-			    DMA_TO_DEVICE);
-	kfree(list);
-}
 
 struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages)
@@ -48,11 +13,11 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 
 	if (type != IB_MR_TYPE_MEM_REG && !gaps)
 		return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
-					      "no MR has type %d", type));
+					      "allocate MR: type %d is not supported", type));
 	if (!max_pages || max_pages > ibdev->attrs.max_fast_reg_page_list_len)
 		return ERR_PTR(weir_ib_refuse(ibdev, -EINVAL,
-					      "no fast-registration MR has %u pages",
-					      max_pages));
+					      "allocate MR: %u pages is outside 1 to %u", max_pages,
+					      ibdev->attrs.max_fast_reg_page_list_len));
 
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)
@@ -61,11 +26,11 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 	mr->list = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
 	mr->spare = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
 	if (!mr->list || !mr->spare)
-		return weir_ib_mr_result(mr, -ENOMEM);
+		return weir_ib_mr_finish(mr, -ENOMEM);
 
 	cmd.mr.type = gaps ? WEIR_MR_GAPS : WEIR_MR_FAST;
 	cmd.mr.nr_pages = cpu_to_le32(max_pages);
-	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
+	return weir_ib_mr_finish(mr, weir_ib_mr_create(mr, pd, &cmd));
 }
 
 /* Make @mr->list one that no posted REG_MR refers to. */
@@ -138,11 +103,12 @@ int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 	mr->mapped = false;
 	if (!mr->list)
 		return weir_ib_refuse(ibdev, -EINVAL,
-				      "only a fast-registration MR can be mapped");
+				      "map MR: key %#x is not of a fast-registration MR",
+				      ibmr->lkey);
 	if (!is_power_of_2(ibmr->page_size) ||
 	    !(ibmr->page_size & ibdev->attrs.page_size_cap))
-		return weir_ib_refuse(ibdev, -EINVAL, "no MR has pages of %u bytes",
-				      ibmr->page_size);
+		return weir_ib_refuse(ibdev, -EINVAL, "map MR: page size %u is not one of %#llx",
+				      ibmr->page_size, ibdev->attrs.page_size_cap);
 	ret = weir_ib_mr_unshare(mr);
 	if (ret)
 		return ret;

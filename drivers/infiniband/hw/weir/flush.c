@@ -1,24 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Completions that the device does not write: the end of a drain, which thus
- * needs no room in any queue, and the flush of all work once it has stopped.
+ * Completions that the device does not write: the marker of a drain, and the
+ * flush of all work once the device has stopped.
  */
 #include <linux/delay.h>
 #include <linux/interrupt.h>
 
 #include "weir_ib.h"
 
-#define WEIR_IB_DRAIN_POLL	(HZ / 10)
 #define WEIR_IB_FLUSH_WAIT	(2 * HZ)
-
-/* It completes after the CQ's entries before @index, and any flush of @wq. */
-struct weir_ib_marker {
-	struct list_head node;
-	struct weir_ib_wq *wq;
-	u32 index;
-	struct ib_cqe cqe;
-	struct completion done;
-};
 
 static struct weir_ib_marker *weir_ib_marker_due(struct weir_ib_cq *cq)
 {
@@ -49,7 +39,7 @@ static bool weir_ib_wq_flush_one(struct weir_ib_wq *wq, struct weir_ib_slot *don
 
 	spin_lock(&wq->lock);
 	if (wq->counted)
-		weir_ib_wq_reap(wq);
+		weir_ib_wq_reclaim(wq);
 	found = wq->tail != wq->head;
 	if (found) {
 		*done = *weir_ib_wq_slot(wq, wq->tail);
@@ -133,12 +123,12 @@ void weir_ib_qp_flush(struct weir_ib_qp *qp)
 }
 
 /* Stands in for its event, which may not come from within a verb. */
-void weir_ib_last_receive_work(struct work_struct *work)
+void weir_ib_last_wqe_work(struct work_struct *work)
 {
-	struct weir_ib_qp *qp = container_of(work, struct weir_ib_qp, last_receive_work);
+	struct weir_ib_qp *qp = container_of(work, struct weir_ib_qp, last_wqe_work);
 
-	if (!READ_ONCE(qp->told_last))
-		weir_ib_qp_tell(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+	if (!READ_ONCE(qp->last_wqe_reported))
+		weir_ib_qp_notify(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
 /* Tell a process that the device will write no more to its CQ. */
@@ -203,7 +193,7 @@ void weir_ib_await_flush(struct ib_device *ibdev)
 	struct weir_ib_dev *dev = to_weir_dev(ibdev);
 	bool flushing;
 
-	flush_work(&dev->news_work);
+	flush_work(&dev->event_work);
 	/* The last sleep is for the handlers of what has just been polled. */
 	do {
 		flushing = weir_ib_is_flushing(dev);
@@ -211,61 +201,3 @@ void weir_ib_await_flush(struct ib_device *ibdev)
 	} while (flushing && time_before(jiffies, deadline));
 }
 EXPORT_SYMBOL_GPL(weir_ib_await_flush);
-
-static void weir_ib_marker_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	complete(&container_of(wc->wr_cqe, struct weir_ib_marker, cqe)->done);
-}
-
-static void weir_ib_drain(struct weir_ib_wq *wq)
-{
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	struct weir_ib_marker marker = {
-		.wq = wq,
-		.cqe.done = weir_ib_marker_done,
-		.done = COMPLETION_INITIALIZER_ONSTACK(marker.done),
-	};
-	struct weir_ib_cq *cq = wq->cq;
-	struct ib_cq *ibcq = &cq->ibcq;
-	int err;
-
-	/* The device answers once it has flushed all that is posted. */
-	err = ib_modify_qp(&wq->qp->ibqp, &attr, IB_QP_STATE);
-	if (WARN_ONCE(err, "cannot drain a QP: %d\n", err))
-		return;
-	/* Only ib_alloc_cq() gives a CQ a poller that can be waited for. */
-	if (!ibcq->wc)
-		return;
-
-	spin_lock_irq(&cq->lock);
-	marker.index = weir_ib_cq_end(cq);
-	list_add_tail(&marker.node, &cq->markers);
-	spin_unlock_irq(&cq->lock);
-
-	if (ibcq->poll_ctx == IB_POLL_DIRECT) {
-		do {
-			ib_process_cq_direct(ibcq, -1);
-		} while (!wait_for_completion_timeout(&marker.done, WEIR_IB_DRAIN_POLL));
-		return;
-	}
-	/* The handler is ib_core's, and only schedules the poller. */
-	local_bh_disable();
-	ibcq->comp_handler(ibcq, ibcq->cq_context);
-	local_bh_enable();
-	wait_for_completion(&marker.done);
-}
-
-/* With an SRQ, ib_core empties the receive CQ, but does not wait for its poller. */
-void weir_ib_drain_sq(struct ib_qp *ibqp)
-{
-	struct weir_ib_qp *qp = to_weir_qp(ibqp);
-
-	weir_ib_drain(&qp->sq);
-	if (ibqp->srq && qp->rq.cq != qp->sq.cq)
-		weir_ib_drain(&qp->rq);
-}
-
-void weir_ib_drain_rq(struct ib_qp *ibqp)
-{
-	weir_ib_drain(&to_weir_qp(ibqp)->rq);
-}

@@ -69,7 +69,7 @@ bool weir_ib_key_destroy(struct ib_device *ibdev, u32 key)
 	return true;
 }
 
-int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd)
+int weir_ib_mr_create(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd)
 {
 	int err = weir_ib_key_create(pd, cmd, &mr->ibmr.lkey);
 
@@ -86,7 +86,7 @@ static void weir_ib_mr_free(struct weir_ib_mr *mr)
 }
 
 /* The new @mr, or after an error that, with @mr freed. */
-struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err)
+struct ib_mr *weir_ib_mr_finish(struct weir_ib_mr *mr, int err)
 {
 	if (!err)
 		return &mr->ibmr;
@@ -101,7 +101,7 @@ struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access)
 
 	if (access & ~(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_OPTIONAL))
 		return ERR_PTR(weir_ib_refuse(pd->device, -EOPNOTSUPP,
-					      "no key opens all memory to a peer"));
+					      "get DMA MR: remote access to all memory is not supported"));
 
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)
@@ -109,7 +109,7 @@ struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access)
 
 	cmd.mr.type = WEIR_MR_DMA;
 	cmd.mr.access = cpu_to_le32(weir_ib_access_encode(access));
-	return weir_ib_mr_result(mr, weir_ib_mr_announce(mr, pd, &cmd));
+	return weir_ib_mr_finish(mr, weir_ib_mr_create(mr, pd, &cmd));
 }
 
 /* List the pages of @umem in @init. Afterwards the caller frees @chain. */
@@ -124,10 +124,13 @@ static int weir_ib_umem_describe(struct weir_ib_dev *dev, struct ib_umem *umem, 
 	page_size = ib_umem_find_best_pgsz(umem, dev->ibdev.attrs.page_size_cap, iova);
 	if (!page_size)
 		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
-					   "an iova needs the page offset of its memory");
+					   "register MR: iova %#llx has another page offset than the memory",
+					   iova);
 	nr_pages = ib_umem_num_dma_blocks(umem, page_size);
 	if (nr_pages > le32_to_cpu(dev->attr.max_mr_pages))
-		return weir_ib_refuse_user(&dev->ibdev, -EINVAL, "no MR has %zu pages", nr_pages);
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "register MR: %zu pages is above the limit of %u",
+					   nr_pages, le32_to_cpu(dev->attr.max_mr_pages));
 
 	err = weir_ib_chain_alloc(dev, chain, nr_pages);
 	if (err)
@@ -172,7 +175,7 @@ static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
 		cmd.mr.pd = cpu_to_le32(to_weir_pd(pd)->number);
 		err = weir_ib_cmd(dev, WEIR_CMD_MODIFY_MR, &cmd, NULL);
 	} else {
-		err = weir_ib_mr_announce(mr, pd, &cmd);
+		err = weir_ib_mr_create(mr, pd, &cmd);
 	}
 	if (!err) {
 		mr->ibmr.page_size = BIT(cmd.mr.page_shift);
@@ -186,9 +189,12 @@ static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
 static int weir_ib_check_user_mr(struct ib_device *ibdev, u64 length, int access)
 {
 	if (!weir_ib_access_supported(access))
-		return weir_ib_refuse_user(ibdev, -EOPNOTSUPP, "no MR has access %#x", access);
+		return weir_ib_refuse_user(ibdev, -EOPNOTSUPP,
+					   "register MR: access %#x is not supported", access);
 	if (length > ibdev->attrs.max_mr_size)
-		return weir_ib_refuse_user(ibdev, -EINVAL, "no MR has %llu bytes", length);
+		return weir_ib_refuse_user(ibdev, -EINVAL,
+					   "register MR: %llu bytes is above the limit of %llu",
+					   length, ibdev->attrs.max_mr_size);
 	return 0;
 }
 
@@ -210,9 +216,9 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 
 	umem = length ? weir_ib_umem_get(pd->device, start, length, access) : NULL;
 	if (IS_ERR(umem))
-		return weir_ib_mr_result(mr, PTR_ERR(umem));
+		return weir_ib_mr_finish(mr, PTR_ERR(umem));
 	mr->umem = umem;
-	return weir_ib_mr_result(mr, weir_ib_mr_announce_umem(mr, umem, pd, iova, access));
+	return weir_ib_mr_finish(mr, weir_ib_mr_announce_umem(mr, umem, pd, iova, access));
 }
 
 /* The MR keeps its key, and after a failure all else too. */
@@ -251,7 +257,8 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 		ib_umem_release(umem);
 	if (err == -EBUSY)
 		return ERR_PTR(weir_ib_refuse_user(ibmr->device, err,
-						   "an MR with a window bound cannot change"));
+						   "reregister MR: key %#x has a window bound",
+						   ibmr->lkey));
 	return ERR_PTR(err);
 }
 
@@ -259,7 +266,8 @@ int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	if (!weir_ib_key_destroy(ibmr->device, ibmr->lkey))
 		return weir_ib_refuse_as(udata, ibmr->device, -EBUSY,
-					 "an MR with a window bound to it must stay");
+					 "deregister MR: key %#x has a window bound",
+					 ibmr->lkey);
 	weir_ib_mr_free(to_weir_mr(ibmr));
 	return 0;
 }

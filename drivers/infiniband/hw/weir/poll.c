@@ -49,18 +49,6 @@ static void weir_ib_wc_receive(struct ib_wc *wc, const struct weir_cqe *cqe)
 	}
 }
 
-void weir_ib_wc_init(struct ib_wc *wc, struct weir_ib_qp *qp,
-		     const struct weir_ib_slot *slot, enum ib_wc_status status)
-{
-	*wc = (struct ib_wc) {
-		.wr_id = slot->wr_id,
-		.status = status,
-		.opcode = slot->opcode,
-		.qp = &qp->ibqp,
-		.port_num = WEIR_IB_PORT,
-	};
-}
-
 /* These two copy the slot of descriptor @index to @done, or return false. */
 static bool weir_ib_wq_finish(struct weir_ib_wq *wq, u32 index, bool recv,
 			      struct weir_ib_slot *done)
@@ -81,12 +69,12 @@ static bool weir_ib_wq_finish(struct weir_ib_wq *wq, u32 index, bool recv,
 }
 
 /* Posting does not wait for a counter CQ, so the slot may have been used again. */
-static bool weir_ib_wq_recall(struct weir_ib_wq *wq, u32 index, struct weir_ib_slot *done)
+static bool weir_ib_wq_look_up(struct weir_ib_wq *wq, u32 index, struct weir_ib_slot *done)
 {
 	bool known;
 
 	spin_lock(&wq->lock);
-	weir_ib_wq_reap(wq);
+	weir_ib_wq_reclaim(wq);
 	*done = *weir_ib_wq_slot(wq, index);
 	known = wq->head - 1 - index < weir_ib_ring_depth(&wq->ring);
 	spin_unlock(&wq->lock);
@@ -118,7 +106,7 @@ static bool weir_ib_complete(struct weir_ib_cq *cq, const struct weir_cqe *cqe,
 	if (recv && qp->ibqp.srq)
 		found = weir_ib_srq_finish(to_weir_srq(qp->ibqp.srq), index, &slot);
 	else if (wq->counted)
-		found = weir_ib_wq_recall(wq, index, &slot);
+		found = weir_ib_wq_look_up(wq, index, &slot);
 	else
 		found = weir_ib_wq_finish(wq, index, recv, &slot);
 	if (!found)
@@ -130,11 +118,6 @@ static bool weir_ib_complete(struct weir_ib_cq *cq, const struct weir_cqe *cqe,
 	if (recv)
 		weir_ib_wc_receive(wc, cqe);
 	return true;
-}
-
-static bool weir_ib_cq_has_flush(const struct weir_ib_cq *cq)
-{
-	return !list_empty(&cq->markers) || !list_empty(&cq->flushing);
 }
 
 int weir_ib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
@@ -173,20 +156,6 @@ int weir_ib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 				      strays);
 	}
 	return n;
-}
-
-bool weir_ib_cq_has_work(struct weir_ib_cq *cq)
-{
-	lockdep_assert_held(&cq->lock);
-
-	return weir_ib_ring_peek(&cq->ring, cq->index) || weir_ib_cq_has_flush(cq);
-}
-
-void weir_ib_cq_notify(struct weir_ib_cq *cq)
-{
-	WRITE_ONCE(cq->armed, false);
-	if (cq->ibcq.comp_handler)
-		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 }
 
 int weir_ib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)

@@ -6,7 +6,7 @@
 
 #include "weir_ib.h"
 
-static void weir_ib_tell(struct weir_ib_dev *dev, enum ib_event_type type)
+static void weir_ib_dispatch(struct weir_ib_dev *dev, enum ib_event_type type)
 {
 	struct ib_event event = {
 		.device = &dev->ibdev,
@@ -17,9 +17,9 @@ static void weir_ib_tell(struct weir_ib_dev *dev, enum ib_event_type type)
 	ib_dispatch_event(&event);
 }
 
-void weir_ib_news_work(struct work_struct *work)
+void weir_ib_event_work(struct work_struct *work)
 {
-	struct weir_ib_dev *dev = container_of(work, typeof(*dev), news_work);
+	struct weir_ib_dev *dev = container_of(work, typeof(*dev), event_work);
 	enum ib_port_state state = IB_PORT_DOWN;
 	struct weir_reply reply;
 
@@ -32,20 +32,20 @@ void weir_ib_news_work(struct work_struct *work)
 	if (!ib_device_try_get(&dev->ibdev))
 		return;
 
-	if (!dev->failure_told && weir_ib_failed(dev)) {
-		dev->failure_told = true;
+	if (!dev->failure_reported && weir_ib_failed(dev)) {
+		dev->failure_reported = true;
 		weir_ib_count(&dev->ibdev, WEIR_IB_CNT_DEVICE_FAILURES, 1);
 		ibdev_err(&dev->ibdev, "the device has failed\n");
-		weir_ib_tell(dev, IB_EVENT_DEVICE_FATAL);
+		weir_ib_dispatch(dev, IB_EVENT_DEVICE_FATAL);
 	}
 
 	/* A device that has failed does not answer, which stops it and brings us back. */
 	if (!weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply) && reply.port.up)
 		state = IB_PORT_ACTIVE;
 	/* The first time, ib_core may have cached either state. */
-	if (state != dev->port_told) {
-		dev->port_told = state;
-		weir_ib_tell(dev, state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE :
+	if (state != dev->reported_state) {
+		dev->reported_state = state;
+		weir_ib_dispatch(dev, state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE :
 							    IB_EVENT_PORT_ERR);
 	}
 	ib_device_put(&dev->ibdev);
@@ -148,20 +148,11 @@ int weir_ib_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 	return 0;
 }
 
-/* A QP may follow its address to a new entry, but not to another interface. */
-static u64 weir_ib_gid_interface(const struct ib_gid_attr *attr)
-{
-	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
-
-	guard(rcu)();
-	return dev_net(netdev)->net_cookie << 32 | netdev->ifindex;
-}
-
 int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(attr->index), .raw = {} };
+	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
 	struct weir_ib_dev *dev = to_weir_dev(attr->device);
-	struct weir_bus *bus = dev->bus;
 	u16 vlan;
 	int err;
 
@@ -170,16 +161,9 @@ int weir_ib_add_gid(const struct ib_gid_attr *attr, void **context)
 		return err;
 	memcpy(cmd.gid.gid, attr->gid.raw, sizeof(cmd.gid.gid));
 	cmd.gid.vlan = cpu_to_le16(vlan);
-	cmd.gid.interface = cpu_to_le64(weir_ib_gid_interface(attr));
+	cmd.gid.interface = cpu_to_le64(weir_interface_id(netdev));
 
-	err = weir_ib_cmd(dev, WEIR_CMD_SET_GID, &cmd, NULL);
-	if (err || !bus->ops->add_gid)
-		return err;
-
-	err = bus->ops->add_gid(bus, attr);
-	if (err)
-		weir_ib_cmd_number(dev, WEIR_CMD_CLEAR_GID, attr->index, NULL);
-	return err;
+	return weir_ib_cmd(dev, WEIR_CMD_SET_GID, &cmd, NULL);
 }
 
 int weir_ib_del_gid(const struct ib_gid_attr *attr, void **context)
@@ -187,8 +171,6 @@ int weir_ib_del_gid(const struct ib_gid_attr *attr, void **context)
 	struct weir_ib_dev *dev = to_weir_dev(attr->device);
 	int err = weir_ib_cmd_number(dev, WEIR_CMD_CLEAR_GID, attr->index, NULL);
 
-	if (dev->bus->ops->del_gid)
-		dev->bus->ops->del_gid(dev->bus, attr->index);
 	ib_ext_retire_gid(attr);
 	return err;
 }

@@ -86,32 +86,6 @@ static void weir_ib_wq_kick(struct weir_ib_qp *qp, struct weir_ib_wq *wq)
 		weir_ib_wq_flush(wq);
 }
 
-int weir_ib_check_sges(struct ib_device *ibdev, const struct weir_ib_wq *wq,
-		       const struct ib_sge *list, int count)
-{
-	if (count < 0 || count > wq->max_sge)
-		return weir_ib_refuse(ibdev, -EINVAL, "a request has %d SGEs, where %u fit",
-				      count, wq->max_sge);
-	if (count && !list)
-		return weir_ib_refuse(ibdev, -EINVAL, "a request has %d SGEs, but no list",
-				      count);
-	return 0;
-}
-
-/* These two return the count for the control word, or an error. */
-static int weir_ib_put_sges(struct weir_sge *sge, const struct ib_sge *list,
-			    int count)
-{
-	int i;
-
-	for (i = 0; i < count; i++) {
-		sge[i].addr = cpu_to_le64(list[i].addr);
-		sge[i].length = cpu_to_le32(list[i].length);
-		sge[i].key = cpu_to_le32(list[i].lkey);
-	}
-	return count;
-}
-
 static int weir_ib_put_inline(struct weir_ib_qp *qp, u8 *data,
 			      const struct ib_send_wr *wr)
 {
@@ -125,7 +99,7 @@ static int weir_ib_put_inline(struct weir_ib_qp *qp, u8 *data,
 		const struct ib_sge *sge = &wr->sg_list[i];
 
 		if (sge->length > qp->max_inline - len)
-			return weir_ib_bad_wr(qp, "more than %u bytes inline",
+			return weir_ib_bad_wr(qp, "inline data is above the limit of %u bytes",
 					      qp->max_inline);
 		memcpy(data + len, (void *)(uintptr_t)sge->addr, sge->length);
 		len += sge->length;
@@ -137,7 +111,7 @@ static int weir_ib_put_ud(struct weir_ib_qp *qp, struct weir_desc_ud *ud,
 			  const struct ib_ud_wr *wr)
 {
 	if (!wr->ah || wr->ah->device != qp->ibqp.device)
-		return weir_ib_bad_wr(qp, "no address handle of this device");
+		return weir_ib_bad_wr(qp, "a UD send needs an address handle of this device");
 
 	ud->av = to_weir_ah(wr->ah)->av;
 	ud->dest_qp = cpu_to_le32(wr->remote_qpn);
@@ -154,9 +128,10 @@ static int weir_ib_put_reg(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	if (!wr->mr || wr->mr->device != qp->ibqp.device || !mr->mapped)
 		return weir_ib_bad_wr(qp, "REG_MR needs a mapped MR of this device");
 	if ((wr->key ^ wr->mr->lkey) & WEIR_KEY_INDEX)
-		return weir_ib_bad_wr(qp, "REG_MR with the key of another MR");
+		return weir_ib_bad_wr(qp, "REG_MR has key %#x, but its MR has %#x", wr->key,
+				      wr->mr->lkey);
 	if (!weir_ib_access_supported(wr->access))
-		return weir_ib_bad_wr(qp, "no MR has access %#x", wr->access);
+		return weir_ib_bad_wr(qp, "REG_MR with access %#x is not supported", wr->access);
 
 	desc->key = cpu_to_le32(wr->key);
 	desc->reg.iova = cpu_to_le64(wr->mr->iova);
@@ -184,7 +159,7 @@ static int weir_ib_put_bind(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	if (info->length && (!info->mr || info->mr->device != ibdev))
 		return weir_ib_bad_wr(qp, "a bind needs an MR of this device");
 	if (!weir_ib_access_supported(info->mw_access_flags))
-		return weir_ib_bad_wr(qp, "no window has access %#x",
+		return weir_ib_bad_wr(qp, "a bind with access %#x is not supported",
 				      info->mw_access_flags);
 
 	desc->key = cpu_to_le32((wr->mw->rkey & WEIR_KEY_INDEX) |
@@ -227,7 +202,7 @@ static struct rdma_cc_target *weir_ib_put_wait(struct weir_ib_qp *qp,
 	if (!cq || cq->device != qp->ibqp.device || to_weir_cq(cq)->ring.umem)
 		return ERR_PTR(weir_ib_bad_wr(qp, "a wait needs a kernel CQ of this device"));
 	if (cq->shared)
-		return ERR_PTR(weir_ib_bad_wr(qp, "a pool CQ counts others' work too"));
+		return ERR_PTR(weir_ib_bad_wr(qp, "a wait cannot name a CQ from the shared pool"));
 
 	cross->target = cpu_to_le32(to_weir_cq(cq)->number);
 	cross->serial = cpu_to_le64(to_weir_cq(cq)->serial);
@@ -368,13 +343,13 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	int err;
 
 	if (READ_ONCE(qp->state) < IB_QPS_RTS)
-		return weir_ib_bad_wr(qp, "a send before RTS");
+		return weir_ib_bad_wr(qp, "cannot post a send before RTS");
 	if (!op)
-		return weir_ib_bad_wr(qp, "no opcode %d on this type of QP",
+		return weir_ib_bad_wr(qp, "opcode %d is not supported on this type of QP",
 				      wr->opcode);
 	if (wr->send_flags & ~(WEIR_IB_SEND_FLAGS |
 			       (qp->flags & WEIR_QP_CROSS_CHANNEL ? IB_SEND_WAIT_EN_LAST : 0)))
-		return weir_ib_bad_wr(qp, "unknown send flags %#x", wr->send_flags);
+		return weir_ib_bad_wr(qp, "send flags %#x are not supported", wr->send_flags);
 	if (weir_ib_wq_full(&qp->sq, index))
 		return weir_ib_refuse_full(qp->ibqp.device);
 
@@ -414,7 +389,7 @@ static int weir_ib_post(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	u32 head;
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
-	weir_ib_wq_reap(&qp->sq);
+	weir_ib_wq_reclaim(&qp->sq);
 	for (head = qp->sq.head; wr; wr = wr->next, head++) {
 		err = weir_ib_put_send(qp, wr, mw_type, head);
 		mw_type = IB_MW_TYPE_2;
@@ -442,7 +417,7 @@ int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		return weir_ib_post(qp, wr, bad_wr, IB_MW_TYPE_2);
 	if (wr) {
 		*bad_wr = wr;
-		return weir_ib_bad_wr(qp, "a process posts through its own ring");
+		return weir_ib_bad_wr(qp, "the kernel cannot post to a process's QP");
 	}
 	bus->ops->ring(bus, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, ibqp->qp_num);
 	return 0;
@@ -454,30 +429,14 @@ int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
 	return weir_ib_post(to_weir_qp(ibqp), &wr->wr, bad_wr, IB_MW_TYPE_1);
 }
 
-/* @wr has been checked. It takes the slot of @tag. */
-void weir_ib_put_recv(struct weir_ib_wq *wq, const struct ib_recv_wr *wr, u32 index,
-		      u32 tag)
-{
-	struct weir_recv_desc *desc = weir_ib_ring_entry(&wq->ring, index);
-	struct weir_ib_slot *slot = weir_ib_wq_slot(wq, tag);
-	int count = weir_ib_put_sges((void *)(desc + 1), wr->sg_list, wr->num_sge);
-
-	desc->ctrl = cpu_to_le32(weir_phase(index, wq->ring.log_depth) |
-				 FIELD_PREP(WEIR_DESC_COUNT, count));
-	if (!wq->qp)
-		desc->tag = cpu_to_le32(tag);
-	slot->wr_id = wr->wr_id;
-	slot->opcode = IB_WC_RECV;
-}
-
 static int weir_ib_rq_put(struct weir_ib_qp *qp, const struct ib_recv_wr *wr, u32 index)
 {
 	int err;
 
 	if (qp->ibqp.srq)
-		return weir_ib_bad_wr(qp, "its receives go to its SRQ");
+		return weir_ib_bad_wr(qp, "cannot post a receive to a QP with an SRQ");
 	if (READ_ONCE(qp->state) == IB_QPS_RESET)
-		return weir_ib_bad_wr(qp, "a receive before INIT");
+		return weir_ib_bad_wr(qp, "cannot post a receive before INIT");
 	if (weir_ib_wq_full(&qp->rq, index))
 		return weir_ib_refuse_full(qp->ibqp.device);
 	err = weir_ib_check_sges(qp->ibqp.device, &qp->rq, wr->sg_list, wr->num_sge);
@@ -501,7 +460,7 @@ int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 	spin_lock_irqsave(&qp->rq.lock, flags);
 	if (qp->rq.counted)
-		weir_ib_wq_reap(&qp->rq);
+		weir_ib_wq_reclaim(&qp->rq);
 	for (head = qp->rq.head; wr; wr = wr->next, head++) {
 		err = weir_ib_rq_put(qp, wr, head);
 		if (err) {

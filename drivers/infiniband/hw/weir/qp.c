@@ -43,7 +43,8 @@ static int weir_ib_qp_pin_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
 	if (err)
 		return err;
 	if (req.flags & ~WEIR_QP_FLAGS || req.reserved)
-		return weir_ib_refuse_user(&dev->ibdev, -EOPNOTSUPP, "no QP has direct flags %#x",
+		return weir_ib_refuse_user(&dev->ibdev, -EOPNOTSUPP,
+					   "create QP: direct flags %#x are not supported",
 					   req.flags);
 	qp->flags |= req.flags;
 
@@ -79,7 +80,7 @@ static int weir_ib_qp_make_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp
 	qp->rq.managed = qp->flags & WEIR_QP_MANAGED_RECV;
 	if (init->srq && (qp->rq.managed || qp->rq.counted))
 		return weir_ib_refuse_as(udata, &dev->ibdev, -EINVAL,
-					 "shared receives are not managed, and have no counter CQ");
+					 "create QP: an SRQ rules out managed receives and a counter CQ");
 	return 0;
 }
 
@@ -117,7 +118,7 @@ static int weir_ib_qp_check_dma(struct ib_device *ibdev, const struct ib_qp_cap 
 	dma_unmap_single(dma, addr, 1, DMA_TO_DEVICE);
 
 	return bounced ? weir_ib_refuse(ibdev, -EOPNOTSUPP,
-					"a storage server needs DMA without bounce buffers") : 0;
+					"create QP: storage servers are not supported behind bounce buffers") : 0;
 }
 
 /* Returns the device's type for the QP, or an error. */
@@ -127,25 +128,32 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	bool cross = weir_ib_has(to_weir_dev(ibdev), WEIR_FEATURE_CROSS_CHANNEL);
 	u32 known = cross ? WEIR_IB_QP_CREATE_FLAGS : 0;
 	const struct ib_qp_cap *cap = &init->cap;
-	int max_sge = ibdev->attrs.max_send_sge;
+	u32 max_sge = max(cap->max_send_sge, init->srq ? 0 : cap->max_recv_sge);
+	u32 max_wr = max(cap->max_send_wr, init->srq ? 0 : cap->max_recv_wr);
 
 	if (init->create_flags & ~known || init->rwq_ind_tbl)
 		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
-					 "no QP has creation flags %#x or an indirection table",
+					 "create QP: flags %#x, or an indirection table, are not supported",
 					 init->create_flags & ~known);
 	if (init->srq && init->srq->device != ibdev)
 		return weir_ib_refuse_as(user, ibdev, -EINVAL,
-					 "a QP needs its SRQ on its own device");
+					 "create QP: the SRQ is of another device");
 	if (!init->send_cq || init->send_cq->device != ibdev ||
 	    !init->recv_cq || init->recv_cq->device != ibdev)
 		return weir_ib_refuse_as(user, ibdev, -EINVAL,
-					 "a QP needs both CQs on its own device");
-	if (max(cap->max_send_wr, init->srq ? 0 : cap->max_recv_wr) > ibdev->attrs.max_qp_wr ||
-	    max(cap->max_send_sge, init->srq ? 0 : cap->max_recv_sge) > max_sge ||
-	    cap->max_inline_data > WEIR_MAX_INLINE)
+					 "create QP: a CQ is missing, or is of another device");
+	if (max_wr > ibdev->attrs.max_qp_wr)
 		return weir_ib_refuse_as(user, ibdev, -EINVAL,
-					 "a queue has at most %d requests of %d SGEs or %d inline bytes",
-					 ibdev->attrs.max_qp_wr, max_sge, WEIR_MAX_INLINE);
+					 "create QP: %u requests is above the limit of %d", max_wr,
+					 ibdev->attrs.max_qp_wr);
+	if (max_sge > ibdev->attrs.max_send_sge)
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "create QP: %u SGEs is above the limit of %d", max_sge,
+					 ibdev->attrs.max_send_sge);
+	if (cap->max_inline_data > WEIR_MAX_INLINE)
+		return weir_ib_refuse_as(user, ibdev, -EINVAL,
+					 "create QP: %u bytes inline is above the limit of %d",
+					 cap->max_inline_data, WEIR_MAX_INLINE);
 
 	switch (init->qp_type) {
 	case IB_QPT_RC:
@@ -157,8 +165,8 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	case IB_QPT_GSI:
 		return WEIR_QPT_GSI;
 	default:
-		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP, "no QP has type %d",
-					 init->qp_type);
+		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
+					 "create QP: type %d is not supported", init->qp_type);
 	}
 }
 
@@ -205,7 +213,7 @@ static void weir_ib_qp_unpublish(struct weir_ib_dev *dev, struct weir_ib_qp *qp)
 {
 	xa_erase(&dev->qps, qp->handle);
 	synchronize_irq(dev->async_eq.irq);
-	disable_work_sync(&qp->last_receive_work);
+	disable_work_sync(&qp->last_wqe_work);
 }
 
 static void weir_ib_qp_free_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp)
@@ -231,7 +239,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 
 	mutex_init(&qp->mutex);
 	rdma_cc_sequence_init(&qp->sequence);
-	INIT_WORK(&qp->last_receive_work, weir_ib_last_receive_work);
+	INIT_WORK(&qp->last_wqe_work, weir_ib_last_wqe_work);
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->owner = weir_ib_owner(udata);
@@ -260,7 +268,7 @@ err_queues:
 }
 
 /* The device has reset or destroyed the QP, so nothing of it will complete. */
-void weir_ib_qp_forget_work(struct weir_ib_qp *qp)
+void weir_ib_qp_reset_queues(struct weir_ib_qp *qp)
 {
 	/* A provider does this for itself. */
 	if (weir_ib_qp_is_user(qp))
@@ -269,8 +277,8 @@ void weir_ib_qp_forget_work(struct weir_ib_qp *qp)
 	weir_ib_cq_purge(qp->sq.cq, qp);
 	if (qp->rq.cq != qp->sq.cq)
 		weir_ib_cq_purge(qp->rq.cq, qp);
-	weir_ib_wq_forget(&qp->sq);
-	weir_ib_wq_forget(&qp->rq);
+	weir_ib_wq_reset(&qp->sq);
+	weir_ib_wq_reset(&qp->rq);
 
 	spin_lock_irq(&qp->sq.lock);
 	rdma_cc_sequence_clear(&qp->sequence);
@@ -283,7 +291,7 @@ int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
 
 	weir_ib_cmd_number(dev, WEIR_CMD_DESTROY_QP, ibqp->qp_num, NULL);
-	weir_ib_qp_forget_work(qp);
+	weir_ib_qp_reset_queues(qp);
 	weir_ib_qp_unpublish(dev, qp);
 	weir_ib_qp_free_queues(dev, qp);
 	mutex_destroy(&qp->mutex);

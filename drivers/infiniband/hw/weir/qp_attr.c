@@ -74,7 +74,8 @@ static int weir_ib_qp_attr_encode(struct ib_qp *ibqp, struct weir_qp_attr *out,
 	if (mask & IB_QP_PATH_MTU) {
 		if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)
 			return weir_ib_refuse_as(user, ibqp->device, -EINVAL,
-						 "no path MTU has code %d", attr->path_mtu);
+						 "modify QP: path MTU code %d is outside %d to %d",
+						 attr->path_mtu, IB_MTU_256, IB_MTU_4096);
 		out->log_mtu = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
 	}
 	if (!(mask & IB_QP_AV))
@@ -107,7 +108,7 @@ static void weir_ib_qp_fail(struct weir_ib_qp *qp)
 {
 	weir_ib_qp_flush(qp);
 	if (qp->ibqp.srq)
-		schedule_work(&qp->last_receive_work);
+		schedule_work(&qp->last_wqe_work);
 }
 
 static int weir_ib_qp_check_move(struct ib_qp *ibqp,
@@ -122,11 +123,11 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH) ||
 	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED))
 		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
-					 "no QP has alternate paths or rate limits");
+					 "modify QP: alternate paths and rate limits are not supported");
 	if ((mask & IB_QP_PORT && attr->port_num != WEIR_IB_PORT) ||
 	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index))
 		return weir_ib_refuse_as(user, ibdev, -EINVAL,
-					 "there is one port, with one P_Key");
+					 "modify QP: the port must be 1, and the P_Key index 0");
 
 	if (weir_ib_move_ends_work(attr, mask))
 		return 0;
@@ -201,9 +202,9 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (mask & IB_QP_DEST_QPN)
 		qp->dest_qp = attr->dest_qp_num;
 	if (attr->qp_state == IB_QPS_RESET) {
-		cancel_work_sync(&qp->last_receive_work);
-		WRITE_ONCE(qp->told_last, false);
-		weir_ib_qp_forget_work(qp);
+		cancel_work_sync(&qp->last_wqe_work);
+		WRITE_ONCE(qp->last_wqe_reported, false);
+		weir_ib_qp_reset_queues(qp);
 	}
 	return 0;
 }

@@ -2,19 +2,6 @@
 /* Memory that the device shares. None of it needs more than a page in one piece. */
 #include "weir_ib.h"
 
-int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
-		      size_t size)
-{
-	buf->mem = dev->bus->ops->dma_alloc(dev->bus, size, &buf->dma);
-	return buf->mem ? 0 : -ENOMEM;
-}
-
-void weir_ib_buf_free(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
-		      size_t size)
-{
-	dev->bus->ops->dma_free(dev->bus, size, buf->mem, buf->dma);
-}
-
 static void weir_ib_bufs_free(struct weir_ib_dev *dev, struct weir_ib_buf *bufs,
 			      u32 count, size_t size)
 {
@@ -117,18 +104,20 @@ static u32 weir_ib_ring_record_offset(const struct weir_ib_ring *ring)
 
 /* Pin a process's ring of @least to @most entries. Only the device reads it. */
 int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
-		     const struct weir_ib_user_ring *user, u32 least, u32 most)
+		     const struct weir_ib_user_ring *user, u32 min_count, u32 max_count)
 {
 	struct ib_umem *umem;
 
 	if (user->addr % WEIR_PAGE_SIZE || memchr_inv(user->reserved, 0, sizeof(user->reserved)))
 		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
-					   "a ring begins on a page, and has no reserved bit set");
-	if (user->log_stride > WEIR_MAX_LOG_STRIDE || user->log_depth > ilog2(most) ||
-	    BIT(user->log_depth) < least)
+					   "the ring at %#llx is not aligned to a page, or has a reserved bit set",
+					   user->addr);
+	if (user->log_stride > WEIR_MAX_LOG_STRIDE || user->log_depth > ilog2(max_count) ||
+	    BIT(user->log_depth) < min_count)
 		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
-					   "2^%u entries of 2^%u bytes make no ring for %u to %u",
-					   user->log_depth, user->log_stride, least, most);
+					   "a ring has 2^%u entries of 2^%u bytes; it needs %u to %u, of up to 2^%u",
+					   user->log_depth, user->log_stride, min_count, max_count,
+					   WEIR_MAX_LOG_STRIDE);
 
 	ring->log_depth = user->log_depth;
 	ring->log_stride = user->log_stride;

@@ -45,13 +45,14 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
-		return weir_ib_refuse_as(udata, ibdev, -EOPNOTSUPP, "no SRQ has type %d",
-					 init->srq_type);
+		return weir_ib_refuse_as(udata, ibdev, -EOPNOTSUPP,
+					 "create SRQ: type %d is not supported", init->srq_type);
 	if (!attr->max_wr || attr->max_wr > ibdev->attrs.max_srq_wr ||
 	    attr->max_sge > ibdev->attrs.max_srq_sge)
 		return weir_ib_refuse_as(udata, ibdev, -EINVAL,
-					 "an SRQ has 1 to %d receives of at most %d SGEs",
-					 ibdev->attrs.max_srq_wr, ibdev->attrs.max_srq_sge);
+					 "create SRQ: %u receives of %u SGEs; the limits are 1 to %d, and %d",
+					 attr->max_wr, attr->max_sge, ibdev->attrs.max_srq_wr,
+					 ibdev->attrs.max_srq_sge);
 
 	err = weir_ib_quota_take(ibdev, WEIR_IB_SRQS, udata);
 	if (err)
@@ -108,7 +109,8 @@ static int weir_ib_srq_resize(struct weir_ib_dev *dev, struct weir_ib_srq *srq,
 	int err;
 
 	if (!udata)
-		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP, "a kernel SRQ keeps its size");
+		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP,
+				      "modify SRQ: a kernel SRQ cannot be resized");
 
 	err = weir_ib_request(&dev->ibdev, udata, &req, sizeof(req)) ?:
 	      weir_ib_ring_pin(dev, &ring, &req.ring, max_wr, dev->ibdev.attrs.max_srq_wr);
@@ -158,12 +160,12 @@ int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
 		return weir_ib_refuse_as(udata, &dev->ibdev, -EOPNOTSUPP,
-					 "no SRQ has attributes %#x", mask);
+					 "modify SRQ: attributes %#x are not supported", mask);
 	size = mask & IB_SRQ_MAX_WR ? attr->max_wr : weir_ib_ring_depth(&srq->wq.ring);
 	if (mask & IB_SRQ_LIMIT && attr->srq_limit > size)
 		return weir_ib_refuse_as(udata, &dev->ibdev, -EINVAL,
-					 "an SRQ of %u receives has no limit of %u", size,
-					 attr->srq_limit);
+					 "modify SRQ: limit %u is above the size, %u",
+					 attr->srq_limit, size);
 
 	if (!(mask & IB_SRQ_MAX_WR))
 		return mask ? weir_ib_srq_arm(dev, srq, attr->srq_limit) : 0;

@@ -24,7 +24,7 @@
 #define WEIR_IB_MAX_PD		SZ_1M
 #define WEIR_IB_MAX_AH		SZ_64K
 /* Each vector has its own range of CQ handles. */
-#define WEIR_IB_CQS_A_VECTOR	SZ_1M
+#define WEIR_IB_CQS_PER_VECTOR	SZ_1M
 
 /* Up to a page of coherent memory. */
 struct weir_ib_buf {
@@ -120,10 +120,10 @@ struct weir_ib_dev {
 	struct xarray qps;
 	struct xarray srqs;
 
-	/* It tells consumers of the port and of failure, and owns the rest. */
-	struct work_struct news_work;
-	enum ib_port_state port_told;
-	bool failure_told;
+	/* It reports the port's state and a failure to consumers, and owns the rest. */
+	struct work_struct event_work;
+	enum ib_port_state reported_state;
+	bool failure_reported;
 	bool flushed;
 };
 
@@ -224,6 +224,15 @@ struct weir_ib_wq {
 	u32 tail;
 };
 
+/* The end of a drain. It completes after the CQ's entries before @index, and any flush of @wq. */
+struct weir_ib_marker {
+	struct list_head node;
+	struct weir_ib_wq *wq;
+	u32 index;
+	struct ib_cqe cqe;
+	struct completion done;
+};
+
 struct weir_ib_srq {
 	struct ib_srq ibsrq;
 	u32 handle;
@@ -253,8 +262,8 @@ struct weir_ib_qp {
 	enum ib_qp_state state;
 	u32 dest_qp;
 	/* Since RESET, it has been told that it takes no more from its SRQ. */
-	bool told_last;
-	struct work_struct last_receive_work;
+	bool last_wqe_reported;
+	struct work_struct last_wqe_work;
 };
 
 #define to_weir_dev(p)	container_of(p, struct weir_ib_dev, ibdev)
@@ -309,11 +318,20 @@ static inline int weir_ib_refuse_full(struct ib_device *ibdev)
 	return -ENOMEM;
 }
 
+static inline int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
+				    size_t size)
+{
+	buf->mem = dev->bus->ops->dma_alloc(dev->bus, size, &buf->dma);
+	return buf->mem ? 0 : -ENOMEM;
+}
+
+static inline void weir_ib_buf_free(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
+				    size_t size)
+{
+	dev->bus->ops->dma_free(dev->bus, size, buf->mem, buf->dma);
+}
+
 /* ring.c */
-int weir_ib_buf_alloc(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
-		      size_t size);
-void weir_ib_buf_free(struct weir_ib_dev *dev, struct weir_ib_buf *buf,
-		      size_t size);
 int weir_ib_chain_alloc(struct weir_ib_dev *dev, struct weir_ib_chain *chain,
 			u32 nr_pages);
 void weir_ib_chain_add(struct weir_ib_chain *chain, u64 page);
@@ -321,7 +339,7 @@ void weir_ib_chain_free(struct weir_ib_dev *dev, struct weir_ib_chain *chain);
 int weir_ib_ring_alloc(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 		       u32 entries, u32 entry_size);
 int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
-		     const struct weir_ib_user_ring *user, u32 least, u32 most);
+		     const struct weir_ib_user_ring *user, u32 min_count, u32 max_count);
 void weir_ib_ring_store(struct weir_ib_ring *ring, size_t field, u32 value);
 int weir_ib_ring_cmd(struct weir_ib_dev *dev, enum weir_cmd_opcode opcode,
 		     const struct weir_ib_ring *ring, struct weir_cmd *cmd,
@@ -398,8 +416,11 @@ void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext);
 struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access);
 int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 
+/* notify.c */
+void weir_ib_cq_notify(struct weir_ib_cq *cq);
+void weir_ib_qp_notify(struct weir_ib_qp *qp, enum ib_event_type type);
+
 /* eq.c */
-void weir_ib_qp_tell(struct weir_ib_qp *qp, enum ib_event_type type);
 int weir_ib_eqs_create(struct weir_ib_dev *dev, const char *name);
 void weir_ib_eqs_destroy(struct weir_ib_dev *dev);
 
@@ -419,7 +440,7 @@ int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int weir_ib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 
 /* port.c */
-void weir_ib_news_work(struct work_struct *work);
+void weir_ib_event_work(struct work_struct *work);
 void weir_ib_report_port_event(struct ib_device *ibdev, struct net_device *netdev,
 			       unsigned long event);
 struct net_device *weir_ib_own_netdev(struct ib_device *ibdev);
@@ -472,13 +493,33 @@ int weir_ib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int weir_ib_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);
 int weir_ib_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
 
+static inline void weir_ib_wc_init(struct ib_wc *wc, struct weir_ib_qp *qp,
+				   const struct weir_ib_slot *slot, enum ib_wc_status status)
+{
+	*wc = (struct ib_wc) {
+		.wr_id = slot->wr_id,
+		.status = status,
+		.opcode = slot->opcode,
+		.qp = &qp->ibqp,
+		.port_num = WEIR_IB_PORT,
+	};
+}
+
+static inline bool weir_ib_cq_has_flush(const struct weir_ib_cq *cq)
+{
+	return !list_empty(&cq->markers) || !list_empty(&cq->flushing);
+}
+
+static inline bool weir_ib_cq_has_work(struct weir_ib_cq *cq)
+{
+	lockdep_assert_held(&cq->lock);
+
+	return weir_ib_ring_peek(&cq->ring, cq->index) || weir_ib_cq_has_flush(cq);
+}
+
 /* poll.c */
-void weir_ib_wc_init(struct ib_wc *wc, struct weir_ib_qp *qp,
-		     const struct weir_ib_slot *slot, enum ib_wc_status status);
 int weir_ib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
 int weir_ib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
-bool weir_ib_cq_has_work(struct weir_ib_cq *cq);
-void weir_ib_cq_notify(struct weir_ib_cq *cq);
 u32 weir_ib_cq_end(struct weir_ib_cq *cq);
 void weir_ib_cq_purge(struct weir_ib_cq *cq, struct weir_ib_qp *qp);
 
@@ -486,19 +527,30 @@ void weir_ib_cq_purge(struct weir_ib_cq *cq, struct weir_ib_qp *qp);
 void weir_ib_markers_move(struct weir_ib_cq *cq, u32 end);
 bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc);
 void weir_ib_flush_work(struct work_struct *work);
-void weir_ib_last_receive_work(struct work_struct *work);
+void weir_ib_last_wqe_work(struct work_struct *work);
 void weir_ib_wq_flush(struct weir_ib_wq *wq);
 void weir_ib_qp_flush(struct weir_ib_qp *qp);
 void weir_ib_cq_abandon(struct weir_ib_cq *cq);
 void weir_ib_flush_all(struct weir_ib_dev *dev);
+
+/* drain.c */
 void weir_ib_drain_sq(struct ib_qp *ibqp);
 void weir_ib_drain_rq(struct ib_qp *ibqp);
+
+/* page_list.c */
+struct weir_ib_page_list *weir_ib_page_list_alloc(struct ib_device *ibdev, u32 capacity, gfp_t gfp);
+void weir_ib_page_list_put(struct weir_ib_page_list *list);
+
+static inline size_t weir_ib_page_list_size(const struct weir_ib_page_list *list)
+{
+	return flex_array_size(list, pages, list->capacity);
+}
 
 /* mr.c */
 int weir_ib_key_create(struct ib_pd *pd, struct weir_cmd *cmd, u32 *key);
 bool weir_ib_key_destroy(struct ib_device *ibdev, u32 key);
-int weir_ib_mr_announce(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd);
-struct ib_mr *weir_ib_mr_result(struct weir_ib_mr *mr, int err);
+int weir_ib_mr_create(struct weir_ib_mr *mr, struct ib_pd *pd, struct weir_cmd *cmd);
+struct ib_mr *weir_ib_mr_finish(struct weir_ib_mr *mr, int err);
 u32 weir_ib_access_encode(int flags);
 int weir_ib_access_decode(u32 access);
 bool weir_ib_access_supported(int flags);
@@ -516,7 +568,6 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages);
 int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 		      unsigned int *sg_offset);
-void weir_ib_page_list_put(struct weir_ib_page_list *list);
 
 /* mw.c */
 int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata);
@@ -528,7 +579,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 void weir_ib_qp_caps(const struct weir_ib_qp *qp, struct ib_qp_cap *cap);
 int weir_ib_qp_create_flags(const struct weir_ib_qp *qp);
-void weir_ib_qp_forget_work(struct weir_ib_qp *qp);
+void weir_ib_qp_reset_queues(struct weir_ib_qp *qp);
 int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		      struct ib_udata *udata);
 int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -541,10 +592,6 @@ int weir_ib_bind_mw(struct ib_qp *ibqp, const struct ib_bind_mw_wr *wr,
 		    const struct ib_send_wr **bad_wr);
 int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		      const struct ib_recv_wr **bad_wr);
-int weir_ib_check_sges(struct ib_device *ibdev, const struct weir_ib_wq *wq,
-		       const struct ib_sge *list, int count);
-void weir_ib_put_recv(struct weir_ib_wq *wq, const struct ib_recv_wr *wr, u32 index,
-		      u32 tag);
 
 /* srq.c */
 int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
@@ -563,9 +610,27 @@ int weir_ib_wq_alloc(struct weir_ib_dev *dev, struct weir_ib_wq *wq, u32 max_wr,
 		     u32 desc_size);
 void weir_ib_wq_free(struct weir_ib_dev *dev, struct weir_ib_wq *wq);
 void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to);
-void weir_ib_wq_reap(struct weir_ib_wq *wq);
+void weir_ib_wq_reclaim(struct weir_ib_wq *wq);
 bool weir_ib_wq_publish(struct weir_ib_wq *wq, u32 head);
-void weir_ib_wq_forget(struct weir_ib_wq *wq);
+void weir_ib_wq_reset(struct weir_ib_wq *wq);
+int weir_ib_check_sges(struct ib_device *ibdev, const struct weir_ib_wq *wq,
+		       const struct ib_sge *list, int count);
+void weir_ib_put_recv(struct weir_ib_wq *wq, const struct ib_recv_wr *wr, u32 index,
+		      u32 tag);
+
+/* These two return the count for the control word, or an error. */
+static inline int weir_ib_put_sges(struct weir_sge *sge, const struct ib_sge *list,
+				   int count)
+{
+	int i;
+
+	for (i = 0; i < count; i++) {
+		sge[i].addr = cpu_to_le64(list[i].addr);
+		sge[i].length = cpu_to_le32(list[i].length);
+		sge[i].key = cpu_to_le32(list[i].lkey);
+	}
+	return count;
+}
 
 static inline u32 weir_ib_recv_size(const struct weir_ib_wq *wq)
 {

@@ -60,7 +60,7 @@ void weir_ib_wq_release(struct weir_ib_wq *wq, u32 from, u32 to)
  * poll seldom, so it lets MRs have their lists back before they would need a
  * third. With a counter CQ, which no one need poll, it frees the slots too.
  */
-void weir_ib_wq_reap(struct weir_ib_wq *wq)
+void weir_ib_wq_reclaim(struct weir_ib_wq *wq)
 {
 	u32 finished = le32_to_cpu(READ_ONCE(wq->ring.record->dev_index));
 
@@ -91,7 +91,7 @@ bool weir_ib_wq_publish(struct weir_ib_wq *wq, u32 head)
 }
 
 /* Start a queue of a kernel QP again, with nothing posted. */
-void weir_ib_wq_forget(struct weir_ib_wq *wq)
+void weir_ib_wq_reset(struct weir_ib_wq *wq)
 {
 	if (!wq->slots)
 		return;
@@ -109,4 +109,32 @@ void weir_ib_wq_forget(struct weir_ib_wq *wq)
 	rdma_cc_target_reset(&wq->marks);
 	spin_unlock(&wq->lock);
 	spin_unlock_irq(&wq->cq->lock);
+}
+
+int weir_ib_check_sges(struct ib_device *ibdev, const struct weir_ib_wq *wq,
+		       const struct ib_sge *list, int count)
+{
+	if (count < 0 || count > wq->max_sge)
+		return weir_ib_refuse(ibdev, -EINVAL, "post: %d SGEs is outside 0 to %u", count,
+				      wq->max_sge);
+	if (count && !list)
+		return weir_ib_refuse(ibdev, -EINVAL, "post: a request has %d SGEs, but no list",
+				      count);
+	return 0;
+}
+
+/* @wr has been checked. It takes the slot of @tag. */
+void weir_ib_put_recv(struct weir_ib_wq *wq, const struct ib_recv_wr *wr, u32 index,
+		      u32 tag)
+{
+	struct weir_recv_desc *desc = weir_ib_ring_entry(&wq->ring, index);
+	struct weir_ib_slot *slot = weir_ib_wq_slot(wq, tag);
+	int count = weir_ib_put_sges((void *)(desc + 1), wr->sg_list, wr->num_sge);
+
+	desc->ctrl = cpu_to_le32(weir_phase(index, wq->ring.log_depth) |
+				 FIELD_PREP(WEIR_DESC_COUNT, count));
+	if (!wq->qp)
+		desc->tag = cpu_to_le32(tag);
+	slot->wr_id = wr->wr_id;
+	slot->opcode = IB_WC_RECV;
 }

@@ -13,35 +13,47 @@
 static DEFINE_HASHTABLE(weir_addresses, 8);
 static DEFINE_SPINLOCK(weir_addresses_lock);
 
-/* ib_core makes one call at a time for a link's table. */
-int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr)
+/* The interface that has this weir_interface_id(), for dev_put(), or NULL. */
+static struct net_device *weir_interface_get(u64 id)
 {
-	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
-	struct weir_link *link = weir_bus_link(bus);
+	struct net_device *netdev;
+	struct net *net;
+
+	guard(rcu)();
+	for_each_net_rcu(net) {
+		netdev = dev_get_by_index_rcu(net, lower_32_bits(id));
+		if (netdev && weir_interface_id(netdev) == id) {
+			dev_hold(netdev);
+			return netdev;
+		}
+	}
+	return NULL;
+}
+
+static enum weir_cmd_status weir_address_add(struct weir_link *link, struct net_device *netdev,
+					     u32 index, const u8 *gid)
+{
 	struct weir_socket *socket;
 	struct weir_address *addr;
 
-	/* An interface that has moved gets new GIDs, but its link is ending. */
-	if (READ_ONCE(link->netdev_gone))
-		return 0;
-	if (!weir_link_claim(link, netdev, attr->index))
-		return -EADDRINUSE;
+	if (!weir_link_claim(link, netdev, index))
+		return WEIR_CMD_IN_USE;
 
 	socket = weir_socket_get(netdev);
 	if (IS_ERR(socket))
-		return PTR_ERR(socket);
+		return PTR_ERR(socket) == -EADDRINUSE ? WEIR_CMD_IN_USE : WEIR_CMD_NO_RESOURCES;
 
 	addr = kzalloc(sizeof(*addr), GFP_KERNEL);
 	if (!addr) {
 		weir_socket_put(socket);
-		return -ENOMEM;
+		return WEIR_CMD_NO_RESOURCES;
 	}
 
-	memcpy(&addr->gid, &attr->gid, sizeof(addr->gid));
+	memcpy(&addr->gid, gid, sizeof(addr->gid));
 	addr->netdev = netdev;
 	addr->link = link;
 	addr->socket = socket;
-	addr->index = attr->index;
+	addr->index = index;
 	netdev_hold(netdev, &addr->tracker, GFP_KERNEL);
 
 	atomic_inc(&link->nr_addresses);
@@ -49,7 +61,27 @@ int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr)
 	spin_lock(&weir_addresses_lock);
 	hash_add_rcu(weir_addresses, &addr->node, ipv6_addr_hash(&addr->gid));
 	spin_unlock(&weir_addresses_lock);
-	return 0;
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_plat_add_gid(struct weir_plat *plat, u32 index,
+				       const struct weir_gid_attr *attr)
+{
+	struct weir_link *link = weir_plat_link(plat);
+	enum weir_cmd_status status;
+	struct net_device *netdev;
+
+	/* An interface that has moved gets new GIDs, but its link is ending. */
+	if (READ_ONCE(link->netdev_gone))
+		return WEIR_CMD_OK;
+
+	/* If that interface has just gone, ib_core is about to delete the entry. */
+	netdev = weir_interface_get(le64_to_cpu(attr->interface));
+	if (!netdev)
+		return WEIR_CMD_OK;
+	status = weir_address_add(link, netdev, index, attr->gid);
+	dev_put(netdev);
+	return status;
 }
 
 static void weir_address_free(struct rcu_head *rcu)
@@ -60,9 +92,9 @@ static void weir_address_free(struct rcu_head *rcu)
 	kfree(addr);
 }
 
-void weir_address_del(struct weir_bus *bus, u32 index)
+void weir_plat_del_gid(struct weir_plat *plat, u32 index)
 {
-	struct weir_link *link = weir_bus_link(bus);
+	struct weir_link *link = weir_plat_link(plat);
 	struct weir_address *addr;
 
 	addr = rcu_replace_pointer(link->addresses[index], NULL, true);

@@ -111,7 +111,7 @@ static void weir_link_update(struct weir_link *link)
 
 	weir_engine_enter();
 	weir_hca_set_link(link->hca,
-			  netif_running(netdev) && netif_carrier_ok(netdev) && !link->deaf,
+			  netif_running(netdev) && netif_carrier_ok(netdev) && !link->shadowed,
 			  netdev->mtu);
 	weir_engine_leave();
 }
@@ -167,7 +167,7 @@ static void weir_links_update(void)
 	list_for_each_entry(link, &weir_links, node) {
 		if (link->netdev_gone)
 			continue;
-		link->deaf = weir_stack_has_hca(weir_link_carrier(link), !link->deaf);
+		link->shadowed = weir_stack_has_hca(weir_link_carrier(link), !link->shadowed);
 		weir_link_update(link);
 		link->rescan_due = link->yielded;
 		link->yielded = false;

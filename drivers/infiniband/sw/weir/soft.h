@@ -3,8 +3,9 @@
  * weir_soft: the engine as a function on a bus of its own, with its port on an
  * Ethernet interface.
  *
- * Lock order: weir_newlink_lock, RTNL, ib_core's for a GID table, weir_links_lock,
- * weir_sockets_lock or weir_hcas_lock, that of a struct weir_cpu, and then the engine's.
+ * Lock order: weir_newlink_lock, RTNL, ib_core's for a GID table, the driver's for
+ * commands, weir_links_lock, weir_sockets_lock or weir_hcas_lock, that of a
+ * struct weir_cpu, and then the engine's.
  */
 #ifndef WEIR_SOFT_H
 #define WEIR_SOFT_H
@@ -67,7 +68,7 @@ struct weir_link {
 	/* Under weir_links_lock, as is @bus.netdev, which is held or NULL. */
 	struct list_head node;
 	bool netdev_gone;
-	bool deaf;		/* an HCA takes its packets */
+	bool shadowed;		/* an HCA takes its packets */
 	bool yielded;		/* it has left an address to another link */
 	bool rescan_due;
 	/* By GID index: the interface of its last address. These are only compared. */
@@ -150,8 +151,6 @@ struct weir_socket *weir_socket_get(struct net_device *netdev);
 void weir_socket_put(struct weir_socket *socket);
 
 /* gid.c */
-int weir_address_add(struct weir_bus *bus, const struct ib_gid_attr *attr);
-void weir_address_del(struct weir_bus *bus, u32 index);
 struct weir_address *weir_address_find(const struct sk_buff *skb);
 bool weir_address_reject(const struct in6_addr *dest, const struct weir_burst *burst);
 struct weir_link *weir_address_nearest(const struct sk_buff *skb);

@@ -400,7 +400,7 @@ int fake_add(struct fake *fake)
 	fake->dev = ib_device_get_by_netdev(fake->bus.netdev, RDMA_DRIVER_WEIR);
 	KUNIT_ASSERT_NOT_NULL(fake->test, fake->dev);
 	ib_device_put(fake->dev);
-	flush_work(&to_weir_dev(fake->dev)->news_work);
+	flush_work(&to_weir_dev(fake->dev)->event_work);
 	return 0;
 }
 

@@ -70,6 +70,7 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 				  const struct weir_gid_attr *attr)
 {
 	u16 vlan = le16_to_cpu(attr->vlan);
+	enum weir_cmd_status status;
 	struct weir_gid *gid;
 
 	if (index >= WEIR_NR_GIDS || (vlan > 0xfff && vlan != WEIR_NO_VLAN))
@@ -80,6 +81,12 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 	gid = weir_alloc(sizeof(*gid));
 	if (!gid)
 		return WEIR_CMD_NO_RESOURCES;
+	status = weir_plat_add_gid(hca->plat, index, attr);
+	if (status) {
+		weir_free(gid);
+		return status;
+	}
+
 	gid->attr = *attr;
 	gid->holder = index;
 	weir_gid_replace(hca, index, gid);
@@ -99,6 +106,7 @@ enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index)
 			successor = i;
 	weir_gid_hand_over(hca, index, index, successor);
 	weir_gid_release_routes(hca, index);
+	weir_plat_del_gid(hca->plat, index);
 	return WEIR_CMD_OK;
 }
 
@@ -106,6 +114,11 @@ void weir_gids_reset(struct weir_hca *hca)
 {
 	u32 i;
 
-	for (i = 0; i < WEIR_NR_GIDS; i++)
+	for (i = 0; i < WEIR_NR_GIDS; i++) {
+		bool set = weir_gid_find(hca, i);
+
 		weir_gid_replace(hca, i, NULL);
+		if (set)
+			weir_plat_del_gid(hca->plat, i);
+	}
 }

@@ -81,6 +81,14 @@ void weir_free(void *mem);
 u32 weir_random(void);
 u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id);
 
+/*
+ * Control path only. A GID entry is about to be set, unless the host refuses it, or has
+ * been cleared, and no route is from it any more.
+ */
+enum weir_cmd_status weir_plat_add_gid(struct weir_plat *plat, u32 index,
+				       const struct weir_gid_attr *attr);
+void weir_plat_del_gid(struct weir_plat *plat, u32 index);
+
 /* Monotonic nanoseconds, never 0. */
 u64 weir_now(void);
 

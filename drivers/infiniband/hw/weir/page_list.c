@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The page lists of fast registrations, which MRs and posted requests share. */
+#include "weir_ib.h"
+
+struct weir_ib_page_list *weir_ib_page_list_alloc(struct ib_device *ibdev, u32 capacity, gfp_t gfp)
+{
+	struct weir_ib_page_list *list;
+
+	list = kzalloc(struct_size(list, pages, capacity), gfp);
+	if (!list)
+		return NULL;
+
+	refcount_set(&list->refs, 1);
+	list->capacity = capacity;
+	list->ibdev = ibdev;
+	list->dma = ib_dma_map_single(ibdev, list->pages,
+				      weir_ib_page_list_size(list), DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(ibdev, list->dma)) {
+		kfree(list);
+		return NULL;
+	}
+	return list;
+}
+
+void weir_ib_page_list_put(struct weir_ib_page_list *list)
+{
+	if (!list || !refcount_dec_and_test(&list->refs))
+		return;
+	ib_dma_unmap_single(list->ibdev, list->dma, weir_ib_page_list_size(list),
+			    DMA_TO_DEVICE);
+	kfree(list);
+}
