@@ -513,6 +513,14 @@ PROPERTY_TEST(mixed_traffic, 1000)
 	run_streams();
 }
 
+/* Every access resumes where it stopped, and none takes effect twice. */
+PROPERTY_TEST(mixed_traffic_with_slow_memory, 100)
+{
+	create_streams(0);
+	sim_faults.not_ready = sim_range(1, 50);
+	run_streams();
+}
+
 /* The CPUs' queues to the wire differ, so this holds only if streams stay home. */
 PROPERTY_TEST(perfect_network_needs_no_retry, 100)
 {
