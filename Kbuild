@@ -17,7 +17,6 @@ include $(src)/scripts/Makefile.weir
 obj-$(CONFIG_INFINIBAND_CORE_EXT) += drivers/infiniband/core/
 obj-$(CONFIG_INFINIBAND_WEIR) += drivers/infiniband/hw/weir/
 obj-$(CONFIG_RDMA_WEIR_SOFT) += drivers/infiniband/sw/weir/
-obj-$(CONFIG_RDMA_EXAMPLE) += drivers/infiniband/ulp/example/
-obj-$(CONFIG_RDMA_CROSS_EXAMPLE) += drivers/infiniband/ulp/cross/
-obj-$(CONFIG_RDMA_BENCH) += drivers/infiniband/ulp/bench/
-obj-$(CONFIG_WEIR_RACE_TEST) += drivers/infiniband/ulp/weir_race/
+obj-$(CONFIG_RDMA_EXAMPLE) += samples/rdma/
+obj-$(CONFIG_RDMA_BENCH) += tools/testing/modules/bench/
+obj-$(CONFIG_WEIR_RACE_TEST) += tools/testing/modules/race/

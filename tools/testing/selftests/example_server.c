@@ -16,7 +16,7 @@
 static struct rdma_cm_id *id;
 static struct ibv_mr *mr;
 
-/* As in drivers/infiniband/ulp/example/example.h */
+/* As in samples/rdma/example/example.h */
 static struct {
 	struct {
 		__be64 iova;

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# No access outlives an invalidation. drivers/infiniband/ulp/weir_race runs the
+# No access outlives an invalidation. tools/testing/modules/race runs the
 # rounds, and this judges its counts.
 # shellcheck source=tools/testing/selftests/lib/selftest.sh
 . "$(dirname "$0")/lib/selftest.sh"

@@ -4,7 +4,7 @@
 
 #include <linux/ktime.h>
 
-#include "../example/conn.h"
+#include "conn.h"
 
 /* The most work requests that a test may post for one operation. */
 #define BENCH_WRS_PER_OP	3

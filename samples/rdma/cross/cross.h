@@ -5,7 +5,7 @@
 
 #include <rdma/cross_channel.h>
 
-#include "../example/conn.h"
+#include "conn.h"
 
 #define CROSS_MAX_NODES	8
 
