@@ -124,7 +124,7 @@ test-manual:
 	@$(LAB)/run --with manual $(LAB)/run-tests manual
 
 check:
-	@$(LAB)/run $(LAB)/make-modules check
+	@$(LAB)/run $(LAB)/make-modules check >/dev/null
 
 coverage:
 	@$(LAB)/run tools/testing/fuzz/coverage
