@@ -3,7 +3,7 @@
 #ifndef EMU_FRAME_H
 #define EMU_FRAME_H
 
-#include <linux/weir/pci.h>
+#include <rdma/weir-pci.h>
 
 /* Frames that are received, or sent, in one go */
 #define EMU_BATCH		64

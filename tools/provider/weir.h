@@ -10,8 +10,9 @@
 
 #include <asm/barrier.h>
 #include <linux/bitfield.h>
+#include <linux/bits.h>
 #include <linux/compiler.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 #include <rdma/weir-abi.h>
 
 #include <ccan/array_size.h>

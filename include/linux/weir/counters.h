@@ -3,8 +3,9 @@
 #ifndef _LINUX_WEIR_COUNTERS_H
 #define _LINUX_WEIR_COUNTERS_H
 
+#include <linux/build_bug.h>
 #include <linux/kernel.h>
-#include <linux/weir/pci.h>
+#include <rdma/weir-pci.h>
 
 static const char *const weir_counter_names[] = {
 	[WEIR_CNT_TX_PACKETS] = "tx_packets",

@@ -10,9 +10,10 @@
 #include <linux/atomic.h>
 #include <linux/bitfield.h>
 #include <linux/bitops.h>
+#include <linux/build_bug.h>
 #include <linux/list.h>
 #include <linux/unaligned.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 struct weir_plat;
 

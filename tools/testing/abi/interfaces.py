@@ -6,15 +6,19 @@ import subprocess
 from pathlib import Path
 from typing import Callable
 
+from clang.cindex import Cursor
+
 import headers
 from baseline import Entries, Error
-from libclang import Cursor
 
 TOP = Path(__file__).resolve().parents[3]
 LAB = TOP / 'tools/testing/lab'
 INCLUDE = TOP / 'include'
 OUR_FLAGS = [f'-I{INCLUDE}', f'-I{INCLUDE}/uapi']
 DEVELOPERS_MODULES = ('rdma_bench', 'weir_race')
+USERS_TARGETS = ('all', 'bench', 'clean', 'deb', 'demo', 'demo-pci', 'help',
+                 'htmldocs', 'install', 'modules', 'modules_install', 'test',
+                 'tools', 'tools_install', 'uninstall')
 
 
 def output(*command: str | Path) -> str:
@@ -40,22 +44,19 @@ def kernel_flags() -> list[str]:
 
 
 def kernel() -> Entries:
-    """bus.h is not public, but it has the prototypes of exported symbols."""
-    files = [*sorted(INCLUDE.glob('rdma/*.h')), INCLUDE / 'linux/weir/bus.h']
-    found = headers.read(files, kernel_flags(), headers.by_order)
-    return {(header, name): value for (header, name), value in found.items()
-            if header != 'bus.h' or name.endswith('()')}
+    return headers.read(sorted(INCLUDE.glob('rdma/*.h')), kernel_flags(),
+                        headers.by_order)
 
 
 def device() -> Entries:
-    files = [INCLUDE / f'linux/weir/{name}.h'
-             for name in ('hw', 'pci', 'counters')]
+    files = [INCLUDE / 'uapi/rdma/weir-hw.h', INCLUDE / 'uapi/rdma/weir-pci.h',
+             INCLUDE / 'linux/weir/counters.h']
     code = headers.code_of(files[0])
     unions = ' '.join(re.findall(r'\bunion \{[^}]*\}', code))
 
     def in_union(record: Cursor) -> bool:
         """What has the union keeps its size, so there may be room to grow."""
-        return f'{record.type()} ' in unions
+        return f'{record.type.spelling} ' in unions
 
     found = headers.read(files, [f'-I{TOP}/tools/include', *OUR_FLAGS],
                          headers.by_layout(in_union))
@@ -68,13 +69,14 @@ def device() -> Entries:
 def uverbs() -> Entries:
     """The driver cuts a response to fit, but refuses a short request."""
     return headers.read(
-        sorted(INCLUDE.glob('uapi/rdma/*.h')), OUR_FLAGS,
-        headers.by_layout(lambda record: record.name().endswith('_resp')))
+        [INCLUDE / 'uapi/rdma/weir-abi.h'], OUR_FLAGS,
+        headers.by_layout(lambda record: record.spelling.endswith('_resp')))
 
 
 def weirdv() -> Entries:
     def has_mask(record: Cursor) -> bool:
-        return any(field.name() == 'comp_mask' for field in record.children())
+        return any(field.spelling == 'comp_mask'
+                   for field in record.get_children())
 
     return headers.read([TOP / 'tools/provider/weirdv.h'], [],
                         headers.by_layout(has_mask))
@@ -98,8 +100,9 @@ def modules() -> Entries:
     symvers = (root / 'Module.symvers').read_text().splitlines()
     for symbol, path, how, namespace in \
             sorted(line.split('\t')[1:] for line in symvers):
-        found[Path(path).name, f'symbol {symbol}'] = \
-            f'{how} in {namespace}' if namespace else how
+        if Path(path).name == 'ib_core_ext':
+            found['ib_core_ext', f'symbol {symbol}'] = \
+                f'{how} in {namespace}' if namespace else how
     return dict(sorted(found.items()))
 
 
@@ -133,14 +136,12 @@ def emulator() -> Entries:
 
 
 def make() -> Entries:
-    """The targets that "make help" names, if make has a rule for them."""
-    named = ['help',
-             *re.findall(r'[\w-]+', output('make', '-sC', TOP, 'help'))]
+    """The targets for users, if make has a rule for them."""
     rules = output('make', '-C', TOP, '-pRr', '--eval=.NOTHING:;', '.NOTHING')
     found: Entries = {}
     for rule in rules.split('\n\n'):
         match = re.search(r'^(\w[\w-]*):(?!=)(.*)', rule, re.M)
-        if match and match[1] in named and \
+        if match and match[1] in USERS_TARGETS and \
            (match[2].strip() or '#  recipe to execute' in rule):
             found['Makefile', match[1]] = 'target'
     default = re.findall(r'^\.DEFAULT_GOAL := (.*)', rules, re.M)

@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <linux/pci_regs.h>
 #include <linux/vfio.h>
-#include <linux/weir/pci.h>
 #include <net/ethernet.h>
+#include <rdma/weir-pci.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

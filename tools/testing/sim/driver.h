@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A small driver, which knows the device only through <linux/weir/hw.h>. */
+/* A small driver, which knows the device only through <rdma/weir-hw.h>. */
 #ifndef SIM_DRIVER_H
 #define SIM_DRIVER_H
 

@@ -9,11 +9,12 @@
 #include <asm/barrier.h>
 #include <linux/bitfield.h>
 #include <linux/bitops.h>
+#include <linux/build_bug.h>
 #include <linux/compiler.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/unaligned.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 #define USEC		1000ULL
 #define MSEC		(1000 * USEC)

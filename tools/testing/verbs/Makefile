@@ -11,7 +11,7 @@ endif
 
 CFLAGS ?= -Og -g
 TEST_CFLAGS += -pthread -Wno-missing-field-initializers \
-	-DPROGRAM_PATH='"$(O)/weir-verbs-test"' -I$(PROVIDER)/include -I$(TOP)/include/uapi
+	-DPROGRAM_PATH='"$(O)/weir-verbs-test"' -I$(PROVIDER)/include
 
 OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)))
 

@@ -8,7 +8,8 @@
 #include <infiniband/weirdv.h>
 #include <linux/compiler.h>
 #include <linux/kernel.h>
-#include <linux/weir/hw.h>
+#include <linux/bits.h>
+#include <rdma/weir-hw.h>
 #include <pthread.h>
 #include <rdma/weir-abi.h>
 #include <stdio.h>

@@ -13,11 +13,11 @@
 #include <linux/idr.h>
 #include <linux/weir/bus.h>
 #include <linux/weir/compat.h>
-#include <linux/weir/hw.h>
 #include <linux/xarray.h>
 #include <rdma/cross_channel.h>
 #include <rdma/ib_ext.h>
 #include <rdma/ib_mw.h>
+#include <rdma/weir-hw.h>
 #include <rdma/weir-abi.h>
 
 #define WEIR_IB_PORT		1

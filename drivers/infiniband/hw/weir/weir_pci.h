@@ -8,7 +8,7 @@
 #include <linux/notifier.h>
 #include <linux/pci.h>
 #include <linux/weir/bus.h>
-#include <linux/weir/pci.h>
+#include <rdma/weir-pci.h>
 
 struct weir_eth_slot {
 	struct sk_buff *skb;

@@ -7,7 +7,7 @@
 #define WEIR_SOFT_TRACE_H
 
 #include <linux/tracepoint.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 TRACE_EVENT(weir_drop,
 	    TP_PROTO(u64 guid, u32 qpn, const u8 *peer, enum weir_counter cause, u32 packets),

@@ -14,8 +14,8 @@
 #include <linux/spinlock.h>
 #include <linux/timer.h>
 #include <linux/unaligned.h>
-#include <linux/weir/hw.h>
 #include <linux/workqueue.h>
+#include <rdma/weir-hw.h>
 
 #include "trace.h"
 

@@ -8,7 +8,7 @@
 #define WEIR_TESTS_FAKE_H
 
 #include <linux/weir/bus.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 #include "consumer.h"
 

@@ -2,7 +2,7 @@
 /* Memory regions on a link: registration, invalidation and keys. */
 #include <linux/sort.h>
 #include <linux/uaccess.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 #include "consumer.h"
 

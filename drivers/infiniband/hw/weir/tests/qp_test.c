@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Queues on a link: limits, refusals, states, flushing, and what queries return. */
-#include <linux/weir/hw.h>
 #include <rdma/ib_mad.h>
+#include <rdma/weir-hw.h>
 
 #include "consumer.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The Weir engine: one RoCEv2 HCA behind the interface of <linux/weir/hw.h>. This is all
+ * The Weir engine: one RoCEv2 HCA behind the interface of <rdma/weir-hw.h>. This is all
  * that a host includes. base/platform.h has what the host must supply, and defines the
  * control path and the data path. wire/ip.h helps a host that has no IP stack.
  */

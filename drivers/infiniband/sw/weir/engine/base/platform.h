@@ -49,7 +49,7 @@
 #include "heap.h"
 #include "limits.h"
 #include <weir_plat.h>
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 /**
  * struct weir_tuning - the fast paths, each of which can be turned off

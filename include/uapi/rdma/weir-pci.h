@@ -1,12 +1,12 @@
-/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
 /*
- * The Weir HCA as a PCI function: where the interface of <linux/weir/hw.h> is,
+ * The Weir HCA as a PCI function: where the interface of <rdma/weir-hw.h> is,
  * and the Ethernet port beside it. Documentation/pci-function.rst is the manual.
  */
-#ifndef _LINUX_WEIR_PCI_H
-#define _LINUX_WEIR_PCI_H
+#ifndef _UAPI_RDMA_WEIR_PCI_H
+#define _UAPI_RDMA_WEIR_PCI_H
 
-#include <linux/weir/hw.h>
+#include <rdma/weir-hw.h>
 
 /* From the range that QEMU leaves to experiments. The subsystem tells ours apart. */
 #define WEIR_PCI_VENDOR			0x1af4
@@ -55,8 +55,8 @@ struct weir_eth_queues {
 	struct weir_eth_queue rx;
 };
 
-static_assert(sizeof(struct weir_eth_desc) == 16);
-static_assert(sizeof(struct weir_eth_queues) == 8448);
+WEIR_ASSERT(sizeof(struct weir_eth_desc) == 16);
+WEIR_ASSERT(sizeof(struct weir_eth_queues) == 8448);
 
 enum weir_pci_counter {
 	WEIR_PCI_CNT_TX_FRAMES,
@@ -74,4 +74,4 @@ enum weir_pci_counter {
 	WEIR_PCI_NR_COUNTERS
 };
 
-#endif /* _LINUX_WEIR_PCI_H */
+#endif /* _UAPI_RDMA_WEIR_PCI_H */

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
 /*
  * The Weir device interface: all that a driver and the HCA share.
  * Documentation/device-interface.rst is the programmer's manual.
@@ -6,12 +6,14 @@
  * Fields are little-endian unless their type says otherwise, addresses are DMA
  * addresses, and reserved fields and bits are written as zero.
  */
-#ifndef _LINUX_WEIR_HW_H
-#define _LINUX_WEIR_HW_H
+#ifndef _UAPI_RDMA_WEIR_HW_H
+#define _UAPI_RDMA_WEIR_HW_H
 
-#include <linux/bits.h>
-#include <linux/build_bug.h>
+#include <linux/const.h>
 #include <linux/types.h>
+
+#define WEIR_BITS(high, low)		((_AC(2, UL) << (high)) - _BITUL(low))
+#define WEIR_ASSERT(fact)		_Static_assert(fact, "the layout has changed")
 
 /* A driver works with any minor version of the major that it knows. */
 #define WEIR_VERSION_MAJOR		1
@@ -34,11 +36,11 @@ enum weir_reg {
 };
 
 #define WEIR_MAGIC			0x52494557	/* "WEIR" */
-#define WEIR_VERSION_MINOR_MASK		GENMASK(15, 0)
-#define WEIR_VERSION_MAJOR_MASK		GENMASK(31, 16)
-#define WEIR_CONTROL_ENABLE		BIT(0)	/* clearing it resets */
-#define WEIR_STATUS_READY		BIT(0)	/* follows ENABLE */
-#define WEIR_STATUS_FAILED		BIT(1)	/* stopped until reset */
+#define WEIR_VERSION_MINOR_MASK		WEIR_BITS(15, 0)
+#define WEIR_VERSION_MAJOR_MASK		WEIR_BITS(31, 16)
+#define WEIR_CONTROL_ENABLE		_BITUL(0)	/* clearing it resets */
+#define WEIR_STATUS_READY		_BITUL(0)	/* follows ENABLE */
+#define WEIR_STATUS_FAILED		_BITUL(1)	/* stopped until reset */
 
 /* Doorbells: a page for each owner, after the page of registers */
 
@@ -57,7 +59,7 @@ struct weir_page_chain {
 	__le64 next;		/* read only if more pages are due */
 };
 
-static_assert(sizeof(struct weir_page_chain) == WEIR_PAGE_SIZE);
+WEIR_ASSERT(sizeof(struct weir_page_chain) == WEIR_PAGE_SIZE);
 
 /* The alignment of ring pages, records, page chains and the command queue. */
 #define WEIR_DMA_ALIGN			64
@@ -78,7 +80,7 @@ struct weir_record {
 	__le32 rsvd1[14];
 };
 
-static_assert(sizeof(struct weir_record) == 128);
+WEIR_ASSERT(sizeof(struct weir_record) == 128);
 
 struct weir_ring_attr {
 	__le64 chain;		/* struct weir_page_chain with the ring's pages */
@@ -88,13 +90,13 @@ struct weir_ring_attr {
 	__u8 rsvd[6];
 };
 
-static_assert(sizeof(struct weir_ring_attr) == 24);
+WEIR_ASSERT(sizeof(struct weir_ring_attr) == 24);
 
 /*
  * Every entry of every ring begins with a control word whose bit 0 is its
  * phase: 1 on the first pass through the ring, 0 on the second, and so on.
  */
-#define WEIR_PHASE			BIT(0)
+#define WEIR_PHASE			_BITUL(0)
 
 static inline __u32 weir_phase(__u32 index, unsigned int log_depth)
 {
@@ -103,28 +105,28 @@ static inline __u32 weir_phase(__u32 index, unsigned int log_depth)
 
 /* Keys and access rights */
 
-#define WEIR_KEY_BYTE			GENMASK(7, 0)	/* the consumer's */
-#define WEIR_KEY_INDEX			GENMASK(31, 8)	/* the device's */
+#define WEIR_KEY_BYTE			WEIR_BITS(7, 0)	/* the consumer's */
+#define WEIR_KEY_INDEX			WEIR_BITS(31, 8)	/* the device's */
 
 /* As a local key on a kernel QP, it makes the address a DMA address. */
 #define WEIR_LOCAL_DMA_KEY		0x100
 
-#define WEIR_ACCESS_LOCAL_WRITE		BIT(0)
-#define WEIR_ACCESS_REMOTE_WRITE	BIT(1)
-#define WEIR_ACCESS_REMOTE_READ		BIT(2)
-#define WEIR_ACCESS_REMOTE_ATOMIC	BIT(3)
-#define WEIR_ACCESS_MW_BIND		BIT(4)
-#define WEIR_ACCESS_ZERO_BASED		BIT(5)	/* addressed by offset */
-#define WEIR_ACCESS_FLUSH		BIT(6)	/* for global visibility */
-#define WEIR_ACCESS_ALL			GENMASK(6, 0)
-#define WEIR_ACCESS_REMOTE		GENMASK(3, 1)
+#define WEIR_ACCESS_LOCAL_WRITE		_BITUL(0)
+#define WEIR_ACCESS_REMOTE_WRITE	_BITUL(1)
+#define WEIR_ACCESS_REMOTE_READ		_BITUL(2)
+#define WEIR_ACCESS_REMOTE_ATOMIC	_BITUL(3)
+#define WEIR_ACCESS_MW_BIND		_BITUL(4)
+#define WEIR_ACCESS_ZERO_BASED		_BITUL(5)	/* addressed by offset */
+#define WEIR_ACCESS_FLUSH		_BITUL(6)	/* for global visibility */
+#define WEIR_ACCESS_ALL			WEIR_BITS(6, 0)
+#define WEIR_ACCESS_REMOTE		WEIR_BITS(3, 1)
 
 /* Address vectors */
 
 #define WEIR_GID_SIZE			16
 #define WEIR_MULTICAST_QP		0xffffff
-#define WEIR_AV_FLOW_LABEL		GENMASK(19, 0)
-#define WEIR_AV_TCLASS			GENMASK(27, 20)
+#define WEIR_AV_FLOW_LABEL		WEIR_BITS(19, 0)
+#define WEIR_AV_TCLASS			WEIR_BITS(27, 20)
 
 struct weir_av {
 	__u8 dgid[WEIR_GID_SIZE];	/* IPv6, or IPv4-mapped, address */
@@ -136,7 +138,7 @@ struct weir_av {
 	__u8 priority;			/* in a VLAN tag, 0 to 7 */
 };
 
-static_assert(sizeof(struct weir_av) == 32);
+WEIR_ASSERT(sizeof(struct weir_av) == 32);
 
 /* Work descriptors */
 
@@ -150,7 +152,7 @@ struct weir_sge {
 	__le32 key;
 };
 
-static_assert(sizeof(struct weir_sge) == 16);
+WEIR_ASSERT(sizeof(struct weir_sge) == 16);
 
 enum weir_opcode {
 	WEIR_OP_SEND		= 0x01,
@@ -178,12 +180,12 @@ enum weir_opcode {
 };
 
 /* The control word of a descriptor. A receive has only a phase and a count. */
-#define WEIR_DESC_SIGNALED		BIT(1)
-#define WEIR_DESC_SOLICITED		BIT(2)
-#define WEIR_DESC_FENCE			BIT(3)
-#define WEIR_DESC_INLINE		BIT(4)
-#define WEIR_DESC_OPCODE		GENMASK(15, 8)
-#define WEIR_DESC_COUNT			GENMASK(31, 16)	/* SGEs, or inline bytes */
+#define WEIR_DESC_SIGNALED		_BITUL(1)
+#define WEIR_DESC_SOLICITED		_BITUL(2)
+#define WEIR_DESC_FENCE			_BITUL(3)
+#define WEIR_DESC_INLINE		_BITUL(4)
+#define WEIR_DESC_OPCODE		WEIR_BITS(15, 8)
+#define WEIR_DESC_COUNT			WEIR_BITS(31, 16)	/* SGEs, or inline bytes */
 
 /* WRITE, WRITE_IMM and READ */
 struct weir_desc_rdma {
@@ -204,7 +206,7 @@ struct weir_extent {
 	__le64 length;
 };
 
-static_assert(sizeof(struct weir_extent) == 16);
+WEIR_ASSERT(sizeof(struct weir_extent) == 16);
 
 /*
  * REG_MR. The region begins at offset iova % page size of the first page. For a
@@ -235,9 +237,9 @@ struct weir_desc_store {
 	__u8 data[8];
 };
 
-#define WEIR_FLUSH_GLOBAL		BIT(0)
-#define WEIR_FLUSH_PERSISTENT		BIT(1)
-#define WEIR_FLUSH_WHOLE_MR		BIT(4)	/* else the range */
+#define WEIR_FLUSH_GLOBAL		_BITUL(0)
+#define WEIR_FLUSH_PERSISTENT		_BITUL(1)
+#define WEIR_FLUSH_WHOLE_MR		_BITUL(4)	/* else the range */
 
 struct weir_desc_flush {
 	struct weir_desc_rdma remote;
@@ -281,9 +283,9 @@ struct weir_send_desc {
 	};
 };
 
-static_assert(sizeof(struct weir_send_desc) == 64);
-static_assert(sizeof(struct weir_send_desc) + WEIR_MAX_SGE * sizeof(struct weir_sge) <=
-	      1 << WEIR_MAX_LOG_STRIDE);
+WEIR_ASSERT(sizeof(struct weir_send_desc) == 64);
+WEIR_ASSERT(sizeof(struct weir_send_desc) + WEIR_MAX_SGE * sizeof(struct weir_sge) <=
+	    1 << WEIR_MAX_LOG_STRIDE);
 
 /* SGEs follow it, within the ring's stride. */
 struct weir_recv_desc {
@@ -292,7 +294,7 @@ struct weir_recv_desc {
 	__le32 rsvd[2];
 };
 
-static_assert(sizeof(struct weir_recv_desc) == 16);
+WEIR_ASSERT(sizeof(struct weir_recv_desc) == 16);
 
 /* Completion entries */
 
@@ -314,15 +316,15 @@ enum weir_wc_status {
 };
 
 /* The control word of a completion */
-#define WEIR_CQE_RECV			BIT(1)	/* else of the send queue */
-#define WEIR_CQE_WRITE			BIT(2)	/* a WRITE_IMM took the receive */
-#define WEIR_CQE_IMM			BIT(3)	/* imm is valid */
-#define WEIR_CQE_INV			BIT(4)	/* key is valid, and is dead */
-#define WEIR_CQE_IPV4			BIT(5)	/* UD: the header that came */
-#define WEIR_CQE_IPV6			BIT(6)
-#define WEIR_CQE_VLAN			BIT(7)	/* UD: VLAN_ID is valid */
-#define WEIR_CQE_STATUS			GENMASK(15, 8)
-#define WEIR_CQE_VLAN_ID		GENMASK(27, 16)
+#define WEIR_CQE_RECV			_BITUL(1)	/* else of the send queue */
+#define WEIR_CQE_WRITE			_BITUL(2)	/* a WRITE_IMM took the receive */
+#define WEIR_CQE_IMM			_BITUL(3)	/* imm is valid */
+#define WEIR_CQE_INV			_BITUL(4)	/* key is valid, and is dead */
+#define WEIR_CQE_IPV4			_BITUL(5)	/* UD: the header that came */
+#define WEIR_CQE_IPV6			_BITUL(6)
+#define WEIR_CQE_VLAN			_BITUL(7)	/* UD: VLAN_ID is valid */
+#define WEIR_CQE_STATUS			WEIR_BITS(15, 8)
+#define WEIR_CQE_VLAN_ID		WEIR_BITS(27, 16)
 
 /* The room for the IP header at the start of every UD receive buffer. */
 #define WEIR_GRH_SIZE			40
@@ -341,7 +343,7 @@ struct weir_cqe {
 };
 
 #define WEIR_CQE_LOG_SIZE		5
-static_assert(sizeof(struct weir_cqe) == 1 << WEIR_CQE_LOG_SIZE);
+WEIR_ASSERT(sizeof(struct weir_cqe) == 1 << WEIR_CQE_LOG_SIZE);
 
 /* Event entries */
 
@@ -362,7 +364,7 @@ enum weir_event {
 	WEIR_EVENT_SRQ_FATAL,
 };
 
-#define WEIR_EQE_TYPE			GENMASK(15, 8)
+#define WEIR_EQE_TYPE			WEIR_BITS(15, 8)
 
 struct weir_eqe {
 	__le32 ctrl;
@@ -372,7 +374,7 @@ struct weir_eqe {
 };
 
 #define WEIR_EQE_LOG_SIZE		4
-static_assert(sizeof(struct weir_eqe) == 1 << WEIR_EQE_LOG_SIZE);
+WEIR_ASSERT(sizeof(struct weir_eqe) == 1 << WEIR_EQE_LOG_SIZE);
 
 /* Commands */
 
@@ -416,9 +418,9 @@ enum weir_cmd_status {
 	WEIR_CMD_IN_USE,
 };
 
-#define WEIR_FEATURE_ATOMICS		BIT(0)
-#define WEIR_FEATURE_WINDOWS		BIT(1)
-#define WEIR_FEATURE_CROSS_CHANNEL	BIT(2)
+#define WEIR_FEATURE_ATOMICS		_BITUL(0)
+#define WEIR_FEATURE_WINDOWS		_BITUL(1)
+#define WEIR_FEATURE_CROSS_CHANNEL	_BITUL(2)
 
 struct weir_device_attr {
 	__le64 guid;
@@ -533,8 +535,8 @@ struct weir_gid_attr {
 	__le64 interface;	/* any number; the device only compares it */
 };
 
-#define WEIR_CQ_COUNTER			BIT(0)	/* when full, it only counts */
-#define WEIR_CQ_TIMESTAMPS		BIT(1)
+#define WEIR_CQ_COUNTER			_BITUL(0)	/* when full, it only counts */
+#define WEIR_CQ_TIMESTAMPS		_BITUL(1)
 
 struct weir_cq_init {
 	struct weir_ring_attr ring;
@@ -566,10 +568,10 @@ enum weir_qp_type {
 };
 
 /* With WEIR_FEATURE_CROSS_CHANNEL */
-#define WEIR_QP_CROSS_CHANNEL		BIT(0)	/* it may post waits and enables */
-#define WEIR_QP_MANAGED_SEND		BIT(1)	/* the queue runs only as enabled */
-#define WEIR_QP_MANAGED_RECV		BIT(2)
-#define WEIR_QP_FLAGS			GENMASK(2, 0)
+#define WEIR_QP_CROSS_CHANNEL		_BITUL(0)	/* it may post waits and enables */
+#define WEIR_QP_MANAGED_SEND		_BITUL(1)	/* the queue runs only as enabled */
+#define WEIR_QP_MANAGED_RECV		_BITUL(2)
+#define WEIR_QP_FLAGS			WEIR_BITS(2, 0)
 
 struct weir_qp_init {
 	struct weir_ring_attr sq;
@@ -595,21 +597,21 @@ enum weir_qp_state {
 };
 
 /* The fields of struct weir_qp_attr that MODIFY_QP applies */
-#define WEIR_QPA_STATE			BIT(0)
-#define WEIR_QPA_ACCESS			BIT(1)
-#define WEIR_QPA_QKEY			BIT(2)
-#define WEIR_QPA_AV			BIT(3)
-#define WEIR_QPA_MTU			BIT(4)
-#define WEIR_QPA_DEST_QP		BIT(5)
-#define WEIR_QPA_RQ_PSN			BIT(6)
-#define WEIR_QPA_MAX_DEST_RD_ATOMIC	BIT(7)
-#define WEIR_QPA_MIN_RNR_TIMER		BIT(8)
-#define WEIR_QPA_SQ_PSN			BIT(9)
-#define WEIR_QPA_MAX_RD_ATOMIC		BIT(10)
-#define WEIR_QPA_TIMEOUT		BIT(11)
-#define WEIR_QPA_RETRY_COUNT		BIT(12)
-#define WEIR_QPA_RNR_RETRY		BIT(13)
-#define WEIR_QPA_DRAINED_EVENT		BIT(14)	/* no field: ask for the event */
+#define WEIR_QPA_STATE			_BITUL(0)
+#define WEIR_QPA_ACCESS			_BITUL(1)
+#define WEIR_QPA_QKEY			_BITUL(2)
+#define WEIR_QPA_AV			_BITUL(3)
+#define WEIR_QPA_MTU			_BITUL(4)
+#define WEIR_QPA_DEST_QP		_BITUL(5)
+#define WEIR_QPA_RQ_PSN			_BITUL(6)
+#define WEIR_QPA_MAX_DEST_RD_ATOMIC	_BITUL(7)
+#define WEIR_QPA_MIN_RNR_TIMER		_BITUL(8)
+#define WEIR_QPA_SQ_PSN			_BITUL(9)
+#define WEIR_QPA_MAX_RD_ATOMIC		_BITUL(10)
+#define WEIR_QPA_TIMEOUT		_BITUL(11)
+#define WEIR_QPA_RETRY_COUNT		_BITUL(12)
+#define WEIR_QPA_RNR_RETRY		_BITUL(13)
+#define WEIR_QPA_DRAINED_EVENT		_BITUL(14)	/* no field: ask for the event */
 
 struct weir_qp_attr {
 	struct weir_av av;
@@ -668,7 +670,7 @@ struct weir_mr_init {
 	__u8 rsvd[2];
 };
 
-#define WEIR_CMD_OPCODE			GENMASK(15, 8)
+#define WEIR_CMD_OPCODE			WEIR_BITS(15, 8)
 
 struct weir_cmd {
 	__le32 ctrl;		/* phase and WEIR_CMD_OPCODE */
@@ -690,7 +692,7 @@ struct weir_cmd {
 	};
 };
 
-#define WEIR_REPLY_STATUS		GENMASK(15, 8)
+#define WEIR_REPLY_STATUS		WEIR_BITS(15, 8)
 
 struct weir_reply {
 	__le32 ctrl;		/* phase and WEIR_REPLY_STATUS */
@@ -714,16 +716,16 @@ struct weir_cmd_slot {
 };
 
 #define WEIR_CMDQ_LOG_DEPTH		4
-static_assert(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
-	      WEIR_PAGE_SIZE);
-static_assert(sizeof(struct weir_device_attr) == 80);
-static_assert(sizeof(struct weir_port_attr) == 12);
-static_assert(sizeof(struct weir_gid_attr) == 32);
-static_assert(sizeof(struct weir_cq_init) == 40);
-static_assert(sizeof(struct weir_qp_init) == 80);
-static_assert(sizeof(struct weir_srq_init) == 40);
-static_assert(sizeof(struct weir_qp_attr) == 72);
-static_assert(sizeof(struct weir_hold_attr) == 56);
-static_assert(sizeof(struct weir_mr_init) == 40);
+WEIR_ASSERT(sizeof(struct weir_cmd_slot) << WEIR_CMDQ_LOG_DEPTH ==
+	    WEIR_PAGE_SIZE);
+WEIR_ASSERT(sizeof(struct weir_device_attr) == 80);
+WEIR_ASSERT(sizeof(struct weir_port_attr) == 12);
+WEIR_ASSERT(sizeof(struct weir_gid_attr) == 32);
+WEIR_ASSERT(sizeof(struct weir_cq_init) == 40);
+WEIR_ASSERT(sizeof(struct weir_qp_init) == 80);
+WEIR_ASSERT(sizeof(struct weir_srq_init) == 40);
+WEIR_ASSERT(sizeof(struct weir_qp_attr) == 72);
+WEIR_ASSERT(sizeof(struct weir_hold_attr) == 56);
+WEIR_ASSERT(sizeof(struct weir_mr_init) == 40);
 
-#endif /* _LINUX_WEIR_HW_H */
+#endif /* _UAPI_RDMA_WEIR_HW_H */
