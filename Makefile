@@ -147,7 +147,7 @@ help:
 	@echo '  tools_install    install them and weir-links for the prefix /usr, under'
 	@echo '                   DESTDIR if it is set'
 	@echo '  all              modules and tools (the default)'
-	@echo '  install          install both; see Documentation/install.rst'
+	@echo '  install          install both; see Documentation/run/install.rst'
 	@echo '  uninstall        remove both; the modules of every kernel, or of KDIR'
 	@echo '  deb              build weir-dkms and weir-tools beside the checkout. It needs'
 	@echo '                   debhelper and dh-dkms too, and takes RDMA_CORE_SRC'
@@ -180,4 +180,5 @@ help:
 	@echo '  htmldocs         build the manual in Documentation/output'
 	@echo '  bench            every benchmark, beside its peers; T="wire nfs" picks rows'
 	@echo
-	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir. See Documentation/testing.rst.'
+	@echo 'The lab lives in $$WEIR_CACHE, or ~/.cache/weir.'
+	@echo 'See Documentation/develop/testing.rst.'

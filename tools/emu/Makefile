@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# weir-emu; see Documentation/pci.rst.
+# weir-emu; see Documentation/run/pci.rst.
 #
 #   make O=dir [all | install | uninstall | check]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# weir-links, with its unit and its udev rule; see Documentation/install.rst.
+# weir-links, with its unit and its udev rule; see Documentation/run/install.rst.
 #
 #   make install | uninstall
 

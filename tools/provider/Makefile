@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# The libibverbs provider; see Documentation/user-space.rst.
+# The libibverbs provider; see Documentation/program/user-space.rst.
 #
 #   make O=dir [RDMA_CORE_SRC=dir] [all | install | uninstall | check]
 #

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
 /*
  * The Weir device interface: all that a driver and the HCA share.
- * Documentation/device-interface.rst is the programmer's manual.
+ * Documentation/develop/device-interface.rst is the programmer's manual.
  *
  * Fields are little-endian unless their type says otherwise, addresses are DMA
  * addresses, and reserved fields and bits are written as zero.

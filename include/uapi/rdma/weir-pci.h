@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
 /*
  * The Weir HCA as a PCI function: where the interface of <rdma/weir-hw.h> is,
- * and the Ethernet port beside it. Documentation/pci-function.rst is the manual.
+ * and the Ethernet port beside it. Documentation/develop/pci-function.rst is the manual.
  */
 #ifndef _UAPI_RDMA_WEIR_PCI_H
 #define _UAPI_RDMA_WEIR_PCI_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the two examples share. Documentation/cross-channel.rst explains them. */
+/* What the two examples share. Documentation/program/cross-channel.rst explains them. */
 #ifndef RDMA_CROSS_EXAMPLE_H
 #define RDMA_CROSS_EXAMPLE_H
 

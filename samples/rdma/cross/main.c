@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Examples of cross-channel; see Documentation/cross-channel.rst. Writing a
+ * Examples of cross-channel; see Documentation/program/cross-channel.rst. Writing a
  * command to /dev/rdma_cross runs one node, in the writer's thread and network
  * namespace. The write fails if the node does, and a signal stops it.
  */

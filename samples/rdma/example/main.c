@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An example of ib_core_ext; see Documentation/consumer.rst. The server runs
+ * An example of ib_core_ext; see Documentation/program/consumer.rst. The server runs
  * until the module is unloaded. The client runs while the module loads, which
  * fails if the client does.
  */

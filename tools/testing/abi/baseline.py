@@ -12,7 +12,7 @@ THE_BITS = 'with the bits '
 
 HEADING = '''\
 # SPDX-License-Identifier: GPL-2.0
-# "make abi-update" adds to this; see Documentation/compatibility.rst.
+# "make abi-update" adds to this; see Documentation/program/compatibility.rst.
 '''
 
 

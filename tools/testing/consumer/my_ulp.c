@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A module from outside the tree, built as Documentation/consumer.rst shows. It
+ * A module from outside the tree, built as Documentation/program/consumer.rst shows. It
  * includes each public header, and logs what the core answers for each device.
  */
 #include <linux/module.h>

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The tests of weir-emu that need no guest; see Documentation/testing.rst.
+# The tests of weir-emu that need no guest; see Documentation/develop/testing.rst.
 #
 #   make O=dir
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The fuzzers and their first inputs; see Documentation/fuzzing.rst.
+# The fuzzers and their first inputs; see Documentation/develop/fuzzing.rst.
 #
 #   make O=/dir [all | packets | device | vfio]
 

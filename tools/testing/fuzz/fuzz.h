@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the fuzzers and their recorders share; see Documentation/fuzzing.rst. */
+/* What the fuzzers and their recorders share; see Documentation/develop/fuzzing.rst. */
 #ifndef FUZZ_H
 #define FUZZ_H
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The engine in user space; see Documentation/simulator.rst.
+# The engine in user space; see Documentation/develop/simulator.rst.
 #
 #   make O=dir [check | check-long]
 #

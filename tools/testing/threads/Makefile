@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# The engine on real threads, under ThreadSanitizer; see Documentation/simulator.rst.
+# The engine on real threads, under ThreadSanitizer;
+# see Documentation/develop/simulator.rst.
 #
 #   make O=dir [check | check-long]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The tests of user-space verbs; see Documentation/testing.rst.
+# The tests of user-space verbs; see Documentation/develop/testing.rst.
 #
 #   make O=dir PROVIDER=dir
 

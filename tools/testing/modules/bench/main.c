@@ -2,7 +2,7 @@
 /*
  * Benchmarks of kernel verbs, on any provider. Loading the module connects this
  * kernel to itself, runs one test, logs one line and disconnects.
- * Documentation/performance.rst has the method.
+ * Documentation/run/performance.rst has the method.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 

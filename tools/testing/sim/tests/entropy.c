@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How well the next number can be guessed; see Documentation/simulator.rst. */
+/* How well the next number can be guessed; see Documentation/develop/simulator.rst. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

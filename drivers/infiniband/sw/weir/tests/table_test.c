@@ -228,7 +228,7 @@ static u32 table_commonest_step(u8 *seen)
 }
 
 /*
- * The estimate of Documentation/simulator.rst, on the kernel's generator. For a
+ * The estimate of Documentation/develop/simulator.rst, on the kernel's generator. For a
  * count of n in L samples, n + z * sqrt(n) is no less than L * 2^-H.
  */
 static void table_min_entropy_is_16_bits(struct kunit *test)

@@ -36,7 +36,7 @@
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
  * trace_weir_*()
- *	The tracepoints of Documentation/monitoring.rst, which may do nothing.
+ *	The tracepoints of Documentation/run/monitoring.rst, which may do nothing.
  *
  * The engine runs in two kinds of context. The control path is the registers
  * and commands: one call at a time, which may sleep. The data path is doorbells,
