@@ -16,7 +16,7 @@ command_in()
 
 manual_command()
 {
-	command_in <"$TOP/Documentation/pci.rst"
+	command_in <"$TOP/Documentation/run/pci.rst"
 }
 
 man_page_command()
@@ -30,7 +30,7 @@ libvirt_command()
 	local options
 
 	options=$(sed -n "s/^ *<qemu:arg value=//; s|'/>$|'|; /<qemu:commandline>/,/<\/qemu:/p" \
-		"$TOP/Documentation/pci.rst" | grep -v 'qemu:commandline')
+		"$TOP/Documentation/run/pci.rst" | grep -v 'qemu:commandline')
 	options=${options//\/run\/weir\//}
 	echo "qemu-system-x86_64 -machine q35,memory-backend=ram -m 2G" \
 		"-object memory-backend-memfd,id=ram,size=2G,share=on ${options//$'\n'/ }"
