@@ -12,7 +12,8 @@ static int weir_cq_ring_alloc(struct ibv_context *ibctx, struct weir_ring *ring,
 	u32 max_count = to_weir_context(ibctx)->limits.max_cqe;
 
 	if (!entries || entries > max_count)
-		return weir_refuse(ibctx, EINVAL, "CQ size %d is outside 1 to %u", entries, max_count);
+		return weir_refuse(ibctx, EINVAL, "CQ size %d is outside 1 to %u", entries,
+				   max_count);
 	return weir_ring_alloc(ring, pd, WEIRDV_RESOURCE_CQ, entries,
 			       sizeof(struct weir_cqe));
 }

@@ -21,8 +21,8 @@ static int weir_qp_check_caps(struct ibv_context *ibctx,
 	    cap->max_inline_data > WEIR_MAX_INLINE)
 		return weir_refuse(ibctx, EINVAL,
 				   "%u sends of %u SGEs or %u bytes inline; the limits are %u, %u and %d",
-				   cap->max_send_wr, cap->max_send_sge, cap->max_inline_data, max_count,
-				   max_sge, WEIR_MAX_INLINE);
+				   cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
+				   max_count, max_sge, WEIR_MAX_INLINE);
 	if (!attr->srq && (cap->max_recv_wr > max_count || cap->max_recv_sge > max_sge))
 		return weir_refuse(ibctx, EINVAL,
 				   "%u receives of %u SGEs; the limits are %u and %u",

@@ -13,7 +13,7 @@
 #include <linux/types.h>
 
 #define WEIR_BITS(high, low)		((_AC(2, UL) << (high)) - _BITUL(low))
-#define WEIR_ASSERT(fact)		_Static_assert(fact, "the layout has changed")
+#define WEIR_ASSERT(fact)		extern int weir_layout_holds[(fact) ? 1 : -1]
 
 /* A driver works with any minor version of the major that it knows. */
 #define WEIR_VERSION_MAJOR		1

@@ -8,7 +8,7 @@ ENGINE_SOURCES := $(wildcard $(TOP)/$(SOFT)/engine/*.c $(TOP)/$(SOFT)/engine/*/*
 	$(TOP)/tools/lib/engine/*.c)
 ENGINE_FLAGS := -std=gnu11 -D_GNU_SOURCE -fno-strict-aliasing -I$(TOP)/tools/include \
 	-I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/tools/lib/engine \
-	-iquote $(TOP)/$(SOFT)
+	-I$(TOP)/$(SOFT)
 
 # Sanitizers cannot see into the vector code, so a host asks for it with -DWEIR_VECTOR_CRC.
 CLMUL_SOURCES = $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),$(TOP)/$(SOFT)/clmul.S)

@@ -142,7 +142,7 @@ def read(headers: list[Path], flags: list[str],
 
     sections = {str(header): header.name for header in headers}
     entries: Entries = {}
-    values = {}
+    values: dict[str, str] = {}
     for cursor in unit.cursor.get_children():
         file = str(cursor.location.file)
         if file == probe.name and cursor.location.line not in bad_lines:

@@ -101,7 +101,7 @@ struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access)
 
 	if (access & ~(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_OPTIONAL))
 		return ERR_PTR(weir_ib_refuse(pd->device, -EOPNOTSUPP,
-					      "get DMA MR: remote access to all memory is not supported"));
+					      "get DMA MR: remote access is not supported"));
 
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)

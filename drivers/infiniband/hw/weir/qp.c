@@ -117,8 +117,10 @@ static int weir_ib_qp_check_dma(struct ib_device *ibdev, const struct ib_qp_cap 
 	bounced = dma_need_sync(dma, addr);
 	dma_unmap_single(dma, addr, 1, DMA_TO_DEVICE);
 
-	return bounced ? weir_ib_refuse(ibdev, -EOPNOTSUPP,
-					"create QP: storage servers are not supported behind bounce buffers") : 0;
+	if (bounced)
+		return weir_ib_refuse(ibdev, -EOPNOTSUPP,
+				      "create QP: storage servers are not supported behind bounce buffers");
+	return 0;
 }
 
 /* Returns the device's type for the QP, or an error. */
