@@ -46,7 +46,8 @@ static int weir_wq_kick(struct weir_wq *wq)
 
 /*
  * The doorbell's command has failed with @err, so the descriptors from @from to @to might
- * never run. Returns 0 if they will complete after all, and otherwise takes them back.
+ * never run. Returns 0 if they will complete after all. Otherwise it takes them back, unless
+ * another thread has posted behind them.
  */
 static int weir_wq_kick_failed(struct weir_wq *wq, u64 from, u64 to, int err)
 {
@@ -61,10 +62,10 @@ static int weir_wq_kick_failed(struct weir_wq *wq, u64 from, u64 to, int err)
 	}
 
 	weir_lock(&wq->lock);
-	/* A thread that has posted since then rings for all, and hears if that fails. */
-	if (wq->head != to)
+	/* It has run some of them, or has earlier work, for which it reads the ring again. */
+	if (READ_ONCE(wq->ring.record->dev_index) != cpu_to_le32(from))
 		err = 0;
-	if (err) {
+	if (err && wq->head == to) {
 		WRITE_ONCE(wq->head, from);
 		weir_ring_publish(&wq->ring, from);
 	}

@@ -98,6 +98,24 @@ TEST(doorbell_that_fails_for_a_moment, BOTH_WAYS)
 	CHECK_EQ(commands_to_fail, 0);
 }
 
+/* The device comes back for the first request, and so runs the second too. */
+TEST(doorbell_that_fails_behind_a_request)
+{
+	struct end *e = pair_with_system_call_doorbell();
+	struct ibv_send_wr *first = work(e, IBV_WR_SEND, 0, 8), *second;
+
+	post(e, first);
+	WAIT_UNTIL(READ_ONCE(ring_record(&e->rings.sq)->need_kick));
+	second = work(e, IBV_WR_RDMA_WRITE, PAGE, 8);
+	commands_to_fail = ~0U;
+	post(e, second);
+	commands_to_fail = 0;
+
+	receive(e->peer, 0, 8);
+	finished(e, first, IBV_WC_SUCCESS);
+	finished(e, second, IBV_WC_SUCCESS);
+}
+
 TEST(doorbell_that_keeps_failing, BOTH_WAYS)
 {
 	struct end *e = pair_with_system_call_doorbell();
