@@ -7,6 +7,7 @@ build_verbs_test
 in_uml uml 900
 
 STRANGER=65533
+FAIL_PAGES=/sys/kernel/debug/fail_page_alloc
 # Of verbs/fixture.c
 PSN=$((0xfffff8))
 
@@ -29,6 +30,37 @@ in_cgroup()
 	needs_soft
 	put /run/cgroup/user/cgroup.procs "$BASHPID"
 	"$@"
+}
+
+# watch_throttling SECOND: until then, log where the case's process sleeps for its cgroup.
+watch_throttling()
+{
+	local pid stack
+
+	pid=$(pgrep -n weir-verbs-test)
+	mkdir /run/cgroup/slow
+	put /run/cgroup/slow/memory.high 4096
+	put /run/cgroup/slow/cgroup.procs "$pid"
+	while stack=$(cat "/proc/$pid/stack"); do
+		[[ $stack != *over_high* ]] || echo "$stack"
+		((SECONDS < $1)) || put /run/cgroup/slow/memory.high max
+		sleep 0.05
+	done >/run/stacks 2>/dev/null &
+}
+
+throttled_outside_commands()
+{
+	needs_soft
+	[[ $WEIR_GUEST == uml ]] || skip "it needs allocations that fail on request"
+	# As when memory is fragmented, the page list is built from single pages.
+	allow_faults
+	put $FAIL_PAGES/task-filter N
+	put $FAIL_PAGES/min-order 6
+	put $FAIL_PAGES/probability 100
+	defer put $FAIL_PAGES/probability 0
+	staged shares/large_region watch_throttling $((SECONDS + 20))
+	grep -q over_high /run/stacks || fail "the process was never throttled"
+	not grep -B 8 weir_ib_cmd /run/stacks
 }
 
 others_have_room()
@@ -70,4 +102,5 @@ check "a user with all address handles leaves a reserve" \
 	staged shares/all_address_handles others_have_room
 ! is_long_run || check "a user with all windows leaves a reserve" \
 	staged shares/all_windows others_have_room
+! is_long_run || check "a throttled user holds up no one's commands" throttled_outside_commands
 finish

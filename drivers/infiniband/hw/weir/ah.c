@@ -46,20 +46,12 @@ int weir_ib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 {
 	u32 flow_label = rdma_ah_read_grh(init->ah_attr)->flow_label;
 	struct weir_ib_ah *ah = to_weir_ah(ibah);
-	int err;
 
 	static_assert(sizeof(ah->av) == sizeof(struct weir_ib_create_ah_resp));
-	err = weir_ib_av_encode(ibah->device, &ah->av, init->ah_attr,
-				rdma_flow_label_to_udp_sport(flow_label), udata) ?:
-	      weir_ib_respond(udata, &ah->av, sizeof(ah->av)) ?:
-	      weir_ib_quota_take(ibah->device, WEIR_IB_AHS, udata);
-	if (err)
-		return err;
-
-	err = weir_ib_charge(&ah->charge, sizeof(*ah), udata);
-	if (err)
-		weir_ib_quota_put(ibah->device, WEIR_IB_AHS);
-	return err;
+	return weir_ib_av_encode(ibah->device, &ah->av, init->ah_attr,
+				 rdma_flow_label_to_udp_sport(flow_label), udata) ?:
+	       weir_ib_respond(udata, &ah->av, sizeof(ah->av)) ?:
+	       weir_ib_object_add(ibah->device, WEIR_IB_AHS, &ah->charge, sizeof(*ah), udata);
 }
 
 int weir_ib_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -70,7 +62,6 @@ int weir_ib_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 int weir_ib_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
-	kfree(to_weir_ah(ibah)->charge);
-	weir_ib_quota_put(ibah->device, WEIR_IB_AHS);
+	weir_ib_object_del(ibah->device, WEIR_IB_AHS, to_weir_ah(ibah)->charge);
 	return 0;
 }

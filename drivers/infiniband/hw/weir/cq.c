@@ -98,7 +98,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	int err;
 
 	err = weir_ib_cq_check(dev, attr, udata) ?:
-	      weir_ib_quota_take(&dev->ibdev, WEIR_IB_CQS, udata);
+	      weir_ib_object_add(&dev->ibdev, WEIR_IB_CQS, &cq->charge, sizeof(*cq), udata);
 	if (err)
 		return err;
 
@@ -125,7 +125,7 @@ err_unpublish:
 err_ring:
 	weir_ib_ring_free(dev, &cq->ring);
 err_quota:
-	weir_ib_quota_put(&dev->ibdev, WEIR_IB_CQS);
+	weir_ib_object_del(&dev->ibdev, WEIR_IB_CQS, cq->charge);
 	return err;
 }
 
@@ -160,7 +160,7 @@ void weir_ib_post_destroy_cq(struct ib_cq *ibcq)
 {
 	rdma_cc_target_destroy(&to_weir_cq(ibcq)->marks);
 	weir_ib_ring_free(to_weir_dev(ibcq->device), &to_weir_cq(ibcq)->ring);
-	weir_ib_quota_put(ibcq->device, WEIR_IB_CQS);
+	weir_ib_object_del(ibcq->device, WEIR_IB_CQS, to_weir_cq(ibcq)->charge);
 }
 
 /* Here ib_core has stopped the poller already. */

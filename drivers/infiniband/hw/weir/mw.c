@@ -4,14 +4,21 @@
 
 int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
 {
+	void **charge = &to_weir_mw(mw)->charge;
 	struct weir_cmd cmd = {};
+	int err;
 
 	cmd.mr.type = mw->type == IB_MW_TYPE_1 ? WEIR_MR_WINDOW_1 : WEIR_MR_WINDOW_2;
-	return weir_ib_key_create(mw->pd, &cmd, &mw->rkey);
+	err = weir_ib_charge(charge, sizeof(struct weir_ib_mw), udata) ?:
+	      weir_ib_key_create(mw->pd, &cmd, &mw->rkey);
+	if (err)
+		kfree(*charge);
+	return err;
 }
 
 int weir_ib_dealloc_mw(struct ib_mw *mw)
 {
 	weir_ib_key_destroy(mw->device, mw->rkey);
+	kfree(to_weir_mw(mw)->charge);
 	return 0;
 }

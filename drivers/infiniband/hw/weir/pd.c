@@ -7,17 +7,15 @@ int weir_ib_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	struct weir_ib_pd *pd = to_weir_pd(ibpd);
 	int ret;
 
-	ret = weir_ib_quota_take(ibpd->device, WEIR_IB_PDS, udata);
+	ret = weir_ib_object_add(ibpd->device, WEIR_IB_PDS, &pd->charge, sizeof(*pd), udata);
 	if (ret)
 		return ret;
-	ret = weir_ib_charge(&pd->charge, sizeof(*pd), udata) ?:
-	      ida_alloc(&to_weir_dev(ibpd->device)->pds, GFP_KERNEL);
+	ret = ida_alloc(&to_weir_dev(ibpd->device)->pds, GFP_KERNEL);
 	if (ret >= 0) {
 		pd->number = ret;
 		return 0;
 	}
-	kfree(pd->charge);
-	weir_ib_quota_put(ibpd->device, WEIR_IB_PDS);
+	weir_ib_object_del(ibpd->device, WEIR_IB_PDS, pd->charge);
 	return ret;
 }
 
@@ -26,7 +24,6 @@ int weir_ib_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	struct weir_ib_pd *pd = to_weir_pd(ibpd);
 
 	ida_free(&to_weir_dev(ibpd->device)->pds, pd->number);
-	kfree(pd->charge);
-	weir_ib_quota_put(ibpd->device, WEIR_IB_PDS);
+	weir_ib_object_del(ibpd->device, WEIR_IB_PDS, pd->charge);
 	return 0;
 }

@@ -235,7 +235,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	if (type < 0)
 		return type;
 	err = weir_ib_qp_check_dma(ibqp->device, &init->cap) ?:
-	      weir_ib_quota_take(ibqp->device, WEIR_IB_QPS, udata);
+	      weir_ib_object_add(ibqp->device, WEIR_IB_QPS, &qp->charge, sizeof(*qp), udata);
 	if (err)
 		return err;
 
@@ -265,7 +265,7 @@ err_unpublish:
 	weir_ib_qp_unpublish(dev, qp);
 err_queues:
 	weir_ib_qp_free_queues(dev, qp);
-	weir_ib_quota_put(ibqp->device, WEIR_IB_QPS);
+	weir_ib_object_del(ibqp->device, WEIR_IB_QPS, qp->charge);
 	return err;
 }
 
@@ -297,6 +297,6 @@ int weir_ib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	weir_ib_qp_unpublish(dev, qp);
 	weir_ib_qp_free_queues(dev, qp);
 	mutex_destroy(&qp->mutex);
-	weir_ib_quota_put(ibqp->device, WEIR_IB_QPS);
+	weir_ib_object_del(ibqp->device, WEIR_IB_QPS, qp->charge);
 	return 0;
 }

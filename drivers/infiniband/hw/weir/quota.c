@@ -63,8 +63,8 @@ void weir_ib_quota_put(struct ib_device *ibdev, enum weir_ib_kind kind)
 
 /*
  * ib_core charges no cgroup for a process's object of @size bytes, nor for its handle.
- * An object that has no charged memory of its own holds as much again in *@charge, so
- * that the cgroup's limit bounds it. The caller frees that with kfree().
+ * So the object holds as much again in *@charge, and the cgroup's limit bounds it. Call
+ * this before any command. The caller frees *@charge with kfree().
  */
 int weir_ib_charge(void **charge, size_t size, struct ib_udata *udata)
 {
@@ -73,4 +73,24 @@ int weir_ib_charge(void **charge, size_t size, struct ib_udata *udata)
 	*charge = kmalloc(size + sizeof(struct ib_uobject),
 			  GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 	return *charge ? 0 : -ENOMEM;
+}
+
+/* Both count and charge an object. */
+int weir_ib_object_add(struct ib_device *ibdev, enum weir_ib_kind kind, void **charge,
+		       size_t size, struct ib_udata *udata)
+{
+	int err = weir_ib_quota_take(ibdev, kind, udata);
+
+	if (err)
+		return err;
+	err = weir_ib_charge(charge, size, udata);
+	if (err)
+		weir_ib_quota_put(ibdev, kind);
+	return err;
+}
+
+void weir_ib_object_del(struct ib_device *ibdev, enum weir_ib_kind kind, void *charge)
+{
+	kfree(charge);
+	weir_ib_quota_put(ibdev, kind);
 }

@@ -54,7 +54,7 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 					 attr->max_wr, attr->max_sge, ibdev->attrs.max_srq_wr,
 					 ibdev->attrs.max_srq_sge);
 
-	err = weir_ib_quota_take(ibdev, WEIR_IB_SRQS, udata);
+	err = weir_ib_object_add(ibdev, WEIR_IB_SRQS, &srq->charge, sizeof(*srq), udata);
 	if (err)
 		return err;
 
@@ -83,7 +83,7 @@ err_unpublish:
 err_queue:
 	weir_ib_wq_free(dev, &srq->wq);
 err_quota:
-	weir_ib_quota_put(ibdev, WEIR_IB_SRQS);
+	weir_ib_object_del(ibdev, WEIR_IB_SRQS, srq->charge);
 	return err;
 }
 
@@ -96,7 +96,7 @@ int weir_ib_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	weir_ib_srq_unpublish(dev, srq);
 	weir_ib_wq_free(dev, &srq->wq);
 	mutex_destroy(&srq->mutex);
-	weir_ib_quota_put(ibsrq->device, WEIR_IB_SRQS);
+	weir_ib_object_del(ibsrq->device, WEIR_IB_SRQS, srq->charge);
 	return 0;
 }
 

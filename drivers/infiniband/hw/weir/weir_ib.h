@@ -141,11 +141,12 @@ struct weir_ib_pd {
 struct weir_ib_ah {
 	struct ib_ah ibah;
 	struct weir_av av;
-	void *charge;		/* likewise */
+	void *charge;
 };
 
 struct weir_ib_cq {
 	struct ib_cq ibcq;
+	void *charge;
 	u32 handle;
 	u32 number;
 	u64 serial;
@@ -192,6 +193,7 @@ struct weir_ib_mr {
 
 struct weir_ib_mw {
 	struct ib_mw ibmw;
+	void *charge;
 };
 
 /* What we keep of a posted work request, which the device never sees. */
@@ -235,6 +237,7 @@ struct weir_ib_marker {
 
 struct weir_ib_srq {
 	struct ib_srq ibsrq;
+	void *charge;
 	u32 handle;
 	u32 number;
 	/* Serializes resizing. */
@@ -245,6 +248,7 @@ struct weir_ib_srq {
 
 struct weir_ib_qp {
 	struct ib_qp ibqp;
+	void *charge;
 	u32 handle;
 	u32 owner;
 	kuid_t user;		/* who made it, or INVALID_UID for the kernel */
@@ -271,6 +275,7 @@ struct weir_ib_qp {
 #define to_weir_ah(p)	container_of(p, struct weir_ib_ah, ibah)
 #define to_weir_cq(p)	container_of(p, struct weir_ib_cq, ibcq)
 #define to_weir_mr(p)	container_of(p, struct weir_ib_mr, ibmr)
+#define to_weir_mw(p)	container_of(p, struct weir_ib_mw, ibmw)
 #define to_weir_qp(p)	container_of(p, struct weir_ib_qp, ibqp)
 #define to_weir_srq(p)	container_of(p, struct weir_ib_srq, ibsrq)
 #define to_weir_ucontext(p) container_of(p, struct weir_ib_ucontext, ibucontext)
@@ -434,6 +439,9 @@ void weir_ib_quotas_init(struct weir_ib_dev *dev);
 int weir_ib_quota_take(struct ib_device *ibdev, enum weir_ib_kind kind, bool user);
 void weir_ib_quota_put(struct ib_device *ibdev, enum weir_ib_kind kind);
 int weir_ib_charge(void **charge, size_t size, struct ib_udata *udata);
+int weir_ib_object_add(struct ib_device *ibdev, enum weir_ib_kind kind, void **charge,
+		       size_t size, struct ib_udata *udata);
+void weir_ib_object_del(struct ib_device *ibdev, enum weir_ib_kind kind, void *charge);
 
 /* pd.c */
 int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);

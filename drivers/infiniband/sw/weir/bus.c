@@ -57,7 +57,8 @@ static unsigned int weir_bus_irq(struct weir_bus *bus, u32 vector)
 
 static void *weir_bus_dma_alloc(struct weir_bus *bus, size_t size, u64 *dma)
 {
-	void *mem = kzalloc(size, GFP_KERNEL);
+	/* So a page chain meets its cgroup's limit before the engine copies it. */
+	void *mem = kzalloc(size, GFP_KERNEL_ACCOUNT);
 
 	*dma = (uintptr_t)mem;
 	return mem;

@@ -2,6 +2,7 @@
 /* Memory, time and deferred work for the engine. */
 #include <kunit/visibility.h>
 #include <linux/random.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/weir/compat.h>
 
@@ -61,10 +62,19 @@ bool weir_engine_may_enter(void)
 	       !this_cpu_read(weir_cpus->in_engine);
 }
 
-/* A command runs in the context of whoever wants the object, whose cgroup pays for it. */
+/*
+ * A command runs in the context of whoever wants the object, whose cgroup pays for it.
+ * All other commands wait meanwhile, so the first try does not reclaim, which spares it that
+ * cgroup's throttling and limit. The driver has met both before, in weir_ib_charge().
+ */
 void *weir_alloc(size_t size)
 {
-	return kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOMEMALLOC | __GFP_NOWARN;
+	unsigned int flags = memalloc_noreclaim_save();
+	void *mem = kvzalloc(size, gfp);
+
+	memalloc_noreclaim_restore(flags);
+	return mem ?: kvzalloc(size, gfp);
 }
 
 void weir_free(void *mem)

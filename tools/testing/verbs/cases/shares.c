@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an ordinary process can take from the rest. selftests/users.sh has the rest. */
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "test.h"
@@ -84,6 +85,17 @@ TABLE_TEST(charged, kinds, SCRIPTED)
 	fprintf(stderr, "%llu bytes each\n", each);
 	/* The kernel reports the figure in batches, so it lags a little. */
 	CHECK(each >= row->least_bytes * 3 / 4);
+}
+
+/* Its memory is charged beforehand. The list of its pages is long enough to be throttled for. */
+TEST(large_region, STAGED)
+{
+	size_t size = 320 << 20;
+	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	await_script();
+	CHECK(ibv_reg_mr(near.pd, mem, size, 0));
 }
 
 static void take_all(bool (*add)(void), u32 limit)
