@@ -83,7 +83,7 @@ static void rdma_fr_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdma_fr_mr *fr = container_of(wc->wr_cqe, typeof(*fr), inv_cqe);
 
-	/* An abort has come first, and the MR may be another context's by now. */
+	/* An abort has come first, which its caller must not do with a LOCAL_INV queued. */
 	if (!READ_ONCE(fr->invalidating) || !rdma_fr_claim(fr, READ_ONCE(fr->unclaimed)))
 		return;
 

@@ -153,7 +153,7 @@ links_on_the_ports_of_a_bridge()
 	dmesg -C
 	add_master bridge veth0 spare0
 	strictly with_connections all_work
-	kernel_said "the link on veth0 serves master0"
+	kernel_said "below master0 gets none of its GIDs: the link on veth0 has them"
 
 	not has_client_address second
 	rdma link del "$CLIENT_LINK"

@@ -39,7 +39,8 @@ static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
 	struct weir_hca *hca = weir_bus_link(bus)->hca;
 
 	scoped_guard(rcu) {
-		if (!run_inline || !weir_engine_may_enter() ||
+		/* In reclaim, the reserves are open to the engine's tasks but not to us. */
+		if (!run_inline || !weir_engine_may_enter() || current->flags & PF_MEMALLOC ||
 		    (weir_caller_gives_way() && weir_hca_batches(hca, value))) {
 			weir_hca_doorbell(hca, offset, value, false);
 			return;

@@ -5,6 +5,7 @@
 #include <linux/if_arp.h>
 #include <linux/if_vlan.h>
 #include <linux/module.h>
+#include <linux/sched/mm.h>
 #include <net/addrconf.h>
 #include <rdma/rdma_netlink.h>
 
@@ -116,9 +117,23 @@ static void weir_link_update(struct weir_link *link)
 	weir_engine_leave();
 }
 
+/* A link that leaves a bridge and joins it again has no claim from before. */
+static void weir_link_drop_stale_claims(struct weir_link *link)
+{
+	u32 i;
+
+	lockdep_assert_held(&weir_links_lock);
+
+	for (i = 0; i < WEIR_NR_GIDS; i++)
+		if (link->served[i] && !weir_stack_has(link->bus.netdev, link->served[i]))
+			link->served[i] = NULL;
+}
+
 static bool weir_link_serves(const struct weir_link *link, struct net_device *netdev)
 {
 	u32 i;
+
+	lockdep_assert_held(&weir_links_lock);
 
 	if (link->netdev_gone || !weir_stack_has(link->bus.netdev, netdev))
 		return false;
@@ -145,8 +160,8 @@ bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 inde
 			continue;
 
 		if (!link->yielded)
-			pr_notice("the link on %s serves %s, so a second link below it has none of its addresses\n",
-				  other->bus.netdev->name, netdev->name);
+			pr_notice("a second link below %s gets none of its GIDs: the link on %s has them\n",
+				  netdev->name, other->bus.netdev->name);
 		link->yielded = true;
 		/* It may have served @netdev once, and both would then yield. */
 		for (i = 0; i < WEIR_NR_GIDS; i++)
@@ -329,9 +344,10 @@ static void weir_reap(struct work_struct *work)
 	while ((link = weir_link_take_orphan(&netdev))) {
 		/* It keeps @link alive. Without it, someone is removing that. */
 		ibdev = weir_ib_device_get(&weir_soft_ops, &link->bus);
-		dev_put(netdev);
-		if (!ibdev)
+		if (!ibdev) {
+			dev_put(netdev);
 			continue;
+		}
 
 		wait_var_event_timeout(&link->nr_addresses,
 				       !atomic_read(&link->nr_addresses),
@@ -339,6 +355,9 @@ static void weir_reap(struct work_struct *work)
 		weir_socket_put(link->socket);
 		link->socket = NULL;
 		ib_device_set_netdev(ibdev, NULL, 1);
+		/* The driver finds the interface under RCU, and ib_core waits for no reader. */
+		synchronize_net();
+		dev_put(netdev);
 		weir_ib_shut_down(&link->bus);
 		weir_ib_await_flush(ibdev);
 		ib_unregister_device_queued(ibdev);
@@ -348,7 +367,7 @@ static void weir_reap(struct work_struct *work)
 
 static DECLARE_WORK(weir_reap_work, weir_reap);
 
-static int weir_newlink(const char *name, struct net_device *netdev)
+static int weir_link_add(const char *name, struct net_device *netdev)
 {
 	struct weir_socket *socket;
 	struct weir_link *link;
@@ -384,6 +403,16 @@ static int weir_newlink(const char *name, struct net_device *netdev)
 	return weir_ib_add(&link->bus, name);
 }
 
+/* Commands of other links take our locks, and write-back may be waiting for those commands. */
+static int weir_newlink(const char *name, struct net_device *netdev)
+{
+	unsigned int flags = memalloc_noio_save();
+	int err = weir_link_add(name, netdev);
+
+	memalloc_noio_restore(flags);
+	return err;
+}
+
 static struct rdma_link_ops weir_link_ops = {
 	.type		= "weir",
 	.newlink	= weir_newlink,
@@ -408,8 +437,10 @@ static int weir_netdev_event(struct notifier_block *nb, unsigned long event,
 		} else if (netdev == link->bus.netdev || netdev == weir_link_carrier(link)) {
 			weir_link_update(link);
 		}
-		if (event == NETDEV_CHANGEUPPER)
+		if (event == NETDEV_CHANGEUPPER) {
+			weir_link_drop_stale_claims(link);
 			weir_links_review();
+		}
 	}
 	return NOTIFY_OK;
 }

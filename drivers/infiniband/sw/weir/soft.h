@@ -72,7 +72,7 @@ struct weir_link {
 	bool yielded;		/* it has left an address to another link */
 	bool rescan_due;
 	/* By GID index: the interface of its last address. These are only compared. */
-	const struct net_device *served[WEIR_NR_GIDS];
+	struct net_device *served[WEIR_NR_GIDS];
 };
 
 static inline struct weir_link *weir_plat_link(struct weir_plat *plat)

@@ -79,7 +79,7 @@ static int weir_hca_add(struct ib_device *ibdev)
 		return -EOPNOTSUPP;
 
 	scoped_guard(mutex, &weir_hcas_lock)
-		err = xa_insert(&weir_hcas, ibdev->index, ibdev, GFP_KERNEL);
+		err = xa_insert(&weir_hcas, ibdev->index, ibdev, GFP_NOIO);
 	weir_links_review();
 	return err;
 }

@@ -19,6 +19,12 @@
 
 static bool weir_frag_has_room(struct page_frag *frag, u32 len, gfp_t gfp)
 {
+	/* A page that was taken under pressure would be used again for ever. */
+	if (unlikely(frag->page && (frag->size < len || (page_is_pfmemalloc(frag->page) &&
+							 !(gfp & __GFP_MEMALLOC))))) {
+		put_page(frag->page);
+		frag->page = NULL;
+	}
 	/* Under pressure the refill is one page, which may be too little. */
 	return skb_page_frag_refill(len, frag, gfp) && frag->offset + len <= frag->size;
 }
@@ -272,7 +278,10 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
 
 	weir_crc_end();
-	/* The stack allocates too: for the route, the neighbour, and each packet of a burst. */
+	/*
+	 * The stack allocates too: for the route, the neighbour, and each packet of a burst.
+	 * The flag counts only in a softirq, which is where every retransmission is sent.
+	 */
 	flags = memalloc_flags_save(buf->memalloc ? PF_MEMALLOC : 0);
 	rcu_read_lock();
 	if (unlikely(weir_address_reject(&dest, burst)))

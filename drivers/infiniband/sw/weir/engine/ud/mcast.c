@@ -93,7 +93,7 @@ enum weir_cmd_status weir_mcast_detach(struct weir_hca *hca, u32 number,
 
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
-	if (!weir_bucket_remove(weir_mcast_bucket(hca, gid), qp, gid))
+	if (qp->type != WEIR_QPT_UD || !weir_bucket_remove(weir_mcast_bucket(hca, gid), qp, gid))
 		return WEIR_CMD_BAD_PARAM;
 	return WEIR_CMD_OK;
 }
