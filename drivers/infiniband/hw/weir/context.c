@@ -99,7 +99,7 @@ struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, 
 		if (dma_need_sync(ibdev->dma_device, sg_dma_address(sg))) {
 			ib_umem_release(umem);
 			return weir_ib_refuse(ibdev, ERR_PTR(-EOPNOTSUPP),
-					      "open context: processes are not supported behind bounce buffers");
+					      "pin memory: processes are not supported behind bounce buffers");
 		}
 	}
 	return umem;

@@ -39,7 +39,7 @@ static int weir_ib_cq_alloc(struct weir_ib_dev *dev, struct weir_ib_cq *cq, u32 
 
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->mutex);
-	rdma_cc_target_init(&cq->marks);
+	rdma_cc_target_init(&cq->cc_target);
 	INIT_WORK(&cq->flush_work, weir_ib_flush_work);
 	INIT_LIST_HEAD(&cq->markers);
 	INIT_LIST_HEAD(&cq->flushing);
@@ -50,8 +50,8 @@ static int weir_ib_cq_alloc(struct weir_ib_dev *dev, struct weir_ib_cq *cq, u32 
 	       weir_ib_ring_pin(dev, &cq->ring, &req.ring, cqe, dev->ibdev.attrs.max_cqe);
 }
 
-static int weir_ib_cq_announce(struct weir_ib_dev *dev, struct weir_ib_cq *cq,
-			       u32 flags, struct ib_udata *udata)
+static int weir_ib_cq_create_in_hw(struct weir_ib_dev *dev, struct weir_ib_cq *cq,
+				   u32 flags, struct ib_udata *udata)
 {
 	struct weir_ib_create_cq_resp resp = {};
 	struct weir_cmd cmd = {};
@@ -114,7 +114,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		       XA_LIMIT(first, first + WEIR_IB_CQS_PER_VECTOR - 1), GFP_KERNEL);
 	if (err)
 		goto err_ring;
-	err = weir_ib_cq_announce(dev, cq, attr->flags, udata);
+	err = weir_ib_cq_create_in_hw(dev, cq, attr->flags, udata);
 	if (err)
 		goto err_unpublish;
 	WRITE_ONCE(cq->created, true);
@@ -158,7 +158,7 @@ int weir_ib_pre_destroy_cq(struct ib_cq *ibcq)
 
 void weir_ib_post_destroy_cq(struct ib_cq *ibcq)
 {
-	rdma_cc_target_destroy(&to_weir_cq(ibcq)->marks);
+	rdma_cc_target_destroy(&to_weir_cq(ibcq)->cc_target);
 	weir_ib_ring_free(to_weir_dev(ibcq->device), &to_weir_cq(ibcq)->ring);
 	weir_ib_object_del(ibcq->device, WEIR_IB_CQS, to_weir_cq(ibcq)->charge);
 }

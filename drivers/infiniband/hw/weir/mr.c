@@ -149,8 +149,8 @@ static int weir_ib_umem_describe(struct weir_ib_dev *dev, struct ib_umem *umem, 
  * Give the device @umem as the pages of @mr, which is new unless it has a key. @umem is
  * NULL for a region of length 0.
  */
-static int weir_ib_mr_announce_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
-				    struct ib_pd *pd, u64 iova, int access)
+static int weir_ib_mr_create_for_umem(struct weir_ib_mr *mr, struct ib_umem *umem,
+				      struct ib_pd *pd, u64 iova, int access)
 {
 	struct weir_ib_dev *dev = to_weir_dev(pd->device);
 	struct weir_ib_chain chain = {};
@@ -218,7 +218,7 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	if (IS_ERR(umem))
 		return weir_ib_mr_finish(mr, PTR_ERR(umem));
 	mr->umem = umem;
-	return weir_ib_mr_finish(mr, weir_ib_mr_announce_umem(mr, umem, pd, iova, access));
+	return weir_ib_mr_finish(mr, weir_ib_mr_create_for_umem(mr, umem, pd, iova, access));
 }
 
 /* The MR keeps its key, and after a failure all else too. */
@@ -250,7 +250,7 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 			return ERR_CAST(umem);
 	}
 
-	err = weir_ib_mr_announce_umem(mr, umem, pd, iova, access);
+	err = weir_ib_mr_create_for_umem(mr, umem, pd, iova, access);
 	if (!err)
 		swap(mr->umem, umem);
 	if (umem != mr->umem)

@@ -206,7 +206,7 @@ static struct rdma_cc_target *weir_ib_put_wait(struct weir_ib_qp *qp,
 
 	cross->target = cpu_to_le32(to_weir_cq(cq)->number);
 	cross->serial = cpu_to_le64(to_weir_cq(cq)->serial);
-	return &to_weir_cq(cq)->marks;
+	return &to_weir_cq(cq)->cc_target;
 }
 
 static struct rdma_cc_target *weir_ib_put_enable(struct weir_ib_qp *qp,
@@ -225,7 +225,7 @@ static struct rdma_cc_target *weir_ib_put_enable(struct weir_ib_qp *qp,
 
 	cross->target = cpu_to_le32(ibqp->qp_num);
 	cross->serial = cpu_to_le64(target->serial);
-	return &wq->marks;
+	return &wq->cc_target;
 }
 
 /* This moves the target's marks, so nothing may refuse the request afterwards. */
@@ -375,7 +375,7 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	slot->wr_id = wr->wr_id;
 	slot->opcode = op->completion;
 	if (qp->sq.managed)
-		rdma_cc_target_posted(&qp->sq.marks);
+		rdma_cc_target_posted(&qp->sq.cc_target);
 	return 0;
 }
 
@@ -445,7 +445,7 @@ static int weir_ib_rq_put(struct weir_ib_qp *qp, const struct ib_recv_wr *wr, u3
 
 	weir_ib_put_recv(&qp->rq, wr, index, index);
 	if (qp->rq.managed)
-		rdma_cc_target_posted(&qp->rq.marks);
+		rdma_cc_target_posted(&qp->rq.cc_target);
 	return 0;
 }
 

@@ -172,8 +172,8 @@ static int weir_ib_qp_check(struct ib_device *ibdev,
 	}
 }
 
-static int weir_ib_qp_announce(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
-			       enum weir_qp_type type, struct ib_udata *udata)
+static int weir_ib_qp_create_in_hw(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
+				   enum weir_qp_type type, struct ib_udata *udata)
 {
 	struct weir_ib_create_qp_resp resp = { .handle = qp->handle };
 	struct weir_ib_chain rq_chain = {};
@@ -254,7 +254,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		       XA_LIMIT(0, dev->ibdev.attrs.max_qp - 1), GFP_KERNEL);
 	if (err)
 		goto err_queues;
-	err = weir_ib_qp_announce(dev, qp, type, udata);
+	err = weir_ib_qp_create_in_hw(dev, qp, type, udata);
 	if (err)
 		goto err_unpublish;
 

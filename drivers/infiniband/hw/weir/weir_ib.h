@@ -153,7 +153,7 @@ struct weir_ib_cq {
 	bool counter;
 	bool created;
 	struct weir_ib_eq *eq;
-	struct rdma_cc_target marks;
+	struct rdma_cc_target cc_target;
 	struct work_struct flush_work;
 	/* Serializes resizing, which changes @ring under the xarray's lock too. */
 	struct mutex mutex;
@@ -208,7 +208,7 @@ struct weir_ib_wq {
 	struct weir_ib_cq *cq;
 	bool counted;		/* @cq is a counter */
 	bool managed;
-	struct rdma_cc_target marks;
+	struct rdma_cc_target cc_target;
 	struct list_head flush_node;
 
 	/* Protects @head, @released, and the ring and slots from @head on. */

@@ -7,7 +7,7 @@ void weir_ib_wq_init(struct weir_ib_wq *wq, struct ib_cq *cq, u32 max_sge)
 {
 	spin_lock_init(&wq->lock);
 	INIT_LIST_HEAD(&wq->flush_node);
-	rdma_cc_target_init(&wq->marks);
+	rdma_cc_target_init(&wq->cc_target);
 	wq->max_sge = max(max_sge, 1U);
 	if (cq) {
 		wq->cq = to_weir_cq(cq);
@@ -38,7 +38,7 @@ int weir_ib_wq_alloc(struct weir_ib_dev *dev, struct weir_ib_wq *wq, u32 max_wr,
 /* @wq need not have a ring. */
 void weir_ib_wq_free(struct weir_ib_dev *dev, struct weir_ib_wq *wq)
 {
-	rdma_cc_target_destroy(&wq->marks);
+	rdma_cc_target_destroy(&wq->cc_target);
 	kvfree(wq->slots);
 	weir_ib_ring_free(dev, &wq->ring);
 }
@@ -106,7 +106,7 @@ void weir_ib_wq_reset(struct weir_ib_wq *wq)
 	WRITE_ONCE(wq->ring.record->host_index, 0);
 	/* A device that has stopped has not done this. */
 	WRITE_ONCE(wq->ring.record->dev_index, 0);
-	rdma_cc_target_reset(&wq->marks);
+	rdma_cc_target_reset(&wq->cc_target);
 	spin_unlock(&wq->lock);
 	spin_unlock_irq(&wq->cq->lock);
 }

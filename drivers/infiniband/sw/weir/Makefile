@@ -5,8 +5,8 @@ subdir-ccflags-y += -I$(src)
 
 obj-$(CONFIG_RDMA_WEIR_SOFT) += weir_soft.o
 
-weir_soft-y := bus.o crc.o gid.o irq.o link.o platform.o rx.o socket.o stack.o trace.o \
-	tx.o
+weir_soft-y := bus.o crc.o gid.o irq.o link.o netdev.o platform.o rx.o socket.o \
+	trace.o tx.o
 weir_soft-$(CONFIG_X86_64) += clmul.o
 weir_soft-y += $(addprefix engine/, cmd.o hca.o port.o qp_attr.o qp_life.o rx.o \
 	$(addprefix rc/, cong.o direct.o rc.o req_input.o req_output.o resp_input.o \

@@ -173,12 +173,13 @@ struct weir_address *weir_address_find(const struct sk_buff *skb)
 }
 
 /* Whether a link of this kernel at @dest refuses @burst, as not from its QP's peer. */
-bool weir_address_reject(const struct in6_addr *dest, const struct weir_burst *burst)
+bool weir_address_drop_if_wrong_peer(const struct in6_addr *dest, const struct weir_burst *burst)
 {
 	struct weir_address *addr;
 
 	hash_for_each_possible_rcu(weir_addresses, addr, node, ipv6_addr_hash(dest))
-		if (ipv6_addr_equal(&addr->gid, dest) && weir_hca_reject(addr->link->hca, burst))
+		if (ipv6_addr_equal(&addr->gid, dest) &&
+		    weir_hca_drop_if_wrong_peer(addr->link->hca, burst))
 			return true;
 	return false;
 }

@@ -53,7 +53,7 @@ void weir_link_release(struct weir_bus *bus)
 	mutex_lock(&weir_links_lock);
 	list_del(&link->node);
 	mutex_unlock(&weir_links_lock);
-	weir_links_review();
+	weir_links_recheck();
 
 	/* Its GIDs have gone, so wait for the packets that had found one. */
 	synchronize_net();
@@ -98,17 +98,17 @@ err_link:
 }
 
 /* The interface whose state and MTU are those of the link's port. */
-static struct net_device *weir_link_carrier(const struct weir_link *link)
+static struct net_device *weir_link_port_netdev(const struct weir_link *link)
 {
 	ASSERT_RTNL();
 
 	guard(rcu)();
-	return weir_stack_bond(link->bus.netdev) ?: link->bus.netdev;
+	return weir_netdev_bond(link->bus.netdev) ?: link->bus.netdev;
 }
 
 static void weir_link_update(struct weir_link *link)
 {
-	struct net_device *netdev = weir_link_carrier(link);
+	struct net_device *netdev = weir_link_port_netdev(link);
 
 	weir_engine_enter();
 	weir_hca_set_link(link->hca,
@@ -125,7 +125,7 @@ static void weir_link_drop_stale_claims(struct weir_link *link)
 	lockdep_assert_held(&weir_links_lock);
 
 	for (i = 0; i < WEIR_NR_GIDS; i++)
-		if (link->served[i] && !weir_stack_has(link->bus.netdev, link->served[i]))
+		if (link->served[i] && !weir_netdev_is_under(link->bus.netdev, link->served[i]))
 			link->served[i] = NULL;
 }
 
@@ -135,7 +135,7 @@ static bool weir_link_serves(const struct weir_link *link, struct net_device *ne
 
 	lockdep_assert_held(&weir_links_lock);
 
-	if (link->netdev_gone || !weir_stack_has(link->bus.netdev, netdev))
+	if (link->netdev_gone || !weir_netdev_is_under(link->bus.netdev, netdev))
 		return false;
 	for (i = 0; i < WEIR_NR_GIDS; i++)
 		if (link->served[i] == netdev)
@@ -182,7 +182,8 @@ static void weir_links_update(void)
 	list_for_each_entry(link, &weir_links, node) {
 		if (link->netdev_gone)
 			continue;
-		link->shadowed = weir_stack_has_hca(weir_link_carrier(link), !link->shadowed);
+		link->shadowed = weir_netdev_has_hw_roce(weir_link_port_netdev(link),
+							 !link->shadowed);
 		weir_link_update(link);
 		link->rescan_due = link->yielded;
 		link->yielded = false;
@@ -204,7 +205,7 @@ static struct weir_link *weir_link_take_rescan(void)
 	return NULL;
 }
 
-static void weir_review(struct work_struct *work)
+static void weir_recheck(struct work_struct *work)
 {
 	struct ib_device *ibdev;
 	struct weir_link *link;
@@ -224,12 +225,12 @@ static void weir_review(struct work_struct *work)
 	}
 }
 
-static DECLARE_WORK(weir_review_work, weir_review);
+static DECLARE_WORK(weir_recheck_work, weir_recheck);
 
 /* A link, an HCA or the stacking of interfaces has changed, which may concern any link. */
-void weir_links_review(void)
+void weir_links_recheck(void)
 {
-	queue_work(system_long_wq, &weir_review_work);
+	queue_work(system_long_wq, &weir_recheck_work);
 }
 
 /* Storage consumers tell devices apart by GUID, and MAC addresses can repeat. */
@@ -294,7 +295,7 @@ static int weir_link_attach(struct weir_link *link)
 	err = weir_link_check(netdev);
 	if (err)
 		return err;
-	if (weir_stack_has_hca(weir_link_carrier(link), true))
+	if (weir_netdev_has_hw_roce(weir_link_port_netdev(link), true))
 		return -EBUSY;
 
 	link->guid = weir_link_guid(netdev);
@@ -434,12 +435,12 @@ static int weir_netdev_event(struct notifier_block *nb, unsigned long event,
 		if (event == NETDEV_UNREGISTER && netdev == link->bus.netdev) {
 			WRITE_ONCE(link->netdev_gone, true);
 			queue_work(system_long_wq, &weir_reap_work);
-		} else if (netdev == link->bus.netdev || netdev == weir_link_carrier(link)) {
+		} else if (netdev == link->bus.netdev || netdev == weir_link_port_netdev(link)) {
 			weir_link_update(link);
 		}
 		if (event == NETDEV_CHANGEUPPER) {
 			weir_link_drop_stale_claims(link);
-			weir_links_review();
+			weir_links_recheck();
 		}
 	}
 	return NOTIFY_OK;
@@ -460,19 +461,19 @@ static int __init weir_soft_init(void)
 	err = weir_sockets_init();
 	if (err)
 		goto err_platform;
-	err = weir_stack_init();
+	err = weir_hw_roce_init();
 	if (err)
 		goto err_sockets;
 	err = register_netdevice_notifier(&weir_netdev_notifier);
 	if (err)
-		goto err_stack;
+		goto err_hw_roce;
 
 	rdma_link_register(&weir_link_ops);
 	return 0;
 
-err_stack:
-	weir_stack_exit();
-	cancel_work_sync(&weir_review_work);
+err_hw_roce:
+	weir_hw_roce_exit();
+	cancel_work_sync(&weir_recheck_work);
 err_sockets:
 	weir_sockets_exit();
 err_platform:
@@ -486,8 +487,8 @@ static void __exit weir_soft_exit(void)
 	weir_ib_remove_all(&weir_soft_ops);
 	unregister_netdevice_notifier(&weir_netdev_notifier);
 	flush_work(&weir_reap_work);
-	weir_stack_exit();
-	cancel_work_sync(&weir_review_work);
+	weir_hw_roce_exit();
+	cancel_work_sync(&weir_recheck_work);
 	weir_sockets_exit();
 	/* For weir_address_free(). */
 	rcu_barrier();

@@ -4,7 +4,7 @@
  * Ethernet interface.
  *
  * Lock order: weir_newlink_lock, RTNL, ib_core's for a GID table, the driver's for
- * commands, weir_links_lock, weir_sockets_lock or weir_hcas_lock, that of a
+ * commands, weir_links_lock, weir_sockets_lock or weir_hw_roce_lock, that of a
  * struct weir_cpu, and then the engine's.
  */
 #ifndef WEIR_SOFT_H
@@ -118,15 +118,15 @@ extern const struct weir_bus_ops weir_soft_ops;
 /* link.c */
 void weir_link_release(struct weir_bus *bus);
 bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 index);
-void weir_links_review(void);
+void weir_links_recheck(void);
 
-/* stack.c */
-int weir_stack_init(void);
-void weir_stack_exit(void);
-bool weir_stack_has(struct net_device *netdev, struct net_device *upper);
-struct net_device *weir_stack_bond(struct net_device *netdev);
-struct net_device *weir_stack_active_port(struct net_device *netdev);
-bool weir_stack_has_hca(struct net_device *netdev, bool say);
+/* netdev.c */
+int weir_hw_roce_init(void);
+void weir_hw_roce_exit(void);
+bool weir_netdev_is_under(struct net_device *netdev, struct net_device *upper);
+struct net_device *weir_netdev_bond(struct net_device *netdev);
+struct net_device *weir_netdev_active_port(struct net_device *netdev);
+bool weir_netdev_has_hw_roce(struct net_device *netdev, bool log);
 
 /* crc.c */
 void weir_crc_init(bool vector);
@@ -152,7 +152,7 @@ void weir_socket_put(struct weir_socket *socket);
 
 /* gid.c */
 struct weir_address *weir_address_find(const struct sk_buff *skb);
-bool weir_address_reject(const struct in6_addr *dest, const struct weir_burst *burst);
+bool weir_address_drop_if_wrong_peer(const struct in6_addr *dest, const struct weir_burst *burst);
 struct weir_link *weir_address_nearest(const struct sk_buff *skb);
 
 /* rx.c */

@@ -284,7 +284,7 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	 */
 	flags = memalloc_flags_save(buf->memalloc ? PF_MEMALLOC : 0);
 	rcu_read_lock();
-	if (unlikely(weir_address_reject(&dest, burst)))
+	if (unlikely(weir_address_drop_if_wrong_peer(&dest, burst)))
 		kfree_skb(skb);
 	else
 		sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),

@@ -70,8 +70,8 @@ struct weir_lock {
  */
 struct weir_rwlock {
 	rwlock_t rw;
-	spinlock_t gate;	/* a waiting writer holds it, against new readers */
-	bool gate_shut;
+	spinlock_t writer;	/* a waiting writer holds it, against new readers */
+	bool writer_waits;
 };
 
 /* Macros, so that each use has its own lockdep class. */
@@ -80,8 +80,8 @@ struct weir_rwlock {
 	struct weir_rwlock *__l = (l);		\
 						\
 	rwlock_init(&__l->rw);			\
-	spin_lock_init(&__l->gate);		\
-	__l->gate_shut = false;			\
+	spin_lock_init(&__l->writer);		\
+	__l->writer_waits = false;			\
 } while (0)
 
 #define weir_assert_held(l)		lockdep_assert_held(&(l)->spin)
@@ -114,9 +114,9 @@ static inline void weir_unlock(struct weir_lock *lock)
 
 static inline void weir_read_lock(struct weir_rwlock *lock)
 {
-	if (unlikely(READ_ONCE(lock->gate_shut))) {
-		spin_lock_bh(&lock->gate);
-		spin_unlock_bh(&lock->gate);
+	if (unlikely(READ_ONCE(lock->writer_waits))) {
+		spin_lock_bh(&lock->writer);
+		spin_unlock_bh(&lock->writer);
 	}
 	read_lock_bh(&lock->rw);
 	__release(&lock->rw);
@@ -125,7 +125,7 @@ static inline void weir_read_lock(struct weir_rwlock *lock)
 static inline bool weir_read_trylock(struct weir_rwlock *lock)
 {
 	local_bh_disable();
-	if (READ_ONCE(lock->gate_shut) || !read_trylock(&lock->rw)) {
+	if (READ_ONCE(lock->writer_waits) || !read_trylock(&lock->rw)) {
 		local_bh_enable();
 		return false;
 	}
@@ -141,11 +141,11 @@ static inline void weir_read_unlock(struct weir_rwlock *lock)
 
 static inline void weir_write_lock(struct weir_rwlock *lock)
 {
-	spin_lock_bh(&lock->gate);
-	WRITE_ONCE(lock->gate_shut, true);
+	spin_lock_bh(&lock->writer);
+	WRITE_ONCE(lock->writer_waits, true);
 	write_lock_bh(&lock->rw);
-	WRITE_ONCE(lock->gate_shut, false);
-	spin_unlock_bh(&lock->gate);
+	WRITE_ONCE(lock->writer_waits, false);
+	spin_unlock_bh(&lock->writer);
 	__release(&lock->rw);
 }
 

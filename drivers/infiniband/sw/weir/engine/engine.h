@@ -24,7 +24,7 @@ u64 weir_hca_counter(struct weir_hca *hca, enum weir_counter id);
 void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		      struct weir_rx_buf *buf);
 void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, enum weir_counter cause);
-bool weir_hca_reject(struct weir_hca *hca, const struct weir_burst *burst);
+bool weir_hca_drop_if_wrong_peer(struct weir_hca *hca, const struct weir_burst *burst);
 void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu);
 
 /* Any context that holds weir_free_rcu() off */

@@ -28,14 +28,14 @@ const struct weir_gid_attr *weir_hca_gid(struct weir_hca *hca, u32 index)
 	return weir_gid_find(hca, index);
 }
 
-/* Point the entries with the address of @index, whose holder is @from, at @to. */
+/* Point the entries with the address of @index, whose live index is @from, at @to. */
 static void weir_gid_hand_over(struct weir_hca *hca, u32 index, u16 from, u16 to)
 {
 	u32 i;
 
 	for (i = 0; i < WEIR_NR_GIDS; i++)
-		if (weir_gid_same(hca, i, index) && weir_gid_holder(hca, i) == from)
-			WRITE_ONCE(weir_gid_entry(hca, i)->holder, to);
+		if (weir_gid_same(hca, i, index) && weir_gid_live_index(hca, i) == from)
+			WRITE_ONCE(weir_gid_entry(hca, i)->live_index, to);
 }
 
 /* A route may refer to things that last only as long as its source address. */
@@ -61,7 +61,7 @@ static void weir_gid_replace(struct weir_hca *hca, u32 index, struct weir_gid *g
 	rcu_assign_pointer(hca->gids[index], gid);
 	if (!old)
 		return;
-	if (old->holder != WEIR_NO_GID)
+	if (old->live_index != WEIR_NO_GID)
 		weir_gid_release_routes(hca, index);
 	weir_free_rcu(old, rcu);
 }
@@ -88,7 +88,7 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 	}
 
 	gid->attr = *attr;
-	gid->holder = index;
+	gid->live_index = index;
 	weir_gid_replace(hca, index, gid);
 	weir_gid_hand_over(hca, index, WEIR_NO_GID, index);
 	return WEIR_CMD_OK;

@@ -106,7 +106,7 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to, void **resou
 	switch (to) {
 	case WEIR_QPS_RTR:
 		if (!weir_qp_is_datagram(qp))
-			WRITE_ONCE(qp->peer_tag, le32_to_cpu(qp->attr.dest_qp) + 1);
+			WRITE_ONCE(qp->peer_plus_1, le32_to_cpu(qp->attr.dest_qp) + 1);
 		break;
 	case WEIR_QPS_RTS:
 		/* Nothing from before the move is in flight, or will run. */

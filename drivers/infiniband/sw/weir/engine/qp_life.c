@@ -75,7 +75,7 @@ void weir_qp_reset(struct weir_qp *qp, void **resources)
 	weir_wq_reset(&qp->rq);
 	qp->transport->enter(qp, WEIR_QPS_RESET, resources);
 	weir_route_release(&qp->path.route);
-	WRITE_ONCE(qp->peer_tag, 0);
+	WRITE_ONCE(qp->peer_plus_1, 0);
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	qp->queues.broken = false;
 	qp->state = WEIR_QPS_RESET;

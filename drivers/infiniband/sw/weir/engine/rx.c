@@ -26,9 +26,9 @@ void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, enum we
  * For a burst that another HCA of this host is about to send. Returns true, having counted
  * it, if @burst is for a QP of @hca that is connected to some other QP.
  */
-bool weir_hca_reject(struct weir_hca *hca, const struct weir_burst *burst)
+bool weir_hca_drop_if_wrong_peer(struct weir_hca *hca, const struct weir_burst *burst)
 {
-	if (likely(!weir_qp_rejects(hca, burst->dest_qp, burst->src_qp)))
+	if (likely(!weir_qp_has_other_peer(hca, burst->dest_qp, burst->src_qp)))
 		return false;
 	weir_burst_drop(hca, burst, burst->dest_qp, WEIR_CNT_RX_BAD_SOURCE,
 			DIV_ROUND_UP(burst->len, burst->segment));

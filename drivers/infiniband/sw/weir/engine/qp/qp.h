@@ -52,7 +52,7 @@ struct weir_qp {
 	struct weir_task send_task;
 
 	/* Its peer's number plus 1 while it has one. Senders read this with no lock. */
-	u32 peer_tag;
+	u32 peer_plus_1;
 
 	/* Protects the rest. In RESET, the data path touches nothing else. */
 	struct weir_lock lock;
@@ -131,12 +131,12 @@ static inline struct weir_cursor weir_qp_wr_cursor(struct weir_qp *qp,
  * A connected QP's packets do not name their sender, so any QP with the peer's address
  * could pose as the peer. For a sender on this host we know better.
  */
-static inline bool weir_qp_rejects(struct weir_hca *hca, u32 number, u32 sender)
+static inline bool weir_qp_has_other_peer(struct weir_hca *hca, u32 number, u32 sender)
 {
 	struct weir_qp *qp = weir_qp_find(hca, number);
-	u32 tag = qp ? READ_ONCE(qp->peer_tag) : 0;
+	u32 peer = qp ? READ_ONCE(qp->peer_plus_1) : 0;
 
-	return tag && tag != sender + 1;
+	return peer && peer != sender + 1;
 }
 
 static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
@@ -153,7 +153,8 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
 		.budget = WEIR_TX_BUDGET,
 		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
 		.memalloc = qp->owner == WEIR_OWNER_KERNEL,
-		.rejected = qp->path.loopback && weir_qp_rejects(qp->hca, dest_qp, qp->obj.number),
+		.rejected = qp->path.loopback &&
+			    weir_qp_has_other_peer(qp->hca, dest_qp, qp->obj.number),
 	};
 }
 

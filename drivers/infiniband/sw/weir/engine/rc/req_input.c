@@ -49,7 +49,7 @@ static void weir_req_data(struct weir_rc *rc, const struct weir_packet *pkt)
 	} else if (wqe->status) {
 		weir_req_retire(rc);
 	} else {
-		weir_req_rewind(rc, "rnr");
+		weir_req_rewind(rc, "not_ready");
 		weir_req_pause(rc, WEIR_TX_BACKOFF_NS);
 	}
 }

@@ -75,15 +75,15 @@ static bool weir_resp_finish_reads(struct weir_rc *rc)
 	struct weir_responder *resp = &rc->resp;
 
 	/* One budget for each try, however many copies of the packet come. */
-	if (resp->backlog && !resp->nak_sent) {
+	if (resp->nr_pending && !resp->nak_sent) {
 		weir_cong_raise_quota(&rc->cong);
 		weir_resp_run(rc);
 	}
 	if (resp->failing)
 		return false;
-	if (resp->backlog)
+	if (resp->nr_pending)
 		weir_resp_nak(resp, WEIR_SYN_SEQUENCE);
-	return !resp->backlog;
+	return !resp->nr_pending;
 }
 
 /* @pkt has the expected PSN. */

@@ -51,8 +51,8 @@ void weir_resp_queue(struct weir_rc *rc, const struct weir_packet *pkt,
 	};
 	res->end = weir_resource_packets(&rc->qp, res);
 	resp->next_resource = (resp->next_resource + 1) % resp->nr_resources;
-	if (resp->backlog < resp->nr_resources)
-		resp->backlog++;
+	if (resp->nr_pending < resp->nr_resources)
+		resp->nr_pending++;
 }
 
 /* Whether @pkt asks for whole packets of the response in @res, from packet @i on. */
@@ -95,7 +95,7 @@ void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn
 		/* What has never gone is owed whatever the duplicate asks for. */
 		if (res->unsent == count && res->kind == WEIR_PKT_READ)
 			res->end = i + weir_qp_packets(qp, pkt->dma_len);
-		resp->backlog = max_t(u32, resp->backlog, age);
+		resp->nr_pending = max_t(u32, resp->nr_pending, age);
 		return;
 	}
 	weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
@@ -154,19 +154,19 @@ static void weir_resp_read_failed(struct weir_rc *rc, struct weir_resource *res)
 	}
 
 	resp->rcv_nxt = res->psn + res->next;
-	resp->backlog = 0;
+	resp->nr_pending = 0;
 	resp->syndrome = WEIR_SYN_ACCESS;
 	resp->ack_due = true;
 	resp->failing = true;
 	resp->recv_status = WEIR_WC_SUCCESS;
 }
 
-static enum weir_tx_result weir_resp_send_backlog(struct weir_rc *rc, struct weir_tx *tx)
+static enum weir_tx_result weir_resp_send_pending(struct weir_rc *rc, struct weir_tx *tx)
 {
 	struct weir_responder *resp = &rc->resp;
 
-	while (resp->backlog && tx->budget > 0) {
-		struct weir_resource *res = weir_resp_resource(resp, resp->backlog);
+	while (resp->nr_pending && tx->budget > 0) {
+		struct weir_resource *res = weir_resp_resource(resp, resp->nr_pending);
 
 		switch (weir_resource_send(&rc->qp, tx, res)) {
 		case WEIR_TX_AGAIN:
@@ -176,7 +176,7 @@ static enum weir_tx_result weir_resp_send_backlog(struct weir_rc *rc, struct wei
 			break;
 		case WEIR_TX_QUEUED:
 			if (res->next == res->end)
-				resp->backlog--;
+				resp->nr_pending--;
 			break;
 		}
 	}
@@ -238,35 +238,35 @@ void weir_resp_run(struct weir_rc *rc)
 	weir_assert_held(&qp->lock);
 
 	/* A broken QP may have lost a completion, which an ACK would cover. */
-	if ((!resp->backlog && !resp->ack_due) || qp->queues.broken ||
+	if ((!resp->nr_pending && !resp->ack_due) || qp->queues.broken ||
 	    qp->state == WEIR_QPS_ERR || READ_ONCE(qp->hca->failed))
 		return;
 
-	budget = resp->backlog ? weir_cong_response_quota(&rc->cong) : WEIR_TX_BUDGET;
+	budget = resp->nr_pending ? weir_cong_response_quota(&rc->cong) : WEIR_TX_BUDGET;
 	if (!budget) {
 		weir_rc_wake_at(rc, rc->cong.next_quota);
 		return;
 	}
 	tx = weir_qp_tx(qp);
 	tx.budget = budget;
-	result = weir_resp_send_backlog(rc, &tx);
+	result = weir_resp_send_pending(rc, &tx);
 	if (unlikely(rc->cong.congested))
 		weir_cong_responded(&rc->cong, budget - tx.budget);
-	if (!result && !resp->backlog && resp->ack_due)
+	if (!result && !resp->nr_pending && resp->ack_due)
 		result = weir_resp_send_ack(rc, &tx);
 	weir_tx_flush(&tx);
 
 	weir_task_bind_here(&rc->response_task);
 	if (result)
 		weir_task_schedule_at(&rc->response_task, weir_now() + WEIR_TX_BACKOFF_NS);
-	else if (resp->backlog)
+	else if (resp->nr_pending)
 		weir_task_schedule(&rc->response_task);
 }
 
 /* The same, unless READ data had better wait for its turn. */
 void weir_resp_run_if_room(struct weir_rc *rc)
 {
-	if (rc->resp.backlog && weir_plat_backlogged(rc->qp.hca->plat))
+	if (rc->resp.nr_pending && weir_plat_backlogged(rc->qp.hca->plat))
 		weir_task_schedule(&rc->response_task);
 	else
 		weir_resp_run(rc);

@@ -34,7 +34,7 @@ struct weir_responder {
 	/* A ring, with the oldest at @next_resource. */
 	u8 nr_resources;
 	u8 next_resource;
-	u8 backlog;		/* none but the newest so many has responses to send */
+	u8 nr_pending;		/* none but the newest so many has responses to send */
 	struct weir_resource *resources;
 };
 

@@ -44,7 +44,7 @@ void weir_tx_flush(struct weir_tx *tx)
 	const struct weir_burst burst = {
 		.header = path->header,
 		.header_len = path->header_len,
-		.gid_index = weir_gid_holder(tx->hca, le16_to_cpu(path->av.gid_index)),
+		.gid_index = weir_gid_live_index(tx->hca, le16_to_cpu(path->av.gid_index)),
 		.loopback = path->loopback,
 		.unreliable = tx->unreliable,
 		.src_qp = tx->qpn,

@@ -11,7 +11,7 @@
 struct weir_gid {
 	struct weir_gid_attr attr;
 	/* The entry that has this address now: itself, another, or WEIR_NO_GID. */
-	u16 holder;
+	u16 live_index;
 	struct weir_rcu rcu;
 };
 
@@ -25,7 +25,7 @@ static inline const struct weir_gid_attr *weir_gid_find(struct weir_hca *hca, u3
 {
 	struct weir_gid *gid = weir_gid_entry(hca, index);
 
-	return gid && READ_ONCE(gid->holder) == index ? &gid->attr : NULL;
+	return gid && READ_ONCE(gid->live_index) == index ? &gid->attr : NULL;
 }
 
 /* The address that an entry has, or had last. */
@@ -37,11 +37,11 @@ static inline const struct weir_gid_attr *weir_gid_last_address(struct weir_hca 
 }
 
 /* The entry that is set to that address now, or WEIR_NO_GID. */
-static inline u16 weir_gid_holder(struct weir_hca *hca, u32 index)
+static inline u16 weir_gid_live_index(struct weir_hca *hca, u32 index)
 {
 	struct weir_gid *gid = weir_gid_entry(hca, index);
 
-	return gid ? READ_ONCE(gid->holder) : WEIR_NO_GID;
+	return gid ? READ_ONCE(gid->live_index) : WEIR_NO_GID;
 }
 
 /* Whether two entries have, or had, one address on one interface. Its MAC may change. */
@@ -60,7 +60,7 @@ static inline bool weir_gid_same(struct weir_hca *hca, u32 a, u32 b)
 /* Whether the port has the source address of @av now. */
 static inline bool weir_av_has_source(struct weir_hca *hca, const struct weir_av *av)
 {
-	return weir_gid_holder(hca, le16_to_cpu(av->gid_index)) != WEIR_NO_GID;
+	return weir_gid_live_index(hca, le16_to_cpu(av->gid_index)) != WEIR_NO_GID;
 }
 
 #endif /* WEIR_ENGINE_WIRE_GID_H */
