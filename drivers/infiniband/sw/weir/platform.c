@@ -9,6 +9,7 @@
 #include "soft.h"
 
 struct weir_cpu __percpu *weir_cpus;
+EXPORT_SYMBOL_IF_KUNIT(weir_cpus);
 
 int weir_platform_init(void)
 {

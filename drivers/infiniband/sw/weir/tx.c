@@ -3,6 +3,7 @@
  * From the engine to the IP stack. A burst is one UDP GSO buffer, whose payload
  * is a copy: no queued packet points at a memory region.
  */
+#include <kunit/visibility.h>
 #include <linux/sched/mm.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
@@ -53,6 +54,7 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 		return skb_tail_pointer(buf->skb);
 	return page_address(frag->page) + frag->offset;
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_tx_buf_reserve);
 
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len)
 {
@@ -79,6 +81,7 @@ void weir_tx_buf_discard(struct weir_tx_buf *buf)
 	consume_skb(buf->skb);
 	buf->skb = NULL;
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_tx_buf_discard);
 
 static struct sk_buff *weir_tx_buf_take(struct weir_tx_buf *buf,
 					const struct weir_burst *burst)
