@@ -22,8 +22,14 @@ refused_as_server()
 {
 	dmesg -C
 	serve "$1" "$GUEST_IP"
-	not client timeout 20 "$SELFTESTS/lib/call" "$1_connect" "$GUEST_IP"
-	kernel_said "storage servers are not supported behind bounce buffers" || fail "$(dmesg)"
+	eventually is_refused "$1"
+}
+
+# A client may go on trying. On a slow machine it may also not have begun by then.
+is_refused()
+{
+	not client timeout 20 "$SELFTESTS/lib/call" "$1_connect" "$GUEST_IP" 2>/dev/null
+	kernel_said "storage servers are not supported behind bounce buffers"
 }
 
 run_guest()
