@@ -19,4 +19,5 @@ weir_soft-y += $(addprefix engine/, cmd.o hca.o port.o qp_attr.o qp_life.o rx.o 
 	$(addprefix wire/, burst.o ip.o packet.o) \
 	$(addprefix base/, dma.o heap.o table.o))
 
+weir_soft-$(if $(CONFIG_WEIR_KUNIT_TEST),y) += tests/table_ops.o
 obj-$(CONFIG_WEIR_KUNIT_TEST) += tests/

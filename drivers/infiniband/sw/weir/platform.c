@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory, time and deferred work for the engine. */
+#include <kunit/static_stub.h>
 #include <kunit/visibility.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -71,22 +72,30 @@ bool weir_engine_may_enter(void)
 void *weir_alloc(size_t size)
 {
 	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOMEMALLOC | __GFP_NOWARN;
-	unsigned int flags = memalloc_noreclaim_save();
-	void *mem = kvzalloc(size, gfp);
+	unsigned int flags;
+	void *mem;
 
+	KUNIT_STATIC_STUB_REDIRECT(weir_alloc, size);
+	flags = memalloc_noreclaim_save();
+	mem = kvzalloc(size, gfp);
 	memalloc_noreclaim_restore(flags);
 	return mem ?: kvzalloc(size, gfp);
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_alloc);
 
 void weir_free(void *mem)
 {
+	KUNIT_STATIC_STUB_REDIRECT(weir_free, mem);
 	kvfree(mem);
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_free);
 
 u32 weir_random(void)
 {
+	KUNIT_STATIC_STUB_REDIRECT(weir_random);
 	return get_random_u32();
 }
+EXPORT_SYMBOL_IF_KUNIT(weir_random);
 
 u64 weir_now(void)
 {

@@ -1,24 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The engine's tables of keys and numbers. This is a host of its own for a copy
- * of table.c, under other names, so that a test can choose what is drawn.
- */
-#include <kunit/test.h>
+/* The engine's tables of keys and numbers. Stubs choose what is drawn, and count memory. */
+#include <kunit/static_stub.h>
 #include <linux/random.h>
-#include <linux/sched.h>
 
-#define weir_alloc		table_host_alloc
-#define weir_free		table_host_free
-#define weir_random		table_host_random
-#define weir_table_add		table_copy_add
-#define weir_table_add_fixed	table_copy_add_fixed
-#define weir_table_find		table_copy_find
-#define weir_table_fini		table_copy_fini
-#define weir_table_init		table_copy_init
-#define weir_table_next		table_copy_next
-#define weir_table_remove	table_copy_remove
-
-#include "../engine/base/table.c"
+#include "table_ops.h"
 
 #define TABLE_LOG_LIMIT		12
 #define TABLE_LIMIT		BIT(TABLE_LOG_LIMIT)
@@ -35,7 +20,7 @@ static struct {
 	int live_allocs;
 } host;
 
-void *weir_alloc(size_t size)
+static void *table_stub_alloc(size_t size)
 {
 	void *mem = host.no_memory ? NULL : kvzalloc(size, GFP_KERNEL);
 
@@ -43,13 +28,13 @@ void *weir_alloc(size_t size)
 	return mem;
 }
 
-void weir_free(void *mem)
+static void table_stub_free(void *mem)
 {
 	host.live_allocs -= !!mem;
 	kvfree(mem);
 }
 
-u32 weir_random(void)
+static u32 table_stub_random(void)
 {
 	if (!host.script_left)
 		return get_random_u32() & ~host.stuck_bits;
@@ -63,21 +48,24 @@ static u32 table_add(struct kunit *test, struct weir_object *obj, const u32 *dra
 {
 	host.script = draws;
 	host.script_left = count;
-	KUNIT_ASSERT_TRUE(test, weir_table_add(&host.table, obj));
+	KUNIT_ASSERT_TRUE(test, weir_table_ops.add(&host.table, obj));
 	host.script_left = 0;
-	KUNIT_ASSERT_PTR_EQ(test, weir_table_find(&host.table, obj->number), obj);
+	KUNIT_ASSERT_PTR_EQ(test, weir_table_ops.find(&host.table, obj->number), obj);
 	return obj->number;
 }
 
 static int table_init(struct kunit *test)
 {
 	memset(&host, 0, sizeof(host));
-	return weir_table_init(&host.table, TABLE_LOG_LIMIT) ? 0 : -ENOMEM;
+	kunit_activate_static_stub(test, weir_alloc, table_stub_alloc);
+	kunit_activate_static_stub(test, weir_free, table_stub_free);
+	kunit_activate_static_stub(test, weir_random, table_stub_random);
+	return weir_table_ops.init(&host.table, TABLE_LOG_LIMIT) ? 0 : -ENOMEM;
 }
 
 static void table_exit(struct kunit *test)
 {
-	weir_table_fini(&host.table);
+	weir_table_ops.fini(&host.table);
 	KUNIT_EXPECT_EQ(test, host.live_allocs, 0);
 }
 
@@ -108,9 +96,9 @@ static void table_lookup_needs_every_bit(struct kunit *test)
 	int bit;
 
 	for (bit = 0; bit < 32; bit++)
-		KUNIT_EXPECT_NULL(test, weir_table_find(&host.table, number ^ BIT(bit)));
-	weir_table_remove(&host.table, &host.objects[0]);
-	KUNIT_EXPECT_NULL(test, weir_table_find(&host.table, number));
+		KUNIT_EXPECT_NULL(test, weir_table_ops.find(&host.table, number ^ BIT(bit)));
+	weir_table_ops.remove(&host.table, &host.objects[0]);
+	KUNIT_EXPECT_NULL(test, weir_table_ops.find(&host.table, number));
 }
 
 static void table_tombstone_is_never_found(struct kunit *test)
@@ -119,13 +107,13 @@ static void table_tombstone_is_never_found(struct kunit *test)
 	u32 slot = 0;
 
 	table_add(test, &host.objects[0], &last_slot, 1);
-	weir_table_remove(&host.table, &host.objects[0]);
-	KUNIT_EXPECT_NULL(test, weir_table_find(&host.table, U32_MAX));
-	KUNIT_EXPECT_NULL(test, weir_table_find(&host.table, 0xffffff));
+	weir_table_ops.remove(&host.table, &host.objects[0]);
+	KUNIT_EXPECT_NULL(test, weir_table_ops.find(&host.table, U32_MAX));
+	KUNIT_EXPECT_NULL(test, weir_table_ops.find(&host.table, 0xffffff));
 
 	table_add(test, &host.objects[1], NULL, 0);
-	KUNIT_EXPECT_PTR_EQ(test, weir_table_next(&host.table, &slot), &host.objects[1]);
-	KUNIT_EXPECT_NULL(test, weir_table_next(&host.table, &slot));
+	KUNIT_EXPECT_PTR_EQ(test, weir_table_ops.next(&host.table, &slot), &host.objects[1]);
+	KUNIT_EXPECT_NULL(test, weir_table_ops.next(&host.table, &slot));
 }
 
 /* Every draw begins with the same number, which comes back only once in a while. */
@@ -138,7 +126,7 @@ static void table_numbers_rest_before_reuse(struct kunit *test)
 		u32 number = table_add(test, &host.objects[0], &wanted, 1);
 
 		KUNIT_ASSERT_EQ_MSG(test, number == wanted, i % 1025 == 0, "draw %d", i);
-		weir_table_remove(&host.table, &host.objects[0]);
+		weir_table_ops.remove(&host.table, &host.objects[0]);
 	}
 }
 
@@ -147,10 +135,10 @@ static void table_fixed_number_is_reused_at_once(struct kunit *test)
 	int i;
 
 	for (i = 0; i < 2; i++) {
-		KUNIT_ASSERT_TRUE(test, weir_table_add_fixed(&host.table, &host.objects[i], 1));
-		KUNIT_EXPECT_PTR_EQ(test, weir_table_find(&host.table, 1), &host.objects[i]);
-		weir_table_remove(&host.table, &host.objects[i]);
-		KUNIT_EXPECT_NULL(test, weir_table_find(&host.table, 1));
+		KUNIT_ASSERT_TRUE(test, weir_table_ops.add_fixed(&host.table, &host.objects[i], 1));
+		KUNIT_EXPECT_PTR_EQ(test, weir_table_ops.find(&host.table, 1), &host.objects[i]);
+		weir_table_ops.remove(&host.table, &host.objects[i]);
+		KUNIT_EXPECT_NULL(test, weir_table_ops.find(&host.table, 1));
 	}
 }
 
@@ -162,18 +150,18 @@ static void table_holds_its_limit(struct kunit *test)
 
 	for (i = 0; i < TABLE_LIMIT; i++)
 		table_add(test, &host.objects[i], NULL, 0);
-	KUNIT_EXPECT_FALSE(test, weir_table_add(&host.table, extra));
+	KUNIT_EXPECT_FALSE(test, weir_table_ops.add(&host.table, extra));
 
 	/* Even with its quarantine full too, each removal makes room for one. */
 	for (i = 0; i < TABLE_LIMIT; i++) {
-		weir_table_remove(&host.table, &host.objects[i]);
+		weir_table_ops.remove(&host.table, &host.objects[i]);
 		table_add(test, &host.objects[i], NULL, 0);
 	}
-	KUNIT_EXPECT_FALSE(test, weir_table_add(&host.table, extra));
+	KUNIT_EXPECT_FALSE(test, weir_table_ops.add(&host.table, extra));
 
-	while ((obj = weir_table_next(&host.table, &slot))) {
-		KUNIT_ASSERT_PTR_EQ(test, weir_table_find(&host.table, obj->number), obj);
-		weir_table_remove(&host.table, obj);
+	while ((obj = weir_table_ops.next(&host.table, &slot))) {
+		KUNIT_ASSERT_PTR_EQ(test, weir_table_ops.find(&host.table, obj->number), obj);
+		weir_table_ops.remove(&host.table, obj);
 		walked++;
 	}
 	KUNIT_EXPECT_EQ(test, walked, TABLE_LIMIT);
@@ -182,7 +170,7 @@ static void table_holds_its_limit(struct kunit *test)
 static void table_survives_lack_of_memory(struct kunit *test)
 {
 	host.no_memory = true;
-	KUNIT_EXPECT_FALSE(test, weir_table_add(&host.table, &host.objects[0]));
+	KUNIT_EXPECT_FALSE(test, weir_table_ops.add(&host.table, &host.objects[0]));
 	KUNIT_EXPECT_EQ(test, host.table.count, 0);
 	host.no_memory = false;
 	table_add(test, &host.objects[0], NULL, 0);
@@ -215,8 +203,8 @@ static u32 table_commonest_step(u8 *seen)
 		u32 count;
 
 		if (i >= ENTROPY_LIVE)
-			weir_table_remove(&host.table, obj);
-		if (!weir_table_add(&host.table, obj))
+			weir_table_ops.remove(&host.table, obj);
+		if (!weir_table_ops.add(&host.table, obj))
 			return 0;
 		count = i ? ++seen[(obj->number - last) % ENTROPY_VALUES] : 0;
 		most = max(most, count);
@@ -237,9 +225,11 @@ static void table_min_entropy_is_16_bits(struct kunit *test)
 	u32 most, bound_milli;
 	u8 *seen;
 
-	weir_table_fini(&host.table);
-	KUNIT_ASSERT_TRUE(test, weir_table_init(&host.table, source->log_limit));
+	weir_table_ops.fini(&host.table);
+	KUNIT_ASSERT_TRUE(test, weir_table_ops.init(&host.table, source->log_limit));
 	host.stuck_bits = source->stuck_bits;
+	if (!host.stuck_bits)
+		kunit_deactivate_static_stub(test, weir_random);
 	seen = kvzalloc(ENTROPY_VALUES, GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, seen);
 	most = table_commonest_step(seen);
