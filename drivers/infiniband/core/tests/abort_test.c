@@ -353,11 +353,4 @@ static struct kunit_case abort_cases[] = {
 	{}
 };
 
-static struct kunit_suite abort_suite = {
-	.name = "rdma_fr_abort",
-	.suite_init = rig_link_add,
-	.suite_exit = rig_link_del,
-	.test_cases = abort_cases,
-};
-
-kunit_test_suite(abort_suite);
+kunit_test_suite(RIG_SUITE("rdma_fr_abort", abort_cases));

@@ -185,11 +185,4 @@ static struct kunit_case inv_cases[] = {
 	{}
 };
 
-static struct kunit_suite inv_suite = {
-	.name = "rdma_invalidate",
-	.suite_init = rig_link_add,
-	.suite_exit = rig_link_del,
-	.test_cases = inv_cases,
-};
-
-kunit_test_suite(inv_suite);
+kunit_test_suite(RIG_SUITE("rdma_invalidate", inv_cases));

@@ -425,12 +425,4 @@ static struct kunit_case mw_cases[] = {
 	{}
 };
 
-static struct kunit_suite mw_suite = {
-	.name = "rdma_mw",
-	.suite_init = rig_link_add,
-	.suite_exit = rig_link_del,
-	.init = mw_init,
-	.test_cases = mw_cases,
-};
-
-kunit_test_suite(mw_suite);
+kunit_test_suite(RIG_SUITE("rdma_mw", mw_cases, .init = mw_init));

@@ -48,11 +48,4 @@ static struct kunit_case offer_cases[] = {
 	{}
 };
 
-static struct kunit_suite offer_suite = {
-	.name = "rdma_offer",
-	.suite_init = rig_link_add,
-	.suite_exit = rig_link_del,
-	.test_cases = offer_cases,
-};
-
-kunit_test_suite(offer_suite);
+kunit_test_suite(RIG_SUITE("rdma_offer", offer_cases));

@@ -460,11 +460,4 @@ static struct kunit_case pool_cases[] = {
 	{}
 };
 
-static struct kunit_suite pool_suite = {
-	.name = "rdma_fr_pool",
-	.suite_init = rig_link_add,
-	.suite_exit = rig_link_del,
-	.test_cases = pool_cases,
-};
-
-kunit_test_suite(pool_suite);
+kunit_test_suite(RIG_SUITE("rdma_fr_pool", pool_cases));

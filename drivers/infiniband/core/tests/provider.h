@@ -17,7 +17,10 @@ enum rig_provider {
 
 #define RIG_OTHERS	(RIG_RXE | RIG_SIW)
 
-/* A suite has this as its suite_init, and rig_link_del() as its suite_exit. */
+/* As WT_LINK_SUITE(), on a link of that provider. */
+#define RIG_SUITE(title, cases, ...) \
+	WT_SUITE(title, cases, .suite_init = rig_link_add, .suite_exit = rig_link_del, __VA_ARGS__)
+
 int rig_link_add(struct kunit_suite *suite);
 void rig_link_del(struct kunit_suite *suite);
 bool rig_on(u32 providers);

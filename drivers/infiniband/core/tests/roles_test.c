@@ -213,11 +213,4 @@ static struct kunit_case roles_cases[] = {
 	{}
 };
 
-static struct kunit_suite roles_suite = {
-	.name = "rdma_roles",
-	.suite_init = rig_link_add,
-	.suite_exit = rig_link_del,
-	.test_cases = roles_cases,
-};
-
-kunit_test_suite(roles_suite);
+kunit_test_suite(RIG_SUITE("rdma_roles", roles_cases));

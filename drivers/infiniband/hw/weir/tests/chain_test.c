@@ -417,11 +417,4 @@ static struct kunit_case chain_cases[] = {
 	{}
 };
 
-static struct kunit_suite chain_suite = {
-	.name = "weir_chain",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = chain_cases,
-};
-
-kunit_test_suite(chain_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_chain", chain_cases));

@@ -70,7 +70,13 @@ struct wt_pair {
 	struct wt_end *b;
 };
 
-/* A suite that uses the link has these as its suite_init and suite_exit. */
+/* For kunit_test_suite(). Further arguments set more of the suite's fields. */
+#define WT_SUITE(title, cases, ...) \
+	((struct kunit_suite) { .name = title, .test_cases = cases, __VA_ARGS__ })
+#define WT_LINK_SUITE(title, cases, ...) \
+	WT_SUITE(title, cases, .suite_init = wt_link_add, .suite_exit = wt_link_del, __VA_ARGS__)
+
+/* The link */
 int wt_link_add(struct kunit_suite *suite);
 struct ib_device *wt_link_get(void);
 void wt_link_del(struct kunit_suite *suite);

@@ -500,11 +500,4 @@ static struct kunit_case cross_cases[] = {
 	{}
 };
 
-static struct kunit_suite cross_suite = {
-	.name = "weir_cross",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = cross_cases,
-};
-
-kunit_test_suite(cross_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_cross", cross_cases));

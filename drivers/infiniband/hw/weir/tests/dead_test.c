@@ -213,10 +213,4 @@ static struct kunit_case dead_cases[] = {
 	{}
 };
 
-static struct kunit_suite dead_suite = {
-	.name = "weir_dead",
-	.init = fake_test_init,
-	.test_cases = dead_cases,
-};
-
-kunit_test_suite(dead_suite);
+kunit_test_suite(WT_SUITE("weir_dead", dead_cases, .init = fake_test_init));

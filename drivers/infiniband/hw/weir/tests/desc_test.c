@@ -482,10 +482,4 @@ static struct kunit_case desc_cases[] = {
 	{}
 };
 
-static struct kunit_suite desc_suite = {
-	.name = "weir_desc",
-	.init = fake_test_init,
-	.test_cases = desc_cases,
-};
-
-kunit_test_suite(desc_suite);
+kunit_test_suite(WT_SUITE("weir_desc", desc_cases, .init = fake_test_init));

@@ -362,11 +362,4 @@ static struct kunit_case fault_cases[] = {
 	{}
 };
 
-static struct kunit_suite fault_suite = {
-	.name = "weir_fault",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = fault_cases,
-};
-
-kunit_test_suite(fault_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_fault", fault_cases));

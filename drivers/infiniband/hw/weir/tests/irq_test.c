@@ -447,11 +447,4 @@ static struct kunit_case irq_cases[] = {
 	{}
 };
 
-static struct kunit_suite irq_suite = {
-	.name = "weir_irq",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = irq_cases,
-};
-
-kunit_test_suite(irq_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_irq", irq_cases));

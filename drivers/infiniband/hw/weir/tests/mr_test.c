@@ -529,11 +529,4 @@ static struct kunit_case mr_cases[] = {
 	{}
 };
 
-static struct kunit_suite mr_suite = {
-	.name = "weir_mr",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = mr_cases,
-};
-
-kunit_test_suite(mr_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_mr", mr_cases));

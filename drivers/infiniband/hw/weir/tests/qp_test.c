@@ -523,11 +523,4 @@ static struct kunit_case qp_cases[] = {
 	{}
 };
 
-static struct kunit_suite qp_suite = {
-	.name = "weir_qp",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = qp_cases,
-};
-
-kunit_test_suite(qp_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_qp", qp_cases));

@@ -525,14 +525,7 @@ static struct kunit_case rc_cases[] = {
 	{}
 };
 
-static struct kunit_suite rc_suite = {
-	.name = "weir_rc",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = rc_cases,
-};
-
-kunit_test_suite(rc_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_rc", rc_cases));
 
 MODULE_DESCRIPTION("KUnit tests of the verbs on a Weir link");
 MODULE_LICENSE("GPL");

@@ -387,10 +387,4 @@ static struct kunit_case ring_cases[] = {
 	{}
 };
 
-static struct kunit_suite ring_suite = {
-	.name = "weir_ring",
-	.init = fake_test_init,
-	.test_cases = ring_cases,
-};
-
-kunit_test_suite(ring_suite);
+kunit_test_suite(WT_SUITE("weir_ring", ring_cases, .init = fake_test_init));

@@ -103,11 +103,4 @@ static struct kunit_case shared_cases[] = {
 	{}
 };
 
-static struct kunit_suite shared_suite = {
-	.name = "weir_shared",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = shared_cases,
-};
-
-kunit_test_suite(shared_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_shared", shared_cases));

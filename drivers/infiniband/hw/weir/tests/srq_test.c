@@ -264,12 +264,4 @@ static struct kunit_case srq_cases[] = {
 	{}
 };
 
-static struct kunit_suite srq_suite = {
-	.name = "weir_srq",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.init = srq_test_init,
-	.test_cases = srq_cases,
-};
-
-kunit_test_suite(srq_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_srq", srq_cases, .init = srq_test_init));

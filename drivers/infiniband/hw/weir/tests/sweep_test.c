@@ -361,11 +361,4 @@ static struct kunit_case sweep_cases[] = {
 	{}
 };
 
-static struct kunit_suite sweep_suite = {
-	.name = "weir_sweep",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = sweep_cases,
-};
-
-kunit_test_suite(sweep_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_sweep", sweep_cases));

@@ -211,11 +211,4 @@ static struct kunit_case transport_cases[] = {
 	{}
 };
 
-static struct kunit_suite transport_suite = {
-	.name = "weir_transport",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = transport_cases,
-};
-
-kunit_test_suite(transport_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_transport", transport_cases));

@@ -261,11 +261,4 @@ static struct kunit_case ud_cases[] = {
 	{}
 };
 
-static struct kunit_suite ud_suite = {
-	.name = "weir_ud",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = ud_cases,
-};
-
-kunit_test_suite(ud_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_ud", ud_cases));
