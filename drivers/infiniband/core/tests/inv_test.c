@@ -94,7 +94,7 @@ static struct inv_target inv_make(struct rig *rig, enum inv_object object)
 static bool inv_alive(struct wt_pair p, enum inv_object object, struct inv_target t)
 {
 	if (object != INV_DMA)
-		return rig_opens(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
+		return wt_opens(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
 
 	/* No peer can use it, so it takes a receive. */
 	wt_recv(p.b, 1, (struct ib_sge) { t.addr, 1, t.key });
@@ -138,17 +138,17 @@ static void inv_try(struct kunit *test, enum ib_qp_type type, bool remote)
 	u32 window = 0;
 
 	if (row->twist == INV_OTHER_PD)
-		through = rig_pair(test, &(struct wt_opts) { .type = type });
+		through = wt_pair(test, &(struct wt_opts) { .type = type });
 	if (row->twist == INV_OTHER_QP)
-		through = rig_sibling(rig->p.b);
+		through = wt_sibling(rig->p.b);
 	if (row->twist == INV_UNDER_WINDOW)
 		window = inv_bind(rig->p.b, t.mr, IB_MW_TYPE_1);
 
 	KUNIT_ASSERT_TRUE(test, inv_alive(rig->p, row->object, t));
-	rig_invalidate(through, t.key ^ (row->twist == INV_OTHER_BYTE), remote, dies);
+	wt_invalidate(through, t.key ^ (row->twist == INV_OTHER_BYTE), remote, dies);
 	KUNIT_EXPECT_EQ(test, inv_alive(rig->p, row->object, t), !dies);
 	if (window)
-		KUNIT_EXPECT_TRUE(test, rig_opens(rig->p, t.addr, window, rig->p.b->buf));
+		KUNIT_EXPECT_TRUE(test, wt_opens(rig->p, t.addr, window, rig->p.b->buf));
 }
 
 static void inv_run(struct kunit *test, enum ib_qp_type type, bool remote)

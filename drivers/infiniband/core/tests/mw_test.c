@@ -285,11 +285,10 @@ static void mw_verb_picks_the_key(struct kunit *test)
 static void mw_posting_refusals(struct kunit *test)
 {
 	struct mw_setup s = mw_setup(test, &mw_kinds[0]);
-	struct wt_end *ud = wt_end(test, &(struct wt_opts) { .pd = s.p.b->pd, .type = IB_QPT_UD });
+	struct wt_end *ud = wt_loop(test, &(struct wt_opts) { .pd = s.p.b->pd, .type = IB_QPT_UD });
 	struct ib_bind_mw_wr wr = { .wr.opcode = IB_WR_BIND_MW, .bind_info = s.info };
 
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mw(s.p.b->pd, IB_MW_TYPE_2 + 1)), -EINVAL);
-	wt_start(ud, IB_QPS_RTS);
 	wt_refused(s.p.b, &wr.wr, -EINVAL);
 	KUNIT_EXPECT_EQ(test, ib_bind_mw(s.p.b->qp, &wr), -EINVAL);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows and cross-channel: weir offers them, and elsewhere the answer is -EOPNOTSUPP. */
-#include "provider.h"
+#include "rig.h"
 
 static int offer_answer(void)
 {
@@ -9,7 +9,7 @@ static int offer_answer(void)
 
 static void offer_windows(struct kunit *test)
 {
-	struct wt_end *end = rig_pair(test, NULL).b;
+	struct wt_end *end = wt_pair(test, NULL).b;
 	struct ib_bind_mw_wr no_window = {};
 	enum ib_mw_type type;
 
@@ -27,15 +27,12 @@ static void offer_windows(struct kunit *test)
 static void offer_cross_channel(struct kunit *test)
 {
 	struct wt_end *end = wt_end(test, NULL);
-	struct ib_qp_init_attr init = {
-		.send_cq = end->cq,
-		.recv_cq = end->cq,
-		.cap = end->cap,
-		.qp_type = IB_QPT_RC,
-		.create_flags = WT_CROSS | WT_MANAGED,
-	};
-	struct ib_qp *qp = ib_create_qp(end->pd, &init);
+	struct ib_qp_init_attr init = wt_init_attr(end->cq);
+	struct ib_qp *qp;
 
+	init.cap = end->cap;
+	init.create_flags = WT_CROSS | WT_MANAGED;
+	qp = ib_create_qp(end->pd, &init);
 	KUNIT_EXPECT_EQ(test, rdma_cap_cross_channel(end->dev), !offer_answer());
 	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(qp), offer_answer());
 	if (!IS_ERR(qp))

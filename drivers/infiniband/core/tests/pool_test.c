@@ -11,7 +11,7 @@ static int pool_calls(struct rig_req *req)
 
 static bool pool_opens(struct wt_pair p, struct rig_req *req)
 {
-	return rig_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
+	return wt_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
 }
 
 /* A live key for the start of the buffer. */
@@ -41,6 +41,16 @@ static void pool_invalidate(struct rig_req *req)
 {
 	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
 	rig_complete(req, IB_WC_SUCCESS);
+}
+
+/* The peer fills its buffer, and writes the whole region from there. */
+static void pool_write(struct rig_req *req)
+{
+	struct wt_end *peer = req->rig->p.a;
+
+	wt_fill(peer->buf, req->ctx.length, 1);
+	KUNIT_ASSERT_EQ(peer->test, wt_try(peer, IB_WR_RDMA_WRITE, wt_sge(peer, 0, req->ctx.length),
+					   req->ctx.iova, req->ctx.rkey), IB_WC_SUCCESS);
 }
 
 static void pool_bad_attributes(struct kunit *test)
@@ -110,9 +120,7 @@ static void pool_try_list(struct kunit *test, u32 flags, int err)
 		return;
 
 	rig_register(req);
-	wt_fill(p.a->buf, SZ_32K, 1);
-	KUNIT_ASSERT_TRUE(test, rig_try(p.a, IB_WR_RDMA_WRITE, wt_sge(p.a, 0, req->ctx.length),
-					req->ctx.iova, req->ctx.rkey));
+	pool_write(req);
 	for (i = 0; i < list->count; total += list->parts[i++].length) {
 		u8 *part = p.b->buf + list->parts[i].offset;
 
@@ -161,7 +169,7 @@ static void pool_steps_keys(struct kunit *test)
 		rig_register(req);
 		if (i == 2) {
 			KUNIT_EXPECT_TRUE(test, pool_opens(rig->p, req));
-			KUNIT_EXPECT_FALSE(test, rig_opens(rig->p, req->ctx.iova, last[0], NULL));
+			KUNIT_EXPECT_FALSE(test, wt_opens(rig->p, req->ctx.iova, last[0], NULL));
 		}
 		last[i % 2] = req->ctx.rkey;
 		pool_invalidate(req);
@@ -175,7 +183,7 @@ static void pool_accepts_the_peers_invalidation(struct kunit *test)
 	struct rig_req *req = pool_live(rig, POOL_ROLES);
 	struct ib_send_wr chain = {};
 
-	rig_invalidate(rig->p, req->ctx.rkey, true, true);
+	wt_invalidate(rig->p, req->ctx.rkey, true, true);
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_PTR_EQ(test, rdma_fr_ctx_inv_wr(&req->ctx, &rig->p.b->wc, &chain), &chain);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
@@ -261,7 +269,7 @@ static void pool_read_in_one_chain(struct kunit *test)
 static void pool_revocation(struct kunit *test, bool flush)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = rig_sibling(rig->p.b);
+	struct wt_pair other = wt_sibling(rig->p.b);
 	struct rig_req *req = pool_live(rig, POOL_ROLES);
 
 	req->hold = true;
@@ -279,7 +287,7 @@ static void pool_revocation(struct kunit *test, bool flush)
 	KUNIT_EXPECT_FALSE(test, pool_opens(other, req));
 	WRITE_ONCE(req->hold, false);
 
-	rig_reconnect(rig->p);
+	wt_reconnect(rig->p);
 	pool_live(rig, POOL_ROLES);
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 }
@@ -314,7 +322,7 @@ static void pool_abort_before_posting(struct kunit *test)
 static void pool_end_under_a_window(struct rig *rig)
 {
 	struct kunit *test = rig->test;
-	struct wt_pair other = rig_sibling(rig->p.b);
+	struct wt_pair other = wt_sibling(rig->p.b);
 	struct rig_req *req = pool_live(rig, POOL_ROLES | RDMA_MRR_MW_BIND);
 	struct ib_mw *mw = wt_mw(rig->p.b, IB_MW_TYPE_1);
 	const struct ib_mw_bind_info info = {
@@ -325,7 +333,7 @@ static void pool_end_under_a_window(struct rig *rig)
 	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
 	rig_complete(req, IB_WC_MW_BIND_ERR);
 	wt_settle();
-	KUNIT_EXPECT_TRUE(test, rig_opens(other, info.addr, key, rig->p.b->buf));
+	KUNIT_EXPECT_TRUE(test, wt_opens(other, info.addr, key, rig->p.b->buf));
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 
@@ -399,17 +407,15 @@ static void pool_physical(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, req->ctx.length, length);
 	rig_register(req);
 
-	wt_fill(p.a->buf, length, 1);
-	KUNIT_ASSERT_TRUE(test, rig_try(p.a, IB_WR_RDMA_WRITE, wt_sge(p.a, 0, length), iova,
-					req->ctx.rkey));
+	pool_write(req);
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_32K + 0x800, p.a->buf, 0x800));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf, p.a->buf + 0x800, SZ_4K));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_16K, p.a->buf + 0x1800, 0x801));
-	KUNIT_EXPECT_FALSE(test, rig_opens(p, iova - 1, req->ctx.rkey, buf + SZ_32K + 0x7ff));
-	KUNIT_EXPECT_FALSE(test, rig_opens(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
+	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova - 1, req->ctx.rkey, buf + SZ_32K + 0x7ff));
+	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
 
 	pool_invalidate(req);
-	KUNIT_EXPECT_FALSE(test, rig_opens(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
+	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
 }
 
 static void pool_physical_refusals(struct kunit *test)

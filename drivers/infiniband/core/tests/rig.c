@@ -4,6 +4,101 @@
 
 #include "rig.h"
 
+#define RIG_STALL_ID	0x57a11
+
+static char *rig_provider_name = "weir";
+module_param_named(provider, rig_provider_name, charp, 0444);
+MODULE_PARM_DESC(provider, "weir (default), rxe or siw, whose module must be loaded");
+
+bool rig_on(u32 providers)
+{
+	static const char * const names[] = { "weir", "rxe", "siw" };
+	int i = match_string(names, ARRAY_SIZE(names), rig_provider_name);
+
+	return i >= 0 && providers & BIT(i);
+}
+
+int rig_link_add(struct kunit_suite *suite)
+{
+	if (!rig_on(RIG_WEIR | RIG_OTHERS))
+		return -EINVAL;
+	return wt_link_add_type(rig_provider_name);
+}
+
+/* siw's CM worker uses the device after its removal, so this keeps it for one more suite. */
+static void rig_keep_device(struct ib_device *ibdev)
+{
+	static struct device *kept;
+
+	put_device(kept);
+	kept = ibdev ? get_device(&ibdev->dev) : NULL;
+}
+
+void rig_link_del(struct kunit_suite *suite)
+{
+	struct ib_device *ibdev = rig_on(RIG_SIW) ? wt_link_get() : NULL;
+
+	rig_keep_device(ibdev);
+	if (ibdev)
+		ib_device_put(ibdev);
+	wt_link_del(suite);
+}
+
+static void __exit rig_exit(void)
+{
+	rig_keep_device(NULL);
+}
+module_exit(rig_exit);
+
+/* @reason is a sentence without its subject, which is the provider. */
+void rig_skip_on(struct kunit *test, u32 providers, const char *reason)
+{
+	if (rig_on(providers))
+		kunit_skip(test, "%s %s", rig_provider_name, reason);
+}
+
+static void rig_restore_loopback(void *data)
+{
+	struct kunit *test = data;
+
+	KUNIT_EXPECT_EQ(test, wt_set_loopback(true), 0);
+}
+
+/*
+ * Keep what @p.b posts from now on in its send queue, behind a fence and a request
+ * that cannot complete. On RoCE that is a SEND with no receive. iWARP would end
+ * the connection for that, so there it is a READ whose packets have no way.
+ */
+void rig_stall(struct wt_pair p)
+{
+	struct ib_send_wr fence = {
+		.opcode = IB_WR_LOCAL_INV,
+		.send_flags = IB_SEND_FENCE,
+		.ex.invalidate_rkey = wt_mr(p.b, 1)->rkey,
+	};
+	struct kunit *test = p.b->test;
+
+	if (rig_on(RIG_SIW)) {
+		wt_defer(test, rig_restore_loopback, test);
+		KUNIT_ASSERT_EQ(test, wt_set_loopback(false), 0);
+		wt_read(p.b, RIG_STALL_ID, wt_sge(p.b, 0, 0), 0, 0);
+	} else {
+		wt_send(p.b, RIG_STALL_ID, wt_sge(p.b, 0, 0), 0);
+	}
+	wt_post(p.b, &fence);
+}
+
+void rig_resume(struct wt_pair p)
+{
+	if (rig_on(RIG_SIW)) {
+		kunit_release_action(p.b->test, rig_restore_loopback, p.b->test);
+	} else {
+		wt_recv(p.a, RIG_STALL_ID, wt_sge(p.a, 0, 0));
+		wt_done(p.a, RIG_STALL_ID);
+	}
+	wt_done(p.b, RIG_STALL_ID);
+}
+
 KUNIT_DEFINE_ACTION_WRAPPER(rig_free_pool, rdma_fr_pool_destroy, struct rdma_fr_pool *);
 
 struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags)
@@ -11,12 +106,11 @@ struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32
 	const struct rdma_fr_pool_attr attr = { nr_mrs, RIG_PAGES, SZ_4K, flags };
 	struct rig *rig = wt_alloc(test, sizeof(*rig));
 	struct wt_opts opts = { .type = type };
+	struct wt_end *a = wt_end(test, &opts);
 
 	rig->test = test;
-	rig->p.a = wt_end(test, &opts);
-	opts.cq = wt_polled_cq(test, rig->p.a->dev, IB_POLL_DIRECT);
-	rig->p.b = wt_end(test, &opts);
-	rig_connect(rig->p);
+	opts.cq = wt_polled_cq(test, a->dev, IB_POLL_DIRECT);
+	rig->p = wt_connect(a, wt_end(test, &opts));
 	rig->pool = rdma_fr_pool_create(rig->p.b->pd, &attr);
 	wt_defer(test, rig_free_pool, rig->pool);
 	return rig;
@@ -106,7 +200,7 @@ void rig_handle(struct wt_end *end)
 {
 	unsigned long flags;
 
-	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
+	wt_poll(end);
 	local_irq_save(flags);
 	end->wc.wr_cqe->done(end->cq, &end->wc);
 	local_irq_restore(flags);

@@ -1,13 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A pool on a connection, which ends its registrations even if a test fails. */
+/*
+ * The provider that the core's suites run on, and a pool on a connection, which ends
+ * its registrations even if a test fails.
+ */
 #ifndef RDMA_TESTS_RIG_H
 #define RDMA_TESTS_RIG_H
 
 #include <rdma/fast_reg.h>
 
-#include "provider.h"
+#include "../../hw/weir/tests/consumer.h"
 
 #define RIG_PAGES	4
+
+enum rig_provider {
+	RIG_WEIR	= BIT(0),
+	RIG_RXE		= BIT(1),
+	RIG_SIW		= BIT(2),
+};
+
+#define RIG_OTHERS	(RIG_RXE | RIG_SIW)
+
+/* As WT_LINK_SUITE(), on a link of that provider. */
+#define RIG_SUITE(title, cases, ...) \
+	WT_SUITE(title, cases, .suite_init = rig_link_add, .suite_exit = rig_link_del, __VA_ARGS__)
+
+int rig_link_add(struct kunit_suite *suite);
+void rig_link_del(struct kunit_suite *suite);
+bool rig_on(u32 providers);
+void rig_skip_on(struct kunit *test, u32 providers, const char *reason);
+void rig_stall(struct wt_pair p);
+void rig_resume(struct wt_pair p);
 
 /* The pool is of @p.b. Only the test polls its CQ, so it decides when done runs. */
 struct rig {

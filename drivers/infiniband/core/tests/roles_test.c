@@ -130,8 +130,7 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 	case RDMA_MRR_RECV:
 		wt_recv(p.b, 1, own);
 		wt_send(p.a, 2, peer, 0);
-		rig_succeeds(p.b);
-		KUNIT_EXPECT_EQ(p.b->test, p.b->wc.wr_id, 1);
+		KUNIT_EXPECT_EQ(p.b->test, wt_poll(p.b)->wr_id, 1);
 		roles_expect(p.b, role, allowed, IB_WC_LOC_PROT_ERR);
 		if (allowed || rig_on(RIG_WEIR))
 			wt_expect(p.a, 2, allowed ? IB_WC_SUCCESS : IB_WC_REM_OP_ERR);
@@ -139,7 +138,7 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 	case RDMA_MRR_WRITE_SOURCE:
 	case RDMA_MRR_READ_DEST:
 	case RDMA_MRR_ATOMIC_SOURCE:
-		rig_try(p.b, roles_opcode(role), own, far->iova, far->rkey);
+		wt_try(p.b, roles_opcode(role), own, far->iova, far->rkey);
 		roles_expect(p.b, role, allowed, IB_WC_LOC_PROT_ERR);
 		break;
 	case RDMA_MRR_MW_BIND:
@@ -148,7 +147,7 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 			allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
 		break;
 	default:
-		rig_try(p.a, roles_opcode(role), peer, mr->iova, mr->rkey);
+		wt_try(p.a, roles_opcode(role), peer, mr->iova, mr->rkey);
 		roles_expect(p.a, role, allowed, IB_WC_REM_ACCESS_ERR);
 	}
 }
@@ -179,7 +178,7 @@ static bool roles_unchecked(const struct role *given, const struct role *tried)
 static void roles_on_the_device(struct kunit *test)
 {
 	const struct role *given = test->param_value, *tried;
-	struct wt_pair p = rig_pair(test, NULL);
+	struct wt_pair p = wt_pair(test, NULL);
 	struct ib_mr *far = wt_region(p.a, 0, 8, WT_ACCESS | IB_ACCESS_REMOTE_ATOMIC);
 	struct ib_mr *mr = wt_region(p.b, 0, 8, rdma_device_access_flags(p.b->pd, given->role, 0));
 
@@ -202,7 +201,7 @@ static void roles_on_the_device(struct kunit *test)
 		KUNIT_EXPECT_EQ_MSG(test, !wt_untouched(p.b->buf, 8), allowed && tried->ib & LW,
 				    "as %s", tried->name);
 		if (!allowed)
-			rig_reconnect(p);
+			wt_reconnect(p);
 	}
 }
 

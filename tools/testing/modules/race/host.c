@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The two ends. They connect without a CM, since RC does so in every round. */
-#include <linux/etherdevice.h>
 #include <linux/inetdevice.h>
 #include <net/ipv6.h>
-#include <rdma/ib_cache.h>
 
+#include "bring_up.h"
 #include "race.h"
 
-#define RACE_PORT		1
 #define RACE_PATIENCE		(30 * HZ)
 /* More than a round uses, so that its stragglers are duplicates in the next. */
 #define RACE_PSN_STEP		SZ_64K
@@ -73,7 +71,7 @@ int race_host_open(struct race_host *host, const char *netdev, bool uc)
 	ipv6_addr_set_v4mapped(inet_select_addr(host->netdev, 0, RT_SCOPE_UNIVERSE),
 			       &address);
 	gid = rdma_find_gid_by_port(host->dev, (union ib_gid *)&address,
-				    IB_GID_TYPE_ROCE_UDP_ENCAP, RACE_PORT,
+				    IB_GID_TYPE_ROCE_UDP_ENCAP, WT_PORT,
 				    host->netdev);
 	if (IS_ERR(gid))
 		return PTR_ERR(gid);
@@ -101,22 +99,13 @@ void race_host_close(struct race_host *host)
 	dev_put(host->netdev);
 }
 
-static int race_move(struct ib_qp *qp, struct ib_qp_attr *attr,
-		     enum ib_qp_state state, int mask, int rc_mask)
-{
-	attr->qp_state = state;
-	return ib_modify_qp(qp, attr, IB_QP_STATE | mask |
-			    (qp->qp_type == IB_QPT_RC ? rc_mask : 0));
-}
-
 static int race_connect(struct race_host *host, struct race_host *peer,
 			bool stream, u32 psn)
 {
 	struct ib_qp *qp = stream ? host->stream.qp : host->control.qp;
 	struct ib_qp_attr attr = {
-		.port_num = RACE_PORT,
+		.port_num = WT_PORT,
 		.qp_access_flags = IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ,
-		.ah_attr.type = RDMA_AH_ATTR_TYPE_ROCE,
 		.path_mtu = IB_MTU_4096,
 		.dest_qp_num = (stream ? peer->stream.qp : peer->control.qp)->qp_num,
 		.rq_psn = psn,
@@ -128,20 +117,8 @@ static int race_connect(struct race_host *host, struct race_host *peer,
 		.retry_cnt = stream ? 2 : 7,
 	};
 
-	rdma_ah_set_port_num(&attr.ah_attr, RACE_PORT);
-	rdma_ah_set_grh(&attr.ah_attr, NULL, 0, host->gid->index, IPDEFTTL, 0);
-	rdma_ah_set_dgid_raw(&attr.ah_attr, (void *)&peer->gid->gid);
-	ether_addr_copy(attr.ah_attr.roce.dmac, peer->netdev->dev_addr);
-
-	return race_move(qp, &attr, IB_QPS_RESET, 0, 0) ?:
-	       race_move(qp, &attr, IB_QPS_INIT,
-			 IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS, 0) ?:
-	       race_move(qp, &attr, IB_QPS_RTR,
-			 IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN,
-			 IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER) ?:
-	       race_move(qp, &attr, IB_QPS_RTS, IB_QP_SQ_PSN,
-			 IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-			 IB_QP_MAX_QP_RD_ATOMIC);
+	return wt_path(&attr.ah_attr, host->gid, peer->gid) ?:
+	       wt_modify_qp(qp, &attr, IB_QPS_RESET) ?: wt_bring_up(qp, &attr, IB_QPS_RTS);
 }
 
 int race_connect_stream(struct race *race)

@@ -8,29 +8,6 @@
 
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_mw, ib_dealloc_mw, struct ib_mw *);
 
-/* Another connection, with both ends in the PD of @end and of its type. */
-struct wt_pair wt_sibling(struct wt_end *end)
-{
-	const struct wt_opts opts = { .pd = end->pd, .type = end->qp->qp_type };
-
-	return wt_pair(end->test, &opts);
-}
-EXPORT_SYMBOL_GPL(wt_sibling);
-
-/* Bring the same two QPs back after an error. */
-void wt_reconnect(struct wt_pair p)
-{
-	KUNIT_ASSERT_EQ(p.a->test, wt_move(p.a, IB_QPS_RESET), 0);
-	KUNIT_ASSERT_EQ(p.b->test, wt_move(p.b, IB_QPS_RESET), 0);
-	/* So that no packet of the last connection fits this one. */
-	p.a->attr.sq_psn = (p.a->attr.sq_psn + SZ_4K) % SZ_16M;
-	p.a->attr.rq_psn = p.a->attr.sq_psn;
-	p.b->attr.sq_psn = p.a->attr.sq_psn;
-	p.b->attr.rq_psn = p.a->attr.sq_psn;
-	wt_connect(p.a, p.b);
-}
-EXPORT_SYMBOL_GPL(wt_reconnect);
-
 unsigned long wt_user_memory(struct kunit *test, size_t size)
 {
 	unsigned long addr = kunit_vm_mmap(test, NULL, 0, size, PROT_READ | PROT_WRITE,
@@ -120,8 +97,10 @@ enum ib_wc_status wt_try(struct wt_end *end, enum ib_wr_opcode opcode,
 	const struct ib_rdma_wr rdma = { wr, addr, rkey };
 
 	wt_post(end, opcode == IB_WR_ATOMIC_FETCH_AND_ADD ? &add.wr : &rdma.wr);
-	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
-	KUNIT_ASSERT_EQ(end->test, end->wc.wr_id, WT_TRY_ID);
+	KUNIT_ASSERT_EQ(end->test, wt_poll(end)->wr_id, WT_TRY_ID);
+	/* iWARP does not acknowledge a WRITE, but answers a READ only after it. */
+	if (opcode == IB_WR_RDMA_WRITE && !end->wc.status && rdma_protocol_iwarp(end->dev, WT_PORT))
+		return wt_try(end, IB_WR_RDMA_READ, wt_sge(end, 0, 0), 0, 0);
 	return end->wc.status;
 }
 EXPORT_SYMBOL_GPL(wt_try);
@@ -132,8 +111,9 @@ EXPORT_SYMBOL_GPL(wt_try);
  */
 bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
 {
+	bool uc = p.a->qp->qp_type == IB_QPT_UC;
 	struct kunit *test = p.a->test;
-	u64 refused = wt_counter(test, p.b->dev, "rx_uc_refused");
+	u64 refused = uc ? wt_counter(test, p.b->dev, "rx_uc_refused") : 0;
 	struct ib_sge sge = wt_sge(p.a, WT_BUF_SIZE - 1, 1);
 	u8 before = mem ? *mem : 0;
 	enum ib_wc_status status;
@@ -141,7 +121,7 @@ bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
 
 	p.a->buf[WT_BUF_SIZE - 1] = before + 1;
 	status = wt_try(p.a, IB_WR_RDMA_WRITE, sge, addr, key);
-	if (p.a->qp->qp_type == IB_QPT_UC) {
+	if (uc) {
 		KUNIT_ASSERT_EQ(test, status, IB_WC_SUCCESS);
 		/* UC has no answer, but a SEND arrives after the WRITE. */
 		wt_recv(p.b, WT_TRY_ID, wt_sge(p.b, 0, 0));
@@ -152,7 +132,8 @@ bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
 	} else {
 		open = status == IB_WC_SUCCESS;
 		if (!open) {
-			KUNIT_EXPECT_EQ(test, status, IB_WC_REM_ACCESS_ERR);
+			if (wt_on_weir(p.a))
+				KUNIT_EXPECT_EQ(test, status, IB_WC_REM_ACCESS_ERR);
 			wt_reconnect(p);
 		}
 	}
@@ -171,17 +152,31 @@ void wt_invalidate(struct wt_pair p, u32 key, bool remote, bool allowed)
 	bool uc = p.b->qp->qp_type == IB_QPT_UC;
 	struct kunit *test = p.a->test;
 
-	if (!remote) {
-		wt_inv(p.b, 1, key, 0);
-		wt_expect(p.b, 1, allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
-	} else {
+	if (remote) {
 		wt_recv(p.b, 2, wt_sge(p.b, 0, 0));
 		wt_send_inv(p.a, 1, key);
+	} else {
+		wt_inv(p.b, 1, key, 0);
+	}
+
+	if (!allowed && !wt_on_weir(p.b)) {
+		KUNIT_ASSERT_NE(test, wt_poll(p.b)->status, IB_WC_SUCCESS);
+		wt_reconnect(p);
+		return;
+	}
+
+	if (remote) {
+		/* rxe also reports a GRH. */
+		int flags = wt_on_weir(p.b) ? ~0 : IB_WC_WITH_INVALIDATE;
+
 		wt_expect(p.b, 2, allowed ? IB_WC_SUCCESS : IB_WC_LOC_ACCESS_ERR);
 		wt_expect(p.a, 1, allowed || uc ? IB_WC_SUCCESS : IB_WC_REM_ACCESS_ERR);
-		KUNIT_EXPECT_EQ(test, p.b->wc.wc_flags, allowed ? IB_WC_WITH_INVALIDATE : 0);
+		KUNIT_EXPECT_EQ(test, p.b->wc.wc_flags & flags,
+				allowed ? IB_WC_WITH_INVALIDATE : 0);
 		if (allowed)
 			KUNIT_EXPECT_EQ(test, p.b->wc.ex.invalidate_rkey, key);
+	} else {
+		wt_expect(p.b, 1, allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
 	}
 
 	if (allowed) {

@@ -4,19 +4,9 @@
 
 #define WT_TICK_ID	0x71c
 
-/* A QP in RTS that is its own peer. */
-struct wt_end *wt_loop(struct kunit *test, struct wt_opts opts)
-{
-	struct wt_end *end = wt_end(test, &opts);
-
-	wt_start(end, IB_QPS_RTS);
-	return end;
-}
-EXPORT_SYMBOL_GPL(wt_loop);
-
 struct wt_end *wt_poster(struct kunit *test)
 {
-	return wt_loop(test, (struct wt_opts) { .create_flags = WT_CROSS });
+	return wt_loop(test, &(struct wt_opts) { .create_flags = WT_CROSS });
 }
 EXPORT_SYMBOL_GPL(wt_poster);
 

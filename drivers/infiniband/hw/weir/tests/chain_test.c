@@ -30,9 +30,7 @@ static struct chain chain_create(struct kunit *test, struct wt_opts opts)
 
 	opts.create_flags = param->flags;
 	c.control = wt_poster(test);
-	c.p.a = wt_end(test, NULL);
-	c.p.b = wt_end(test, &opts);
-	wt_connect(c.p.a, c.p.b);
+	c.p = wt_connect(wt_end(test, NULL), wt_end(test, &opts));
 	return c;
 }
 
@@ -315,7 +313,7 @@ static void chain_expect_stale(struct wt_pair p)
 
 static struct wt_end *chain_target(struct kunit *test)
 {
-	struct wt_end *end = wt_loop(test, (struct wt_opts) { .create_flags = WT_MANAGED });
+	struct wt_end *end = wt_loop(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
 
 	wt_recv(end, 1, wt_sge(end, 0, 0));
 	wt_nothing(end, 2);

@@ -2,9 +2,7 @@
 /* The verbs helpers that all suites share; see consumer.h. */
 #include <linux/delay.h>
 #include <linux/module.h>
-#include <linux/weir/bus.h>
 #include <net/ipv6.h>
-#include <rdma/ib_cache.h>
 
 #include "consumer.h"
 
@@ -112,7 +110,8 @@ static void wt_on_completion(struct ib_cq *cq, void *context)
 	atomic_inc(&events->completions);
 }
 
-static void wt_on_event(struct ib_event *event, void *context)
+/* The handler of a QP, a CQ or an SRQ whose context is a struct wt_events. */
+void wt_on_event(struct ib_event *event, void *context)
 {
 	struct wt_events *events = context;
 
@@ -222,7 +221,7 @@ void wt_qp_destroy(struct kunit *test, struct ib_qp *qp)
 }
 EXPORT_SYMBOL_GPL(wt_qp_destroy);
 
-/* The way from GID @index to itself. Returns false if that entry is empty. */
+/* The path from GID @index to itself. Returns false if that entry is empty. */
 bool wt_address(struct ib_device *dev, int index, struct rdma_ah_attr *attr)
 {
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(dev, WT_PORT, index);
@@ -230,12 +229,7 @@ bool wt_address(struct ib_device *dev, int index, struct rdma_ah_attr *attr)
 
 	if (IS_ERR(gid))
 		return false;
-
-	*attr = (struct rdma_ah_attr) { .type = RDMA_AH_ATTR_TYPE_ROCE };
-	rdma_ah_set_port_num(attr, WT_PORT);
-	rdma_ah_set_grh(attr, NULL, 0, index, 64, 0);
-	attr->grh.dgid = gid->gid;
-	err = rdma_read_gid_l2_fields(gid, NULL, attr->roce.dmac);
+	err = wt_path(attr, gid, gid);
 	rdma_put_gid_attr(gid);
 	return !err;
 }
@@ -265,143 +259,6 @@ struct ib_ah *wt_ah(struct wt_end *end, struct rdma_ah_attr *attr)
 	return ah;
 }
 EXPORT_SYMBOL_GPL(wt_ah);
-
-static void wt_end_default_attr(struct wt_end *end)
-{
-	end->attr = (struct ib_qp_attr) {
-		.port_num = WT_PORT,
-		.qp_access_flags = WT_REMOTE | IB_ACCESS_REMOTE_ATOMIC,
-		.qkey = WT_QKEY,
-		.path_mtu = IB_MTU_1024,
-		.dest_qp_num = end->qp->qp_num,
-		/* So that every test of any length crosses the wrap. */
-		.rq_psn = 0xfffffe,
-		.sq_psn = 0xfffffe,
-		.max_rd_atomic = 4,
-		.max_dest_rd_atomic = 4,
-		.min_rnr_timer = 1,
-		.timeout = 16,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-	};
-}
-
-/* The QP is in RESET, and is its own peer. @opts may be NULL. */
-struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts)
-{
-	static const struct wt_opts defaults;
-	struct wt_end *end = wt_alloc(test, sizeof(*end));
-	struct ib_qp_init_attr init = {
-		.event_handler = wt_on_event,
-		.qp_context = &end->events,
-		.port_num = WT_PORT,
-	};
-
-	opts = opts ?: &defaults;
-	init.qp_type = opts->type ?: IB_QPT_RC;
-	init.create_flags = opts->create_flags;
-	init.srq = opts->srq;
-	init.sq_sig_type = opts->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR;
-	init.cap.max_send_wr = opts->cap.max_send_wr ?: 64;
-	init.cap.max_recv_wr = opts->cap.max_recv_wr ?: 64;
-	init.cap.max_send_sge = opts->cap.max_send_sge ?: 4;
-	init.cap.max_recv_sge = opts->cap.max_recv_sge ?: 4;
-	init.cap.max_inline_data = opts->cap.max_inline_data;
-
-	end->test = test;
-	end->buf = memset(wt_alloc(test, WT_BUF_SIZE), WT_GUARD, WT_BUF_SIZE);
-	end->dev = opts->dev ?: wt_device(test);
-	end->pd = opts->pd ?: wt_pd(test, end->dev);
-	end->cq = opts->cq ?: wt_cq(test, end->dev,
-				    init.cap.max_send_wr + init.cap.max_recv_wr,
-				    &end->events);
-	init.send_cq = end->cq;
-	init.recv_cq = opts->recv_cq ?: end->cq;
-	end->qp = wt_qp(test, end->pd, &init);
-	end->cap = init.cap;
-	wt_end_default_attr(end);
-	if (!rdma_protocol_iwarp(end->dev, WT_PORT)) {
-		int gid_index = opts->dev ? 0 : wt_gid_index(test, end->dev, true);
-
-		KUNIT_ASSERT_TRUE(test, wt_address(end->dev, gid_index, &end->attr.ah_attr));
-	}
-	return end;
-}
-EXPORT_SYMBOL_GPL(wt_end);
-
-/* The attributes that the move to @state needs, from the state before it. */
-int wt_mask(const struct wt_end *end, enum ib_qp_state state)
-{
-	bool rc = end->qp->qp_type == IB_QPT_RC;
-	bool connected = rc || end->qp->qp_type == IB_QPT_UC;
-
-	switch (state) {
-	case IB_QPS_INIT:
-		return IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT |
-		       (connected ? IB_QP_ACCESS_FLAGS : IB_QP_QKEY);
-	case IB_QPS_RTR:
-		if (!connected)
-			return IB_QP_STATE;
-		return IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
-		       IB_QP_RQ_PSN |
-		       (rc ? IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER : 0);
-	case IB_QPS_RTS:
-		if (!rc)
-			return IB_QP_STATE | IB_QP_SQ_PSN;
-		return IB_QP_STATE | IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
-		       IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
-	default:
-		return IB_QP_STATE;
-	}
-}
-EXPORT_SYMBOL_GPL(wt_mask);
-
-int wt_move(struct wt_end *end, enum ib_qp_state state)
-{
-	end->attr.qp_state = state;
-	return ib_modify_qp(end->qp, &end->attr, wt_mask(end, state));
-}
-EXPORT_SYMBOL_GPL(wt_move);
-
-/* Go from RESET up to @state. */
-void wt_start(struct wt_end *end, enum ib_qp_state state)
-{
-	enum ib_qp_state next;
-
-	for (next = IB_QPS_INIT; next <= state; next++)
-		KUNIT_ASSERT_EQ_MSG(end->test, wt_move(end, next), 0, "to %d", next);
-}
-EXPORT_SYMBOL_GPL(wt_start);
-
-void wt_connect(struct wt_end *a, struct wt_end *b)
-{
-	a->attr.dest_qp_num = b->qp->qp_num;
-	b->attr.dest_qp_num = a->qp->qp_num;
-	wt_start(a, IB_QPS_RTS);
-	wt_start(b, IB_QPS_RTS);
-}
-EXPORT_SYMBOL_GPL(wt_connect);
-
-struct wt_pair wt_pair(struct kunit *test, const struct wt_opts *opts)
-{
-	struct wt_pair pair;
-
-	pair.a = wt_end(test, opts);
-	pair.b = wt_end(test, opts);
-	wt_connect(pair.a, pair.b);
-	return pair;
-}
-EXPORT_SYMBOL_GPL(wt_pair);
-
-enum ib_qp_state wt_state(struct wt_end *end)
-{
-	struct ib_qp_init_attr init;
-	struct ib_qp_attr attr;
-
-	KUNIT_ASSERT_EQ(end->test, ib_query_qp(end->qp, &attr, IB_QP_STATE, &init), 0);
-	return attr.qp_state;
-}
-EXPORT_SYMBOL_GPL(wt_state);
 
 /* No byte is WT_GUARD, and no shift by a page or a packet gives the same bytes. */
 void wt_fill(void *mem, size_t len, u32 salt)
@@ -595,6 +452,14 @@ void wt_inv(struct wt_end *end, u64 id, u32 key, int flags)
 	wt_post(end, &wr);
 }
 EXPORT_SYMBOL_GPL(wt_inv);
+
+/* Wait for the next completion, whatever it is. */
+struct ib_wc *wt_poll(struct wt_end *end)
+{
+	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
+	return &end->wc;
+}
+EXPORT_SYMBOL_GPL(wt_poll);
 
 struct ib_wc *__wt_expect(struct wt_end *end, u64 id, enum ib_wc_status status,
 			  int line)

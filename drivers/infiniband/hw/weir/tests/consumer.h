@@ -3,21 +3,25 @@
  * A kernel consumer for KUnit suites, made only of the kernel's own verbs. A
  * helper that fails ends the test, unless it returns an errno. What a helper
  * makes is destroyed when the test ends, newest first.
+ *
+ * The helpers also work on rxe and siw. Providers differ in how they report a
+ * refusal, so only on weir do they demand its exact status.
  */
 #ifndef WEIR_TESTS_CONSUMER_H
 #define WEIR_TESTS_CONSUMER_H
 
 #include <kunit/test.h>
+#include <linux/weir/bus.h>
 #include <rdma/cross_channel.h>
 #include <rdma/ib_mw.h>
-#include <rdma/ib_verbs.h>
+
+#include "bring_up.h"
 
 /* The interface that has the link under test, and the other end of its wire. */
 #define WT_NETDEV	"kunit0"
 #define WT_PEER_NETDEV	"kunit1"
 
 #define WT_IPV4		cpu_to_be32(0x0a4d0001)
-#define WT_PORT		1
 #define WT_BUF_SIZE	SZ_256K
 #define WT_GUARD	0xa5
 #define WT_QKEY		0x11223344
@@ -70,6 +74,11 @@ struct wt_pair {
 	struct wt_end *b;
 };
 
+static inline bool wt_on_weir(const struct wt_end *end)
+{
+	return end->dev->ops.driver_id == RDMA_DRIVER_WEIR;
+}
+
 /* For kunit_test_suite(). Further arguments set more of the suite's fields. */
 #define WT_SUITE(title, cases, ...) \
 	((struct kunit_suite) { .name = title, .test_cases = cases, __VA_ARGS__ })
@@ -105,6 +114,7 @@ void *wt_alloc(struct kunit *test, size_t size);
 struct net_device *wt_netdev(struct kunit *test, const char *name);
 struct ib_device *wt_device(struct kunit *test);
 u64 wt_counter(struct kunit *test, struct ib_device *dev, const char *name);
+void wt_on_event(struct ib_event *event, void *context);
 struct wt_events *wt_watch(struct kunit *test, struct ib_device *dev);
 struct ib_pd *wt_pd(struct kunit *test, struct ib_device *dev);
 struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
@@ -124,10 +134,11 @@ struct ib_ah *wt_ah(struct wt_end *end, struct rdma_ah_attr *attr);
 
 /* Connections */
 struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts);
-int wt_mask(const struct wt_end *end, enum ib_qp_state state);
 int wt_move(struct wt_end *end, enum ib_qp_state state);
 void wt_start(struct wt_end *end, enum ib_qp_state state);
-void wt_connect(struct wt_end *a, struct wt_end *b);
+struct wt_end *wt_loop(struct kunit *test, const struct wt_opts *opts);
+struct wt_pair wt_connect(struct wt_end *a, struct wt_end *b);
+void wt_connect_iwarp(struct wt_pair p);
 struct wt_pair wt_pair(struct kunit *test, const struct wt_opts *opts);
 struct wt_pair wt_sibling(struct wt_end *end);
 void wt_reconnect(struct wt_pair p);
@@ -177,7 +188,6 @@ union wt_cross_wr {
 	struct ib_wqe_enable_wr enable;
 };
 
-struct wt_end *wt_loop(struct kunit *test, struct wt_opts opts);
 struct wt_end *wt_poster(struct kunit *test);
 union wt_cross_wr wt_wait_wr(u64 id, struct ib_cq *cq, u32 count, int flags);
 union wt_cross_wr wt_enable_wr(u64 id, enum ib_wr_opcode opcode, struct ib_qp *qp,
@@ -199,6 +209,7 @@ struct wt_tally *wt_tally(struct kunit *test);
 #define wt_tally_id(tally)	((uintptr_t)&(tally)->cqe)
 
 /* Completions */
+struct ib_wc *wt_poll(struct wt_end *end);
 struct ib_wc *__wt_expect(struct wt_end *end, u64 id, enum ib_wc_status status,
 			  int line);
 bool wt_idle(struct wt_end *end);

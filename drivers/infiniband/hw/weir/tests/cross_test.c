@@ -67,7 +67,7 @@ static void cross_recv_enable(struct kunit *test)
 
 static struct wt_end *cross_managed(struct kunit *test)
 {
-	return wt_loop(test, (struct wt_opts) { .create_flags = WT_MANAGED });
+	return wt_loop(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
 }
 
 static void cross_rnr_until_enabled(struct kunit *test)
@@ -268,7 +268,7 @@ static void cross_counter_cq(struct kunit *test)
 {
 	struct wt_end *poster = wt_poster(test);
 	u64 overruns = wt_counter(test, poster->dev, "cq_overruns");
-	struct wt_end *end = wt_loop(test, (struct wt_opts) {
+	struct wt_end *end = wt_loop(test, &(struct wt_opts) {
 		.cq = wt_counter_cq(test, poster->dev, 2),
 		.cap = { 4, 4 },
 		.create_flags = WT_MANAGED,
@@ -303,7 +303,7 @@ static void cross_completions(struct kunit *test)
 {
 	static const int opcodes[] = { IB_WC_CQE_WAIT, IB_WC_SEND_ENABLE, IB_WC_RECV_ENABLE };
 	struct wt_end *target = cross_managed(test), *end = wt_poster(test);
-	struct wt_end *all = wt_loop(test, (struct wt_opts) {
+	struct wt_end *all = wt_loop(test, &(struct wt_opts) {
 		.create_flags = WT_CROSS, .signal_all = true,
 	});
 	union wt_cross_wr wrs[] = {
@@ -384,7 +384,7 @@ static void cross_refused_posters(struct kunit *test)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(wrong); i++)
-		cross_refuse_all(s, wt_loop(test, wrong[i]), -EINVAL);
+		cross_refuse_all(s, wt_loop(test, &wrong[i]), -EINVAL);
 
 	end = wt_end(test, &(struct wt_opts) { .create_flags = WT_CROSS, .cap = { 1 } });
 	wt_start(end, IB_QPS_RTR);
@@ -400,9 +400,9 @@ static void cross_refused_requests(struct kunit *test)
 	struct cross_scene *s = cross_scene(test);
 	struct ib_qp *qp = s->target->qp;
 	struct wt_end *end = wt_poster(test);
-	struct wt_end *sends = wt_loop(test, (struct wt_opts) {
+	struct wt_end *sends = wt_loop(test, &(struct wt_opts) {
 		.create_flags = IB_QP_CREATE_MANAGED_SEND });
-	struct wt_end *recvs = wt_loop(test, (struct wt_opts) {
+	struct wt_end *recvs = wt_loop(test, &(struct wt_opts) {
 		.create_flags = IB_QP_CREATE_MANAGED_RECV });
 	const union wt_cross_wr wrs[] = {
 		wt_wait_wr(0, NULL, 1, WT_LAST),

@@ -21,7 +21,7 @@ static void dead_stop(struct fake *fake)
 /* Both queues are full, and a wait is first among the sends. */
 static struct wt_end *dead_full_end(struct fake *fake, struct ib_cq *cq, u64 id)
 {
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {
+	struct wt_end *end = fake_end(fake, &(struct wt_opts) {
 		.cq = cq, .cap = { DEAD_DEPTH, DEAD_DEPTH }, .create_flags = WT_CROSS,
 	});
 	int i;
@@ -51,7 +51,7 @@ static void dead_flushes_after_what_completed(struct kunit *test)
 
 static void dead_flushes_new_work(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 
 	dead_stop(test->priv);
 	KUNIT_ASSERT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_SOLICITED), 0);
@@ -126,7 +126,7 @@ static void dead_drain_with_an_srq(struct kunit *test)
 	struct wt_end *end;
 
 	opts.srq = wt_srq(test, opts.pd, 1, NULL);
-	end = fake_end(fake, opts);
+	end = fake_end(fake, &opts);
 	wt_nothing(end, wt_tally_id(tally));
 	dead_stop(fake);
 	ib_drain_qp(end->qp);

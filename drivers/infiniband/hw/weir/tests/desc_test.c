@@ -69,7 +69,7 @@ static u8 *desc_first(struct wt_end *end)
 
 static void desc_send(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	const struct desc_send *param = test->param_value;
 	struct ib_rdma_wr wr = {
 		.wr = { .wr_id = U64_MAX, .opcode = param->opcode, .send_flags = param->flags,
@@ -93,7 +93,7 @@ static void desc_send(struct kunit *test)
 
 static void desc_signal_all(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) { .signal_all = true });
+	struct wt_end *end = fake_end(test->priv, &(struct wt_opts) { .signal_all = true });
 	u8 *desc = desc_first(end);
 
 	wt_post(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND });
@@ -102,7 +102,7 @@ static void desc_signal_all(struct kunit *test)
 
 static void desc_inline(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	struct ib_sge sges[] = {
 		{ (uintptr_t)"weir", 4, 0xbad }, { 0, 0, 0xbad }, { (uintptr_t)"-hca", 3, 0xbad },
 	};
@@ -138,7 +138,7 @@ KUNIT_ARRAY_PARAM_DESC(desc_rights, desc_rights, name);
 
 static void desc_reg(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	const struct desc_right *right = test->param_value;
 	struct ib_mr *mr = wt_mr(end, 4);
 	u8 *desc = desc_first(end), want[DESC_HEADER];
@@ -172,7 +172,7 @@ static void desc_reg(struct kunit *test)
 
 static void desc_reg_gaps(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	struct ib_mr *mr = ib_alloc_mr(end->pd, IB_MR_TYPE_SG_GAPS, 2);
 	u8 *desc = desc_first(end);
 	unsigned int offset = 0x10;
@@ -197,7 +197,7 @@ static void desc_reg_gaps(struct kunit *test)
 
 static void desc_bind(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	struct ib_mr mr = { .device = end->dev, .lkey = 0xa1a2a3a4 };
 	struct ib_mw mw = { .device = end->dev, .type = IB_MW_TYPE_2, .rkey = 0xd1d2d3d4 };
 	struct ib_bind_mw_wr wr = {
@@ -237,7 +237,7 @@ KUNIT_ARRAY_PARAM_DESC(desc_atomics, desc_atomics, name);
 
 static void desc_atomic(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	const struct desc_send *param = test->param_value;
 	const struct ib_atomic_wr wr = {
 		.wr = { .opcode = param->opcode, .sg_list = desc_sges, .num_sge = 1 },
@@ -259,7 +259,7 @@ static void desc_atomic(struct kunit *test)
 static void desc_without_features(struct kunit *test)
 {
 	const struct ib_cq_init_attr counter = { 1, 0, IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN };
-	struct ib_qp_init_attr init = { .qp_type = IB_QPT_RC, .create_flags = WT_CROSS };
+	struct ib_qp_init_attr init;
 	struct ib_atomic_wr wr = {};
 	struct fake *fake = test->priv;
 	struct wt_end *end;
@@ -269,7 +269,7 @@ static void desc_without_features(struct kunit *test)
 	fake = fake_create(test);
 	fake->features = 0;
 	KUNIT_ASSERT_EQ(test, fake_add(fake), 0);
-	end = fake_end(fake, (struct wt_opts) {});
+	end = fake_end(fake, NULL);
 
 	KUNIT_EXPECT_EQ(test, end->dev->attrs.atomic_cap, IB_ATOMIC_NONE);
 	KUNIT_EXPECT_EQ(test, end->dev->attrs.max_mw, 0);
@@ -282,8 +282,8 @@ static void desc_without_features(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, rdma_cap_cross_channel(end->dev));
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_cq(end->dev, NULL, NULL, NULL, &counter)),
 			-EOPNOTSUPP);
-	init.send_cq = end->cq;
-	init.recv_cq = end->cq;
+	init = wt_init_attr(end->cq);
+	init.create_flags = WT_CROSS;
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_qp(end->pd, &init)), -EOPNOTSUPP);
 }
 
@@ -301,8 +301,8 @@ static void desc_expect_cross(struct wt_end *end, u32 index, const char *start,
 
 static void desc_cross(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) { .create_flags = WT_CROSS });
-	struct wt_end *to = fake_end(test->priv, (struct wt_opts) { .create_flags = WT_MANAGED });
+	struct wt_end *end = fake_end(test->priv, &(struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_end *to = fake_end(test->priv, &(struct wt_opts) { .create_flags = WT_MANAGED });
 	u32 cq = fake_cq(to)->number;
 
 	desc_first(end);
@@ -328,7 +328,7 @@ static void desc_cross(struct kunit *test)
 
 static void desc_ud(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) { .type = IB_QPT_UD });
+	struct wt_end *end = fake_end(test->priv, &(struct wt_opts) { .type = IB_QPT_UD });
 	struct rdma_ah_attr attr = end->attr.ah_attr;
 	struct ib_ud_wr wr = {
 		.wr = { .opcode = IB_WR_SEND, .sg_list = desc_sges, .num_sge = 2,
@@ -358,7 +358,7 @@ static void desc_ud(struct kunit *test)
 
 static void desc_receive(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	struct ib_recv_wr empty = {};
 	struct ib_recv_wr wr = { .next = &empty, .sg_list = desc_sges, .num_sge = 2 };
 	struct fake_ring *rq = &fake_qp(end)->rq;
@@ -383,7 +383,7 @@ static void desc_strides(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
 		const struct ib_qp_cap cap = { 3, 5, cases[i].sges, cases[i].sges,
 					       cases[i].inline_data };
-		struct wt_end *end = fake_end(test->priv, (struct wt_opts) { .cap = cap });
+		struct wt_end *end = fake_end(test->priv, &(struct wt_opts) { .cap = cap });
 
 		KUNIT_EXPECT_EQ(test, fake_qp(end)->sq.log_stride, cases[i].sq);
 		KUNIT_EXPECT_EQ(test, fake_qp(end)->rq.log_stride, cases[i].rq);
@@ -416,7 +416,7 @@ KUNIT_ARRAY_PARAM_DESC(desc_cqes, desc_cqes, name);
 
 static void desc_completion(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	const struct desc_cqe *param = test->param_value;
 	struct weir_cqe cqe;
 	struct ib_wc *wc;
@@ -454,7 +454,7 @@ static void desc_statuses(struct kunit *test)
 		IB_WC_BAD_RESP_ERR, IB_WC_REM_INV_REQ_ERR, IB_WC_REM_ACCESS_ERR,
 		IB_WC_REM_OP_ERR, IB_WC_RETRY_EXC_ERR, IB_WC_RNR_RETRY_EXC_ERR,
 	};
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	u32 i;
 
 	for (i = 0; i <= U8_MAX; i++) {

@@ -411,15 +411,13 @@ int fake_test_init(struct kunit *test)
 	return fake_add(test->priv);
 }
 
-/* A QP in RTS. */
-struct wt_end *fake_end(struct fake *fake, struct wt_opts opts)
+/* A QP in RTS. @opts may be NULL. */
+struct wt_end *fake_end(struct fake *fake, const struct wt_opts *opts)
 {
-	struct wt_end *end;
+	struct wt_opts on_fake = opts ? *opts : (struct wt_opts) {};
 
-	opts.dev = fake->dev;
-	end = wt_end(fake->test, &opts);
-	wt_start(end, IB_QPS_RTS);
-	return end;
+	on_fake.dev = fake->dev;
+	return wt_loop(fake->test, &on_fake);
 }
 
 static struct fake_object *fake_find(struct wt_end *end, u32 number)

@@ -83,7 +83,7 @@ int fake_add(struct fake *fake);
 void fake_remove(struct fake *fake);
 int fake_test_init(struct kunit *test);
 
-struct wt_end *fake_end(struct fake *fake, struct wt_opts opts);
+struct wt_end *fake_end(struct fake *fake, const struct wt_opts *opts);
 struct fake_object *fake_qp(struct wt_end *end);
 struct fake_object *fake_cq(struct wt_end *end);
 void *fake_entry(const struct fake_ring *ring, u32 index);

@@ -87,7 +87,7 @@ static int fault_try(struct wt_end *end, bool qp)
 static void fault_no_memory_for_queues(struct kunit *test)
 {
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
 	int live = atomic_read(&fake->live_allocs), qp, n, err;
 
 	for (qp = 0; qp < 2; qp++) {
@@ -108,7 +108,7 @@ static void fault_command_statuses(struct kunit *test)
 		0, -EOPNOTSUPP, -EINVAL, -EFAULT, -EINVAL, -ENOENT, -ENOMEM, -EBUSY, -EIO,
 	};
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
 	int live = atomic_read(&fake->live_allocs);
 
 	for (fake->refusal = 1; fake->refusal < ARRAY_SIZE(errors); fake->refusal++) {
@@ -132,21 +132,18 @@ static void fault_command_statuses(struct kunit *test)
 static void fault_objects_of_another_device(struct kunit *test)
 {
 	struct fake *fake = fault_running(test);
-	struct wt_end *ud = fake_end(fake, (struct wt_opts) { .type = IB_QPT_UD });
-	struct wt_end *rc = fake_end(fake, (struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_end *ud = fake_end(fake, &(struct wt_opts) { .type = IB_QPT_UD });
+	struct wt_end *rc = fake_end(fake, &(struct wt_opts) { .create_flags = WT_CROSS });
 	struct wt_end *other = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
 	union wt_cross_wr cross;
-	struct ib_qp_init_attr init = {
-		.qp_type = IB_QPT_RC,
-		.send_cq = rc->cq,
-		.recv_cq = other->cq,
-	};
+	struct ib_qp_init_attr init = wt_init_attr(rc->cq);
 	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .mr = wt_mr(other, 1) };
 	const struct ib_ud_wr send = {
 		.wr.opcode = IB_WR_SEND,
 		.ah = wt_ah(other, &other->attr.ah_attr),
 	};
 
+	init.recv_cq = other->cq;
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_qp(rc->pd, &init)), -EINVAL);
 	swap(init.send_cq, init.recv_cq);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_qp(rc->pd, &init)), -EINVAL);
@@ -165,7 +162,7 @@ static void fault_objects_of_another_device(struct kunit *test)
 
 static void fault_unknown_qp_state(struct kunit *test)
 {
-	struct wt_end *end = fake_end(fault_running(test), (struct wt_opts) {});
+	struct wt_end *end = fake_end(fault_running(test), NULL);
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
 
@@ -198,8 +195,8 @@ static void fault_stray_completion(struct kunit *test)
 {
 	const struct fault_stray *stray = test->param_value;
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
-	struct wt_end *other = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
+	struct wt_end *other = fake_end(fake, NULL);
 	u32 i;
 
 	KUNIT_ASSERT_EQ(test, fake_qp(other)->handle, fake_qp(end)->handle + 1);
@@ -245,7 +242,7 @@ static void fault_stray_events(struct kunit *test)
 {
 	const struct fault_event *event = test->param_value;
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
 	struct fake_object *obj = event->of_cq ? fake_cq(end) : fake_qp(end);
 	int type;
 
@@ -268,7 +265,7 @@ static void fault_stray_events(struct kunit *test)
 static void fault_event_on_another_vector(struct kunit *test)
 {
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
 	struct fake_object *qp = fake_qp(end);
 
 	fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_QP_FATAL, qp->handle, qp->number);
@@ -304,7 +301,7 @@ static void fault_expect_dead(struct wt_end *end, struct wt_events *seen)
 static void fault_device_reports_failure(struct kunit *test)
 {
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
 	struct wt_events *seen = wt_watch(test, fake->dev);
 
 	fake->status |= WEIR_STATUS_FAILED;
@@ -315,7 +312,7 @@ static void fault_device_reports_failure(struct kunit *test)
 static void fault_device_does_not_answer(struct kunit *test)
 {
 	struct fake *fake = fault_running(test);
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {});
+	struct wt_end *end = fake_end(fake, NULL);
 	struct wt_events *seen = wt_watch(test, fake->dev);
 
 	/* Let ib_core finish asking about the port. */

@@ -84,8 +84,7 @@ static void irq_comes_through_each_line(struct kunit *test)
 		spin_lock_init(&probe->lock);
 		opts.cq = ib_create_cq(dev, irq_probe_handler, NULL, probe, &attr);
 		wt_defer(test, irq_free_cq, opts.cq);
-		end = wt_end(test, &opts);
-		wt_start(end, IB_QPS_RTS);
+		end = wt_loop(test, &opts);
 		before = irq_count_of(irq_of(end->cq));
 
 		irq_arm(end, IB_CQ_NEXT_COMP);
@@ -374,12 +373,11 @@ static void irq_invalid_request(struct kunit *test)
 static void irq_cq_overrun(struct kunit *test)
 {
 	struct wt_events *events = wt_alloc(test, sizeof(*events));
-	struct ib_cq *cq = wt_cq(test, wt_device(test), 4, events);
-	struct wt_pair p = { wt_end(test, NULL), wt_end(test, &(struct wt_opts) { .cq = cq }) };
+	const struct wt_opts opts = { .cq = wt_cq(test, wt_device(test), 4, events) };
+	struct wt_pair p = wt_connect(wt_end(test, NULL), wt_end(test, &opts));
 	int i;
 
-	wt_connect(p.a, p.b);
-	for (i = 0; i < cq->cqe; i++)
+	for (i = 0; i < opts.cq->cqe; i++)
 		irq_message(p, 0);
 	wt_settle();
 	KUNIT_EXPECT_EQ(test, atomic_read(&events->async[IB_EVENT_CQ_ERR]), 0);
@@ -389,7 +387,7 @@ static void irq_cq_overrun(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, wt_eventually(atomic_read(&events->async[IB_EVENT_CQ_ERR])));
 	KUNIT_EXPECT_TRUE(test, wt_eventually(wt_event_count(p.b, IB_EVENT_QP_FATAL)));
 	KUNIT_EXPECT_EQ(test, wt_state(p.b), IB_QPS_ERR);
-	for (i = 0; i < cq->cqe; i++)
+	for (i = 0; i < opts.cq->cqe; i++)
 		wt_done(p.b, 2);
 	KUNIT_EXPECT_TRUE(test, wt_idle(p.b));
 }

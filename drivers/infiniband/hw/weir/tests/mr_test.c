@@ -11,9 +11,7 @@
 /* Whether @a may read at @addr with @key. If not, the connection has ended. */
 static bool mr_readable(struct wt_end *a, u64 addr, u32 key)
 {
-	wt_read(a, 0, wt_sge(a, 0, 1), addr, key);
-	KUNIT_ASSERT_TRUE(a->test, wt_eventually(ib_poll_cq(a->cq, 1, &a->wc)));
-	if (a->wc.status)
+	if (wt_try(a, IB_WR_RDMA_READ, wt_sge(a, 0, 1), addr, key))
 		KUNIT_EXPECT_EQ(a->test, a->wc.status, IB_WC_REM_ACCESS_ERR);
 	return !a->wc.status;
 }
@@ -490,11 +488,7 @@ static void mr_qp_numbers_are_unpredictable(struct kunit *test)
 {
 	u32 *numbers = wt_alloc(test, MR_DRAWS * sizeof(*numbers));
 	struct wt_end *end = wt_end(test, NULL);
-	struct ib_qp_init_attr init = {
-		.qp_type = IB_QPT_RC,
-		.send_cq = end->cq,
-		.recv_cq = end->cq,
-	};
+	struct ib_qp_init_attr init = wt_init_attr(end->cq);
 	int i;
 
 	for (i = 0; i < MR_DRAWS; i++) {

@@ -48,7 +48,7 @@ static void qp_largest_queues(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
 	const struct ib_device_attr *max = &dev->attrs;
-	struct wt_end *end = wt_end(test, &(struct wt_opts) {
+	struct wt_end *end = wt_loop(test, &(struct wt_opts) {
 		.cq = wt_cq(test, dev, max->max_cqe, NULL),
 		.cap = { max->max_qp_wr, max->max_qp_wr, max->max_send_sge,
 			 max->max_recv_sge, QP_MAX_INLINE },
@@ -59,7 +59,6 @@ static void qp_largest_queues(struct kunit *test)
 	int i;
 
 	KUNIT_EXPECT_EQ(test, end->cq->cqe, max->max_cqe);
-	wt_start(end, IB_QPS_RTS);
 	for (i = 0; i < max->max_qp_wr; i++)
 		wt_recv(end, i, wt_sge(end, 0, 8));
 	KUNIT_EXPECT_EQ(test, ib_post_recv(end->qp, &recv, NULL), -ENOMEM);
@@ -69,8 +68,7 @@ static void qp_largest_queues(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, wt_counter(test, dev, "driver_full_queues") - full, 2);
 
 	for (i = 0; i < 2 * max->max_qp_wr; i++) {
-		KUNIT_ASSERT_TRUE(test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc)));
-		KUNIT_ASSERT_EQ(test, end->wc.status, IB_WC_SUCCESS);
+		KUNIT_ASSERT_EQ(test, wt_poll(end)->status, IB_WC_SUCCESS);
 		KUNIT_ASSERT_EQ(test, end->wc.wr_id, next[end->wc.opcode == IB_WC_RECV]++);
 	}
 }
@@ -78,15 +76,10 @@ static void qp_largest_queues(struct kunit *test)
 static void qp_long_lists_for_rdma_rw(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
-	struct ib_cq *cq = wt_cq(test, dev, 1, NULL);
-	struct ib_qp_init_attr init = {
-		.send_cq = cq,
-		.recv_cq = cq,
-		.cap = { .max_send_sge = 2, .max_rdma_ctxs = 1 },
-		.qp_type = IB_QPT_RC,
-		.port_num = WT_PORT,
-	};
+	struct ib_qp_init_attr init = wt_init_attr(wt_cq(test, dev, 1, NULL));
 
+	init.cap = (struct ib_qp_cap) { .max_send_sge = 2, .max_rdma_ctxs = 1 };
+	init.port_num = WT_PORT;
 	KUNIT_EXPECT_EQ(test, wt_qp(test, wt_pd(test, dev), &init)->max_write_sge,
 			dev->attrs.max_send_sge);
 }
@@ -274,6 +267,7 @@ static void qp_modify_refusals(struct kunit *test)
 {
 	const struct qp_bad_move *move = test->param_value;
 	struct wt_end *end = wt_end(test, NULL);
+	int mask = wt_attr_mask(end->qp, move->to) ^ move->mask_flip;
 	struct ib_qp_attr attr = end->attr;
 	void *field = (void *)&attr + move->offset;
 
@@ -286,9 +280,7 @@ static void qp_modify_refusals(struct kunit *test)
 	else if (move->size == sizeof(u32))
 		*(u32 *)field = move->value;
 
-	KUNIT_EXPECT_EQ(test,
-			ib_modify_qp(end->qp, &attr, wt_mask(end, move->to) ^ move->mask_flip),
-			move->err);
+	KUNIT_EXPECT_EQ(test, ib_modify_qp(end->qp, &attr, mask), move->err);
 	KUNIT_EXPECT_EQ(test, wt_state(end), move->to - 1);
 	KUNIT_EXPECT_EQ(test, wt_move(end, move->to), 0);
 }
@@ -298,7 +290,7 @@ static void qp_second_port_or_path(struct kunit *test)
 {
 	struct wt_end *end = wt_end(test, NULL);
 	const struct ib_device_ops *ops = &end->dev->ops;
-	int mask = wt_mask(end, IB_QPS_INIT);
+	int mask = wt_attr_mask(end->qp, IB_QPS_INIT);
 
 	end->attr.qp_state = IB_QPS_INIT;
 	KUNIT_EXPECT_EQ(test, ops->modify_qp(end->qp, &end->attr, mask | IB_QP_ALT_PATH, NULL),

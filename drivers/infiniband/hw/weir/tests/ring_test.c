@@ -7,7 +7,7 @@
 
 static struct wt_end *ring_small(struct kunit *test, struct ib_cq *cq)
 {
-	return fake_end(test->priv, (struct wt_opts) {
+	return fake_end(test->priv, &(struct wt_opts) {
 		.cq = cq,
 		.cap = { .max_send_wr = RING_DEPTH, .max_recv_wr = RING_DEPTH },
 	});
@@ -85,7 +85,7 @@ static void ring_indices_wrap(struct kunit *test)
 static void ring_spans_a_chain_of_pages(struct kunit *test)
 {
 	struct fake *fake = test->priv;
-	struct wt_end *end = fake_end(fake, (struct wt_opts) {
+	struct wt_end *end = fake_end(fake, &(struct wt_opts) {
 		.cq = wt_cq(test, fake->dev, SZ_128K, NULL),
 		.cap = { .max_send_wr = SZ_8K, .max_send_sge = 16 },
 	});
@@ -148,7 +148,7 @@ static void ring_doorbell_only_on_request(struct kunit *test)
 {
 	struct ib_send_wr second = { .opcode = IB_WR_SEND };
 	struct ib_send_wr first = { .opcode = IB_WR_SEND, .next = &second };
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	struct fake_object *qp = fake_qp(end);
 	struct fake *fake = test->priv;
 
@@ -235,12 +235,12 @@ static void ring_purge(struct kunit *test)
 	const struct ring_purge *param = test->param_value;
 	struct fake *fake = test->priv;
 	const struct wt_opts opts = { .cq = wt_cq(test, fake->dev, 8, NULL) };
-	struct wt_end *stays = fake_end(fake, opts);
+	struct wt_end *stays = fake_end(fake, &opts);
 	struct fake_ring *cq = &fake_cq(stays)->cq;
 	u32 kept = 0, polled = 0, round;
 
 	for (round = 0; round < 16; round++) {
-		struct wt_end *goes = fake_end(fake, opts);
+		struct wt_end *goes = fake_end(fake, &opts);
 		const char *owner;
 		u32 lost = 0;
 
@@ -288,7 +288,7 @@ static bool ring_list_intact(struct wt_end *end, u32 index)
 
 static void ring_posted_lists_are_never_rewritten(struct kunit *test)
 {
-	struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+	struct wt_end *end = fake_end(test->priv, NULL);
 	struct ib_mr *mr = wt_mr(end, 1);
 	u32 i;
 
@@ -313,7 +313,7 @@ static void ring_finished_lists_are_reused(struct kunit *test)
 	u32 i;
 
 	for (polls = 0; polls < 2; polls++) {
-		struct wt_end *end = fake_end(test->priv, (struct wt_opts) {});
+		struct wt_end *end = fake_end(test->priv, NULL);
 		struct ib_mr *mr = wt_mr(end, 1);
 
 		ring_register(end, mr, 0);

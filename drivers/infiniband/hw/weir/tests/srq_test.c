@@ -27,14 +27,9 @@ static int srq_test_init(struct kunit *test)
 /* Only @b of the pair uses the SRQ. */
 static struct wt_pair srq_pair(struct srq_scene *s, enum ib_qp_type type, struct ib_cq *cq)
 {
-	struct wt_opts opts = { .type = type };
-	struct wt_pair p = { .a = wt_end(s->test, &opts) };
+	const struct wt_opts a = { .type = type }, b = { .type = type, .srq = s->srq, .cq = cq };
 
-	opts.srq = s->srq;
-	opts.cq = cq;
-	p.b = wt_end(s->test, &opts);
-	wt_connect(p.a, p.b);
-	return p;
+	return wt_connect(wt_end(s->test, &a), wt_end(s->test, &b));
 }
 
 /* Post empty receives with the IDs from @first on. Returns how many had room. */

@@ -57,17 +57,16 @@ static void *life_qp(struct life *life, enum ib_qp_type type, struct ib_srq *srq
 
 static int life_move(struct life *life, enum ib_qp_state state)
 {
-	const struct wt_end end = { .qp = life->made[LIFE_RC] };
+	struct ib_qp *qp = life->made[LIFE_RC];
 	struct ib_qp_attr attr = {
-		.qp_state = state,
 		.port_num = WT_PORT,
 		.ah_attr = life->path,
 		.path_mtu = IB_MTU_256,
-		.dest_qp_num = end.qp->qp_num,
+		.dest_qp_num = qp->qp_num,
 		.max_dest_rd_atomic = 1,
 	};
 
-	return ib_modify_qp(end.qp, &attr, wt_mask(&end, state));
+	return wt_modify_qp(qp, &attr, state);
 }
 
 /* Returns what the step has made, if anything, or an error. */
@@ -323,7 +322,7 @@ static void sweep_commands(struct kunit *test)
 static void sweep_all_pds_and_qps(struct kunit *test)
 {
 	struct weir_ib_pd *pd = wt_alloc(test, sizeof(*pd));
-	struct ib_qp_init_attr init = { .qp_type = IB_QPT_RC };
+	struct ib_qp_init_attr init;
 	struct ib_qp *last = NULL;
 	struct ib_device *dev;
 	struct ib_pd *own;
@@ -332,8 +331,7 @@ static void sweep_all_pds_and_qps(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, fake_test_init(test), 0);
 	dev = ((struct fake *)test->priv)->dev;
 	own = wt_pd(test, dev);
-	init.send_cq = wt_cq(test, dev, 1, NULL);
-	init.recv_cq = init.send_cq;
+	init = wt_init_attr(wt_cq(test, dev, 1, NULL));
 
 	/* QP1 has one of each. */
 	for (i = 1; i < dev->attrs.max_qp; i++)

@@ -2,7 +2,7 @@
 /* An iWARP QP gets its socket from rdma_cm, and cannot be connected by hand. */
 #include <rdma/rdma_cm.h>
 
-#include "provider.h"
+#include "consumer.h"
 
 #define IWARP_TIMEOUT_MS	2000
 
@@ -56,7 +56,7 @@ static struct rdma_conn_param iwarp_param(const struct wt_end *end)
 	};
 }
 
-void rig_connect_iwarp(struct wt_pair p)
+void wt_connect_iwarp(struct wt_pair p)
 {
 	struct sockaddr_in any_port = { .sin_family = AF_INET, .sin_addr.s_addr = WT_IPV4 };
 	struct sockaddr *local = (struct sockaddr *)&any_port, *server;
