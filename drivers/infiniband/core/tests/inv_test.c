@@ -97,11 +97,8 @@ static bool inv_alive(struct wt_pair p, enum inv_object object, struct inv_targe
 		return wt_opens(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
 
 	/* No peer can use it, so it takes a receive. */
-	wt_recv(p.b, 1, (struct ib_sge) { t.addr, 1, t.key });
 	p.a->buf[0] = p.b->buf[0] + 1;
-	wt_send(p.a, 2, wt_sge(p.a, 0, 1), 0);
-	wt_done(p.a, 2);
-	wt_done(p.b, 1);
+	wt_message(p, 1, wt_sge(p.a, 0, 1), (struct ib_sge) { t.addr, 1, t.key });
 	return p.a->buf[0] == p.b->buf[0];
 }
 

@@ -176,7 +176,7 @@ static void mw_try_rule(struct kunit *test, const struct mw_rule *rule, enum ib_
 	if (rule->twist == MW_FREE_MR)
 		wt_invalidate(p, mr->rkey, false, true);
 	if (rule->twist == MW_STALE_MR_KEY)
-		ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+		wt_inc_key(mr);
 	key = wt_bind(rule->twist == MW_FOREIGN_QP ? p.a : p.b, wt_mw(mw_side.b, type), info,
 		      rule->allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
 	if (!rule->allowed)

@@ -43,16 +43,6 @@ static void pool_invalidate(struct rig_req *req)
 	rig_complete(req, IB_WC_SUCCESS);
 }
 
-/* The peer fills its buffer, and writes the whole region from there. */
-static void pool_write(struct rig_req *req)
-{
-	struct wt_end *peer = req->rig->p.a;
-
-	wt_fill(peer->buf, req->ctx.length, 1);
-	KUNIT_ASSERT_EQ(peer->test, wt_try(peer, IB_WR_RDMA_WRITE, wt_sge(peer, 0, req->ctx.length),
-					   req->ctx.iova, req->ctx.rkey), IB_WC_SUCCESS);
-}
-
 static void pool_bad_attributes(struct kunit *test)
 {
 	struct ib_pd *pd = wt_pd(test, wt_device(test));
@@ -86,9 +76,7 @@ static const struct pool_list {
 	const char *name;
 	int err_without_gaps, err_with_gaps;
 	u32 count;
-	struct {
-		u32 offset, length;
-	} parts[RIG_PAGES + 1];
+	struct wt_extent parts[RIG_PAGES + 1];
 } pool_lists[] = {
 	{ "every page", 0, 0, 1, { { 0, SZ_16K } } },
 	{ "one page more", -E2BIG, 0, 1, { { 1, SZ_16K } } },
@@ -110,7 +98,7 @@ static void pool_try_list(struct kunit *test, u32 flags, int err)
 	const struct pool_list *list = test->param_value;
 	struct rig_req *req = rig_req(rig);
 	struct wt_pair p = rig->p;
-	u32 total = 0, i;
+	u32 i;
 
 	for (i = 0; i < list->count; i++)
 		sg_set_buf(&req->sg[i], p.b->buf + list->parts[i].offset, list->parts[i].length);
@@ -120,15 +108,9 @@ static void pool_try_list(struct kunit *test, u32 flags, int err)
 		return;
 
 	rig_register(req);
-	pool_write(req);
-	for (i = 0; i < list->count; total += list->parts[i++].length) {
-		u8 *part = p.b->buf + list->parts[i].offset;
-
-		KUNIT_EXPECT_FALSE(test, memcmp(part, p.a->buf + total, list->parts[i].length));
-		memset(part, WT_GUARD, list->parts[i].length);
-	}
-	KUNIT_EXPECT_EQ(test, req->ctx.length, total);
-	KUNIT_EXPECT_TRUE(test, wt_untouched(p.b->buf, WT_BUF_SIZE));
+	wt_write_pattern(p.a, req->ctx.length, req->ctx.iova, req->ctx.rkey);
+	KUNIT_EXPECT_EQ(test, wt_expect_scattered(p.b, list->parts, list->count, p.a->buf),
+			req->ctx.length);
 }
 
 static void pool_maps_lists(struct kunit *test)
@@ -407,7 +389,7 @@ static void pool_physical(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, req->ctx.length, length);
 	rig_register(req);
 
-	pool_write(req);
+	wt_write_pattern(p.a, length, iova, req->ctx.rkey);
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_32K + 0x800, p.a->buf, 0x800));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf, p.a->buf + 0x800, SZ_4K));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_16K, p.a->buf + 0x1800, 0x801));

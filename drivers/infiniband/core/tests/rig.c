@@ -57,17 +57,10 @@ void rig_skip_on(struct kunit *test, u32 providers, const char *reason)
 		kunit_skip(test, "%s %s", rig_provider_name, reason);
 }
 
-static void rig_restore_loopback(void *data)
-{
-	struct kunit *test = data;
-
-	KUNIT_EXPECT_EQ(test, wt_set_loopback(true), 0);
-}
-
 /*
  * Keep what @p.b posts from now on in its send queue, behind a fence and a request
  * that cannot complete. On RoCE that is a SEND with no receive. iWARP would end
- * the connection for that, so there it is a READ whose packets have no way.
+ * the connection for that, so there it is a READ whose packets are lost.
  */
 void rig_stall(struct wt_pair p)
 {
@@ -76,11 +69,9 @@ void rig_stall(struct wt_pair p)
 		.send_flags = IB_SEND_FENCE,
 		.ex.invalidate_rkey = wt_mr(p.b, 1)->rkey,
 	};
-	struct kunit *test = p.b->test;
 
 	if (rig_on(RIG_SIW)) {
-		wt_defer(test, rig_restore_loopback, test);
-		KUNIT_ASSERT_EQ(test, wt_set_loopback(false), 0);
+		wt_netdev_down(p.b->test, "lo");
 		wt_read(p.b, RIG_STALL_ID, wt_sge(p.b, 0, 0), 0, 0);
 	} else {
 		wt_send(p.b, RIG_STALL_ID, wt_sge(p.b, 0, 0), 0);
@@ -91,7 +82,7 @@ void rig_stall(struct wt_pair p)
 void rig_resume(struct wt_pair p)
 {
 	if (rig_on(RIG_SIW)) {
-		kunit_release_action(p.b->test, rig_restore_loopback, p.b->test);
+		wt_netdev_up(p.b->test, "lo");
 	} else {
 		wt_recv(p.a, RIG_STALL_ID, wt_sge(p.a, 0, 0));
 		wt_done(p.a, RIG_STALL_ID);
@@ -111,8 +102,7 @@ struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32
 	rig->test = test;
 	opts.cq = wt_polled_cq(test, a->dev, IB_POLL_DIRECT);
 	rig->p = wt_connect(a, wt_end(test, &opts));
-	rig->pool = rdma_fr_pool_create(rig->p.b->pd, &attr);
-	wt_defer(test, rig_free_pool, rig->pool);
+	rig->pool = wt_defer(test, rig_free_pool, rdma_fr_pool_create(rig->p.b->pd, &attr));
 	return rig;
 }
 
@@ -162,8 +152,7 @@ struct rig_req *rig_req(struct rig *rig)
 	req->rig = rig;
 	req->reg_cqe.done = rig_registered;
 	sg_init_table(req->sg, ARRAY_SIZE(req->sg));
-	wt_defer(rig->test, rig_req_end, req);
-	return req;
+	return wt_defer(rig->test, rig_req_end, req);
 }
 
 static int rig_begin(struct rig_req *req, int err)

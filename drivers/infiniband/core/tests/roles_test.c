@@ -122,10 +122,7 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 
 	switch (role->role) {
 	case RDMA_MRR_SEND:
-		wt_recv(p.a, 1, peer);
-		wt_send(p.b, 2, own, 0);
-		wt_done(p.a, 1);
-		wt_done(p.b, 2);
+		wt_message((struct wt_pair) { p.b, p.a }, 1, own, peer);
 		break;
 	case RDMA_MRR_RECV:
 		wt_recv(p.b, 1, own);

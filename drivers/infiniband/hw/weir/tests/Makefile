@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-$(CONFIG_WEIR_KUNIT_TEST) += weir_test_consumer.o
-weir_test_consumer-y := access.o chain.o connection.o consumer.o link.o
+weir_test_consumer-y := access.o connection.o consumer.o link.o
 weir_test_consumer-$(CONFIG_INFINIBAND_ADDR_TRANS) += iwarp.o
 
 obj-$(CONFIG_WEIR_KUNIT_TEST) += weir_verbs_kunit.o

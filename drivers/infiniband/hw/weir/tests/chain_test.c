@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chains on a link: what can run in one, and every way in which one ends. */
 #include "../weir_ib.h"
-#include "consumer.h"
+#include "cross.h"
 
 #define CHAIN_DEPTH	16
 #define CHAIN_ROUNDS	4
@@ -67,7 +67,7 @@ static void chain_fast_registration(struct kunit *test)
 	chain_hold(&c);
 	for (i = 0; i < CHAIN_ROUNDS; i++) {
 		wt_map(end, mr, i * SZ_16K + i, SZ_8K);
-		ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+		wt_inc_key(mr);
 		wt_reg(end, 3 * i, mr, IB_ACCESS_LOCAL_WRITE);
 		wt_read(end, 3 * i + 1, (struct ib_sge) { mr->iova, SZ_8K, mr->lkey },
 			remote->iova + i * SZ_8K, remote->rkey);
@@ -114,33 +114,26 @@ static void chain_binds(struct kunit *test)
 	struct wt_pair probe = wt_sibling(c.p.b);
 	struct wt_end *end = c.p.b;
 	struct ib_mr *mr = wt_mr(end, 1);
-	struct ib_bind_mw_wr one = {
-		.wr = { .wr_id = 2, .opcode = IB_WR_BIND_MW, .send_flags = IB_SEND_SIGNALED },
-		.bind_info = { mr, (uintptr_t)end->buf, 8, WT_REMOTE },
-	}, two = one;
-	u64 addr = one.bind_info.addr;
+	struct ib_mw *mw1 = wt_mw(end, IB_MW_TYPE_1), *mw2 = wt_mw(end, IB_MW_TYPE_2);
+	const struct ib_mw_bind_info info = { mr, (uintptr_t)end->buf, 8, WT_REMOTE };
+	u32 key1, key2;
 
 	wt_map(end, mr, 0, 8);
-	one.mw = wt_mw(end, IB_MW_TYPE_1);
-	two.mw = wt_mw(end, IB_MW_TYPE_2);
-	two.rkey = ib_inc_rkey(two.mw->rkey);
-	two.wr.wr_id++;
-
 	chain_hold(&c);
 	wt_reg(end, 1, mr, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND);
-	KUNIT_ASSERT_EQ(test, ib_bind_mw(end->qp, &one), 0);
-	wt_post(end, &two.wr);
-	KUNIT_EXPECT_FALSE(test, wt_opens(probe, addr, one.rkey, end->buf));
+	key1 = wt_post_bind(end, 2, mw1, info);
+	key2 = wt_post_bind(end, 3, mw2, info);
+	KUNIT_EXPECT_FALSE(test, wt_opens(probe, info.addr, key1, end->buf));
 	chain_release(&c);
 	wt_expect_only(end, 1, 3, IB_WC_SUCCESS);
-	KUNIT_EXPECT_TRUE(test, wt_opens(probe, addr, one.rkey, end->buf));
+	KUNIT_EXPECT_TRUE(test, wt_opens(probe, info.addr, key1, end->buf));
 
 	chain_hold(&c);
-	wt_inv(end, 4, two.rkey, 0);
-	KUNIT_EXPECT_TRUE(test, wt_opens(c.p, addr, two.rkey, end->buf));
+	wt_inv(end, 4, key2, 0);
+	KUNIT_EXPECT_TRUE(test, wt_opens(c.p, info.addr, key2, end->buf));
 	chain_release(&c);
 	wt_done(end, 4);
-	KUNIT_EXPECT_FALSE(test, wt_opens(c.p, addr, two.rkey, end->buf));
+	KUNIT_EXPECT_FALSE(test, wt_opens(c.p, info.addr, key2, end->buf));
 }
 
 static void chain_remote_invalidation(struct kunit *test)
@@ -162,16 +155,12 @@ static void chain_remote_invalidation(struct kunit *test)
 static void chain_fill(struct chain *c, u64 id)
 {
 	struct wt_end *end = c->p.b;
-	int i;
 
 	if (c->managed)
 		wt_nothing(end, id);
 	else
 		wt_wait(end, id, c->control->cq, 1, 0);
-	for (i = 1; i < CHAIN_DEPTH; i++)
-		wt_nothing(end, id ?: i);
-	for (i = 0; i < CHAIN_DEPTH; i++)
-		wt_recv(end, id ?: CHAIN_DEPTH + i, wt_sge(end, 0, 0));
+	wt_fill_queues(end, id, CHAIN_DEPTH);
 	wt_refused(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND }, -ENOMEM);
 }
 
@@ -199,18 +188,16 @@ static void chain_flush(struct kunit *test)
 
 static void chain_drain(struct kunit *test)
 {
-	static const enum ib_poll_context contexts[] = {
-		IB_POLL_SOFTIRQ, IB_POLL_WORKQUEUE, IB_POLL_UNBOUND_WORKQUEUE, IB_POLL_DIRECT,
-	};
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(contexts); i++) {
+	for (i = 0; i < ARRAY_SIZE(wt_poll_contexts); i++) {
+		enum ib_poll_context context = wt_poll_contexts[i].context;
 		struct wt_tally *tally = wt_tally(test);
-		struct chain c = chain_on(test, wt_polled_cq(test, wt_device(test), contexts[i]));
+		struct chain c = chain_on(test, wt_polled_cq(test, wt_device(test), context));
 
 		chain_fill(&c, wt_tally_id(tally));
 		ib_drain_qp(c.p.b->qp);
-		KUNIT_EXPECT_EQ_MSG(test, tally->flushed, 2 * CHAIN_DEPTH, "context %d", i);
+		KUNIT_EXPECT_EQ_MSG(test, tally->flushed, 2 * CHAIN_DEPTH, "context %d", context);
 	}
 }
 
@@ -313,7 +300,7 @@ static void chain_expect_stale(struct wt_pair p)
 
 static struct wt_end *chain_target(struct kunit *test)
 {
-	struct wt_end *end = wt_loop(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
+	struct wt_end *end = wt_managed(test, WT_MANAGED);
 
 	wt_recv(end, 1, wt_sge(end, 0, 0));
 	wt_nothing(end, 2);

@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The verbs helpers that all suites share; see consumer.h. */
+/* Objects, posting and polling; see consumer.h. */
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <net/ipv6.h>
 
 #include "consumer.h"
 
-#define WT_SETUP_ID	0x5e7
+const struct wt_poll_context wt_poll_contexts[] = {
+	{ "direct", IB_POLL_DIRECT },
+	{ "softirq", IB_POLL_SOFTIRQ },
+	{ "workqueue", IB_POLL_WORKQUEUE },
+	{ "unbound workqueue", IB_POLL_UNBOUND_WORKQUEUE },
+};
+EXPORT_SYMBOL_GPL(wt_poll_contexts);
 
 bool wt_nap(unsigned long deadline)
 {
@@ -25,10 +31,12 @@ void wt_settle(void)
 }
 EXPORT_SYMBOL_GPL(wt_settle);
 
-void wt_defer(struct kunit *test, kunit_action_t *action, void *object)
+/* Check the result of a verb that makes @object, and call @action on it when the test ends. */
+void *wt_defer(struct kunit *test, kunit_action_t *action, void *object)
 {
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, object);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, action, object), 0);
+	return object;
 }
 EXPORT_SYMBOL_GPL(wt_defer);
 
@@ -41,39 +49,16 @@ void *wt_alloc(struct kunit *test, size_t size)
 }
 EXPORT_SYMBOL_GPL(wt_alloc);
 
-KUNIT_DEFINE_ACTION_WRAPPER(wt_put_netdev, dev_put, struct net_device *);
-KUNIT_DEFINE_ACTION_WRAPPER(wt_put_device, ib_device_put, struct ib_device *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_pd, ib_dealloc_pd, struct ib_pd *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_cq, ib_destroy_cq, struct ib_cq *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_polled_cq, ib_free_cq, struct ib_cq *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_srq, ib_destroy_srq, struct ib_srq *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_qp, ib_destroy_qp, struct ib_qp *);
-KUNIT_DEFINE_ACTION_WRAPPER(wt_free_mr, ib_dereg_mr, struct ib_mr *);
 
 static void wt_free_ah(void *ah)
 {
 	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
 }
-
-struct net_device *wt_netdev(struct kunit *test, const char *name)
-{
-	struct net_device *netdev = dev_get_by_name(&init_net, name);
-
-	KUNIT_ASSERT_NOT_NULL_MSG(test, netdev, "no %s; see wt_link_add()", name);
-	wt_defer(test, wt_put_netdev, netdev);
-	return netdev;
-}
-EXPORT_SYMBOL_GPL(wt_netdev);
-
-struct ib_device *wt_device(struct kunit *test)
-{
-	struct ib_device *dev;
-
-	dev = ib_device_get_by_netdev(wt_netdev(test, WT_NETDEV), RDMA_DRIVER_UNKNOWN);
-	wt_defer(test, wt_put_device, dev);
-	return dev;
-}
-EXPORT_SYMBOL_GPL(wt_device);
 
 u64 wt_counter(struct kunit *test, struct ib_device *dev, const char *name)
 {
@@ -94,12 +79,18 @@ u64 wt_counter(struct kunit *test, struct ib_device *dev, const char *name)
 }
 EXPORT_SYMBOL_GPL(wt_counter);
 
+struct ib_port_attr wt_port(struct kunit *test, struct ib_device *dev)
+{
+	struct ib_port_attr attr;
+
+	KUNIT_ASSERT_EQ(test, ib_query_port(dev, WT_PORT, &attr), 0);
+	return attr;
+}
+EXPORT_SYMBOL_GPL(wt_port);
+
 struct ib_pd *wt_pd(struct kunit *test, struct ib_device *dev)
 {
-	struct ib_pd *pd = ib_alloc_pd(dev, 0);
-
-	wt_defer(test, wt_free_pd, pd);
-	return pd;
+	return wt_defer(test, wt_free_pd, ib_alloc_pd(dev, 0));
 }
 EXPORT_SYMBOL_GPL(wt_pd);
 
@@ -150,12 +141,9 @@ struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
 		    struct wt_events *events)
 {
 	const struct ib_cq_init_attr attr = { .cqe = entries };
-	struct ib_cq *cq;
 
-	cq = ib_create_cq(dev, events ? wt_on_completion : NULL,
-			  events ? wt_on_event : NULL, events, &attr);
-	wt_defer(test, wt_free_cq, cq);
-	return cq;
+	return wt_defer(test, wt_free_cq, ib_create_cq(dev, events ? wt_on_completion : NULL,
+						       events ? wt_on_event : NULL, events, &attr));
 }
 EXPORT_SYMBOL_GPL(wt_cq);
 
@@ -165,10 +153,8 @@ struct ib_cq *wt_counter_cq(struct kunit *test, struct ib_device *dev, u32 entri
 		.cqe = entries,
 		.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
 	};
-	struct ib_cq *cq = ib_create_cq(dev, NULL, NULL, NULL, &attr);
 
-	wt_defer(test, wt_free_cq, cq);
-	return cq;
+	return wt_defer(test, wt_free_cq, ib_create_cq(dev, NULL, NULL, NULL, &attr));
 }
 EXPORT_SYMBOL_GPL(wt_counter_cq);
 
@@ -182,10 +168,7 @@ EXPORT_SYMBOL_GPL(wt_cq_destroy);
 struct ib_cq *wt_polled_cq(struct kunit *test, struct ib_device *dev,
 			   enum ib_poll_context context)
 {
-	struct ib_cq *cq = ib_alloc_cq(dev, NULL, 1024, 0, context);
-
-	wt_defer(test, wt_free_polled_cq, cq);
-	return cq;
+	return wt_defer(test, wt_free_polled_cq, ib_alloc_cq(dev, NULL, 1024, 0, context));
 }
 EXPORT_SYMBOL_GPL(wt_polled_cq);
 
@@ -198,20 +181,15 @@ struct ib_srq *wt_srq(struct kunit *test, struct ib_pd *pd, u32 max_wr,
 		.srq_context = events,
 		.attr = { .max_wr = max_wr, .max_sge = 2 },
 	};
-	struct ib_srq *srq = ib_create_srq(pd, &init);
 
-	wt_defer(test, wt_free_srq, srq);
-	return srq;
+	return wt_defer(test, wt_free_srq, ib_create_srq(pd, &init));
 }
 EXPORT_SYMBOL_GPL(wt_srq);
 
 struct ib_qp *wt_qp(struct kunit *test, struct ib_pd *pd,
 		    struct ib_qp_init_attr *init)
 {
-	struct ib_qp *qp = ib_create_qp(pd, init);
-
-	wt_defer(test, wt_free_qp, qp);
-	return qp;
+	return wt_defer(test, wt_free_qp, ib_create_qp(pd, init));
 }
 EXPORT_SYMBOL_GPL(wt_qp);
 
@@ -253,91 +231,9 @@ EXPORT_SYMBOL_GPL(wt_gid_index);
 
 struct ib_ah *wt_ah(struct wt_end *end, struct rdma_ah_attr *attr)
 {
-	struct ib_ah *ah = rdma_create_ah(end->pd, attr, 0);
-
-	wt_defer(end->test, wt_free_ah, ah);
-	return ah;
+	return wt_defer(end->test, wt_free_ah, rdma_create_ah(end->pd, attr, 0));
 }
 EXPORT_SYMBOL_GPL(wt_ah);
-
-/* No byte is WT_GUARD, and no shift by a page or a packet gives the same bytes. */
-void wt_fill(void *mem, size_t len, u32 salt)
-{
-	u8 *bytes = mem;
-
-	while (len--) {
-		salt = salt * 1664525 + 1013904223;
-		*bytes++ = salt >> 25;
-	}
-}
-EXPORT_SYMBOL_GPL(wt_fill);
-
-bool wt_untouched(const void *mem, size_t len)
-{
-	return !memchr_inv(mem, WT_GUARD, len);
-}
-EXPORT_SYMBOL_GPL(wt_untouched);
-
-struct ib_sge wt_sge(const struct wt_end *end, u32 offset, u32 len)
-{
-	return (struct ib_sge) {
-		.addr = (uintptr_t)end->buf + offset,
-		.length = len,
-		.lkey = end->pd->local_dma_lkey,
-	};
-}
-EXPORT_SYMBOL_GPL(wt_sge);
-
-/* Check the result of any verb that makes an MR, and take charge of it. */
-void wt_mr_keep(struct kunit *test, struct ib_mr *mr)
-{
-	wt_defer(test, wt_free_mr, mr);
-}
-EXPORT_SYMBOL_GPL(wt_mr_keep);
-
-void wt_mr_destroy(struct kunit *test, struct ib_mr *mr)
-{
-	kunit_release_action(test, wt_free_mr, mr);
-}
-EXPORT_SYMBOL_GPL(wt_mr_destroy);
-
-struct ib_mr *wt_mr(struct wt_end *end, u32 max_pages)
-{
-	struct ib_mr *mr = ib_alloc_mr(end->pd, IB_MR_TYPE_MEM_REG, max_pages);
-
-	wt_mr_keep(end->test, mr);
-	return mr;
-}
-EXPORT_SYMBOL_GPL(wt_mr);
-
-/* Map a part of the end's buffer, in pages of 4 KiB. */
-void wt_map(struct wt_end *end, struct ib_mr *mr, u32 offset, u32 len)
-{
-	struct scatterlist sg;
-
-	sg_init_one(&sg, end->buf + offset, len);
-	KUNIT_ASSERT_EQ(end->test, ib_dma_map_sg(end->dev, &sg, 1, DMA_BIDIRECTIONAL), 1);
-	KUNIT_ASSERT_EQ(end->test, ib_map_mr_sg(mr, &sg, 1, NULL, SZ_4K), 1);
-}
-EXPORT_SYMBOL_GPL(wt_map);
-
-void wt_register(struct wt_end *end, struct ib_mr *mr, int access)
-{
-	wt_reg(end, WT_SETUP_ID, mr, access);
-	KUNIT_EXPECT_EQ(end->test, wt_done(end, WT_SETUP_ID)->opcode, IB_WC_REG_MR);
-}
-EXPORT_SYMBOL_GPL(wt_register);
-
-/* A valid MR over a part of the end's buffer. The QP must be idle, in RTS. */
-struct ib_mr *wt_region(struct wt_end *end, u32 offset, u32 len, int access)
-{
-	struct ib_mr *mr = wt_mr(end, len / SZ_4K + 2);
-
-	wt_map(end, mr, offset, len);
-	wt_register(end, mr, access);
-	return mr;
-}
-EXPORT_SYMBOL_GPL(wt_region);
 
 void wt_post(struct wt_end *end, const struct ib_send_wr *wr)
 {
@@ -346,15 +242,26 @@ void wt_post(struct wt_end *end, const struct ib_send_wr *wr)
 }
 EXPORT_SYMBOL_GPL(wt_post);
 
-void wt_refused(struct wt_end *end, const struct ib_send_wr *wr, int err)
+/* Posting the list @wr must stop at its request @refused, with @err. */
+void wt_refused_at(struct wt_end *end, const struct ib_send_wr *wr,
+		   const struct ib_send_wr *refused, int err)
 {
 	const struct ib_send_wr *bad = NULL;
 
 	KUNIT_EXPECT_EQ_MSG(end->test, ib_post_send(end->qp, wr, &bad), err,
-			    "opcode %d", wr->opcode);
+			    "opcode %d", refused->opcode);
+	KUNIT_EXPECT_PTR_EQ(end->test, bad, refused);
+}
+EXPORT_SYMBOL_GPL(wt_refused_at);
+
+void wt_recv_refused(struct wt_end *end, const struct ib_recv_wr *wr, int err)
+{
+	const struct ib_recv_wr *bad = NULL;
+
+	KUNIT_EXPECT_EQ(end->test, ib_post_recv(end->qp, wr, &bad), err);
 	KUNIT_EXPECT_PTR_EQ(end->test, bad, wr);
 }
-EXPORT_SYMBOL_GPL(wt_refused);
+EXPORT_SYMBOL_GPL(wt_recv_refused);
 
 void wt_recv(struct wt_end *end, u64 id, struct ib_sge sge)
 {
@@ -364,94 +271,37 @@ void wt_recv(struct wt_end *end, u64 id, struct ib_sge sge)
 }
 EXPORT_SYMBOL_GPL(wt_recv);
 
-void wt_srq_recv(struct kunit *test, struct ib_srq *srq, u64 id, struct ib_sge sge)
+/* Fill both queues behind one send. The requests all have the ID @id, or count from 1. */
+void wt_fill_queues(struct wt_end *end, u64 id, u32 depth)
 {
-	const struct ib_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
+	u32 i;
 
-	KUNIT_ASSERT_EQ(test, ib_post_srq_recv(srq, &wr, NULL), 0);
+	for (i = 1; i < depth; i++)
+		wt_nothing(end, id ?: i);
+	for (i = 0; i < depth; i++)
+		wt_recv(end, id ?: depth + i, wt_sge(end, 0, 0));
 }
-EXPORT_SYMBOL_GPL(wt_srq_recv);
+EXPORT_SYMBOL_GPL(wt_fill_queues);
 
-static struct ib_send_wr wt_wr(u64 id, enum ib_wr_opcode opcode,
-			       struct ib_sge *sge, int flags)
+/* Add @count good completions to the CQ of an idle end, and take them. */
+void wt_tick(struct wt_end *end, u32 count)
 {
-	return (struct ib_send_wr) {
-		.wr_id = id,
-		.opcode = opcode,
-		.sg_list = sge,
-		.num_sge = !!sge,
-		.send_flags = IB_SEND_SIGNALED | flags,
-	};
+	while (count--) {
+		wt_nothing(end, WT_HELPER_ID);
+		wt_done(end, WT_HELPER_ID);
+	}
 }
+EXPORT_SYMBOL_GPL(wt_tick);
 
-void wt_send(struct wt_end *end, u64 id, struct ib_sge sge, int flags)
+/* SEND @from of @p.a to @to of @p.b, and take both completions. */
+void wt_message(struct wt_pair p, u64 id, struct ib_sge from, struct ib_sge to)
 {
-	const struct ib_send_wr wr = wt_wr(id, IB_WR_SEND, &sge, flags);
-
-	wt_post(end, &wr);
+	wt_recv(p.b, id, to);
+	wt_send(p.a, id, from, 0);
+	wt_done(p.a, id);
+	wt_done(p.b, id);
 }
-EXPORT_SYMBOL_GPL(wt_send);
-
-void wt_send_inv(struct wt_end *end, u64 id, u32 key)
-{
-	struct ib_send_wr wr = wt_wr(id, IB_WR_SEND_WITH_INV, NULL, 0);
-
-	wr.ex.invalidate_rkey = key;
-	wt_post(end, &wr);
-}
-EXPORT_SYMBOL_GPL(wt_send_inv);
-
-void wt_send_to(struct wt_end *end, u64 id, struct ib_sge sge, struct ib_ah *ah,
-		u32 qpn, u32 qkey)
-{
-	const struct ib_ud_wr wr = {
-		.wr = wt_wr(id, IB_WR_SEND, &sge, 0),
-		.ah = ah,
-		.remote_qpn = qpn,
-		.remote_qkey = qkey,
-	};
-
-	wt_post(end, &wr.wr);
-}
-EXPORT_SYMBOL_GPL(wt_send_to);
-
-void wt_read(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey)
-{
-	const struct ib_rdma_wr wr = { wt_wr(id, IB_WR_RDMA_READ, &sge, 0), addr, rkey };
-
-	wt_post(end, &wr.wr);
-}
-EXPORT_SYMBOL_GPL(wt_read);
-
-void wt_write(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey)
-{
-	const struct ib_rdma_wr wr = { wt_wr(id, IB_WR_RDMA_WRITE, &sge, 0), addr, rkey };
-
-	wt_post(end, &wr.wr);
-}
-EXPORT_SYMBOL_GPL(wt_write);
-
-void wt_reg(struct wt_end *end, u64 id, struct ib_mr *mr, int access)
-{
-	const struct ib_reg_wr wr = {
-		.wr = wt_wr(id, IB_WR_REG_MR, NULL, 0),
-		.mr = mr,
-		.key = mr->rkey,
-		.access = access,
-	};
-
-	wt_post(end, &wr.wr);
-}
-EXPORT_SYMBOL_GPL(wt_reg);
-
-void wt_inv(struct wt_end *end, u64 id, u32 key, int flags)
-{
-	struct ib_send_wr wr = wt_wr(id, IB_WR_LOCAL_INV, NULL, flags);
-
-	wr.ex.invalidate_rkey = key;
-	wt_post(end, &wr);
-}
-EXPORT_SYMBOL_GPL(wt_inv);
+EXPORT_SYMBOL_GPL(wt_message);
 
 /* Wait for the next completion, whatever it is. */
 struct ib_wc *wt_poll(struct wt_end *end)

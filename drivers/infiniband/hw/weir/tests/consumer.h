@@ -25,6 +25,8 @@
 #define WT_BUF_SIZE	SZ_256K
 #define WT_GUARD	0xa5
 #define WT_QKEY		0x11223344
+/* Of the requests that a helper posts and completes by itself */
+#define WT_HELPER_ID	0x7e57
 #define WT_TIMEOUT	(5 * HZ)
 #define WT_REMOTE	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
 #define WT_ACCESS	(IB_ACCESS_LOCAL_WRITE | WT_REMOTE)
@@ -74,6 +76,19 @@ struct wt_pair {
 	struct wt_end *b;
 };
 
+struct wt_extent {
+	u32 offset;
+	u32 length;
+};
+
+struct wt_poll_context {
+	const char *name;
+	enum ib_poll_context context;
+};
+
+/* Every way in which ib_core polls, for KUNIT_ARRAY_PARAM_DESC(). */
+extern const struct wt_poll_context wt_poll_contexts[4];
+
 static inline bool wt_on_weir(const struct wt_end *end)
 {
 	return end->dev->ops.driver_id == RDMA_DRIVER_WEIR;
@@ -90,7 +105,9 @@ int wt_link_add(struct kunit_suite *suite);
 struct ib_device *wt_link_get(void);
 void wt_link_del(struct kunit_suite *suite);
 int wt_link_add_type(const char *type);
-int wt_set_loopback(bool up);
+struct ib_device *wt_device(struct kunit *test);
+void wt_netdev_down(struct kunit *test, const char *name);
+void wt_netdev_up(struct kunit *test, const char *name);
 
 /* Waiting */
 bool wt_nap(unsigned long deadline);
@@ -109,10 +126,9 @@ void wt_settle(void);
 #define wt_event_count(end, type)	atomic_read(&(end)->events.async[type])
 
 /* Objects */
-void wt_defer(struct kunit *test, kunit_action_t *action, void *object);
+void *wt_defer(struct kunit *test, kunit_action_t *action, void *object);
 void *wt_alloc(struct kunit *test, size_t size);
-struct net_device *wt_netdev(struct kunit *test, const char *name);
-struct ib_device *wt_device(struct kunit *test);
+struct ib_port_attr wt_port(struct kunit *test, struct ib_device *dev);
 u64 wt_counter(struct kunit *test, struct ib_device *dev, const char *name);
 void wt_on_event(struct ib_event *event, void *context);
 struct wt_events *wt_watch(struct kunit *test, struct ib_device *dev);
@@ -146,9 +162,11 @@ enum ib_qp_state wt_state(struct wt_end *end);
 
 /* Memory */
 void wt_fill(void *mem, size_t len, u32 salt);
-bool wt_untouched(const void *mem, size_t len);
-struct ib_sge wt_sge(const struct wt_end *end, u32 offset, u32 len);
-void wt_mr_keep(struct kunit *test, struct ib_mr *mr);
+struct scatterlist *wt_sg(struct kunit *test, const void *base, const struct wt_extent *extents,
+			  u32 count);
+u32 wt_expect_scattered(struct wt_end *end, const struct wt_extent *extents, u32 count,
+			const u8 *data);
+struct ib_mr *wt_mr_keep(struct kunit *test, struct ib_mr *mr);
 void wt_mr_destroy(struct kunit *test, struct ib_mr *mr);
 struct ib_mr *wt_mr(struct wt_end *end, u32 max_pages);
 void wt_map(struct wt_end *end, struct ib_mr *mr, u32 offset, u32 len);
@@ -159,7 +177,25 @@ struct ib_mr *wt_dma_mr(struct wt_end *end, int access);
 struct ib_mw *wt_mw(struct wt_end *end, enum ib_mw_type type);
 void wt_mw_destroy(struct kunit *test, struct ib_mw *mw);
 
+static inline bool wt_untouched(const void *mem, size_t len)
+{
+	return !memchr_inv(mem, WT_GUARD, len);
+}
+
+static inline struct ib_sge wt_sge(const struct wt_end *end, u32 offset, u32 len)
+{
+	return (struct ib_sge) { (uintptr_t)end->buf + offset, len, end->pd->local_dma_lkey };
+}
+
+static inline void wt_inc_key(struct ib_mr *mr)
+{
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+}
+
 /* Whole operations, on idle queues. Each takes its own completions. */
+void wt_tick(struct wt_end *end, u32 count);
+void wt_message(struct wt_pair p, u64 id, struct ib_sge from, struct ib_sge to);
+void wt_write_pattern(struct wt_end *end, u32 len, u64 addr, u32 rkey);
 u32 wt_bind(struct wt_end *end, struct ib_mw *mw, struct ib_mw_bind_info info,
 	    enum ib_wc_status status);
 enum ib_wc_status wt_try(struct wt_end *end, enum ib_wr_opcode opcode,
@@ -169,34 +205,80 @@ void wt_invalidate(struct wt_pair p, u32 key, bool remote, bool allowed);
 
 /* Work requests. Those that take an ID are signalled. */
 void wt_post(struct wt_end *end, const struct ib_send_wr *wr);
-void wt_refused(struct wt_end *end, const struct ib_send_wr *wr, int err);
+void wt_refused_at(struct wt_end *end, const struct ib_send_wr *wr,
+		   const struct ib_send_wr *refused, int err);
 void wt_recv(struct wt_end *end, u64 id, struct ib_sge sge);
-void wt_send(struct wt_end *end, u64 id, struct ib_sge sge, int flags);
-void wt_send_inv(struct wt_end *end, u64 id, u32 key);
-void wt_send_to(struct wt_end *end, u64 id, struct ib_sge sge, struct ib_ah *ah,
-		u32 qpn, u32 qkey);
-void wt_read(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey);
-void wt_write(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey);
-void wt_reg(struct wt_end *end, u64 id, struct ib_mr *mr, int access);
-void wt_inv(struct wt_end *end, u64 id, u32 key, int flags);
-void wt_srq_recv(struct kunit *test, struct ib_srq *srq, u64 id, struct ib_sge sge);
+void wt_recv_refused(struct wt_end *end, const struct ib_recv_wr *wr, int err);
+u32 wt_post_bind(struct wt_end *end, u64 id, struct ib_mw *mw, struct ib_mw_bind_info info);
+void wt_fill_queues(struct wt_end *end, u64 id, u32 depth);
 
-/* Cross-channel. A request for wt_post() is in the first member of the union. */
-union wt_cross_wr {
-	struct ib_send_wr wr;
-	struct ib_cqe_wait_wr wait;
-	struct ib_wqe_enable_wr enable;
-};
+static inline void wt_refused(struct wt_end *end, const struct ib_send_wr *wr, int err)
+{
+	wt_refused_at(end, wr, wr, err);
+}
 
-struct wt_end *wt_poster(struct kunit *test);
-union wt_cross_wr wt_wait_wr(u64 id, struct ib_cq *cq, u32 count, int flags);
-union wt_cross_wr wt_enable_wr(u64 id, enum ib_wr_opcode opcode, struct ib_qp *qp,
-			       u32 count, int flags);
-void wt_wait(struct wt_end *end, u64 id, struct ib_cq *cq, u32 count, int flags);
-void wt_enable(struct wt_end *end, u64 id, enum ib_wr_opcode opcode, struct ib_qp *qp,
-	       u32 count, int flags);
-void wt_nothing(struct wt_end *end, u64 id);
-void wt_tick(struct wt_end *end, u32 count);
+/* @sge may be NULL. */
+static inline struct ib_send_wr wt_wr(u64 id, enum ib_wr_opcode opcode, struct ib_sge *sge,
+				      int flags)
+{
+	return (struct ib_send_wr) {
+		.wr_id = id,
+		.opcode = opcode,
+		.sg_list = sge,
+		.num_sge = !!sge,
+		.send_flags = IB_SEND_SIGNALED | flags,
+	};
+}
+
+static inline void wt_send(struct wt_end *end, u64 id, struct ib_sge sge, int flags)
+{
+	const struct ib_send_wr wr = wt_wr(id, IB_WR_SEND, &sge, flags);
+
+	wt_post(end, &wr);
+}
+
+static inline void wt_send_inv(struct wt_end *end, u64 id, u32 key)
+{
+	struct ib_send_wr wr = wt_wr(id, IB_WR_SEND_WITH_INV, NULL, 0);
+
+	wr.ex.invalidate_rkey = key;
+	wt_post(end, &wr);
+}
+
+static inline void wt_read(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey)
+{
+	const struct ib_rdma_wr wr = { wt_wr(id, IB_WR_RDMA_READ, &sge, 0), addr, rkey };
+
+	wt_post(end, &wr.wr);
+}
+
+static inline void wt_write(struct wt_end *end, u64 id, struct ib_sge sge, u64 addr, u32 rkey)
+{
+	const struct ib_rdma_wr wr = { wt_wr(id, IB_WR_RDMA_WRITE, &sge, 0), addr, rkey };
+
+	wt_post(end, &wr.wr);
+}
+
+/* An empty WRITE needs neither a key nor a receive. */
+static inline void wt_nothing(struct wt_end *end, u64 id)
+{
+	wt_write(end, id, wt_sge(end, 0, 0), 0, 0);
+}
+
+static inline void wt_reg(struct wt_end *end, u64 id, struct ib_mr *mr, int access)
+{
+	const struct ib_reg_wr wr = { wt_wr(id, IB_WR_REG_MR, NULL, 0), mr, mr->rkey, access };
+
+	wt_post(end, &wr.wr);
+}
+
+static inline void wt_inv(struct wt_end *end, u64 id, u32 key, int flags)
+{
+	struct ib_send_wr wr = wt_wr(id, IB_WR_LOCAL_INV, NULL, flags);
+
+	wr.ex.invalidate_rkey = key;
+	wt_post(end, &wr);
+}
 
 /* Counts the flushed requests that have wt_tally_id() as their ID. */
 struct wt_tally {

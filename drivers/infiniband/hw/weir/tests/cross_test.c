@@ -3,7 +3,7 @@
 #include <rdma/ib_umem.h>
 
 #include "../weir_ib.h"
-#include "consumer.h"
+#include "cross.h"
 
 #define CROSS_POSTED	10
 
@@ -65,11 +65,6 @@ static void cross_recv_enable(struct kunit *test)
 	cross_release(test, IB_WR_RECV_ENABLE, IB_QP_CREATE_MANAGED_RECV);
 }
 
-static struct wt_end *cross_managed(struct kunit *test)
-{
-	return wt_loop(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
-}
-
 static void cross_rnr_until_enabled(struct kunit *test)
 {
 	struct wt_end *end = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
@@ -95,7 +90,7 @@ static void cross_rnr_until_enabled(struct kunit *test)
 static void cross_thresholds_are_fixed_when_posted(struct kunit *test)
 {
 	struct wt_end *source = wt_poster(test), *poster = wt_poster(test);
-	struct wt_end *target = cross_managed(test), *other = wt_poster(test);
+	struct wt_end *target = wt_managed(test, WT_MANAGED), *other = wt_poster(test);
 
 	wt_nothing(target, 1);
 	wt_wait(poster, 1, source->cq, 1, 0);
@@ -129,7 +124,7 @@ static void cross_wait_commits_the_highest(struct kunit *test)
 static void cross_last_commits_one_target(struct kunit *test)
 {
 	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
-	struct wt_end *target = cross_managed(test);
+	struct wt_end *target = wt_managed(test, WT_MANAGED);
 	int i;
 
 	wt_tick(source, 1);
@@ -157,7 +152,7 @@ static const struct ib_rdma_wr cross_last_write = {
 static void cross_last_ends_a_sequence(struct kunit *test)
 {
 	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
-	struct wt_end *target = cross_managed(test);
+	struct wt_end *target = wt_managed(test, WT_MANAGED);
 	int i;
 
 	for (i = 0; i < 2; i++) {
@@ -302,7 +297,7 @@ static void cross_counter_cq(struct kunit *test)
 static void cross_completions(struct kunit *test)
 {
 	static const int opcodes[] = { IB_WC_CQE_WAIT, IB_WC_SEND_ENABLE, IB_WC_RECV_ENABLE };
-	struct wt_end *target = cross_managed(test), *end = wt_poster(test);
+	struct wt_end *target = wt_managed(test, WT_MANAGED), *end = wt_poster(test);
 	struct wt_end *all = wt_loop(test, &(struct wt_opts) {
 		.create_flags = WT_CROSS, .signal_all = true,
 	});
@@ -335,7 +330,7 @@ static struct cross_scene *cross_scene(struct kunit *test)
 {
 	struct cross_scene *s = wt_alloc(test, sizeof(*s));
 
-	s->target = cross_managed(test);
+	s->target = wt_managed(test, WT_MANAGED);
 	wt_recv(s->target, 7, wt_sge(s->target, 0, 0));
 	wt_send(s->target, 8, wt_sge(s->target, 0, 0), 0);
 	s->wrs[0] = wt_enable_wr(0, IB_WR_RECV_ENABLE, s->target->qp, 1, WT_LAST);
@@ -400,10 +395,8 @@ static void cross_refused_requests(struct kunit *test)
 	struct cross_scene *s = cross_scene(test);
 	struct ib_qp *qp = s->target->qp;
 	struct wt_end *end = wt_poster(test);
-	struct wt_end *sends = wt_loop(test, &(struct wt_opts) {
-		.create_flags = IB_QP_CREATE_MANAGED_SEND });
-	struct wt_end *recvs = wt_loop(test, &(struct wt_opts) {
-		.create_flags = IB_QP_CREATE_MANAGED_RECV });
+	struct wt_end *sends = wt_managed(test, IB_QP_CREATE_MANAGED_SEND);
+	struct wt_end *recvs = wt_managed(test, IB_QP_CREATE_MANAGED_RECV);
 	const union wt_cross_wr wrs[] = {
 		wt_wait_wr(0, NULL, 1, WT_LAST),
 		wt_wait_wr(0, s->target->cq, 9, IB_SEND_IP_CSUM),
@@ -416,14 +409,13 @@ static void cross_refused_requests(struct kunit *test)
 		wt_enable_wr(0, IB_WR_SEND_ENABLE, qp, 1, WT_LAST | IB_SEND_IP_CSUM),
 		wt_wait_wr(0, s->target->cq, BIT(31), WT_LAST),
 	};
-	const struct ib_recv_wr bad_recv = { .num_sge = -1 };
 	int i;
 
 	/* A request that the target refuses is not one that can be enabled. */
 	wt_refused(s->target, &(struct ib_send_wr) { .opcode = IB_WR_SEND, .num_sge = -1 },
 		   -EINVAL);
 	wt_refused(s->target, &cross_last_write.wr, -EINVAL);
-	KUNIT_EXPECT_EQ(test, ib_post_recv(qp, &bad_recv, NULL), -EINVAL);
+	wt_recv_refused(s->target, &(struct ib_recv_wr) { .num_sge = -1 }, -EINVAL);
 	for (i = 0; i < ARRAY_SIZE(wrs); i++)
 		wt_refused(end, &wrs[i].wr, -EINVAL);
 	wt_tick(end, 1);
@@ -437,12 +429,10 @@ static void cross_refused_in_a_list(struct kunit *test)
 	struct wt_end *end = wt_poster(test);
 	union wt_cross_wr good = wt_wait_wr(5, end->cq, 0, 0);
 	union wt_cross_wr bad = wt_enable_wr(6, IB_WR_SEND_ENABLE, s->target->qp, 2, 0);
-	const struct ib_send_wr *bad_wr = NULL;
 
 	good.wr.next = &bad.wr;
 	bad.wr.next = &s->wrs[1].wr;
-	KUNIT_EXPECT_EQ(test, ib_post_send(end->qp, &good.wr, &bad_wr), -EINVAL);
-	KUNIT_EXPECT_PTR_EQ(test, bad_wr, &bad.wr);
+	wt_refused_at(end, &good.wr, &bad.wr, -EINVAL);
 	wt_expect_only(end, 5, 1, IB_WC_SUCCESS);
 	cross_expect_marks_unchanged(s);
 }

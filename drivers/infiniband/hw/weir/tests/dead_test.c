@@ -24,13 +24,9 @@ static struct wt_end *dead_full_end(struct fake *fake, struct ib_cq *cq, u64 id)
 	struct wt_end *end = fake_end(fake, &(struct wt_opts) {
 		.cq = cq, .cap = { DEAD_DEPTH, DEAD_DEPTH }, .create_flags = WT_CROSS,
 	});
-	int i;
 
 	wt_wait(end, id, end->cq, 1, 0);
-	for (i = 1; i < DEAD_DEPTH; i++)
-		wt_nothing(end, id ?: i);
-	for (i = 0; i < DEAD_DEPTH; i++)
-		wt_recv(end, id ?: DEAD_DEPTH + i, wt_sge(end, 0, 0));
+	wt_fill_queues(end, id, DEAD_DEPTH);
 	return end;
 }
 
@@ -83,20 +79,11 @@ static void dead_moves(struct kunit *test)
 	wt_expect_only(failed, 0, 2 * DEAD_DEPTH, IB_WC_WR_FLUSH_ERR);
 }
 
-static const struct dead_poller {
-	const char *name;
-	enum ib_poll_context context;
-} dead_pollers[] = {
-	{ "softirq", IB_POLL_SOFTIRQ },
-	{ "workqueue", IB_POLL_WORKQUEUE },
-	{ "direct", IB_POLL_DIRECT },
-};
-
-KUNIT_ARRAY_PARAM_DESC(dead_pollers, dead_pollers, name);
+KUNIT_ARRAY_PARAM_DESC(dead_pollers, wt_poll_contexts, name);
 
 static struct ib_cq *dead_polled_cq(struct kunit *test)
 {
-	const struct dead_poller *param = test->param_value;
+	const struct wt_poll_context *param = test->param_value;
 	struct fake *fake = test->priv;
 
 	return wt_polled_cq(test, fake->dev, param->context);
@@ -188,13 +175,12 @@ static void dead_handler_does_not_nest(struct kunit *test)
 	struct dead_late *late = wt_alloc(test, sizeof(*late));
 	struct fake *fake = test->priv;
 	struct wt_end *end = dead_full_end(fake, NULL, 0);
-	const struct fake_object *cq = fake_cq(end);
 
 	late->irq = fake->first_irq + FAKE_COMP_VECTOR;
 	end->cq->comp_handler = dead_late_handler;
 	end->cq->cq_context = late;
 	KUNIT_ASSERT_EQ(test, ib_req_notify_cq(end->cq, IB_CQ_NEXT_COMP), 0);
-	fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_COMPLETION, cq->handle, cq->number);
+	fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_COMPLETION, fake_cq(end));
 	dead_stop(fake);
 	KUNIT_ASSERT_TRUE(test, wt_eventually(READ_ONCE(late->deepest)));
 	wt_settle();

@@ -67,6 +67,17 @@ static u8 *desc_first(struct wt_end *end)
 	return memset(fake_entry(&fake_qp(end)->sq, 0), 0xee, DESC_HEADER);
 }
 
+/* Post @wr as the first request, and check the two halves of its descriptor. */
+static void desc_post(struct wt_end *end, const struct ib_send_wr *wr, const char *header,
+		      const char *payload)
+{
+	u8 *desc = desc_first(end);
+
+	wt_post(end, wr);
+	desc_expect(end->test, desc, DESC_HEADER, header);
+	desc_expect(end->test, desc + DESC_HEADER, 64, payload);
+}
+
 static void desc_send(struct kunit *test)
 {
 	struct wt_end *end = fake_end(test->priv, NULL);
@@ -77,27 +88,21 @@ static void desc_send(struct kunit *test)
 		.remote_addr = 0x0102030405060708,
 		.rkey = 0xc1c2c3c4,
 	};
-	u8 *desc = desc_first(end);
 
 	if (param->opcode == IB_WR_SEND_WITH_INV || param->opcode == IB_WR_LOCAL_INV)
 		wr.wr.ex.invalidate_rkey = 0xd1d2d3d4;
 	else
 		wr.wr.ex.imm_data = cpu_to_be32(0xb1b2b3b4);
-	wt_post(end, &wr.wr);
 
-	desc_expect(test, desc, DESC_HEADER, param->header);
-	desc_expect(test, desc + DESC_HEADER, 64,
-		    param->opcode == IB_WR_LOCAL_INV ? "" : DESC_SGES);
+	desc_post(end, &wr.wr, param->header, param->opcode == IB_WR_LOCAL_INV ? "" : DESC_SGES);
 	desc_expect(test, fake_qp(end)->sq.record, 128, "01000000");
 }
 
 static void desc_signal_all(struct kunit *test)
 {
 	struct wt_end *end = fake_end(test->priv, &(struct wt_opts) { .signal_all = true });
-	u8 *desc = desc_first(end);
 
-	wt_post(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND });
-	desc_expect(test, desc, DESC_HEADER, "03010000");
+	desc_post(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND }, "03010000", "");
 }
 
 static void desc_inline(struct kunit *test)
@@ -112,11 +117,8 @@ static void desc_inline(struct kunit *test)
 		.sg_list = sges,
 		.num_sge = ARRAY_SIZE(sges),
 	};
-	u8 *desc = desc_first(end);
 
-	wt_post(end, &wr);
-	desc_expect(test, desc, DESC_HEADER, "11010700");
-	desc_expect(test, desc + DESC_HEADER, 64, "77656972 2d6863");
+	desc_post(end, &wr, "11010700", "77656972 2d6863");
 }
 
 static const struct desc_right {
@@ -138,18 +140,14 @@ KUNIT_ARRAY_PARAM_DESC(desc_rights, desc_rights, name);
 
 static void desc_reg(struct kunit *test)
 {
+	static const struct wt_extent extents[] = { { 0x7654f800, 0x10800 }, { 0x12340000, 0x21 } };
 	struct wt_end *end = fake_end(test->priv, NULL);
 	const struct desc_right *right = test->param_value;
 	struct ib_mr *mr = wt_mr(end, 4);
 	u8 *desc = desc_first(end), want[DESC_HEADER];
-	struct scatterlist sg[2];
+	struct scatterlist *sg = wt_sg(test, NULL, extents, 2);
 	u64 pages;
 
-	sg_init_table(sg, 2);
-	sg_dma_address(&sg[0]) = 0x7654f800;
-	sg_dma_len(&sg[0]) = 0x10800;
-	sg_dma_address(&sg[1]) = 0x12340000;
-	sg_dma_len(&sg[1]) = 0x21;
 	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, 2, NULL, SZ_64K), 2);
 	ib_update_fast_reg_key(mr, 0x5a);
 	wt_reg(end, 1, mr, right->access);
@@ -172,18 +170,13 @@ static void desc_reg(struct kunit *test)
 
 static void desc_reg_gaps(struct kunit *test)
 {
+	static const struct wt_extent extents[] = { { 0x7654f801, 0x10312 }, { 0x12340005, 0x21 } };
 	struct wt_end *end = fake_end(test->priv, NULL);
-	struct ib_mr *mr = ib_alloc_mr(end->pd, IB_MR_TYPE_SG_GAPS, 2);
+	struct ib_mr *mr = wt_mr_keep(test, ib_alloc_mr(end->pd, IB_MR_TYPE_SG_GAPS, 2));
+	struct scatterlist *sg = wt_sg(test, NULL, extents, 2);
 	u8 *desc = desc_first(end);
 	unsigned int offset = 0x10;
-	struct scatterlist sg[2];
 
-	wt_mr_keep(test, mr);
-	sg_init_table(sg, 2);
-	sg_dma_address(&sg[0]) = 0x7654f801;
-	sg_dma_len(&sg[0]) = 0x10312;
-	sg_dma_address(&sg[1]) = 0x12340005;
-	sg_dma_len(&sg[1]) = 0x21;
 	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, 2, &offset, SZ_4K), 2);
 	wt_reg(end, 1, mr, WT_ACCESS);
 
@@ -248,11 +241,8 @@ static void desc_atomic(struct kunit *test)
 		.compare_add_mask = 0x3132333435363738,
 		.swap_mask = 0x4142434445464748,
 	};
-	u8 *desc = desc_first(end);
 
-	wt_post(end, &wr.wr);
-	desc_expect(test, desc, DESC_HEADER, param->header);
-	desc_expect(test, desc + DESC_HEADER, 64, "8877665544332211 0d0c0b0a a4a3a2a1");
+	desc_post(end, &wr.wr, param->header, "8877665544332211 0d0c0b0a a4a3a2a1");
 }
 
 /* A function that lacks the features is never sent their descriptors. */
@@ -336,7 +326,6 @@ static void desc_ud(struct kunit *test)
 		.remote_qpn = 0x123456,
 		.remote_qkey = 0x81223344,
 	};
-	u8 *desc = desc_first(end);
 
 	desc_parse(test, attr.grh.dgid.raw, 16, "fd000102030405060708090a0b0c0d0e");
 	desc_parse(test, attr.roce.dmac, 6, "021122334455");
@@ -346,9 +335,7 @@ static void desc_ud(struct kunit *test)
 	attr.sl = 5;
 	wr.ah = wt_ah(end, &attr);
 
-	wt_post(end, &wr.wr);
-	desc_expect(test, desc, DESC_HEADER, "01010200 00000000" DESC_UD);
-	desc_expect(test, desc + DESC_HEADER, 64, DESC_SGES);
+	desc_post(end, &wr.wr, "01010200 00000000" DESC_UD, DESC_SGES);
 
 	wr.wr.opcode = IB_WR_SEND_WITH_IMM;
 	wt_post(end, &wr.wr);

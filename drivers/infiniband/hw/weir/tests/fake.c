@@ -404,11 +404,18 @@ int fake_add(struct fake *fake)
 	return 0;
 }
 
-/* Give the test a running fake, as test->priv. */
-int fake_test_init(struct kunit *test)
+/* Give the test a running fake, which is also test->priv. */
+struct fake *fake_start(struct kunit *test)
 {
 	test->priv = fake_create(test);
-	return fake_add(test->priv);
+	KUNIT_ASSERT_EQ(test, fake_add(test->priv), 0);
+	return test->priv;
+}
+
+int fake_test_init(struct kunit *test)
+{
+	fake_start(test);
+	return 0;
 }
 
 /* A QP in RTS. @opts may be NULL. */
@@ -464,12 +471,13 @@ void fake_complete(struct wt_end *end, u32 index, u32 ctrl)
 	});
 }
 
-void fake_write_eqe(struct fake *fake, u32 vector, u32 type, u32 handle, u32 number)
+/* An event that names the handle and the number of @obj. */
+void fake_write_eqe(struct fake *fake, u32 vector, u32 type, const struct fake_object *obj)
 {
 	const struct weir_eqe eqe = {
 		.ctrl = le32_encode_bits(type, WEIR_EQE_TYPE),
-		.handle = cpu_to_le32(handle),
-		.number = cpu_to_le32(number),
+		.handle = cpu_to_le32(obj->handle),
+		.number = cpu_to_le32(obj->number),
 	};
 
 	fake_produce(fake->test, &fake->eqs[vector], &eqe);

@@ -10,7 +10,7 @@
 #include <linux/weir/bus.h>
 #include <rdma/weir-hw.h>
 
-#include "consumer.h"
+#include "cross.h"
 
 #define FAKE_VECTORS		2
 #define FAKE_COMP_VECTOR	1
@@ -81,6 +81,7 @@ struct fake {
 struct fake *fake_create(struct kunit *test);
 int fake_add(struct fake *fake);
 void fake_remove(struct fake *fake);
+struct fake *fake_start(struct kunit *test);
 int fake_test_init(struct kunit *test);
 
 struct wt_end *fake_end(struct fake *fake, const struct wt_opts *opts);
@@ -89,7 +90,7 @@ struct fake_object *fake_cq(struct wt_end *end);
 void *fake_entry(const struct fake_ring *ring, u32 index);
 void fake_write_cqe(struct wt_end *end, struct weir_cqe cqe);
 void fake_complete(struct wt_end *end, u32 index, u32 ctrl);
-void fake_write_eqe(struct fake *fake, u32 vector, u32 type, u32 handle, u32 number);
+void fake_write_eqe(struct fake *fake, u32 vector, u32 type, const struct fake_object *obj);
 void fake_interrupt(struct fake *fake, u32 vector);
 
 #endif /* WEIR_TESTS_FAKE_H */

@@ -4,12 +4,6 @@
 
 #include "fake.h"
 
-static struct fake *fault_running(struct kunit *test)
-{
-	KUNIT_ASSERT_EQ(test, fake_test_init(test), 0);
-	return test->priv;
-}
-
 static const struct fault_probe {
 	const char *name;
 	u32 magic;
@@ -86,7 +80,7 @@ static int fault_try(struct wt_end *end, bool qp)
 
 static void fault_no_memory_for_queues(struct kunit *test)
 {
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
 	int live = atomic_read(&fake->live_allocs), qp, n, err;
 
@@ -107,7 +101,7 @@ static void fault_command_statuses(struct kunit *test)
 	static const int errors[] = {
 		0, -EOPNOTSUPP, -EINVAL, -EFAULT, -EINVAL, -ENOENT, -ENOMEM, -EBUSY, -EIO,
 	};
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
 	int live = atomic_read(&fake->live_allocs);
 
@@ -131,7 +125,7 @@ static void fault_command_statuses(struct kunit *test)
 
 static void fault_objects_of_another_device(struct kunit *test)
 {
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *ud = fake_end(fake, &(struct wt_opts) { .type = IB_QPT_UD });
 	struct wt_end *rc = fake_end(fake, &(struct wt_opts) { .create_flags = WT_CROSS });
 	struct wt_end *other = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
@@ -162,7 +156,7 @@ static void fault_objects_of_another_device(struct kunit *test)
 
 static void fault_unknown_qp_state(struct kunit *test)
 {
-	struct wt_end *end = fake_end(fault_running(test), NULL);
+	struct wt_end *end = fake_end(fake_start(test), NULL);
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
 
@@ -194,7 +188,7 @@ KUNIT_ARRAY_PARAM_DESC(fault_strays, fault_strays, name);
 static void fault_stray_completion(struct kunit *test)
 {
 	const struct fault_stray *stray = test->param_value;
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
 	struct wt_end *other = fake_end(fake, NULL);
 	u32 i;
@@ -241,15 +235,17 @@ KUNIT_ARRAY_PARAM_DESC(fault_events, fault_events, name);
 static void fault_stray_events(struct kunit *test)
 {
 	const struct fault_event *event = test->param_value;
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
 	struct fake_object *obj = event->of_cq ? fake_cq(end) : fake_qp(end);
+	const struct fake_object no_handle = { .handle = U32_MAX, .number = obj->number };
+	const struct fake_object gone = { .handle = obj->handle, .number = obj->number + 1 };
 	int type;
 
-	fake_write_eqe(fake, 0, 0xff, obj->handle, obj->number);
-	fake_write_eqe(fake, 0, event->type, U32_MAX, obj->number);
-	fake_write_eqe(fake, 0, event->type, obj->handle, obj->number + 1);
-	fake_write_eqe(fake, 0, event->type, obj->handle, obj->number);
+	fake_write_eqe(fake, 0, 0xff, obj);
+	fake_write_eqe(fake, 0, event->type, &no_handle);
+	fake_write_eqe(fake, 0, event->type, &gone);
+	fake_write_eqe(fake, 0, event->type, obj);
 	fake_interrupt(fake, 0);
 	fake_interrupt(fake, 0);
 
@@ -264,16 +260,14 @@ static void fault_stray_events(struct kunit *test)
 /* Destruction waits only for the lines that an object's events belong on. */
 static void fault_event_on_another_vector(struct kunit *test)
 {
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
-	struct fake_object *qp = fake_qp(end);
 
-	fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_QP_FATAL, qp->handle, qp->number);
+	fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_QP_FATAL, fake_qp(end));
 	fake_interrupt(fake, FAKE_COMP_VECTOR);
 	KUNIT_EXPECT_EQ(test, wt_event_count(end, IB_EVENT_QP_FATAL), 0);
 
-	fake_write_eqe(fake, 0, WEIR_EVENT_COMPLETION, fake_cq(end)->handle,
-		       fake_cq(end)->number);
+	fake_write_eqe(fake, 0, WEIR_EVENT_COMPLETION, fake_cq(end));
 	fake_interrupt(fake, 0);
 	KUNIT_EXPECT_EQ(test, atomic_read(&end->events.completions), 0);
 	KUNIT_EXPECT_EQ(test, wt_counter(test, fake->dev, "driver_stray_entries"), 2);
@@ -283,14 +277,12 @@ static void fault_expect_dead(struct wt_end *end, struct wt_events *seen)
 {
 	struct kunit *test = end->test;
 	struct fake *fake = test->priv;
-	struct ib_port_attr port;
 
 	KUNIT_EXPECT_TRUE(test, wt_eventually(atomic_read(&seen->async[IB_EVENT_PORT_ERR])));
 	/* It has been reset, so it can no longer reach what is about to be freed. */
 	KUNIT_EXPECT_EQ(test, fake->status, 0);
 	KUNIT_EXPECT_EQ(test, fault_try(end, false), -EIO);
-	KUNIT_ASSERT_EQ(test, ib_query_port(end->dev, WT_PORT, &port), 0);
-	KUNIT_EXPECT_EQ(test, port.state, IB_PORT_DOWN);
+	KUNIT_EXPECT_EQ(test, wt_port(test, end->dev).state, IB_PORT_DOWN);
 
 	fake_interrupt(fake, 0);
 	wt_settle();
@@ -300,7 +292,7 @@ static void fault_expect_dead(struct wt_end *end, struct wt_events *seen)
 
 static void fault_device_reports_failure(struct kunit *test)
 {
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
 	struct wt_events *seen = wt_watch(test, fake->dev);
 
@@ -311,7 +303,7 @@ static void fault_device_reports_failure(struct kunit *test)
 
 static void fault_device_does_not_answer(struct kunit *test)
 {
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
 	struct wt_events *seen = wt_watch(test, fake->dev);
 
@@ -332,7 +324,7 @@ static bool fault_cached_as_down(struct fake *fake)
 /* Let it go down before each of the queries that registering makes. */
 static void fault_port_goes_down_early(struct kunit *test)
 {
-	struct fake *fake = fault_running(test);
+	struct fake *fake = fake_start(test);
 
 	for (fake->port_fails_at = fake->port_queries; --fake->port_fails_at;) {
 		fake_remove(fake);

@@ -2,7 +2,6 @@
 /* From the device's entries, through its interrupt lines, to a consumer's handlers. */
 #include <linux/interrupt.h>
 #include <linux/irq.h>
-#include <linux/rtnetlink.h>
 
 #include "../weir_ib.h"
 #include "consumer.h"
@@ -49,6 +48,12 @@ static void irq_message(struct wt_pair p, int flags)
 	wt_done(p.a, 1);
 }
 
+static bool irq_events_after_message(struct wt_pair p, int flags, int count)
+{
+	irq_message(p, flags);
+	return irq_events_are(p.b, count);
+}
+
 struct irq_probe {
 	/* Held around verbs, and taken by the handler, as consumers do. */
 	spinlock_t lock;
@@ -88,13 +93,13 @@ static void irq_comes_through_each_line(struct kunit *test)
 		before = irq_count_of(irq_of(end->cq));
 
 		irq_arm(end, IB_CQ_NEXT_COMP);
-		wt_write(end, 1, wt_sge(end, 0, 0), 0, 0);
+		wt_nothing(end, 1);
 		KUNIT_ASSERT_TRUE(test, wt_eventually(READ_ONCE(probe->calls) == 1));
 
 		/* A handler that ran inside the verb would deadlock here. */
 		irq_arm(end, IB_CQ_NEXT_COMP);
 		scoped_guard(spinlock_irqsave, &probe->lock)
-			wt_write(end, 2, wt_sge(end, 0, 0), 0, 0);
+			wt_nothing(end, 2);
 		KUNIT_ASSERT_TRUE(test, wt_eventually(READ_ONCE(probe->calls) == 2));
 
 		KUNIT_EXPECT_EQ(test, probe->outside_line, 0);
@@ -124,17 +129,7 @@ static void irq_never_from_inside_a_verb(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, irq_events_are(end, 1));
 }
 
-static const struct irq_context {
-	const char *name;
-	enum ib_poll_context context;
-} irq_contexts[] = {
-	{ "direct", IB_POLL_DIRECT },
-	{ "softirq", IB_POLL_SOFTIRQ },
-	{ "workqueue", IB_POLL_WORKQUEUE },
-	{ "unbound workqueue", IB_POLL_UNBOUND_WORKQUEUE },
-};
-
-KUNIT_ARRAY_PARAM_DESC(irq_contexts, irq_contexts, name);
+KUNIT_ARRAY_PARAM_DESC(irq_contexts, wt_poll_contexts, name);
 
 struct irq_chain {
 	struct ib_cqe cqe;
@@ -145,10 +140,7 @@ struct irq_chain {
 
 static int irq_chain_post(struct irq_chain *chain, struct ib_qp *qp)
 {
-	const struct ib_rdma_wr wr = {
-		.wr = { .wr_cqe = &chain->cqe, .opcode = IB_WR_RDMA_WRITE,
-			.send_flags = IB_SEND_SIGNALED },
-	};
+	const struct ib_rdma_wr wr = { wt_wr((uintptr_t)&chain->cqe, IB_WR_RDMA_WRITE, NULL, 0) };
 
 	return ib_post_send(qp, &wr.wr, NULL);
 }
@@ -175,7 +167,7 @@ static bool irq_chain_ended(struct irq_chain *chain, struct ib_cq *cq)
 
 static void irq_polling_contexts(struct kunit *test)
 {
-	const struct irq_context *param = test->param_value;
+	const struct wt_poll_context *param = test->param_value;
 	struct irq_chain *chain = wt_alloc(test, sizeof(*chain));
 	struct ib_cq *cq = wt_polled_cq(test, wt_device(test), param->context);
 	struct wt_pair p = wt_pair(test, &(struct wt_opts) { .cq = cq });
@@ -197,21 +189,17 @@ static void irq_arming_gives_one_event(struct kunit *test)
 {
 	struct wt_pair p = wt_pair(test, NULL);
 
-	irq_message(p, IB_SEND_SOLICITED);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 0));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, IB_SEND_SOLICITED, 0));
 
 	/* Neither the old entry nor arming twice makes one more. */
 	irq_arm(p.b, IB_CQ_NEXT_COMP);
 	irq_arm(p.b, IB_CQ_NEXT_COMP);
 	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 0));
-	irq_message(p, 0);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 1));
-	irq_message(p, IB_SEND_SOLICITED);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 1));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, 0, 1));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, IB_SEND_SOLICITED, 1));
 
 	irq_arm(p.b, IB_CQ_NEXT_COMP);
-	irq_message(p, 0);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 2));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, 0, 2));
 }
 
 static void irq_solicited_only(struct kunit *test)
@@ -220,21 +208,16 @@ static void irq_solicited_only(struct kunit *test)
 
 	irq_arm(p.a, IB_CQ_SOLICITED);
 	irq_arm(p.b, IB_CQ_SOLICITED);
-	irq_message(p, 0);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 0));
-	irq_message(p, IB_SEND_SOLICITED);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 1));
-	irq_message(p, IB_SEND_SOLICITED);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 1));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, 0, 0));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, IB_SEND_SOLICITED, 1));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, IB_SEND_SOLICITED, 1));
 	KUNIT_EXPECT_TRUE(test, irq_events_are(p.a, 0));
 
 	/* The wider arming wins, and its event uses both up. */
 	irq_arm(p.b, IB_CQ_NEXT_COMP);
 	irq_arm(p.b, IB_CQ_SOLICITED);
-	irq_message(p, 0);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 2));
-	irq_message(p, IB_SEND_SOLICITED);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 2));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, 0, 2));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, IB_SEND_SOLICITED, 2));
 
 	/* An error counts as solicited. */
 	wt_recv(p.a, 3, wt_sge(p.a, 0, 8));
@@ -252,8 +235,7 @@ static void irq_reports_missed_events(struct kunit *test)
 	KUNIT_EXPECT_GT(test, ib_req_notify_cq(p.b->cq, flags), 0);
 	wt_done(p.b, 2);
 	KUNIT_EXPECT_EQ(test, ib_req_notify_cq(p.b->cq, flags), 0);
-	irq_message(p, 0);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 1));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, 0, 1));
 }
 
 static void irq_enable_line(void *cq)
@@ -273,8 +255,7 @@ static void irq_disabled_line_loses_nothing(struct kunit *test)
 
 	irq_arm(p.b, IB_CQ_NEXT_COMP);
 	irq_disable_line(test, p.b->cq);
-	irq_message(p, 0);
-	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 0));
+	KUNIT_EXPECT_TRUE(test, irq_events_after_message(p, 0, 0));
 	kunit_release_action(test, irq_enable_line, p.b->cq);
 	KUNIT_EXPECT_TRUE(test, irq_events_are(p.b, 1));
 }
@@ -392,38 +373,19 @@ static void irq_cq_overrun(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, wt_idle(p.b));
 }
 
-static void irq_wire_up(void *netdev)
-{
-	rtnl_lock();
-	dev_open(netdev, NULL);
-	rtnl_unlock();
-}
-
-static enum ib_port_state irq_port_state(struct kunit *test, struct ib_device *dev)
-{
-	struct ib_port_attr attr;
-
-	KUNIT_ASSERT_EQ(test, ib_query_port(dev, WT_PORT, &attr), 0);
-	return attr.state;
-}
-
 static void irq_port_events(struct kunit *test)
 {
-	struct net_device *peer = wt_netdev(test, WT_PEER_NETDEV);
 	struct ib_device *dev = wt_device(test);
 	atomic_t *seen = wt_watch(test, dev)->async;
 
 	KUNIT_EXPECT_TRUE(test, dev->attrs.device_cap_flags & IB_DEVICE_PORT_ACTIVE_EVENT);
-	wt_defer(test, irq_wire_up, peer);
-	rtnl_lock();
-	dev_close(peer);
-	rtnl_unlock();
+	wt_netdev_down(test, WT_PEER_NETDEV);
 	KUNIT_EXPECT_TRUE(test, wt_eventually(atomic_read(&seen[IB_EVENT_PORT_ERR])));
-	KUNIT_EXPECT_EQ(test, irq_port_state(test, dev), IB_PORT_DOWN);
+	KUNIT_EXPECT_EQ(test, wt_port(test, dev).state, IB_PORT_DOWN);
 
-	kunit_release_action(test, irq_wire_up, peer);
+	wt_netdev_up(test, WT_PEER_NETDEV);
 	KUNIT_EXPECT_TRUE(test, wt_eventually(atomic_read(&seen[IB_EVENT_PORT_ACTIVE])));
-	KUNIT_EXPECT_EQ(test, irq_port_state(test, dev), IB_PORT_ACTIVE);
+	KUNIT_EXPECT_EQ(test, wt_port(test, dev).state, IB_PORT_ACTIVE);
 	KUNIT_EXPECT_EQ(test, atomic_read(&seen[IB_EVENT_PORT_ERR]), 1);
 }
 

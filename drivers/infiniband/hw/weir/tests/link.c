@@ -3,6 +3,7 @@
  * The link that a suite runs on. Built-in suites run before there is a user space,
  * so this sends the netlink requests that ip(8) and rdma(8) would.
  */
+#include <kunit/test-bug.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/addrconf.h>
@@ -68,10 +69,9 @@ static int wt_request(int protocol, int type, int flags,
 	return err;
 }
 
-static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int flags,
-			    unsigned int change)
+static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int flags)
 {
-	const struct ifinfomsg info = { .ifi_flags = flags, .ifi_change = change };
+	const struct ifinfomsg info = { .ifi_flags = flags, .ifi_change = flags };
 
 	skb_put_data(skb, &info, sizeof(info));
 	return nla_put_string(skb, IFLA_IFNAME, name);
@@ -79,17 +79,12 @@ static int wt_put_interface(struct sk_buff *skb, const char *name, unsigned int 
 
 static int wt_fill_name(struct sk_buff *skb, const char *name)
 {
-	return wt_put_interface(skb, name, 0, 0);
+	return wt_put_interface(skb, name, 0);
 }
 
 static int wt_fill_up(struct sk_buff *skb, const char *name)
 {
-	return wt_put_interface(skb, name, IFF_UP, IFF_UP);
-}
-
-static int wt_fill_down(struct sk_buff *skb, const char *name)
-{
-	return wt_put_interface(skb, name, 0, IFF_UP);
+	return wt_put_interface(skb, name, IFF_UP);
 }
 
 static int wt_fill_veth(struct sk_buff *skb, const char *name)
@@ -162,13 +157,6 @@ static int wt_await_ipv6(void)
 	return 0;
 }
 
-/* While it is down, the packets between two sockets of this host are lost. */
-int wt_set_loopback(bool up)
-{
-	return wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, up ? wt_fill_up : wt_fill_down, "lo");
-}
-EXPORT_SYMBOL_GPL(wt_set_loopback);
-
 /* @type is as rdma(8) takes it. This leaves the loopback interface up for good. */
 int wt_link_add_type(const char *type)
 {
@@ -178,7 +166,7 @@ int wt_link_add_type(const char *type)
 	if (err)
 		return err;
 
-	err = wt_set_loopback(true) ?:
+	err = wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, "lo") ?:
 	      wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, WT_PEER_NETDEV) ?:
 	      wt_request(NETLINK_ROUTE, RTM_SETLINK, 0, wt_fill_up, WT_NETDEV) ?:
 	      wt_request(NETLINK_ROUTE, RTM_NEWADDR, WT_NEW, wt_fill_ipv4, WT_NETDEV) ?:
@@ -221,3 +209,45 @@ void wt_link_del(struct kunit_suite *suite)
 	wt_request(NETLINK_ROUTE, RTM_DELLINK, 0, wt_fill_name, WT_NETDEV);
 }
 EXPORT_SYMBOL_GPL(wt_link_del);
+
+KUNIT_DEFINE_ACTION_WRAPPER(wt_put_device, ib_device_put, struct ib_device *);
+KUNIT_DEFINE_ACTION_WRAPPER(wt_put_netdev, dev_put, struct net_device *);
+
+struct ib_device *wt_device(struct kunit *test)
+{
+	struct ib_device *dev = wt_link_get();
+
+	KUNIT_ASSERT_NOT_NULL_MSG(test, dev, "no link; see WT_LINK_SUITE()");
+	return wt_defer(test, wt_put_device, dev);
+}
+EXPORT_SYMBOL_GPL(wt_device);
+
+static struct net_device *wt_netdev(struct kunit *test, const char *name)
+{
+	return wt_defer(test, wt_put_netdev, dev_get_by_name(&init_net, name));
+}
+
+static void wt_reopen(void *netdev)
+{
+	rtnl_lock();
+	if (dev_open(netdev, NULL))
+		kunit_fail_current_test("%s stays down", netdev_name(netdev));
+	rtnl_unlock();
+}
+
+/* Until wt_netdev_up(), or the end of the test. */
+void wt_netdev_down(struct kunit *test, const char *name)
+{
+	struct net_device *netdev = wt_defer(test, wt_reopen, wt_netdev(test, name));
+
+	rtnl_lock();
+	dev_close(netdev);
+	rtnl_unlock();
+}
+EXPORT_SYMBOL_GPL(wt_netdev_down);
+
+void wt_netdev_up(struct kunit *test, const char *name)
+{
+	kunit_release_action(test, wt_reopen, wt_netdev(test, name));
+}
+EXPORT_SYMBOL_GPL(wt_netdev_up);

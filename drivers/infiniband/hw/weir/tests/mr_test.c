@@ -23,9 +23,13 @@ static bool mr_alive(struct kunit *test, struct ib_mr *mr, u32 key)
 			   mr->iova, key);
 }
 
-static void mr_step_key(struct ib_mr *mr)
+/* Register @mr over new data, and have the peer READ 8 KiB from @offset of it. */
+static void mr_register_and_read(struct wt_pair p, struct ib_mr *mr, u64 offset, u32 salt)
 {
-	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	wt_register(p.b, mr, WT_ACCESS);
+	wt_fill(p.b->buf, SZ_16K, salt);
+	wt_read(p.a, 1, wt_sge(p.a, 0, SZ_8K), mr->iova + offset, mr->rkey);
+	wt_done(p.a, 1);
 }
 
 static const struct mr_fence {
@@ -54,7 +58,7 @@ static void mr_pipeline(struct kunit *test)
 	wt_send(p.a, 1000, wt_sge(p.a, 0, 0), 0);
 	for (i = 0; i < MR_ROUNDS; i++) {
 		wt_map(p.a, mr, (MR_ROUNDS - i) * SZ_8K + i, 5000 + i);
-		mr_step_key(mr);
+		wt_inc_key(mr);
 		wt_reg(p.a, 3 * i, mr, IB_ACCESS_LOCAL_WRITE);
 		wt_read(p.a, 3 * i + 1, (struct ib_sge) { mr->iova, mr->length, mr->lkey },
 			source->iova + i * SZ_8K, source->rkey);
@@ -94,7 +98,7 @@ static void mr_one_mapping_many_keys(struct kunit *test)
 		old = mr->rkey;
 		wt_inv(p.b, 1, old, 0);
 		wt_done(p.b, 1);
-		mr_step_key(mr);
+		wt_inc_key(mr);
 		wt_register(p.b, mr, WT_ACCESS);
 		p.b->buf[100] = i;
 		KUNIT_ASSERT_TRUE(test, mr_readable(p.a, mr->iova, mr->rkey));
@@ -118,7 +122,7 @@ static void mr_registering_twice_fails(struct kunit *test)
 	struct ib_mr *mr = wt_region(p.b, 0, SZ_4K, WT_ACCESS);
 	u32 key = mr->rkey;
 
-	mr_step_key(mr);
+	wt_inc_key(mr);
 	wt_reg(p.b, 1, mr, WT_ACCESS);
 	wt_expect(p.b, 1, IB_WC_MW_BIND_ERR);
 	KUNIT_EXPECT_TRUE(test, mr_alive(test, mr, key));
@@ -144,10 +148,7 @@ static void mr_iova_is_taken_when_posted(struct kunit *test)
 
 	wt_map(p.b, mr, 0x123, SZ_8K);
 	mr->iova = lower_32_bits(mr->iova) | 0xfedcba98ULL << 32;
-	wt_register(p.b, mr, WT_ACCESS);
-	wt_fill(p.b->buf, SZ_16K, 1);
-	wt_read(p.a, 1, wt_sge(p.a, 0, SZ_8K), mr->iova, mr->rkey);
-	wt_done(p.a, 1);
+	mr_register_and_read(p, mr, 0, 1);
 	KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf, p.b->buf + 0x123, SZ_8K));
 }
 
@@ -189,7 +190,7 @@ static void mr_free_can_be_invalidated(struct kunit *test)
 
 	wt_invalidate(p, mr->rkey, false, true);
 	wt_map(p.b, mr, 0, SZ_4K);
-	mr_step_key(mr);
+	wt_inc_key(mr);
 	wt_register(p.b, mr, WT_ACCESS);
 	wt_invalidate(p, mr->rkey, true, true);
 	wt_invalidate(p, mr->rkey, false, true);
@@ -215,40 +216,25 @@ static void mr_send_with_inv_follows_reads(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, mr_readable(p.a, mr->iova, mr->rkey));
 }
 
-static void mr_sg_set(struct scatterlist *sg, void *mem, u32 len)
-{
-	sg_dma_address(sg) = (uintptr_t)mem;
-	sg_dma_len(sg) = len;
-}
-
 /* Three blocks, out of order. The region lacks 0x800 bytes at each of its ends. */
 static void mr_scatter(struct kunit *test, u32 size)
 {
-	struct wt_pair p = wt_pair(test, NULL);
-	u8 *first = p.b->buf + 3 * size, *second = p.b->buf, *third = p.b->buf + 2 * size;
 	u32 part = size - 0x800, total = 2 * part + size;
+	struct wt_extent blocks[] = { { 3 * size + 0x800, part }, { 0, size }, { 2 * size, part } };
+	struct wt_pair p = wt_pair(test, NULL);
 	struct ib_mr *mr = wt_mr(p.b, 3);
-	struct scatterlist sg[3];
 
-	sg_init_table(sg, 3);
-	mr_sg_set(&sg[0], first + 0x800, part);
-	mr_sg_set(&sg[1], second, size);
-	mr_sg_set(&sg[2], third, part);
-	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, 3, NULL, size), 3);
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, wt_sg(test, p.b->buf, blocks, 3), 3, NULL, size), 3);
 	KUNIT_ASSERT_EQ(test, mr->length, total);
 	wt_register(p.b, mr, WT_ACCESS);
 
+	/* All but the first byte and the last */
 	wt_fill(p.a->buf, total, size);
 	wt_write(p.a, 1, wt_sge(p.a, 1, total - 2), mr->iova + 1, mr->rkey);
 	wt_done(p.a, 1);
-	KUNIT_EXPECT_FALSE(test, memcmp(first + 0x801, p.a->buf + 1, part - 1));
-	KUNIT_EXPECT_FALSE(test, memcmp(second, p.a->buf + part, size));
-	KUNIT_EXPECT_FALSE(test, memcmp(third, p.a->buf + part + size, part - 1));
-
-	memset(first + 0x801, WT_GUARD, part - 1);
-	memset(second, WT_GUARD, size);
-	memset(third, WT_GUARD, part - 1);
-	KUNIT_EXPECT_TRUE(test, wt_untouched(p.b->buf, WT_BUF_SIZE));
+	blocks[0] = (struct wt_extent) { blocks[0].offset + 1, part - 1 };
+	blocks[2].length--;
+	wt_expect_scattered(p.b, blocks, 3, p.a->buf + 1);
 }
 
 static void mr_scattered_4k_pages(struct kunit *test)
@@ -261,23 +247,23 @@ static void mr_scattered_64k_pages(struct kunit *test)
 	mr_scatter(test, SZ_64K);
 }
 
+static struct scatterlist *mr_one_sg(struct wt_end *end, u32 offset, u32 length)
+{
+	return wt_sg(end->test, end->buf, &(struct wt_extent) { offset, length }, 1);
+}
+
 static void mr_every_page_size(struct kunit *test)
 {
 	struct wt_pair p = wt_pair(test, NULL);
 	unsigned long sizes = p.a->dev->attrs.page_size_cap;
 	struct ib_mr *mr = wt_mr(p.b, 4);
-	struct scatterlist sg;
+	struct scatterlist *sg = mr_one_sg(p.b, 0x1800, SZ_8K);
 	unsigned int shift;
 
-	sg_init_table(&sg, 1);
-	mr_sg_set(&sg, p.b->buf + 0x1800, SZ_8K);
 	KUNIT_ASSERT_TRUE(test, sizes & SZ_4K);
 	for_each_set_bit(shift, &sizes, BITS_PER_LONG) {
-		KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, &sg, 1, NULL, BIT(shift)), 1);
-		wt_register(p.b, mr, WT_ACCESS);
-		wt_fill(p.b->buf, SZ_16K, shift);
-		wt_read(p.a, 1, wt_sge(p.a, 0, SZ_8K), mr->iova, mr->rkey);
-		wt_done(p.a, 1);
+		KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, 1, NULL, BIT(shift)), 1);
+		mr_register_and_read(p, mr, 0, shift);
 		KUNIT_EXPECT_FALSE_MSG(test, memcmp(p.a->buf, p.b->buf + 0x1800, SZ_8K),
 				       "shift %u", shift);
 		wt_invalidate(p, mr->rkey, false, true);
@@ -289,18 +275,16 @@ static void mr_longest_page_list(struct kunit *test)
 {
 	struct wt_pair p = wt_pair(test, NULL);
 	u32 count = p.a->dev->attrs.max_fast_reg_page_list_len, i;
-	struct scatterlist *sg = wt_alloc(test, (count + 1) * sizeof(*sg));
+	struct wt_extent *pages = wt_alloc(test, (count + 1) * sizeof(*pages));
 	struct ib_mr *mr = wt_mr(p.b, count);
+	struct scatterlist *sg;
 
-	sg_init_table(sg, count + 1);
 	for (i = 0; i <= count; i++)
-		mr_sg_set(&sg[i], p.b->buf + (i == count - 1 ? SZ_8K : 0), SZ_4K);
+		pages[i] = (struct wt_extent) { i == count - 1 ? SZ_8K : 0, SZ_4K };
+	sg = wt_sg(test, p.b->buf, pages, count + 1);
 	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, count + 1, NULL, SZ_4K), count);
-	wt_register(p.b, mr, WT_ACCESS);
 
-	wt_fill(p.b->buf, SZ_16K, 1);
-	wt_read(p.a, 1, wt_sge(p.a, 0, SZ_8K), mr->iova + (count - 2) * SZ_4K, mr->rkey);
-	wt_done(p.a, 1);
+	mr_register_and_read(p, mr, (count - 2) * SZ_4K, 1);
 	KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf, p.b->buf, SZ_4K));
 	KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf + SZ_4K, p.b->buf + SZ_8K, SZ_4K));
 	KUNIT_EXPECT_FALSE(test, mr_readable(p.a, mr->iova + count * SZ_4K, mr->rkey));
@@ -316,12 +300,9 @@ static void mr_user(struct kunit *test)
 	struct ib_mr *mr;
 	int i;
 
-	mr = ib_reg_user_mr(p.b->pd, addr + 5, size - 10, iova + 5, WT_ACCESS);
-	wt_mr_keep(test, mr);
+	mr = wt_mr_keep(test, ib_reg_user_mr(p.b->pd, addr + 5, size - 10, iova + 5, WT_ACCESS));
 	for (i = 1; i <= 3; i++) {
-		wt_fill(p.a->buf, 6000, i);
-		wt_write(p.a, i, wt_sge(p.a, 0, 6000), iova + i * link - 3000, mr->rkey);
-		wt_done(p.a, i);
+		wt_write_pattern(p.a, 6000, iova + i * link - 3000, mr->rkey);
 		KUNIT_ASSERT_EQ(test, copy_from_user(p.b->buf,
 						     (void __user *)addr + i * link - 3000,
 						     6000), 0);
@@ -331,8 +312,7 @@ static void mr_user(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, mr_readable(p.a, iova + size - 5, mr->rkey));
 
 	for (i = 0; i < 2; i++) {
-		wt_invalidate(wt_pair(test, &(struct wt_opts) { .pd = mr->pd }), mr->rkey,
-			      i, false);
+		wt_invalidate(wt_sibling(p.b), mr->rkey, i, false);
 		KUNIT_EXPECT_TRUE(test, mr_alive(test, mr, mr->rkey));
 	}
 }
@@ -350,7 +330,6 @@ static void mr_user_refusals(struct kunit *test)
 		{ addr, SZ_4K, addr, IB_ACCESS_FLUSH_PERSISTENT, -EOPNOTSUPP },
 		{ 0, SZ_4K, 0, 0, -EFAULT },
 	};
-	struct scatterlist sg;
 	struct ib_mr *mr;
 	int i;
 
@@ -362,9 +341,7 @@ static void mr_user_refusals(struct kunit *test)
 
 	mr = ib_reg_user_mr(end->pd, addr, SZ_4K, addr, IB_ACCESS_RELAXED_ORDERING);
 	wt_mr_keep(test, mr);
-	sg_init_table(&sg, 1);
-	mr_sg_set(&sg, end->buf, SZ_4K);
-	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, &sg, 1, NULL, SZ_4K), -EINVAL);
+	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, mr_one_sg(end, 0, SZ_4K), 1, NULL, SZ_4K), -EINVAL);
 }
 
 static void mr_fast_refusals(struct kunit *test)
@@ -373,7 +350,7 @@ static void mr_fast_refusals(struct kunit *test)
 	u32 most = end->dev->attrs.max_fast_reg_page_list_len;
 	struct ib_mr *mr = wt_mr(end, 1);
 	struct ib_reg_wr wr = { .wr.opcode = IB_WR_REG_MR, .key = mr->rkey };
-	struct scatterlist sg;
+	struct scatterlist *sg = mr_one_sg(end, 0, SZ_2K);
 
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mr(end->pd, IB_MR_TYPE_MEM_REG, 0)), -EINVAL);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mr(end->pd, IB_MR_TYPE_MEM_REG, most + 1)),
@@ -393,10 +370,8 @@ static void mr_fast_refusals(struct kunit *test)
 	wt_refused(end, &wr.wr, -EINVAL);
 
 	/* A mapping that fails takes the one before it away. */
-	sg_init_table(&sg, 1);
-	mr_sg_set(&sg, end->buf, SZ_2K);
-	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, &sg, 1, NULL, SZ_2K), -EINVAL);
-	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, &sg, 1, NULL, 3 * SZ_4K), -EINVAL);
+	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, sg, 1, NULL, SZ_2K), -EINVAL);
+	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, sg, 1, NULL, 3 * SZ_4K), -EINVAL);
 	wr.access = 0;
 	wt_refused(end, &wr.wr, -EINVAL);
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
@@ -405,7 +380,6 @@ static void mr_fast_refusals(struct kunit *test)
 static void mr_dma_is_local(struct kunit *test)
 {
 	struct wt_pair p = wt_pair(test, NULL);
-	const struct wt_opts same_pd = { .pd = p.b->pd };
 	struct ib_mr *mr = wt_dma_mr(p.b, IB_ACCESS_LOCAL_WRITE);
 	struct ib_device *dev = p.a->dev;
 	int remote;
@@ -416,8 +390,8 @@ static void mr_dma_is_local(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(dev->ops.get_dma_mr(p.b->pd, WT_ACCESS)), -EOPNOTSUPP);
 	KUNIT_EXPECT_FALSE(test, mr_alive(test, mr, mr->rkey));
 	for (remote = 0; remote < 2; remote++) {
-		wt_invalidate(wt_pair(test, &same_pd), mr->rkey, remote, false);
-		wt_invalidate(wt_pair(test, &same_pd), dev->local_dma_lkey, remote, false);
+		wt_invalidate(wt_sibling(p.b), mr->rkey, remote, false);
+		wt_invalidate(wt_sibling(p.b), dev->local_dma_lkey, remote, false);
 	}
 
 	wt_fill(p.a->buf, 100, 1);

@@ -10,7 +10,7 @@
 static void qp_device_and_port(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
-	struct ib_port_attr port;
+	const struct ib_port_attr port = wt_port(test, dev);
 	u16 pkey;
 
 	/* A capability that is added here needs a test of its own. */
@@ -29,7 +29,6 @@ static void qp_device_and_port(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, dev->node_guid && dev->attrs.sys_image_guid == dev->node_guid);
 	KUNIT_EXPECT_TRUE(test, dev->kverbs_provider);
 
-	KUNIT_ASSERT_EQ(test, ib_query_port(dev, WT_PORT, &port), 0);
 	KUNIT_EXPECT_EQ(test, port.state, IB_PORT_ACTIVE);
 	KUNIT_EXPECT_EQ(test, port.phys_state, IB_PORT_PHYS_STATE_LINK_UP);
 	KUNIT_EXPECT_EQ(test, port.max_mtu, IB_MTU_4096);
@@ -54,14 +53,13 @@ static void qp_largest_queues(struct kunit *test)
 			 max->max_recv_sge, QP_MAX_INLINE },
 	});
 	u64 full = wt_counter(test, dev, "driver_full_queues");
-	const struct ib_recv_wr recv = {};
 	u64 next[2] = {};
 	int i;
 
 	KUNIT_EXPECT_EQ(test, end->cq->cqe, max->max_cqe);
 	for (i = 0; i < max->max_qp_wr; i++)
 		wt_recv(end, i, wt_sge(end, 0, 8));
-	KUNIT_EXPECT_EQ(test, ib_post_recv(end->qp, &recv, NULL), -ENOMEM);
+	wt_recv_refused(end, &(struct ib_recv_wr) {}, -ENOMEM);
 	for (i = 0; i < max->max_qp_wr; i++)
 		wt_send(end, i, wt_sge(end, 8, 8), 0);
 	wt_refused(end, &(struct ib_send_wr) { .opcode = IB_WR_SEND }, -ENOMEM);
@@ -96,12 +94,11 @@ static void qp_cq_refusals(struct kunit *test)
 		{ { .cqe = 1, .comp_vector = dev->num_comp_vectors }, -EINVAL },
 		{ { .cqe = 1, .flags = IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION }, -EOPNOTSUPP },
 	};
-	struct ib_cq *cq = kunit_kzalloc(test, dev->ops.size_ib_cq, GFP_KERNEL);
+	struct ib_cq *cq = wt_alloc(test, dev->ops.size_ib_cq);
 	const struct ib_cq_init_attr empty = {};
 	int i;
 
 	/* Through ib_core, a newer kernel would warn and never ask the driver. */
-	KUNIT_ASSERT_NOT_NULL(test, cq);
 	cq->device = dev;
 	KUNIT_EXPECT_EQ(test, dev->ops.create_cq(cq, &empty, NULL), -EINVAL);
 
@@ -151,14 +148,6 @@ static void qp_create_refusals(struct kunit *test)
 				    "case %d", i);
 }
 
-static void qp_recv_refused(struct wt_end *end, const struct ib_recv_wr *wr)
-{
-	const struct ib_recv_wr *bad = NULL;
-
-	KUNIT_EXPECT_EQ(end->test, ib_post_recv(end->qp, wr, &bad), -EINVAL);
-	KUNIT_EXPECT_PTR_EQ(end->test, bad, wr);
-}
-
 static void qp_one_sge_too_many(struct kunit *test)
 {
 	const struct ib_device_attr *max = &wt_device(test)->attrs;
@@ -176,14 +165,12 @@ static void qp_one_sge_too_many(struct kunit *test)
 		{ &recv[1], { 0 }, sge, max->max_recv_sge },
 		{ NULL, { 1 }, sge, max->max_recv_sge + 1 },
 	};
-	const struct ib_send_wr *bad_send;
 	const struct ib_recv_wr *bad_recv;
 
 	KUNIT_ASSERT_EQ(test, ib_post_recv(p.b->qp, recv, &bad_recv), -EINVAL);
 	KUNIT_EXPECT_PTR_EQ(test, bad_recv, &recv[1]);
 	wt_recv(p.b, 3, wt_sge(p.b, 0, 0));
-	KUNIT_ASSERT_EQ(test, ib_post_send(p.a->qp, send, &bad_send), -EINVAL);
-	KUNIT_EXPECT_PTR_EQ(test, bad_send, &send[1]);
+	wt_refused_at(p.a, send, &send[1], -EINVAL);
 
 	wt_done(p.a, 0);
 	wt_done(p.b, 0);
@@ -211,19 +198,18 @@ static void qp_post_refusals(struct kunit *test)
 	enum ib_qp_state state;
 	int i;
 
-	qp_recv_refused(end, &(struct ib_recv_wr) {});
+	wt_recv_refused(end, &(struct ib_recv_wr) {}, -EINVAL);
 	for (state = IB_QPS_INIT; state <= IB_QPS_RTS; state++) {
 		wt_refused(end, &send, -EINVAL);
 		KUNIT_ASSERT_EQ(test, wt_move(end, state), 0);
 	}
 	for (i = 0; i < ARRAY_SIZE(cases); i++)
 		wt_refused(end, &cases[i], -EINVAL);
-	qp_recv_refused(end, &(struct ib_recv_wr) { .num_sge = 1 });
-	qp_recv_refused(end, &(struct ib_recv_wr) { .num_sge = -1, .sg_list = sge });
+	wt_recv_refused(end, &(struct ib_recv_wr) { .num_sge = 1 }, -EINVAL);
+	wt_recv_refused(end, &(struct ib_recv_wr) { .num_sge = -1, .sg_list = sge }, -EINVAL);
 
 	/* Nothing of that has reached the device. */
-	wt_write(end, 1, wt_sge(end, 0, 0), 0, 0);
-	wt_done(end, 1);
+	wt_tick(end, 1);
 }
 
 #define QP_AT(field)	offsetof(struct ib_qp_attr, field)
@@ -383,17 +369,15 @@ static void qp_flushes_in_order(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, wt_move(p.a, IB_QPS_ERR), 0);
 	wt_post(p.a, &(struct ib_send_wr) { .wr_id = 4, .opcode = IB_WR_SEND });
 	wt_reg(p.a, 5, mr, WT_ACCESS);
-	for (i = 0; i < 6; i++)
-		wt_expect(p.a, i, IB_WC_WR_FLUSH_ERR);
+	wt_expect_only(p.a, 0, 6, IB_WC_WR_FLUSH_ERR);
 
 	for (i = 0; i < 6; i++) {
 		if (i == 3 || i == 5)
 			KUNIT_ASSERT_EQ(test, wt_move(p.b, IB_QPS_ERR), 0);
 		wt_recv(p.b, i, wt_sge(p.b, 0, 8));
 	}
-	for (i = 0; i < 6; i++)
-		wt_expect(p.b, i, IB_WC_WR_FLUSH_ERR);
-	KUNIT_EXPECT_TRUE(test, wt_idle(p.a) && wt_idle(p.b));
+	wt_expect_only(p.b, 0, 6, IB_WC_WR_FLUSH_ERR);
+	KUNIT_EXPECT_TRUE(test, wt_idle(p.a));
 }
 
 static const struct qp_drain {
@@ -477,14 +461,11 @@ static void qp_reset_and_reuse(struct kunit *test)
 
 	for (round = 0; round < 4; round++) {
 		wt_fill(p.a->buf, 3000, round);
-		wt_recv(p.b, round, wt_sge(p.b, 0, 3000));
-		wt_send(p.a, round, wt_sge(p.a, 0, 3000), 0);
-		wt_done(p.a, round);
-		wt_done(p.b, round);
+		wt_message(p, round, wt_sge(p.a, 0, 3000), wt_sge(p.b, 0, 3000));
 		KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf, p.b->buf, 3000));
 
 		wt_recv(p.a, 100, wt_sge(p.a, 0, 0));
-		wt_write(p.a, 101, wt_sge(p.a, 0, 0), 0, 0);
+		wt_nothing(p.a, 101);
 		wt_send(p.a, 102, wt_sge(p.a, 0, 0), 0);
 		wt_settle();
 		if (round % 2)

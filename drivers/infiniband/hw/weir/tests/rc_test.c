@@ -253,7 +253,7 @@ static void rc_only_signalled_work_completes(struct kunit *test)
 	struct wt_pair p = wt_pair(test, NULL);
 
 	wt_post(p.a, &wr.wr);
-	wt_write(p.a, U64_MAX, wt_sge(p.a, 0, 0), 0, 0);
+	wt_nothing(p.a, U64_MAX);
 	wt_done(p.a, U64_MAX);
 	KUNIT_EXPECT_TRUE(test, wt_idle(p.a));
 
@@ -331,6 +331,10 @@ static struct ib_sge rc_faulty_range(struct wt_end *end, enum rc_fault fault, in
 		sge.addr++;
 	else if (fault == RC_DEREGISTERED)
 		wt_mr_destroy(end->test, mr);
+
+	/* That key is good for local use, but not with an address like this. */
+	if (fault == RC_DMA_KEY && need & IB_ACCESS_LOCAL_WRITE)
+		sge.addr = 0;
 	return sge;
 }
 
@@ -360,15 +364,10 @@ static void rc_remote_access_error(struct kunit *test)
 static void rc_local_protection_error(struct kunit *test)
 {
 	const struct rc_violation *v = test->param_value;
-	struct ib_sge sge;
+	struct wt_pair p = wt_pair(test, NULL);
+	struct ib_sge sge = rc_faulty_range(p.b, v->fault, IB_ACCESS_LOCAL_WRITE);
 	struct ib_mr *mr;
-	struct wt_pair p;
 
-	/* That key is good for local use, but not with an address like this. */
-	p = wt_pair(test, NULL);
-	sge = rc_faulty_range(p.b, v->fault, IB_ACCESS_LOCAL_WRITE);
-	if (v->fault == RC_DMA_KEY)
-		sge.addr = 0;
 	wt_recv(p.b, 2, sge);
 	wt_send(p.a, 1, wt_sge(p.a, 0, SZ_4K), 0);
 	wt_expect(p.b, 2, IB_WC_LOC_PROT_ERR);
@@ -377,16 +376,12 @@ static void rc_local_protection_error(struct kunit *test)
 	p = wt_pair(test, NULL);
 	mr = wt_region(p.b, 0, SZ_4K, WT_ACCESS);
 	sge = rc_faulty_range(p.a, v->fault, IB_ACCESS_LOCAL_WRITE);
-	if (v->fault == RC_DMA_KEY)
-		sge.addr = 0;
 	wt_read(p.a, 1, sge, mr->iova, mr->rkey);
 	wt_expect(p.a, 1, IB_WC_LOC_PROT_ERR);
 
 	/* Reading locally takes no right. */
 	p = wt_pair(test, NULL);
 	sge = rc_faulty_range(p.a, v->fault, WT_ACCESS);
-	if (v->fault == RC_DMA_KEY)
-		sge.addr = 0;
 	wt_recv(p.b, 2, wt_sge(p.b, 0, SZ_4K));
 	wt_send(p.a, 1, sge, 0);
 	wt_expect(p.a, 1, v->fault == RC_RIGHTS ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR);
@@ -409,10 +404,8 @@ static void rc_receive_too_short(struct kunit *test)
 static void rc_message_too_long(struct kunit *test)
 {
 	struct wt_pair p = wt_pair(test, NULL);
-	struct ib_port_attr port;
 
-	KUNIT_ASSERT_EQ(test, ib_query_port(p.a->dev, WT_PORT, &port), 0);
-	wt_send(p.a, 1, wt_sge(p.a, 0, port.max_msg_sz + 1), 0);
+	wt_send(p.a, 1, wt_sge(p.a, 0, wt_port(test, p.a->dev).max_msg_sz + 1), 0);
 	wt_expect(p.a, 1, IB_WC_LOC_LEN_ERR);
 }
 
@@ -432,9 +425,7 @@ static void rc_rnr_waits_for_a_receive(struct kunit *test)
 	u64 naks = wt_counter(test, p.a->dev, "rnr_naks_sent");
 
 	KUNIT_EXPECT_TRUE(test, p.a->dev->attrs.device_cap_flags & IB_DEVICE_RC_RNR_NAK_GEN);
-	wt_recv(p.b, 2, wt_sge(p.b, 0, 8));
-	wt_send(p.a, 1, wt_sge(p.a, 0, 8), 0);
-	wt_done(p.a, 1);
+	wt_message(p, 1, wt_sge(p.a, 0, 8), wt_sge(p.b, 0, 8));
 	KUNIT_EXPECT_EQ(test, wt_counter(test, p.a->dev, "rnr_naks_sent"), naks);
 
 	/* A count of 7 has no limit. */
@@ -479,11 +470,10 @@ static void rc_retries_run_out(struct kunit *test)
 static void rc_every_gid(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
-	struct ib_port_attr port;
+	const struct ib_port_attr port = wt_port(test, dev);
 	struct rdma_ah_attr way;
 	int i, found = 0;
 
-	KUNIT_ASSERT_EQ(test, ib_query_port(dev, WT_PORT, &port), 0);
 	for (i = 0; i < port.gid_tbl_len; i++) {
 		struct wt_pair p;
 

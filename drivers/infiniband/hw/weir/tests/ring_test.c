@@ -107,7 +107,7 @@ static void ring_send_queue_fills(struct kunit *test)
 	struct wt_end *end = ring_small(test, NULL);
 	struct ib_send_wr *wr = wt_alloc(test, (RING_DEPTH + 1) * sizeof(*wr));
 	struct fake_ring *sq = &fake_qp(end)->sq;
-	const struct ib_send_wr *bad;
+	const struct ib_send_wr *bad = &wr[RING_DEPTH];
 	int i;
 
 	for (i = 0; i <= RING_DEPTH; i++) {
@@ -115,8 +115,7 @@ static void ring_send_queue_fills(struct kunit *test)
 		wr[i].opcode = IB_WR_SEND;
 		wr[i].next = i < RING_DEPTH ? &wr[i + 1] : NULL;
 	}
-	KUNIT_ASSERT_EQ(test, ib_post_send(end->qp, wr, &bad), -ENOMEM);
-	KUNIT_ASSERT_PTR_EQ(test, bad, &wr[RING_DEPTH]);
+	wt_refused_at(end, wr, bad, -ENOMEM);
 	KUNIT_EXPECT_EQ(test, ring_host_index(sq), RING_DEPTH);
 
 	/* Only polling frees slots, and then those of unsignalled work too. */
@@ -132,16 +131,15 @@ static void ring_send_queue_fills(struct kunit *test)
 static void ring_receive_queue_fills(struct kunit *test)
 {
 	struct wt_end *end = ring_small(test, NULL);
-	const struct ib_recv_wr wr = {}, *bad = NULL;
+	const struct ib_recv_wr wr = {};
 	int i;
 
 	for (i = 0; i < RING_DEPTH; i++)
 		wt_recv(end, i, wt_sge(end, 0, 0));
-	KUNIT_EXPECT_EQ(test, ib_post_recv(end->qp, &wr, &bad), -ENOMEM);
-	KUNIT_EXPECT_PTR_EQ(test, bad, &wr);
+	wt_recv_refused(end, &wr, -ENOMEM);
 	fake_complete(end, 0, WEIR_CQE_RECV);
 	wt_done(end, 0);
-	KUNIT_EXPECT_EQ(test, ib_post_recv(end->qp, &wr, &bad), 0);
+	KUNIT_EXPECT_EQ(test, ib_post_recv(end->qp, &wr, NULL), 0);
 }
 
 static void ring_doorbell_only_on_request(struct kunit *test)
@@ -199,8 +197,7 @@ static void ring_event_queue_wraps(struct kunit *test)
 	for (pass = 0; pass < 4; pass++) {
 		/* All but the first fill it, and so end in mid-ring. */
 		for (i = pass ? BIT(eq->log_depth) : 3; i; i--)
-			fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_COMPLETION,
-				       cq->handle, cq->number);
+			fake_write_eqe(fake, FAKE_COMP_VECTOR, WEIR_EVENT_COMPLETION, cq);
 		eq->record->need_kick = cpu_to_le32(pass == 3);
 		fake_interrupt(fake, FAKE_COMP_VECTOR);
 		KUNIT_EXPECT_EQ(test, atomic_read(&end->events.completions), eq->index);

@@ -32,6 +32,13 @@ static struct wt_pair srq_pair(struct srq_scene *s, enum ib_qp_type type, struct
 	return wt_connect(wt_end(s->test, &a), wt_end(s->test, &b));
 }
 
+static void srq_recv(struct srq_scene *s, u64 id, struct ib_sge sge)
+{
+	const struct ib_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
+
+	KUNIT_ASSERT_EQ(s->test, ib_post_srq_recv(s->srq, &wr, NULL), 0);
+}
+
 /* Post empty receives with the IDs from @first on. Returns how many had room. */
 static int srq_fill(struct srq_scene *s, u64 first)
 {
@@ -69,7 +76,7 @@ static void srq_serves_several_qps(struct kunit *test)
 		struct wt_pair p = pairs[i % ARRAY_SIZE(pairs)];
 
 		wt_fill(p.a->buf, 3000, i);
-		wt_srq_recv(test, s->srq, U64_MAX - i, wt_sge(home, i * SZ_4K, SZ_4K));
+		srq_recv(s, U64_MAX - i, wt_sge(home, i * SZ_4K, SZ_4K));
 		srq_send(p, 3000);
 		KUNIT_EXPECT_EQ(test, wt_done(p.b, U64_MAX - i)->opcode, IB_WC_RECV);
 		KUNIT_EXPECT_EQ(test, p.b->wc.byte_len, 3000);
@@ -156,7 +163,7 @@ static void srq_drain(struct kunit *test)
 	struct wt_pair p = srq_pair(s, IB_QPT_RC,
 				    wt_polled_cq(test, s->pd->device, IB_POLL_SOFTIRQ));
 
-	wt_srq_recv(test, s->srq, wt_tally_id(tally), wt_sge(p.b, 0, 0));
+	srq_recv(s, wt_tally_id(tally), wt_sge(p.b, 0, 0));
 	wt_send(p.b, wt_tally_id(tally), wt_sge(p.b, 0, 0), 0);
 	ib_drain_qp(p.b->qp);
 	KUNIT_EXPECT_EQ(test, tally->flushed, 1);
@@ -192,7 +199,7 @@ static void srq_drain_waits_for_the_receive_cq(struct kunit *test)
 	wt_connect(a, b);
 	slow->cqe.done = srq_slow_done;
 	init_completion(&slow->begun);
-	wt_srq_recv(test, s->srq, (uintptr_t)&slow->cqe, wt_sge(b, 0, 0));
+	srq_recv(s, (uintptr_t)&slow->cqe, wt_sge(b, 0, 0));
 	wt_send(a, 1, wt_sge(a, 0, 0), 0);
 	KUNIT_ASSERT_NE(test, wait_for_completion_timeout(&slow->begun, WT_TIMEOUT), 0);
 	ib_drain_qp(b->qp);
@@ -236,8 +243,7 @@ static void srq_use_refusals(struct kunit *test)
 	struct ib_recv_wr too_long = { .sg_list = sges, .num_sge = ARRAY_SIZE(sges) };
 	const struct ib_recv_wr good = { .next = &too_long }, *bad = NULL;
 
-	KUNIT_EXPECT_EQ(test, ib_post_recv(end->qp, &good, &bad), -EINVAL);
-	KUNIT_EXPECT_PTR_EQ(test, bad, &good);
+	wt_recv_refused(end, &good, -EINVAL);
 	KUNIT_EXPECT_EQ(test, ib_post_srq_recv(s->srq, &good, &bad), -EINVAL);
 	KUNIT_EXPECT_PTR_EQ(test, bad, &too_long);
 	KUNIT_EXPECT_EQ(test, ib_modify_srq(s->srq, &attr, IB_SRQ_LIMIT), -EINVAL);

@@ -322,16 +322,11 @@ static void sweep_commands(struct kunit *test)
 static void sweep_all_pds_and_qps(struct kunit *test)
 {
 	struct weir_ib_pd *pd = wt_alloc(test, sizeof(*pd));
-	struct ib_qp_init_attr init;
+	struct ib_device *dev = fake_start(test)->dev;
+	struct ib_pd *own = wt_pd(test, dev);
+	struct ib_qp_init_attr init = wt_init_attr(wt_cq(test, dev, 1, NULL));
 	struct ib_qp *last = NULL;
-	struct ib_device *dev;
-	struct ib_pd *own;
 	int i;
-
-	KUNIT_ASSERT_EQ(test, fake_test_init(test), 0);
-	dev = ((struct fake *)test->priv)->dev;
-	own = wt_pd(test, dev);
-	init = wt_init_attr(wt_cq(test, dev, 1, NULL));
 
 	/* QP1 has one of each. */
 	for (i = 1; i < dev->attrs.max_qp; i++)

@@ -36,8 +36,7 @@ static void transport_atomic(struct kunit *test)
 	u64 *word = (u64 *)p.b->buf + 1, *old = (u64 *)p.a->buf;
 	struct ib_sge sge = wt_sge(p.a, 0, 8);
 	const struct ib_atomic_wr wr = {
-		.wr = { .wr_id = 1, .opcode = c->opcode, .sg_list = &sge, .num_sge = 1,
-			.send_flags = IB_SEND_SIGNALED },
+		.wr = wt_wr(1, c->opcode, &sge, 0),
 		.remote_addr = mr->iova + 8,
 		.rkey = mr->rkey,
 		.compare_add = c->compare_add,
@@ -107,20 +106,13 @@ static void transport_uc_refusals(struct kunit *test)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(opcodes); i++) {
-		const struct ib_send_wr *bad = NULL;
-
 		first.wr_id = i;
 		second.wr.opcode = opcodes[i];
-		KUNIT_EXPECT_EQ(test, ib_post_send(end->qp, &first, &bad), -EINVAL);
-		KUNIT_EXPECT_PTR_EQ(test, bad, &second.wr);
+		wt_refused_at(end, &first, &second.wr, -EINVAL);
 		wt_done(end, i);
 	}
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
 }
-
-static const struct {
-	u32 offset, length;
-} gaps_parts[] = { { 20001, 700 }, { 3, 1 }, { 5000, 9000 }, { 100, 33 } };
 
 static const struct gaps_case {
 	const char *name;
@@ -137,38 +129,25 @@ KUNIT_ARRAY_PARAM_DESC(gaps_cases, gaps_cases, name);
 
 static void transport_gaps(struct kunit *test)
 {
+	struct wt_extent parts[] = { { 20001, 700 }, { 3, 1 }, { 5000, 9000 }, { 100, 33 } };
 	const struct gaps_case *c = test->param_value;
 	struct wt_pair p = wt_pair(test, NULL);
-	struct ib_mr *mr = ib_alloc_mr(p.b->pd, IB_MR_TYPE_SG_GAPS, c->capacity);
-	struct scatterlist sg[ARRAY_SIZE(gaps_parts)];
-	unsigned int offset = gaps_parts[0].length + 1, skip = c->skip, total = 0, i;
+	struct ib_mr *mr = wt_mr_keep(test, ib_alloc_mr(p.b->pd, IB_MR_TYPE_SG_GAPS, c->capacity));
+	struct scatterlist *sg = wt_sg(test, p.b->buf, parts, ARRAY_SIZE(parts));
+	unsigned int offset = parts[0].length + 1;
 
-	wt_mr_keep(test, mr);
-	sg_init_table(sg, ARRAY_SIZE(sg));
-	for (i = 0; i < ARRAY_SIZE(sg); i++) {
-		sg_dma_address(&sg[i]) = (uintptr_t)p.b->buf + gaps_parts[i].offset;
-		sg_dma_len(&sg[i]) = gaps_parts[i].length;
-	}
-	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, sg, ARRAY_SIZE(sg), &offset, SZ_4K), -EINVAL);
-	offset = skip;
-	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, ARRAY_SIZE(sg), &offset, SZ_4K), c->capacity);
+	KUNIT_EXPECT_EQ(test, ib_map_mr_sg(mr, sg, ARRAY_SIZE(parts), &offset, SZ_4K), -EINVAL);
+	offset = c->skip;
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(mr, sg, ARRAY_SIZE(parts), &offset, SZ_4K), c->capacity);
 	KUNIT_EXPECT_EQ(test, offset, 0);
-	KUNIT_EXPECT_EQ(test, mr->iova, sg_dma_address(sg) + skip);
+	KUNIT_EXPECT_EQ(test, mr->iova, sg_dma_address(sg) + c->skip);
 	wt_register(p.b, mr, WT_ACCESS);
 
-	wt_fill(p.a->buf, SZ_16K, 1);
-	wt_write(p.a, 1, wt_sge(p.a, 0, mr->length), mr->iova, mr->rkey);
-	wt_done(p.a, 1);
-	for (i = 0; i < c->capacity; i++, skip = 0) {
-		u8 *part = p.b->buf + gaps_parts[i].offset + skip;
-		u32 length = gaps_parts[i].length - skip;
-
-		KUNIT_EXPECT_FALSE_MSG(test, memcmp(part, p.a->buf + total, length), "part %u", i);
-		memset(part, WT_GUARD, length);
-		total += length;
-	}
-	KUNIT_EXPECT_EQ(test, mr->length, total);
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, mr->iova + total, mr->rkey, NULL));
+	wt_write_pattern(p.a, mr->length, mr->iova, mr->rkey);
+	parts[0].offset += c->skip;
+	parts[0].length -= c->skip;
+	KUNIT_EXPECT_EQ(test, wt_expect_scattered(p.b, parts, c->capacity, p.a->buf), mr->length);
+	KUNIT_EXPECT_FALSE(test, wt_opens(p, mr->iova + mr->length, mr->rkey, NULL));
 	KUNIT_EXPECT_TRUE(test, wt_untouched(p.b->buf, WT_BUF_SIZE));
 }
 
@@ -191,9 +170,7 @@ static void transport_zero_based_user(struct kunit *test)
 	struct ib_mr *mr = ib_reg_user_mr(p.b->pd, addr, SZ_8K, 0, WT_ACCESS | IB_ZERO_BASED);
 
 	wt_mr_keep(test, mr);
-	wt_fill(p.a->buf, SZ_8K, 1);
-	wt_write(p.a, 1, wt_sge(p.a, 0, SZ_8K), 0, mr->rkey);
-	wt_done(p.a, 1);
+	wt_write_pattern(p.a, SZ_8K, 0, mr->rkey);
 	KUNIT_ASSERT_EQ(test, copy_from_user(p.b->buf, (void __user *)addr, SZ_8K), 0);
 	KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf, p.b->buf, SZ_8K));
 	KUNIT_EXPECT_FALSE(test, wt_opens(p, SZ_8K, mr->rkey, NULL));

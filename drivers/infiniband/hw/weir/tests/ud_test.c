@@ -15,9 +15,22 @@ static struct wt_pair ud_pair(struct kunit *test)
 	return wt_pair(test, &(struct wt_opts) { .type = IB_QPT_UD });
 }
 
+static void ud_send_to(struct wt_end *end, u64 id, struct ib_sge sge, struct ib_ah *ah,
+		       u32 qpn, u32 qkey)
+{
+	const struct ib_ud_wr wr = {
+		.wr = wt_wr(id, IB_WR_SEND, &sge, 0),
+		.ah = ah,
+		.remote_qpn = qpn,
+		.remote_qkey = qkey,
+	};
+
+	wt_post(end, &wr.wr);
+}
+
 static void ud_send(struct wt_pair p, u64 id, u32 len, u32 qkey)
 {
-	wt_send_to(p.a, id, wt_sge(p.a, 0, len), wt_ah(p.a, &p.a->attr.ah_attr),
+	ud_send_to(p.a, id, wt_sge(p.a, 0, len), wt_ah(p.a, &p.a->attr.ah_attr),
 		   p.b->qp->qp_num, qkey);
 }
 
@@ -79,10 +92,9 @@ static void ud_header_on_every_gid(struct kunit *test)
 {
 	struct wt_pair p = ud_pair(test);
 	struct rdma_ah_attr *way = &p.a->attr.ah_attr;
-	struct ib_port_attr port;
+	const struct ib_port_attr port = wt_port(test, p.a->dev);
 	int i, found[2] = {};
 
-	KUNIT_ASSERT_EQ(test, ib_query_port(p.a->dev, WT_PORT, &port), 0);
 	for (i = 0; i < port.gid_tbl_len; i++) {
 		bool ipv4;
 
@@ -120,7 +132,7 @@ static void ud_reply_to_the_sender(struct kunit *test)
 		rdma_destroy_ah_attr(&back);
 
 		wt_recv(p.a, 3, wt_sge(p.a, 0, SZ_4K));
-		wt_send_to(p.b, 4, wt_sge(p.b, 0, 5), ah, p.b->wc.src_qp, WT_QKEY);
+		ud_send_to(p.b, 4, wt_sge(p.b, 0, 5), ah, p.b->wc.src_qp, WT_QKEY);
 		wt_done(p.b, 4);
 		KUNIT_EXPECT_EQ(test, wt_done(p.a, 3)->byte_len, UD_GRH + 5);
 	}
@@ -240,7 +252,7 @@ static void ud_multicast(struct kunit *test)
 	for (i = 0; i < 2; i++) {
 		wt_recv(p.a, 2, wt_sge(p.a, 0, 64));
 		wt_recv(p.b, 2, wt_sge(p.b, 0, 64));
-		wt_send_to(p.a, 1, wt_sge(p.a, 64, 8), ah, IB_MULTICAST_QPN, WT_QKEY);
+		ud_send_to(p.a, 1, wt_sge(p.a, 64, 8), ah, IB_MULTICAST_QPN, WT_QKEY);
 		wt_expect_only(p.a, 1, 2, IB_WC_SUCCESS);
 		wt_expect_only(p.b, 2, !i, IB_WC_SUCCESS);
 		KUNIT_EXPECT_EQ(test, ib_detach_mcast(p.b->qp, group, 0), i ? -EINVAL : 0);
