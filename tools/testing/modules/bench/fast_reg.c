@@ -20,9 +20,7 @@ struct fr_bench {
 	struct bench *b;
 	struct rdma_fr_pool *client_pool, *server_pool;
 	struct fr_buffer source;
-	struct ib_cqe source_cqe;
 	bool source_live;		/* teardown must abort it */
-	bool source_ready;
 	struct fr_buffer sinks[];
 };
 
@@ -133,14 +131,6 @@ static int fr_create_pool(struct rdma_fr_pool **result, struct conn *conn, u32 n
 	return 0;
 }
 
-static void fr_source_registered(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct fr_bench *fr = container_of(wc->wr_cqe, struct fr_bench, source_cqe);
-
-	if (conn_succeeded(fr->b->pairs->server, wc))
-		conn_signal(fr->b->pairs->server, &fr->source_ready);
-}
-
 /* On failure, fr_teardown() undoes whatever was done. */
 static int fr_setup(struct fr_bench *fr)
 {
@@ -164,10 +154,8 @@ static int fr_setup(struct fr_bench *fr)
 	if (err)
 		return err;
 	fr->source_live = true;
-	fr->source_cqe.done = fr_source_registered;
-	wr = rdma_fr_ctx_reg_wr(&source->ctx, &fr->source_cqe, NULL);
-	return ib_post_send(b->pairs->server->qp, wr, NULL) ?:
-	       conn_wait(b->pairs->server, &fr->source_ready);
+	wr = rdma_fr_ctx_reg_wr(&source->ctx, &source->conn->tx.cqe, NULL);
+	return ib_post_send(source->conn->qp, wr, NULL) ?: conn_wait_sent(source->conn);
 }
 
 static void fr_teardown(struct fr_bench *fr)

@@ -73,19 +73,10 @@ static void *mr_create(struct conn *conn)
 	return ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG, OBJECT_PAGES);
 }
 
-static void mr_invalidated(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct conn *conn = cq->cq_context;
-
-	if (conn_succeeded(conn, wc))
-		conn_signal(conn, &conn->tx.done);
-}
-
 static int mr_find(struct conn *conn, void *mr)
 {
-	static struct ib_cqe cqe = { .done = mr_invalidated };
 	struct ib_send_wr wr = {
-		.wr_cqe = &cqe,
+		.wr_cqe = &conn->tx.cqe,
 		.opcode = IB_WR_LOCAL_INV,
 		.send_flags = IB_SEND_SIGNALED,
 		.ex.invalidate_rkey = ((struct ib_mr *)mr)->rkey,

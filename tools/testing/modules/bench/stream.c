@@ -14,7 +14,6 @@ struct stream_end {
 	struct ib_cqe sent;
 	struct ib_cqe received;
 	struct ib_mr *mr;
-	bool registered;
 };
 
 /* Handlers may keep the thread from running, so whoever sees the time up stops it. */
@@ -161,20 +160,12 @@ static void stream_server_received(struct ib_cq *cq, struct ib_wc *wc)
 		conn_fail(s->server.conn, err);
 }
 
-static void stream_registered(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct stream_end *end = container_of(wc->wr_cqe, struct stream_end, buf.cqe);
-
-	if (conn_succeeded(end->conn, wc))
-		conn_signal(end->conn, &end->registered);
-}
-
 static int stream_register(struct stream_end *end)
 {
 	u32 pages = PFN_UP(offset_in_page(end->buf.sge.addr) + end->buf.size);
 	struct ib_mr *mr = ib_alloc_mr(end->conn->pd, IB_MR_TYPE_MEM_REG, pages);
 	struct ib_reg_wr wr = {
-		.wr.wr_cqe = &end->buf.cqe,
+		.wr.wr_cqe = &end->conn->tx.cqe,
 		.wr.opcode = IB_WR_REG_MR,
 		.wr.send_flags = IB_SEND_SIGNALED,
 		.mr = mr,
@@ -192,8 +183,7 @@ static int stream_register(struct stream_end *end)
 	if (ib_map_mr_sg(mr, &sg, 1, NULL, PAGE_SIZE) != 1)
 		return -EINVAL;
 	wr.key = mr->rkey;
-	end->buf.cqe.done = stream_registered;
-	return ib_post_send(end->conn->qp, &wr.wr, NULL) ?: conn_wait(end->conn, &end->registered);
+	return ib_post_send(end->conn->qp, &wr.wr, NULL) ?: conn_wait_sent(end->conn);
 }
 
 static int stream_end_setup(struct stream *s, struct stream_end *end, u32 size, bool source)
