@@ -19,7 +19,7 @@ static void abort_await_done(struct rig_req *req)
 
 static bool abort_opens(struct wt_pair p, struct rig_req *req)
 {
-	return wt_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
+	return wt_can_write(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
 }
 
 /* The key is also tried one byte on, and the whole buffer must stay as it is. */
@@ -28,7 +28,7 @@ static void abort_expect_dead(struct wt_pair p, struct rig_req *req)
 	u8 *buf = memset(req->rig->p.b->buf, WT_GUARD, WT_BUF_SIZE);
 
 	KUNIT_EXPECT_FALSE(p.a->test, abort_opens(p, req));
-	KUNIT_EXPECT_FALSE(p.a->test, wt_opens(p, req->ctx.iova + 1, req->ctx.rkey, NULL));
+	KUNIT_EXPECT_FALSE(p.a->test, wt_can_write(p, req->ctx.iova + 1, req->ctx.rkey, NULL));
 	KUNIT_EXPECT_TRUE(p.a->test, wt_untouched(buf, WT_BUF_SIZE));
 }
 
@@ -60,7 +60,7 @@ static void abort_overtakes_the_registration(struct kunit *test)
 {
 	const struct abort_signal *signal = test->param_value;
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair p = rig->p, other = wt_sibling(p.b);
+	struct wt_pair p = rig->p, other = wt_pair_in_pd(p.b);
 	struct rig_req *req = abort_begin(rig), *next;
 	int users;
 
@@ -90,7 +90,7 @@ static void abort_overtakes_the_registration(struct kunit *test)
 static void abort_leaves_a_late_registration_nothing(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct wt_pair other = wt_pair_in_pd(rig->p.b);
 	struct rig_req *req = abort_begin(rig);
 
 	rig_stall(rig->p);
@@ -105,7 +105,7 @@ static void abort_leaves_a_late_registration_nothing(struct kunit *test)
 static void abort_before_the_completion_is_polled(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct wt_pair other = wt_pair_in_pd(rig->p.b);
 	struct rig_req *req = abort_begin(rig);
 
 	wt_post(rig->p.b, abort_reg_wr(req));
@@ -135,7 +135,7 @@ static void abort_after_a_failed_post(struct kunit *test)
 static void abort_after_reuse_with_completions_unpolled(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct wt_pair other = wt_pair_in_pd(rig->p.b);
 	struct rig_req *reqs[4];
 	int i;
 

@@ -11,7 +11,7 @@ enum inv_object {
 	INV_DMA,
 };
 
-enum inv_twist {
+enum inv_variant {
 	INV_PLAIN,
 	INV_OTHER_PD,
 	INV_OTHER_QP,
@@ -22,7 +22,7 @@ enum inv_twist {
 static const struct inv_row {
 	const char *name;
 	enum inv_object object;
-	enum inv_twist twist;
+	enum inv_variant variant;
 	bool dies_locally, dies_remotely;
 } inv_rows[] = {
 	{ "fast MR", INV_FAST, INV_PLAIN, true, true },
@@ -94,7 +94,7 @@ static struct inv_target inv_make(struct rig *rig, enum inv_object object)
 static bool inv_alive(struct wt_pair p, enum inv_object object, struct inv_target t)
 {
 	if (object != INV_DMA)
-		return wt_opens(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
+		return wt_can_write(p, t.addr, t.key, object == INV_USER ? NULL : p.b->buf);
 
 	/* No peer can use it, so it takes a receive. */
 	p.a->buf[0] = p.b->buf[0] + 1;
@@ -111,17 +111,17 @@ static void inv_skip_unsupported(struct kunit *test, enum ib_qp_type type, bool 
 		rig_skip_on(test, RIG_SIW, "has no UC");
 	}
 	if (row->object == INV_WINDOW_1 || row->object == INV_WINDOW_2 ||
-	    row->twist == INV_UNDER_WINDOW)
+	    row->variant == INV_UNDER_WINDOW)
 		rig_skip_on(test, RIG_OTHERS, "has no windows for kernel consumers");
 	if (row->object == INV_USER)
 		rig_skip_on(test, RIG_SIW, "registers user memory only for a process");
 	if (row->object == INV_DMA)
 		rig_skip_on(test, RIG_SIW, "lets a DMA MR be invalidated");
-	if (row->twist == INV_OTHER_PD)
+	if (row->variant == INV_OTHER_PD)
 		rig_skip_on(test, RIG_RXE, "lets a QP invalidate a key of another PD");
-	if (row->twist == INV_OTHER_BYTE && remote)
+	if (row->variant == INV_OTHER_BYTE && remote)
 		rig_skip_on(test, RIG_SIW, "ignores the key byte of a SEND_WITH_INV");
-	if (row->twist == INV_OTHER_BYTE && !remote)
+	if (row->variant == INV_OTHER_BYTE && !remote)
 		rig_skip_on(test, RIG_RXE, "demands the key byte of a LOCAL_INV");
 }
 
@@ -134,18 +134,18 @@ static void inv_try(struct kunit *test, enum ib_qp_type type, bool remote)
 	struct wt_pair through = rig->p;
 	u32 window = 0;
 
-	if (row->twist == INV_OTHER_PD)
+	if (row->variant == INV_OTHER_PD)
 		through = wt_pair(test, &(struct wt_opts) { .type = type });
-	if (row->twist == INV_OTHER_QP)
-		through = wt_sibling(rig->p.b);
-	if (row->twist == INV_UNDER_WINDOW)
+	if (row->variant == INV_OTHER_QP)
+		through = wt_pair_in_pd(rig->p.b);
+	if (row->variant == INV_UNDER_WINDOW)
 		window = inv_bind(rig->p.b, t.mr, IB_MW_TYPE_1);
 
 	KUNIT_ASSERT_TRUE(test, inv_alive(rig->p, row->object, t));
-	wt_invalidate(through, t.key ^ (row->twist == INV_OTHER_BYTE), remote, dies);
+	wt_invalidate(through, t.key ^ (row->variant == INV_OTHER_BYTE), remote, dies);
 	KUNIT_EXPECT_EQ(test, inv_alive(rig->p, row->object, t), !dies);
 	if (window)
-		KUNIT_EXPECT_TRUE(test, wt_opens(rig->p, t.addr, window, rig->p.b->buf));
+		KUNIT_EXPECT_TRUE(test, wt_can_write(rig->p, t.addr, window, rig->p.b->buf));
 }
 
 static void inv_run(struct kunit *test, enum ib_qp_type type, bool remote)

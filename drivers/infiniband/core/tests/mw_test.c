@@ -53,9 +53,9 @@ static u32 mw_bind(struct mw_setup *s, bool allowed)
 	return key;
 }
 
-static bool mw_opens(struct mw_setup *s, u32 key, int offset)
+static bool mw_can_write(struct mw_setup *s, u32 key, int offset)
 {
-	return wt_opens(s->p, s->mr->iova + MW_START + offset, key, s->mem + offset);
+	return wt_can_write(s->p, s->mr->iova + MW_START + offset, key, s->mem + offset);
 }
 
 static void mw_opens_only_its_range(struct kunit *test)
@@ -63,25 +63,26 @@ static void mw_opens_only_its_range(struct kunit *test)
 	struct mw_setup s = mw_setup(test, test->param_value);
 	u32 old = s.mw->rkey, key;
 
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, old, 0));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, old, 0));
 	key = mw_bind(&s, true);
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, key, 0));
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, key, MW_SIZE - 1));
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, key, -1));
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, key, MW_SIZE));
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, old, 0));
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, s.mr->rkey, 0));
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, key, 0));
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, key, MW_SIZE - 1));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, key, -1));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, key, MW_SIZE));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, old, 0));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, s.mr->rkey, 0));
 }
 
 static void mw_is_tied_to_pd_or_qp(struct kunit *test)
 {
 	const struct mw_kind *kind = test->param_value;
 	struct mw_setup s = mw_setup(test, kind);
-	struct wt_pair stranger = wt_pair(test, &(struct wt_opts) { .type = kind->qp_type });
+	struct wt_pair other_pd = wt_pair(test, &(struct wt_opts) { .type = kind->qp_type });
 	u32 key = mw_bind(&s, true);
 
-	KUNIT_EXPECT_EQ(test, wt_opens(wt_sibling(s.p.b), s.info.addr, key, s.mem), s.type_1);
-	KUNIT_EXPECT_FALSE(test, wt_opens(stranger, s.info.addr, key, s.mem));
+	KUNIT_EXPECT_EQ(test, wt_can_write(wt_pair_in_pd(s.p.b), s.info.addr, key, s.mem),
+			s.type_1);
+	KUNIT_EXPECT_FALSE(test, wt_can_write(other_pd, s.info.addr, key, s.mem));
 }
 
 static void mw_rebind_while_bound(struct kunit *test)
@@ -91,9 +92,9 @@ static void mw_rebind_while_bound(struct kunit *test)
 
 	s.info.addr += MW_SIZE;
 	second = mw_bind(&s, s.type_1);
-	KUNIT_EXPECT_EQ(test, mw_opens(&s, first, 0), !s.type_1);
-	KUNIT_EXPECT_EQ(test, mw_opens(&s, second, MW_SIZE), s.type_1);
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, second, 0));
+	KUNIT_EXPECT_EQ(test, mw_can_write(&s, first, 0), !s.type_1);
+	KUNIT_EXPECT_EQ(test, mw_can_write(&s, second, MW_SIZE), s.type_1);
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, second, 0));
 }
 
 static void mw_zero_length_bind(struct kunit *test)
@@ -105,8 +106,8 @@ static void mw_zero_length_bind(struct kunit *test)
 	if (s.type_1)
 		s.info.mr = NULL;
 	second = mw_bind(&s, s.type_1);
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, first, 0));
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, second, 0));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, first, 0));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, second, 0));
 	wt_invalidate(s.p, s.mr->rkey, false, true);
 }
 
@@ -117,12 +118,12 @@ static void mw_zero_based(struct kunit *test)
 
 	s.info.mw_access_flags |= IB_ZERO_BASED;
 	key = mw_bind(&s, !s.type_1);
-	KUNIT_EXPECT_EQ(test, wt_opens(s.p, 7, key, s.mem + 7), !s.type_1);
-	KUNIT_EXPECT_FALSE(test, wt_opens(s.p, MW_SIZE, key, s.mem + MW_SIZE));
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, key, 0));
+	KUNIT_EXPECT_EQ(test, wt_can_write(s.p, 7, key, s.mem + 7), !s.type_1);
+	KUNIT_EXPECT_FALSE(test, wt_can_write(s.p, MW_SIZE, key, s.mem + MW_SIZE));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, key, 0));
 }
 
-enum mw_twist {
+enum mw_variant {
 	MW_PLAIN,
 	MW_FOREIGN_MR,
 	MW_FOREIGN_WINDOW,
@@ -136,7 +137,7 @@ static const struct mw_rule {
 	int mr_access, mw_access;
 	s64 offset;
 	u64 length;
-	enum mw_twist twist;
+	enum mw_variant variant;
 	bool allowed;
 } mw_rules[] = {
 	{ "the whole MR", MW_MR_ACCESS, WT_REMOTE, 0, MW_MR_SIZE, .allowed = true },
@@ -164,8 +165,8 @@ KUNIT_ARRAY_PARAM_DESC(mw_rules, mw_rules, name);
 static void mw_try_rule(struct kunit *test, const struct mw_rule *rule, enum ib_mw_type type)
 {
 	struct wt_pair p = wt_pair(test, NULL), back = { p.b, p.a };
-	struct wt_pair mr_side = rule->twist == MW_FOREIGN_MR ? back : p;
-	struct wt_pair mw_side = rule->twist == MW_FOREIGN_WINDOW ? back : p;
+	struct wt_pair mr_side = rule->variant == MW_FOREIGN_MR ? back : p;
+	struct wt_pair mw_side = rule->variant == MW_FOREIGN_WINDOW ? back : p;
 	struct ib_mr *mr = wt_region(mr_side.b, 0, MW_MR_SIZE, rule->mr_access);
 	u64 base = rule->mr_access & IB_ZERO_BASED ? 0 : mr->iova;
 	const struct ib_mw_bind_info info = {
@@ -173,17 +174,17 @@ static void mw_try_rule(struct kunit *test, const struct mw_rule *rule, enum ib_
 	};
 	u32 key;
 
-	if (rule->twist == MW_FREE_MR)
+	if (rule->variant == MW_FREE_MR)
 		wt_invalidate(p, mr->rkey, false, true);
-	if (rule->twist == MW_STALE_MR_KEY)
+	if (rule->variant == MW_STALE_MR_KEY)
 		wt_inc_key(mr);
-	key = wt_bind(rule->twist == MW_FOREIGN_QP ? p.a : p.b, wt_mw(mw_side.b, type), info,
+	key = wt_bind(rule->variant == MW_FOREIGN_QP ? p.a : p.b, wt_mw(mw_side.b, type), info,
 		      rule->allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
 	if (!rule->allowed)
 		wt_reconnect(p);
 
-	KUNIT_EXPECT_EQ(test, wt_try(mw_side.a, IB_WR_RDMA_READ, wt_sge(mw_side.a, 0, 1),
-				     info.addr + 1, key),
+	KUNIT_EXPECT_EQ(test, wt_execute(mw_side.a, IB_WR_RDMA_READ, wt_sge(mw_side.a, 0, 1),
+					 info.addr + 1, key),
 			rule->allowed ? IB_WC_SUCCESS : IB_WC_REM_ACCESS_ERR);
 	wt_reconnect(p);
 	/* Only a bind that succeeded holds the MR. */
@@ -217,8 +218,8 @@ static void mw_has_its_own_rights(struct kunit *test)
 				  IB_WC_SUCCESS);
 
 		for (j = 0; j < ARRAY_SIZE(ops); j++) {
-			KUNIT_EXPECT_EQ_MSG(test, wt_try(p.a, ops[j].opcode, wt_sge(p.a, 0, 8),
-							 mr->iova, key),
+			KUNIT_EXPECT_EQ_MSG(test, wt_execute(p.a, ops[j].opcode, wt_sge(p.a, 0, 8),
+							     mr->iova, key),
 					    j == i / 2 ? IB_WC_SUCCESS : IB_WC_REM_ACCESS_ERR,
 					    "window %d, operation %d", i, j);
 			wt_reconnect(p);
@@ -243,7 +244,7 @@ static void mw_send_behind_bind_carries_key(struct kunit *test)
 	wt_send(s.p.b, 2, wt_sge(s.p.b, 0, 4), 0);
 	wt_done(s.p.a, 1);
 	wt_done(s.p.b, 2);
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, *(u32 *)s.p.a->buf, 0));
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, *(u32 *)s.p.a->buf, 0));
 }
 
 static void mw_verb_picks_the_key(struct kunit *test)
@@ -268,8 +269,8 @@ static void mw_verb_picks_the_key(struct kunit *test)
 
 	/* Posted, and failed: the window stays as it was. */
 	s.info.length = MW_MR_SIZE;
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, mw_bind(&s, false), 0));
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, key, 0));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, mw_bind(&s, false), 0));
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, key, 0));
 
 	/* Posted, though the request behind it was not: the key is the new one. */
 	key = s.mw->rkey;
@@ -279,13 +280,14 @@ static void mw_verb_picks_the_key(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ib_bind_mw(s.p.b->qp, &wr), -EINVAL);
 	wt_done(s.p.b, 1);
 	KUNIT_EXPECT_EQ(test, s.mw->rkey, ib_inc_rkey(key));
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, s.mw->rkey, 0));
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, s.mw->rkey, 0));
 }
 
 static void mw_posting_refusals(struct kunit *test)
 {
 	struct mw_setup s = mw_setup(test, &mw_kinds[0]);
-	struct wt_end *ud = wt_loop(test, &(struct wt_opts) { .pd = s.p.b->pd, .type = IB_QPT_UD });
+	const struct wt_opts opts = { .pd = s.p.b->pd, .type = IB_QPT_UD };
+	struct wt_end *ud = wt_loopback(test, &opts);
 	struct ib_bind_mw_wr wr = { .wr.opcode = IB_WR_BIND_MW, .bind_info = s.info };
 
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_alloc_mw(s.p.b->pd, IB_MW_TYPE_2 + 1)), -EINVAL);
@@ -311,12 +313,12 @@ static void mw_holds_its_mr_until_freed(struct kunit *test)
 	int users;
 
 	KUNIT_ASSERT_EQ(test, ib_dereg_mr(s.mr), -EBUSY);
-	wt_invalidate(wt_sibling(s.p.b), s.mr->rkey, false, false);
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, key, 0));
+	wt_invalidate(wt_pair_in_pd(s.p.b), s.mr->rkey, false, false);
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, key, 0));
 
 	users = atomic_read(&s.p.b->pd->usecnt);
 	wt_mw_destroy(test, s.mw);
-	KUNIT_EXPECT_FALSE(test, mw_opens(&s, key, 0));
+	KUNIT_EXPECT_FALSE(test, mw_can_write(&s, key, 0));
 	wt_mr_destroy(test, s.mr);
 	KUNIT_EXPECT_EQ(test, atomic_read(&s.p.b->pd->usecnt), users - 2);
 }
@@ -324,16 +326,16 @@ static void mw_holds_its_mr_until_freed(struct kunit *test)
 static void mw_outlives_its_qp(struct kunit *test)
 {
 	struct mw_setup s = mw_setup(test, test->param_value);
-	struct wt_pair other = wt_sibling(s.p.b);
+	struct wt_pair other = wt_pair_in_pd(s.p.b);
 	u32 key = mw_bind(&s, true);
 
 	wt_qp_destroy(test, s.p.b->qp);
 	s.p = other;
-	KUNIT_EXPECT_EQ(test, mw_opens(&s, key, 0), s.type_1);
+	KUNIT_EXPECT_EQ(test, mw_can_write(&s, key, 0), s.type_1);
 	KUNIT_ASSERT_EQ(test, ib_dereg_mr(s.mr), -EBUSY);
 	if (!s.type_1)
 		wt_invalidate(s.p, key, false, true);
-	KUNIT_EXPECT_TRUE(test, mw_opens(&s, mw_bind(&s, true), 0));
+	KUNIT_EXPECT_TRUE(test, mw_can_write(&s, mw_bind(&s, true), 0));
 }
 
 static void mw_invalidating_twice_is_harmless(struct kunit *test)
@@ -345,10 +347,10 @@ static void mw_invalidating_twice_is_harmless(struct kunit *test)
 	for (i = 0; i < 4; i++) {
 		u32 key = mw_bind(&s, true);
 
-		KUNIT_EXPECT_TRUE(test, mw_opens(&s, key, 0));
+		KUNIT_EXPECT_TRUE(test, mw_can_write(&s, key, 0));
 		wt_invalidate(s.p, key, i & 1, true);
 		wt_invalidate(s.p, key, i & 2, true);
-		KUNIT_EXPECT_FALSE(test, mw_opens(&s, key, 0));
+		KUNIT_EXPECT_FALSE(test, mw_can_write(&s, key, 0));
 		/* The second has not taken the other window's hold on the MR. */
 		KUNIT_ASSERT_EQ(test, ib_dereg_mr(s.mr), -EBUSY);
 	}

@@ -2,7 +2,7 @@
 /* Windows and cross-channel: weir offers them, and elsewhere the answer is -EOPNOTSUPP. */
 #include "rig.h"
 
-static int offer_answer(void)
+static int offer_errno(void)
 {
 	return rig_on(RIG_WEIR) ? 0 : -EOPNOTSUPP;
 }
@@ -13,15 +13,15 @@ static void offer_windows(struct kunit *test)
 	struct ib_bind_mw_wr no_window = {};
 	enum ib_mw_type type;
 
-	KUNIT_EXPECT_EQ(test, rdma_cap_kernel_mw(end->dev), !offer_answer());
+	KUNIT_EXPECT_EQ(test, rdma_cap_kernel_mw(end->dev), !offer_errno());
 	for (type = IB_MW_TYPE_1; type <= IB_MW_TYPE_2; type++) {
 		struct ib_mw *mw = ib_alloc_mw(end->pd, type);
 
-		KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(mw), offer_answer());
+		KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(mw), offer_errno());
 		if (!IS_ERR(mw))
 			KUNIT_EXPECT_EQ(test, ib_dealloc_mw(mw), 0);
 	}
-	KUNIT_EXPECT_EQ(test, ib_bind_mw(end->qp, &no_window), offer_answer() ?: -EINVAL);
+	KUNIT_EXPECT_EQ(test, ib_bind_mw(end->qp, &no_window), offer_errno() ?: -EINVAL);
 }
 
 static void offer_cross_channel(struct kunit *test)
@@ -33,8 +33,8 @@ static void offer_cross_channel(struct kunit *test)
 	init.cap = end->cap;
 	init.create_flags = WT_CROSS | WT_MANAGED;
 	qp = ib_create_qp(end->pd, &init);
-	KUNIT_EXPECT_EQ(test, rdma_cap_cross_channel(end->dev), !offer_answer());
-	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(qp), offer_answer());
+	KUNIT_EXPECT_EQ(test, rdma_cap_cross_channel(end->dev), !offer_errno());
+	KUNIT_EXPECT_EQ(test, PTR_ERR_OR_ZERO(qp), offer_errno());
 	if (!IS_ERR(qp))
 		KUNIT_EXPECT_EQ(test, ib_destroy_qp(qp), 0);
 }

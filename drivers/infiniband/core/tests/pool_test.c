@@ -9,9 +9,9 @@ static int pool_calls(struct rig_req *req)
 	return atomic_read(&req->calls);
 }
 
-static bool pool_opens(struct wt_pair p, struct rig_req *req)
+static bool pool_can_write(struct wt_pair p, struct rig_req *req)
 {
-	return wt_opens(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
+	return wt_can_write(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
 }
 
 /* A live key for the start of the buffer. */
@@ -21,7 +21,7 @@ static struct rig_req *pool_live(struct rig *rig, u32 roles)
 
 	KUNIT_ASSERT_EQ(rig->test, rig_init(req, 0, SZ_4K, roles), 0);
 	rig_register(req);
-	KUNIT_ASSERT_TRUE(rig->test, pool_opens(rig->p, req));
+	KUNIT_ASSERT_TRUE(rig->test, pool_can_write(rig->p, req));
 	return req;
 }
 
@@ -150,8 +150,9 @@ static void pool_steps_keys(struct kunit *test)
 			KUNIT_ASSERT_EQ(test, req->ctx.rkey, ib_inc_rkey(last[i % 2]));
 		rig_register(req);
 		if (i == 2) {
-			KUNIT_EXPECT_TRUE(test, pool_opens(rig->p, req));
-			KUNIT_EXPECT_FALSE(test, wt_opens(rig->p, req->ctx.iova, last[0], NULL));
+			KUNIT_EXPECT_TRUE(test, pool_can_write(rig->p, req));
+			KUNIT_EXPECT_FALSE(test,
+					   wt_can_write(rig->p, req->ctx.iova, last[0], NULL));
 		}
 		last[i % 2] = req->ctx.rkey;
 		pool_invalidate(req);
@@ -169,7 +170,7 @@ static void pool_accepts_the_peers_invalidation(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_PTR_EQ(test, rdma_fr_ctx_inv_wr(&req->ctx, &rig->p.b->wc, &chain), &chain);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
-	KUNIT_EXPECT_FALSE(test, pool_opens(rig->p, req));
+	KUNIT_EXPECT_FALSE(test, pool_can_write(rig->p, req));
 	pool_live(rig, POOL_ROLES);
 }
 
@@ -205,14 +206,14 @@ static void pool_invalidates_after_other_replies(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, wr);
 	KUNIT_EXPECT_FALSE(test, wr->send_flags & IB_SEND_FENCE);
-	KUNIT_EXPECT_TRUE(test, pool_opens(rig->p, req));
+	KUNIT_EXPECT_TRUE(test, pool_can_write(rig->p, req));
 	wt_post(rig->p.b, wr);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 
 	rig_complete(req, IB_WC_SUCCESS);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
-	KUNIT_EXPECT_FALSE(test, pool_opens(rig->p, req));
+	KUNIT_EXPECT_FALSE(test, pool_can_write(rig->p, req));
 	KUNIT_EXPECT_FALSE(test, pool_empty(rig));
 }
 
@@ -251,14 +252,14 @@ static void pool_read_in_one_chain(struct kunit *test)
 static void pool_revocation(struct kunit *test, bool flush)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct wt_pair other = wt_pair_in_pd(rig->p.b);
 	struct rig_req *req = pool_live(rig, POOL_ROLES);
 
 	req->hold = true;
 	KUNIT_ASSERT_EQ(test, wt_move(rig->p.b, IB_QPS_ERR), 0);
 	if (flush)
 		wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
-	KUNIT_EXPECT_TRUE(test, pool_opens(other, req));
+	KUNIT_EXPECT_TRUE(test, pool_can_write(other, req));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 	if (flush)
 		rig_complete(req, IB_WC_WR_FLUSH_ERR);
@@ -266,7 +267,7 @@ static void pool_revocation(struct kunit *test, bool flush)
 		rig_abort(req);
 
 	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
-	KUNIT_EXPECT_FALSE(test, pool_opens(other, req));
+	KUNIT_EXPECT_FALSE(test, pool_can_write(other, req));
 	WRITE_ONCE(req->hold, false);
 
 	wt_reconnect(rig->p);
@@ -304,7 +305,7 @@ static void pool_abort_before_posting(struct kunit *test)
 static void pool_end_under_a_window(struct rig *rig)
 {
 	struct kunit *test = rig->test;
-	struct wt_pair other = wt_sibling(rig->p.b);
+	struct wt_pair other = wt_pair_in_pd(rig->p.b);
 	struct rig_req *req = pool_live(rig, POOL_ROLES | RDMA_MRR_MW_BIND);
 	struct ib_mw *mw = wt_mw(rig->p.b, IB_MW_TYPE_1);
 	const struct ib_mw_bind_info info = {
@@ -315,13 +316,13 @@ static void pool_end_under_a_window(struct rig *rig)
 	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
 	rig_complete(req, IB_WC_MW_BIND_ERR);
 	wt_settle();
-	KUNIT_EXPECT_TRUE(test, wt_opens(other, info.addr, key, rig->p.b->buf));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(other, info.addr, key, rig->p.b->buf));
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 
 	wt_mw_destroy(test, mw);
 	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
-	KUNIT_EXPECT_FALSE(test, pool_opens(other, req));
+	KUNIT_EXPECT_FALSE(test, pool_can_write(other, req));
 	KUNIT_EXPECT_FALSE(test, pool_empty(rig));
 }
 
@@ -393,11 +394,12 @@ static void pool_physical(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_32K + 0x800, p.a->buf, 0x800));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf, p.a->buf + 0x800, SZ_4K));
 	KUNIT_EXPECT_FALSE(test, memcmp(buf + SZ_16K, p.a->buf + 0x1800, 0x801));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova - 1, req->ctx.rkey, buf + SZ_32K + 0x7ff));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, iova - 1, req->ctx.rkey, buf + SZ_32K + 0x7ff));
+	KUNIT_EXPECT_FALSE(test,
+			   wt_can_write(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
 
 	pool_invalidate(req);
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
 }
 
 static void pool_physical_refusals(struct kunit *test)

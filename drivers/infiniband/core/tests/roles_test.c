@@ -115,8 +115,8 @@ static void roles_expect(struct wt_end *end, const struct role *role, bool allow
 }
 
 /* Use @mr, of @p.b, as @role says. Without @allowed, that must fail. */
-static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
-		       const struct role *role, bool allowed)
+static void roles_use(struct wt_pair p, struct ib_mr *mr, struct ib_mr *remote,
+		      const struct role *role, bool allowed)
 {
 	struct ib_sge own = { mr->iova, 8, mr->lkey }, peer = wt_sge(p.a, 0, 8);
 
@@ -135,7 +135,7 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 	case RDMA_MRR_WRITE_SOURCE:
 	case RDMA_MRR_READ_DEST:
 	case RDMA_MRR_ATOMIC_SOURCE:
-		wt_try(p.b, roles_opcode(role), own, far->iova, far->rkey);
+		wt_execute(p.b, roles_opcode(role), own, remote->iova, remote->rkey);
 		roles_expect(p.b, role, allowed, IB_WC_LOC_PROT_ERR);
 		break;
 	case RDMA_MRR_MW_BIND:
@@ -144,7 +144,7 @@ static void roles_play(struct wt_pair p, struct ib_mr *mr, struct ib_mr *far,
 			allowed ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR);
 		break;
 	default:
-		wt_try(p.a, roles_opcode(role), peer, mr->iova, mr->rkey);
+		wt_execute(p.a, roles_opcode(role), peer, mr->iova, mr->rkey);
 		roles_expect(p.a, role, allowed, IB_WC_REM_ACCESS_ERR);
 	}
 }
@@ -176,7 +176,7 @@ static void roles_on_the_device(struct kunit *test)
 {
 	const struct role *given = test->param_value, *tried;
 	struct wt_pair p = wt_pair(test, NULL);
-	struct ib_mr *far = wt_region(p.a, 0, 8, WT_ACCESS | IB_ACCESS_REMOTE_ATOMIC);
+	struct ib_mr *remote = wt_region(p.a, 0, 8, WT_ACCESS | IB_ACCESS_REMOTE_ATOMIC);
 	struct ib_mr *mr = wt_region(p.b, 0, 8, rdma_device_access_flags(p.b->pd, given->role, 0));
 
 	if (given->role & roles_missing())
@@ -194,7 +194,7 @@ static void roles_on_the_device(struct kunit *test)
 		}
 		wt_fill(p.a->buf, 8, 1);
 		memset(p.b->buf, WT_GUARD, 8);
-		roles_play(p, mr, far, tried, allowed);
+		roles_use(p, mr, remote, tried, allowed);
 		KUNIT_EXPECT_EQ_MSG(test, !wt_untouched(p.b->buf, 8), allowed && tried->ib & LW,
 				    "as %s", tried->name);
 		if (!allowed)

@@ -6,7 +6,7 @@
 #include "bring_up.h"
 #include "race.h"
 
-#define RACE_PATIENCE		(30 * HZ)
+#define RACE_POLL_TIMEOUT	(30 * HZ)
 /* More than a round uses, so that its stragglers are duplicates in the next. */
 #define RACE_PSN_STEP		SZ_64K
 #define RACE_TIMEOUT_1MS	8
@@ -137,7 +137,7 @@ int race_connect_control(struct race *race)
 /* Spin for the next completion, whatever its status. */
 int race_wait(struct race_queue *queue, struct ib_wc *wc)
 {
-	unsigned long deadline = jiffies + RACE_PATIENCE;
+	unsigned long deadline = jiffies + RACE_POLL_TIMEOUT;
 	int n;
 
 	while (!(n = ib_poll_cq(queue->cq, 1, wc))) {

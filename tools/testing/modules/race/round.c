@@ -144,11 +144,11 @@ static int race_kill_and_poison(struct race *race)
 
 /*
  * Wait for a WRITE to begin, and then for up to half a millisecond. Each power
- * of two is as likely a limit, so that the aim suits a machine of any speed.
+ * of two is as likely a limit, so that the delay suits a machine of any speed.
  * Once the stream has begun, the wait is short: on a busy host its CPU may be
  * stopped at any point, which is as good a moment as another.
  */
-static void race_aim(struct race *race)
+static void race_random_delay(struct race *race)
 {
 	u32 delay = get_random_u32_below(BIT(get_random_u32_inclusive(8, 19)));
 	u8 before = READ_ONCE(race->buffer[0]);
@@ -169,7 +169,7 @@ int race_invalidator(void *data)
 		wait_for_completion(&race->start);
 		if (race->quit)
 			return 0;
-		race_aim(race);
+		race_random_delay(race);
 		race->error = race_kill_and_poison(race);
 		complete(&race->done);
 	}

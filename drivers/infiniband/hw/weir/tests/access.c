@@ -181,8 +181,8 @@ u32 wt_bind(struct wt_end *end, struct ib_mw *mw, struct ib_mw_bind_info info,
 EXPORT_SYMBOL_GPL(wt_bind);
 
 /* Do a READ, a WRITE or an addition of 1, and return how it completed. */
-enum ib_wc_status wt_try(struct wt_end *end, enum ib_wr_opcode opcode,
-			 struct ib_sge sge, u64 addr, u32 rkey)
+enum ib_wc_status wt_execute(struct wt_end *end, enum ib_wr_opcode opcode,
+			     struct ib_sge sge, u64 addr, u32 rkey)
 {
 	const struct ib_send_wr wr = wt_wr(WT_HELPER_ID, opcode, &sge, 0);
 	const struct ib_atomic_wr add = {
@@ -194,16 +194,17 @@ enum ib_wc_status wt_try(struct wt_end *end, enum ib_wr_opcode opcode,
 	KUNIT_ASSERT_EQ(end->test, wt_poll(end)->wr_id, WT_HELPER_ID);
 	/* iWARP does not acknowledge a WRITE, but answers a READ only after it. */
 	if (opcode == IB_WR_RDMA_WRITE && !end->wc.status && rdma_protocol_iwarp(end->dev, WT_PORT))
-		return wt_try(end, IB_WR_RDMA_READ, wt_sge(end, 0, 0), 0, 0);
+		return wt_execute(end, IB_WR_RDMA_READ, wt_sge(end, 0, 0), 0, 0);
 	return end->wc.status;
 }
-EXPORT_SYMBOL_GPL(wt_try);
+EXPORT_SYMBOL_GPL(wt_execute);
 
 /* Fill the first @len bytes of the end's buffer anew, and WRITE them. That must succeed. */
 void wt_write_pattern(struct wt_end *end, u32 len, u64 addr, u32 rkey)
 {
 	wt_fill(end->buf, len, addr);
-	KUNIT_ASSERT_EQ(end->test, wt_try(end, IB_WR_RDMA_WRITE, wt_sge(end, 0, len), addr, rkey),
+	KUNIT_ASSERT_EQ(end->test,
+			wt_execute(end, IB_WR_RDMA_WRITE, wt_sge(end, 0, len), addr, rkey),
 			IB_WC_SUCCESS);
 	KUNIT_EXPECT_PTR_EQ(end->test, end->wc.qp, end->qp);
 }
@@ -213,7 +214,7 @@ EXPORT_SYMBOL_GPL(wt_write_pattern);
  * Whether @p.a can WRITE a byte at @addr with @key, on RC or UC. If @mem is given,
  * the byte must land there or leave it alone. The connection works afterwards.
  */
-bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
+bool wt_can_write(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
 {
 	bool uc = p.a->qp->qp_type == IB_QPT_UC;
 	struct kunit *test = p.a->test;
@@ -224,7 +225,7 @@ bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
 	bool open;
 
 	p.a->buf[WT_BUF_SIZE - 1] = before + 1;
-	status = wt_try(p.a, IB_WR_RDMA_WRITE, sge, addr, key);
+	status = wt_execute(p.a, IB_WR_RDMA_WRITE, sge, addr, key);
 	if (uc) {
 		KUNIT_ASSERT_EQ(test, status, IB_WC_SUCCESS);
 		/* UC has no answer, but a SEND arrives after the WRITE. */
@@ -242,7 +243,7 @@ bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem)
 		KUNIT_EXPECT_EQ(test, *mem, (u8)(before + open));
 	return open;
 }
-EXPORT_SYMBOL_GPL(wt_opens);
+EXPORT_SYMBOL_GPL(wt_can_write);
 
 /*
  * Have @p.b invalidate @key, on its own or for its peer, and check the completions

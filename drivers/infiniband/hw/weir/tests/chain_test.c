@@ -29,7 +29,7 @@ static struct chain chain_create(struct kunit *test, struct wt_opts opts)
 	struct chain c = { .managed = param->flags == WT_MANAGED };
 
 	opts.create_flags = param->flags;
-	c.control = wt_poster(test);
+	c.control = wt_cross_end(test);
 	c.p = wt_connect(wt_end(test, NULL), wt_end(test, &opts));
 	return c;
 }
@@ -50,7 +50,7 @@ static void chain_release(struct chain *c)
 	if (c->managed)
 		wt_enable(c->control, 0, IB_WR_SEND_ENABLE, c->p.b->qp, 0, 0);
 	else
-		wt_nothing(c->control, 0);
+		wt_empty_write(c->control, 0);
 	wt_done(c->control, 0);
 }
 
@@ -89,29 +89,29 @@ static void chain_fast_registration(struct kunit *test)
 static void chain_key_lives_and_dies_on_time(struct kunit *test)
 {
 	struct chain c = chain_create(test, (struct wt_opts) {});
-	struct wt_pair probe = wt_sibling(c.p.b);
+	struct wt_pair probe = wt_pair_in_pd(c.p.b);
 	struct wt_end *end = c.p.b;
 	struct ib_mr *mr = wt_mr(end, 1);
 
 	wt_map(end, mr, 0, 8);
 	chain_hold(&c);
 	wt_reg(end, 1, mr, WT_ACCESS);
-	KUNIT_EXPECT_FALSE(test, wt_opens(probe, mr->iova, mr->rkey, end->buf));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(probe, mr->iova, mr->rkey, end->buf));
 	chain_release(&c);
 	wt_done(end, 1);
 
 	chain_hold(&c);
 	wt_inv(end, 2, mr->rkey, 0);
-	KUNIT_EXPECT_TRUE(test, wt_opens(probe, mr->iova, mr->rkey, end->buf));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(probe, mr->iova, mr->rkey, end->buf));
 	chain_release(&c);
 	wt_done(end, 2);
-	KUNIT_EXPECT_FALSE(test, wt_opens(probe, mr->iova, mr->rkey, end->buf));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(probe, mr->iova, mr->rkey, end->buf));
 }
 
 static void chain_binds(struct kunit *test)
 {
 	struct chain c = chain_create(test, (struct wt_opts) {});
-	struct wt_pair probe = wt_sibling(c.p.b);
+	struct wt_pair probe = wt_pair_in_pd(c.p.b);
 	struct wt_end *end = c.p.b;
 	struct ib_mr *mr = wt_mr(end, 1);
 	struct ib_mw *mw1 = wt_mw(end, IB_MW_TYPE_1), *mw2 = wt_mw(end, IB_MW_TYPE_2);
@@ -123,32 +123,32 @@ static void chain_binds(struct kunit *test)
 	wt_reg(end, 1, mr, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND);
 	key1 = wt_post_bind(end, 2, mw1, info);
 	key2 = wt_post_bind(end, 3, mw2, info);
-	KUNIT_EXPECT_FALSE(test, wt_opens(probe, info.addr, key1, end->buf));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(probe, info.addr, key1, end->buf));
 	chain_release(&c);
 	wt_expect_only(end, 1, 3, IB_WC_SUCCESS);
-	KUNIT_EXPECT_TRUE(test, wt_opens(probe, info.addr, key1, end->buf));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(probe, info.addr, key1, end->buf));
 
 	chain_hold(&c);
 	wt_inv(end, 4, key2, 0);
-	KUNIT_EXPECT_TRUE(test, wt_opens(c.p, info.addr, key2, end->buf));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(c.p, info.addr, key2, end->buf));
 	chain_release(&c);
 	wt_done(end, 4);
-	KUNIT_EXPECT_FALSE(test, wt_opens(c.p, info.addr, key2, end->buf));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(c.p, info.addr, key2, end->buf));
 }
 
 static void chain_remote_invalidation(struct kunit *test)
 {
 	struct chain c = chain_create(test, (struct wt_opts) {});
 	struct ib_mr *mr = wt_region(c.p.a, 0, 8, WT_ACCESS);
-	struct wt_pair probe = wt_sibling(c.p.a);
+	struct wt_pair probe = wt_pair_in_pd(c.p.a);
 
 	wt_recv(c.p.a, 1, wt_sge(c.p.a, 0, 0));
 	chain_hold(&c);
 	wt_send_inv(c.p.b, 1, mr->rkey);
-	KUNIT_EXPECT_TRUE(test, wt_opens(probe, mr->iova, mr->rkey, c.p.a->buf));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(probe, mr->iova, mr->rkey, c.p.a->buf));
 	chain_release(&c);
 	KUNIT_EXPECT_EQ(test, wt_done(c.p.a, 1)->ex.invalidate_rkey, mr->rkey);
-	KUNIT_EXPECT_FALSE(test, wt_opens(probe, mr->iova, mr->rkey, c.p.a->buf));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(probe, mr->iova, mr->rkey, c.p.a->buf));
 }
 
 /* Both queues of a held QP, with requests that all have the ID @id, or count from 0. */
@@ -157,7 +157,7 @@ static void chain_fill(struct chain *c, u64 id)
 	struct wt_end *end = c->p.b;
 
 	if (c->managed)
-		wt_nothing(end, id);
+		wt_empty_write(end, id);
 	else
 		wt_wait(end, id, c->control->cq, 1, 0);
 	wt_fill_queues(end, id, CHAIN_DEPTH);
@@ -180,7 +180,7 @@ static void chain_flush(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, wt_move(c.p.b, IB_QPS_ERR), 0);
 	wt_expect_only(c.p.b, 0, 2 * CHAIN_DEPTH, IB_WC_WR_FLUSH_ERR);
 
-	wt_nothing(c.p.b, 1);
+	wt_empty_write(c.p.b, 1);
 	wt_expect(c.p.b, 1, IB_WC_WR_FLUSH_ERR);
 	wt_recv(c.p.b, 2, wt_sge(c.p.b, 0, 0));
 	wt_expect(c.p.b, 2, IB_WC_WR_FLUSH_ERR);
@@ -192,12 +192,12 @@ static void chain_drain(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(wt_poll_contexts); i++) {
 		enum ib_poll_context context = wt_poll_contexts[i].context;
-		struct wt_tally *tally = wt_tally(test);
+		struct wt_flush_counter *counter = wt_flush_counter(test);
 		struct chain c = chain_on(test, wt_polled_cq(test, wt_device(test), context));
 
-		chain_fill(&c, wt_tally_id(tally));
+		chain_fill(&c, wt_flush_wr_id(counter));
 		ib_drain_qp(c.p.b->qp);
-		KUNIT_EXPECT_EQ_MSG(test, tally->flushed, 2 * CHAIN_DEPTH, "context %d", context);
+		KUNIT_EXPECT_EQ_MSG(test, counter->flushed, 2 * CHAIN_DEPTH, "context %d", context);
 	}
 }
 
@@ -220,7 +220,7 @@ static void chain_error_stops_forwarding(struct kunit *test)
 {
 	struct wt_pair in = wt_pair(test, NULL);
 	struct wt_pair out = wt_pair(test, &(struct wt_opts) { .create_flags = WT_CROSS });
-	struct wt_end *next = wt_poster(test);
+	struct wt_end *next = wt_cross_end(test);
 	int i;
 
 	wt_fill(in.a->buf, 32, 1);
@@ -249,9 +249,9 @@ static void chain_error_stops_forwarding(struct kunit *test)
 
 static void chain_error_has_a_position(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
 
-	wt_tick(source, 2);
+	wt_add_completions(source, 2);
 	wt_inv(source, 1, 0, 0);
 	wt_expect(source, 1, IB_WC_MW_BIND_ERR);
 
@@ -263,12 +263,12 @@ static void chain_error_has_a_position(struct kunit *test)
 
 static void chain_cq_destroyed(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *holding = wt_poster(test);
-	struct wt_end *queued = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *holding = wt_cross_end(test);
+	struct wt_end *queued = wt_cross_end(test);
 	struct ib_cq *cq = wt_cq(test, source->dev, 1, NULL);
 
 	wt_wait(holding, 1, cq, 1, 0);
-	wt_nothing(holding, 2);
+	wt_empty_write(holding, 2);
 	wt_wait(queued, 1, source->cq, 1, 0);
 	wt_wait(queued, 2, cq, 0, 0);
 	KUNIT_EXPECT_TRUE(test, wt_idle(holding));
@@ -276,7 +276,7 @@ static void chain_cq_destroyed(struct kunit *test)
 	wt_cq_destroy(test, cq);
 	wt_expect(holding, 1, IB_WC_LOC_QP_OP_ERR);
 	wt_expect(holding, 2, IB_WC_WR_FLUSH_ERR);
-	wt_tick(source, 1);
+	wt_add_completions(source, 1);
 	wt_done(queued, 1);
 	wt_expect(queued, 2, IB_WC_LOC_QP_OP_ERR);
 }
@@ -284,7 +284,7 @@ static void chain_cq_destroyed(struct kunit *test)
 /* An enable of @target that will run once it is given to chain_expect_stale(). */
 static struct wt_pair chain_late_enable(struct wt_end *target, enum ib_wr_opcode opcode)
 {
-	struct wt_pair p = { wt_poster(target->test), wt_poster(target->test) };
+	struct wt_pair p = { wt_cross_end(target->test), wt_cross_end(target->test) };
 
 	wt_wait(p.b, 1, p.a->cq, 1, 0);
 	wt_enable(p.b, 2, opcode, target->qp, 1, WT_LAST);
@@ -293,17 +293,17 @@ static struct wt_pair chain_late_enable(struct wt_end *target, enum ib_wr_opcode
 
 static void chain_expect_stale(struct wt_pair p)
 {
-	wt_tick(p.a, 1);
+	wt_add_completions(p.a, 1);
 	wt_done(p.b, 1);
 	wt_expect(p.b, 2, IB_WC_LOC_QP_OP_ERR);
 }
 
 static struct wt_end *chain_target(struct kunit *test)
 {
-	struct wt_end *end = wt_managed(test, WT_MANAGED);
+	struct wt_end *end = wt_managed_end(test, WT_MANAGED);
 
 	wt_recv(end, 1, wt_sge(end, 0, 0));
-	wt_nothing(end, 2);
+	wt_empty_write(end, 2);
 	return end;
 }
 
@@ -320,7 +320,7 @@ static void chain_qp_destroyed(struct kunit *test)
 
 static void chain_qp_reset(struct kunit *test)
 {
-	struct wt_end *target = chain_target(test), *poster = wt_poster(test);
+	struct wt_end *target = chain_target(test), *poster = wt_cross_end(test);
 	struct wt_pair send = chain_late_enable(target, IB_WR_SEND_ENABLE);
 	struct wt_pair recv = chain_late_enable(target, IB_WR_RECV_ENABLE);
 	const union wt_cross_wr early = wt_enable_wr(0, IB_WR_SEND_ENABLE, target->qp, 1, 0);
@@ -330,7 +330,7 @@ static void chain_qp_reset(struct kunit *test)
 	wt_refused(poster, &early.wr, -EINVAL);
 	wt_recv(target, 3, wt_sge(target, 0, 0));
 	wt_send(target, 4, wt_sge(target, 0, 0), 0);
-	wt_nothing(target, 5);
+	wt_empty_write(target, 5);
 	chain_expect_stale(send);
 	chain_expect_stale(recv);
 	KUNIT_EXPECT_TRUE(test, wt_idle(target));
@@ -343,43 +343,43 @@ static void chain_qp_reset(struct kunit *test)
 
 /*
  * Numbers are random and come back late. So the requests are posted while the old
- * target has the number of its heir, which leaves the descriptors of a real reuse.
+ * target has the number of its successor, which leaves the descriptors of a real reuse.
  */
 static void chain_number_reused(struct kunit *test)
 {
-	struct wt_end *old = chain_target(test), *heir = chain_target(test);
-	struct wt_end *waiter = wt_poster(test), *enabler = wt_poster(test);
+	struct wt_end *old = chain_target(test), *successor = chain_target(test);
+	struct wt_end *waiter = wt_cross_end(test), *enabler = wt_cross_end(test);
 	const union wt_cross_wr enable = wt_enable_wr(1, IB_WR_SEND_ENABLE, old->qp, 1, 0);
 	const union wt_cross_wr wait = wt_wait_wr(1, old->cq, 0, 0);
 
-	swap(to_weir_cq(old->cq)->number, to_weir_cq(heir->cq)->number);
-	swap(old->qp->qp_num, heir->qp->qp_num);
+	swap(to_weir_cq(old->cq)->number, to_weir_cq(successor->cq)->number);
+	swap(old->qp->qp_num, successor->qp->qp_num);
 	KUNIT_EXPECT_EQ(test, ib_post_send(waiter->qp, &wait.wr, NULL), 0);
 	KUNIT_EXPECT_EQ(test, ib_post_send(enabler->qp, &enable.wr, NULL), 0);
-	swap(to_weir_cq(old->cq)->number, to_weir_cq(heir->cq)->number);
-	swap(old->qp->qp_num, heir->qp->qp_num);
+	swap(to_weir_cq(old->cq)->number, to_weir_cq(successor->cq)->number);
+	swap(old->qp->qp_num, successor->qp->qp_num);
 
 	wt_expect(waiter, 1, IB_WC_LOC_QP_OP_ERR);
 	wt_expect(enabler, 1, IB_WC_LOC_QP_OP_ERR);
-	KUNIT_EXPECT_TRUE(test, wt_idle(heir));
+	KUNIT_EXPECT_TRUE(test, wt_idle(successor));
 }
 
 static void chain_waiter_leaves(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *ends[3];
+	struct wt_end *source = wt_cross_end(test), *ends[3];
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(ends); i++) {
-		ends[i] = wt_poster(test);
+		ends[i] = wt_cross_end(test);
 		wt_wait(ends[i], 1, source->cq, 1, 0);
 	}
 	wt_settle();
 	wt_qp_destroy(test, ends[0]->qp);
 	KUNIT_ASSERT_EQ(test, wt_move(ends[1], IB_QPS_RESET), 0);
 	wt_start(ends[1], IB_QPS_RTS);
-	wt_tick(ends[1], 1);
+	wt_add_completions(ends[1], 1);
 
-	wt_tick(source, 1);
+	wt_add_completions(source, 1);
 	wt_done(ends[2], 1);
 	KUNIT_EXPECT_TRUE(test, wt_idle(ends[1]));
 }

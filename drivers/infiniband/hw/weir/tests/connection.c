@@ -59,7 +59,7 @@ struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts)
 	if (!rdma_protocol_iwarp(end->dev, WT_PORT)) {
 		int gid_index = opts->dev ? 0 : wt_gid_index(test, end->dev, true);
 
-		KUNIT_ASSERT_TRUE(test, wt_address(end->dev, gid_index, &end->attr.ah_attr));
+		KUNIT_ASSERT_TRUE(test, wt_gid_path(end->dev, gid_index, &end->attr.ah_attr));
 	}
 	return end;
 }
@@ -90,14 +90,14 @@ enum ib_qp_state wt_state(struct wt_end *end)
 EXPORT_SYMBOL_GPL(wt_state);
 
 /* A QP in RTS that is its own peer. */
-struct wt_end *wt_loop(struct kunit *test, const struct wt_opts *opts)
+struct wt_end *wt_loopback(struct kunit *test, const struct wt_opts *opts)
 {
 	struct wt_end *end = wt_end(test, opts);
 
 	wt_start(end, IB_QPS_RTS);
 	return end;
 }
-EXPORT_SYMBOL_GPL(wt_loop);
+EXPORT_SYMBOL_GPL(wt_loopback);
 
 struct wt_pair wt_connect(struct wt_end *a, struct wt_end *b)
 {
@@ -126,13 +126,13 @@ struct wt_pair wt_pair(struct kunit *test, const struct wt_opts *opts)
 EXPORT_SYMBOL_GPL(wt_pair);
 
 /* Another connection, with both ends in the PD of @end and of its type. */
-struct wt_pair wt_sibling(struct wt_end *end)
+struct wt_pair wt_pair_in_pd(struct wt_end *end)
 {
 	const struct wt_opts opts = { .pd = end->pd, .type = end->qp->qp_type };
 
 	return wt_pair(end->test, &opts);
 }
-EXPORT_SYMBOL_GPL(wt_sibling);
+EXPORT_SYMBOL_GPL(wt_pair_in_pd);
 
 /* An iWARP QP serves one connection, so there @end gets another, which counts no events. */
 static void wt_disconnect(struct wt_end *end)

@@ -14,15 +14,15 @@ const struct wt_poll_context wt_poll_contexts[] = {
 };
 EXPORT_SYMBOL_GPL(wt_poll_contexts);
 
-bool wt_nap(unsigned long deadline)
+bool wt_retry_sleep(unsigned long deadline)
 {
-	/* However long the nap takes, the caller looks once more. */
+	/* However long the sleep takes, the caller looks once more. */
 	if (time_after(jiffies, deadline))
 		return false;
 	usleep_range(100, 200);
 	return true;
 }
-EXPORT_SYMBOL_GPL(wt_nap);
+EXPORT_SYMBOL_GPL(wt_retry_sleep);
 
 /* Give what must not happen the time to. */
 void wt_settle(void)
@@ -106,11 +106,11 @@ void wt_on_event(struct ib_event *event, void *context)
 {
 	struct wt_events *events = context;
 
-	events->told_by = current;
+	events->async_task = current;
 	atomic_inc(&events->async[event->event]);
 }
 
-struct wt_watch {
+struct wt_device_handler {
 	struct ib_event_handler handler;
 	struct wt_events events;
 };
@@ -118,23 +118,23 @@ struct wt_watch {
 static void wt_on_device_event(struct ib_event_handler *handler,
 			       struct ib_event *event)
 {
-	wt_on_event(event, &container_of(handler, struct wt_watch, handler)->events);
+	wt_on_event(event, &container_of(handler, struct wt_device_handler, handler)->events);
 }
 
-KUNIT_DEFINE_ACTION_WRAPPER(wt_unwatch, ib_unregister_event_handler,
+KUNIT_DEFINE_ACTION_WRAPPER(wt_unregister_handler, ib_unregister_event_handler,
 			    struct ib_event_handler *);
 
 /* Count the events of the device and its port from now on. */
-struct wt_events *wt_watch(struct kunit *test, struct ib_device *dev)
+struct wt_events *wt_device_events(struct kunit *test, struct ib_device *dev)
 {
-	struct wt_watch *watch = wt_alloc(test, sizeof(*watch));
+	struct wt_device_handler *dev_events = wt_alloc(test, sizeof(*dev_events));
 
-	INIT_IB_EVENT_HANDLER(&watch->handler, dev, wt_on_device_event);
-	ib_register_event_handler(&watch->handler);
-	wt_defer(test, wt_unwatch, &watch->handler);
-	return &watch->events;
+	INIT_IB_EVENT_HANDLER(&dev_events->handler, dev, wt_on_device_event);
+	ib_register_event_handler(&dev_events->handler);
+	wt_defer(test, wt_unregister_handler, &dev_events->handler);
+	return &dev_events->events;
 }
-EXPORT_SYMBOL_GPL(wt_watch);
+EXPORT_SYMBOL_GPL(wt_device_events);
 
 /* With no @events, the CQ has no handlers. */
 struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
@@ -200,7 +200,7 @@ void wt_qp_destroy(struct kunit *test, struct ib_qp *qp)
 EXPORT_SYMBOL_GPL(wt_qp_destroy);
 
 /* The path from GID @index to itself. Returns false if that entry is empty. */
-bool wt_address(struct ib_device *dev, int index, struct rdma_ah_attr *attr)
+bool wt_gid_path(struct ib_device *dev, int index, struct rdma_ah_attr *attr)
 {
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(dev, WT_PORT, index);
 	int err;
@@ -211,7 +211,7 @@ bool wt_address(struct ib_device *dev, int index, struct rdma_ah_attr *attr)
 	rdma_put_gid_attr(gid);
 	return !err;
 }
-EXPORT_SYMBOL_GPL(wt_address);
+EXPORT_SYMBOL_GPL(wt_gid_path);
 
 /* An address of that IP version which is not link-local. */
 int wt_gid_index(struct kunit *test, struct ib_device *dev, bool ipv4)
@@ -221,7 +221,7 @@ int wt_gid_index(struct kunit *test, struct ib_device *dev, bool ipv4)
 	int i;
 
 	for (i = 0; i < dev->port_data[WT_PORT].immutable.gid_tbl_len; i++)
-		if (wt_address(dev, i, &attr) && ipv6_addr_v4mapped(addr) == ipv4 &&
+		if (wt_gid_path(dev, i, &attr) && ipv6_addr_v4mapped(addr) == ipv4 &&
 		    !(ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL))
 			return i;
 	KUNIT_FAIL_AND_ABORT(test, "no GID of IPv%d", ipv4 ? 4 : 6);
@@ -277,21 +277,21 @@ void wt_fill_queues(struct wt_end *end, u64 id, u32 depth)
 	u32 i;
 
 	for (i = 1; i < depth; i++)
-		wt_nothing(end, id ?: i);
+		wt_empty_write(end, id ?: i);
 	for (i = 0; i < depth; i++)
 		wt_recv(end, id ?: depth + i, wt_sge(end, 0, 0));
 }
 EXPORT_SYMBOL_GPL(wt_fill_queues);
 
 /* Add @count good completions to the CQ of an idle end, and take them. */
-void wt_tick(struct wt_end *end, u32 count)
+void wt_add_completions(struct wt_end *end, u32 count)
 {
 	while (count--) {
-		wt_nothing(end, WT_HELPER_ID);
+		wt_empty_write(end, WT_HELPER_ID);
 		wt_done(end, WT_HELPER_ID);
 	}
 }
-EXPORT_SYMBOL_GPL(wt_tick);
+EXPORT_SYMBOL_GPL(wt_add_completions);
 
 /* SEND @from of @p.a to @to of @p.b, and take both completions. */
 void wt_message(struct wt_pair p, u64 id, struct ib_sge from, struct ib_sge to)
@@ -346,21 +346,21 @@ void wt_expect_only(struct wt_end *end, u64 first, u32 count, enum ib_wc_status 
 }
 EXPORT_SYMBOL_GPL(wt_expect_only);
 
-static void wt_tally_done(struct ib_cq *cq, struct ib_wc *wc)
+static void wt_count_flush(struct ib_cq *cq, struct ib_wc *wc)
 {
-	container_of(wc->wr_cqe, struct wt_tally, cqe)->flushed +=
+	container_of(wc->wr_cqe, struct wt_flush_counter, cqe)->flushed +=
 		wc->status == IB_WC_WR_FLUSH_ERR;
 }
 
 /* Make it before the CQ, so that it goes after it. */
-struct wt_tally *wt_tally(struct kunit *test)
+struct wt_flush_counter *wt_flush_counter(struct kunit *test)
 {
-	struct wt_tally *tally = wt_alloc(test, sizeof(*tally));
+	struct wt_flush_counter *counter = wt_alloc(test, sizeof(*counter));
 
-	tally->cqe.done = wt_tally_done;
-	return tally;
+	counter->cqe.done = wt_count_flush;
+	return counter;
 }
-EXPORT_SYMBOL_GPL(wt_tally);
+EXPORT_SYMBOL_GPL(wt_flush_counter);
 
 MODULE_DESCRIPTION("Verbs helpers for the Weir KUnit suites");
 MODULE_LICENSE("GPL");

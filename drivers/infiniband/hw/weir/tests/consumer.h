@@ -38,7 +38,7 @@
 struct wt_events {
 	atomic_t completions;
 	atomic_t async[IB_EVENT_WQ_FATAL + 1];
-	const struct task_struct *told_by;	/* of the last of those */
+	const struct task_struct *async_task;	/* that handled the last of those */
 };
 
 /* What is left zero gets a default: an RC QP with a PD and a CQ of its own. */
@@ -110,7 +110,7 @@ void wt_netdev_down(struct kunit *test, const char *name);
 void wt_netdev_up(struct kunit *test, const char *name);
 
 /* Waiting */
-bool wt_nap(unsigned long deadline);
+bool wt_retry_sleep(unsigned long deadline);
 void wt_settle(void);
 
 #define wt_eventually(condition) ({				\
@@ -119,7 +119,7 @@ void wt_settle(void);
 								\
 	do {							\
 		__met = (condition);				\
-	} while (!__met && wt_nap(__deadline));			\
+	} while (!__met && wt_retry_sleep(__deadline));		\
 	__met;							\
 })
 
@@ -131,7 +131,7 @@ void *wt_alloc(struct kunit *test, size_t size);
 struct ib_port_attr wt_port(struct kunit *test, struct ib_device *dev);
 u64 wt_counter(struct kunit *test, struct ib_device *dev, const char *name);
 void wt_on_event(struct ib_event *event, void *context);
-struct wt_events *wt_watch(struct kunit *test, struct ib_device *dev);
+struct wt_events *wt_device_events(struct kunit *test, struct ib_device *dev);
 struct ib_pd *wt_pd(struct kunit *test, struct ib_device *dev);
 struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
 		    struct wt_events *events);
@@ -145,18 +145,18 @@ struct ib_qp *wt_qp(struct kunit *test, struct ib_pd *pd,
 		    struct ib_qp_init_attr *init);
 void wt_qp_destroy(struct kunit *test, struct ib_qp *qp);
 int wt_gid_index(struct kunit *test, struct ib_device *dev, bool ipv4);
-bool wt_address(struct ib_device *dev, int index, struct rdma_ah_attr *attr);
+bool wt_gid_path(struct ib_device *dev, int index, struct rdma_ah_attr *attr);
 struct ib_ah *wt_ah(struct wt_end *end, struct rdma_ah_attr *attr);
 
 /* Connections */
 struct wt_end *wt_end(struct kunit *test, const struct wt_opts *opts);
 int wt_move(struct wt_end *end, enum ib_qp_state state);
 void wt_start(struct wt_end *end, enum ib_qp_state state);
-struct wt_end *wt_loop(struct kunit *test, const struct wt_opts *opts);
+struct wt_end *wt_loopback(struct kunit *test, const struct wt_opts *opts);
 struct wt_pair wt_connect(struct wt_end *a, struct wt_end *b);
 void wt_connect_iwarp(struct wt_pair p);
 struct wt_pair wt_pair(struct kunit *test, const struct wt_opts *opts);
-struct wt_pair wt_sibling(struct wt_end *end);
+struct wt_pair wt_pair_in_pd(struct wt_end *end);
 void wt_reconnect(struct wt_pair p);
 enum ib_qp_state wt_state(struct wt_end *end);
 
@@ -193,14 +193,14 @@ static inline void wt_inc_key(struct ib_mr *mr)
 }
 
 /* Whole operations, on idle queues. Each takes its own completions. */
-void wt_tick(struct wt_end *end, u32 count);
+void wt_add_completions(struct wt_end *end, u32 count);
 void wt_message(struct wt_pair p, u64 id, struct ib_sge from, struct ib_sge to);
 void wt_write_pattern(struct wt_end *end, u32 len, u64 addr, u32 rkey);
 u32 wt_bind(struct wt_end *end, struct ib_mw *mw, struct ib_mw_bind_info info,
 	    enum ib_wc_status status);
-enum ib_wc_status wt_try(struct wt_end *end, enum ib_wr_opcode opcode,
-			 struct ib_sge sge, u64 addr, u32 rkey);
-bool wt_opens(struct wt_pair p, u64 addr, u32 key, const u8 *mem);
+enum ib_wc_status wt_execute(struct wt_end *end, enum ib_wr_opcode opcode,
+			     struct ib_sge sge, u64 addr, u32 rkey);
+bool wt_can_write(struct wt_pair p, u64 addr, u32 key, const u8 *mem);
 void wt_invalidate(struct wt_pair p, u32 key, bool remote, bool allowed);
 
 /* Work requests. Those that take an ID are signalled. */
@@ -260,7 +260,7 @@ static inline void wt_write(struct wt_end *end, u64 id, struct ib_sge sge, u64 a
 }
 
 /* An empty WRITE needs neither a key nor a receive. */
-static inline void wt_nothing(struct wt_end *end, u64 id)
+static inline void wt_empty_write(struct wt_end *end, u64 id)
 {
 	wt_write(end, id, wt_sge(end, 0, 0), 0, 0);
 }
@@ -280,15 +280,15 @@ static inline void wt_inv(struct wt_end *end, u64 id, u32 key, int flags)
 	wt_post(end, &wr);
 }
 
-/* Counts the flushed requests that have wt_tally_id() as their ID. */
-struct wt_tally {
+/* Counts the flushed requests that have wt_flush_wr_id() as their ID. */
+struct wt_flush_counter {
 	struct ib_cqe cqe;
 	int flushed;
 };
 
-struct wt_tally *wt_tally(struct kunit *test);
+struct wt_flush_counter *wt_flush_counter(struct kunit *test);
 
-#define wt_tally_id(tally)	((uintptr_t)&(tally)->cqe)
+#define wt_flush_wr_id(counter)	((uintptr_t)&(counter)->cqe)
 
 /* Completions */
 struct ib_wc *wt_poll(struct wt_end *end);

@@ -13,15 +13,15 @@ union wt_cross_wr {
 };
 
 /* A QP that is its own peer, and may post waits and enables. */
-static inline struct wt_end *wt_poster(struct kunit *test)
+static inline struct wt_end *wt_cross_end(struct kunit *test)
 {
-	return wt_loop(test, &(struct wt_opts) { .create_flags = WT_CROSS });
+	return wt_loopback(test, &(struct wt_opts) { .create_flags = WT_CROSS });
 }
 
 /* One that can be enabled. @queues is WT_MANAGED, or one of its flags. */
-static inline struct wt_end *wt_managed(struct kunit *test, u32 queues)
+static inline struct wt_end *wt_managed_end(struct kunit *test, u32 queues)
 {
-	return wt_loop(test, &(struct wt_opts) { .create_flags = queues });
+	return wt_loopback(test, &(struct wt_opts) { .create_flags = queues });
 }
 
 static inline union wt_cross_wr wt_wait_wr(u64 id, struct ib_cq *cq, u32 count, int flags)

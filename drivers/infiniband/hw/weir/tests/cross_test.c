@@ -32,7 +32,7 @@ static void cross_release(struct kunit *test, enum ib_wr_opcode opcode, u32 flag
 	struct wt_pair p = { wt_end(test, &(struct wt_opts) { .create_flags = flag }),
 			     wt_end(test, &(struct wt_opts) { .create_flags = flag }) };
 	struct wt_end *target = opcode == IB_WR_SEND_ENABLE ? p.a : p.b;
-	struct wt_end *poster = wt_poster(test);
+	struct wt_end *poster = wt_cross_end(test);
 	u32 released = 0, i;
 
 	p.b->attr.min_rnr_timer = IB_RNR_TIMER_001_28;
@@ -68,7 +68,7 @@ static void cross_recv_enable(struct kunit *test)
 static void cross_rnr_until_enabled(struct kunit *test)
 {
 	struct wt_end *end = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
-	struct wt_end *sender = wt_end(test, NULL), *poster = wt_poster(test);
+	struct wt_end *sender = wt_end(test, NULL), *poster = wt_cross_end(test);
 
 	sender->attr.rnr_retry = 2;
 	wt_connect(sender, end);
@@ -89,45 +89,45 @@ static void cross_rnr_until_enabled(struct kunit *test)
 
 static void cross_thresholds_are_fixed_when_posted(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *poster = wt_poster(test);
-	struct wt_end *target = wt_managed(test, WT_MANAGED), *other = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *poster = wt_cross_end(test);
+	struct wt_end *target = wt_managed_end(test, WT_MANAGED), *other = wt_cross_end(test);
 
-	wt_nothing(target, 1);
+	wt_empty_write(target, 1);
 	wt_wait(poster, 1, source->cq, 1, 0);
 	wt_wait(poster, 2, source->cq, 2, 0);
 	wt_enable(poster, 3, IB_WR_SEND_ENABLE, target->qp, 0, 0);
-	wt_nothing(target, 2);
+	wt_empty_write(target, 2);
 	wt_wait(other, 1, source->cq, 5, WT_LAST);
 
-	wt_tick(source, 2);
+	wt_add_completions(source, 2);
 	wt_expect_only(poster, 1, 3, IB_WC_SUCCESS);
 	wt_expect_only(target, 1, 1, IB_WC_SUCCESS);
 }
 
 static void cross_wait_commits_the_highest(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
 
 	wt_wait(end, 1, source->cq, 1, 0);
 	wt_wait(end, 2, source->cq, 3, 0);
 	wt_wait(end, 3, source->cq, 2, WT_LAST);
 	wt_wait(end, 4, source->cq, 1, WT_LAST);
-	wt_tick(source, 2);
+	wt_add_completions(source, 2);
 	wt_expect_only(end, 1, 1, IB_WC_SUCCESS);
-	wt_tick(source, 1);
+	wt_add_completions(source, 1);
 	wt_expect_only(end, 2, 2, IB_WC_SUCCESS);
-	wt_tick(source, 1);
+	wt_add_completions(source, 1);
 	wt_done(end, 4);
 }
 
 /* The CQ and both queues have marks of their own, and only the sends are committed. */
 static void cross_last_commits_one_target(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
-	struct wt_end *target = wt_managed(test, WT_MANAGED);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
+	struct wt_end *target = wt_managed_end(test, WT_MANAGED);
 	int i;
 
-	wt_tick(source, 1);
+	wt_add_completions(source, 1);
 	for (i = 0; i < 2; i++) {
 		wt_recv(target, 10 + i, wt_sge(target, 0, 0));
 		wt_send(target, i, wt_sge(target, 0, 0), 0);
@@ -151,8 +151,8 @@ static const struct ib_rdma_wr cross_last_write = {
 
 static void cross_last_ends_a_sequence(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
-	struct wt_end *target = wt_managed(test, WT_MANAGED);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
+	struct wt_end *target = wt_managed_end(test, WT_MANAGED);
 	int i;
 
 	for (i = 0; i < 2; i++) {
@@ -164,7 +164,7 @@ static void cross_last_ends_a_sequence(struct kunit *test)
 		wt_post(end, &cross_last_write.wr);
 
 		KUNIT_EXPECT_TRUE(test, wt_idle(end));
-		wt_tick(source, 1);
+		wt_add_completions(source, 1);
 		wt_expect_only(end, 0, 3, IB_WC_SUCCESS);
 		wt_done(target, 10 + i);
 		wt_done(target, i);
@@ -174,13 +174,13 @@ static void cross_last_ends_a_sequence(struct kunit *test)
 /* Each step leaves the other queue's count uncommitted, so its next wait is met. */
 static void cross_last_commits_only_this_sequence(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
-	struct wt_end *other = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
+	struct wt_end *other = wt_cross_end(test);
 	const union wt_cross_wr refused = wt_wait_wr(0, source->cq, U32_MAX, 0);
 	struct ib_cq *gone = wt_cq(test, end->dev, 1, NULL);
 	struct ib_rdma_wr bad = cross_last_write;
 
-	wt_tick(source, 1);
+	wt_add_completions(source, 1);
 	wt_wait(end, 0, source->cq, 0, 0);
 	wt_post(end, &cross_last_write.wr);
 	wt_wait(other, 0, source->cq, 1, 0);
@@ -205,17 +205,17 @@ static void cross_last_commits_only_this_sequence(struct kunit *test)
 
 static void cross_several_queues_on_one_cq(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *ends[3];
+	struct wt_end *source = wt_cross_end(test), *ends[3];
 	int round, i;
 
 	for (i = 0; i < ARRAY_SIZE(ends); i++)
-		ends[i] = wt_poster(test);
+		ends[i] = wt_cross_end(test);
 	for (round = 0; round < 2; round++)
 		for (i = 0; i < ARRAY_SIZE(ends); i++)
 			wt_wait(ends[i], round, source->cq, i ? 0 : 2, i ? 0 : WT_LAST);
 
 	for (round = 0; round < 4; round++) {
-		wt_tick(source, 1);
+		wt_add_completions(source, 1);
 		for (i = 0; i < ARRAY_SIZE(ends); i++)
 			wt_expect_only(ends[i], round / 2, round % 2, IB_WC_SUCCESS);
 	}
@@ -224,11 +224,11 @@ static void cross_several_queues_on_one_cq(struct kunit *test)
 static void cross_what_counts(struct kunit *test)
 {
 	const struct ib_rdma_wr unsignalled = { .wr.opcode = IB_WR_RDMA_WRITE };
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
 
 	/* Met already, by one completion that was polled and one that was not. */
-	wt_tick(source, 1);
-	wt_nothing(source, 1);
+	wt_add_completions(source, 1);
+	wt_empty_write(source, 1);
 	wt_wait(end, 1, source->cq, 2, 0);
 	wt_done(end, 1);
 	wt_wait(end, 2, source->cq, 2, 0);
@@ -249,11 +249,11 @@ static void cross_what_counts(struct kunit *test)
 /* In 32 bits the threshold would be 1, which is met. */
 static void cross_threshold_past_32_bits(struct kunit *test)
 {
-	struct wt_end *source = wt_poster(test), *end = wt_poster(test);
+	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
 
-	wt_tick(source, 2);
-	wt_wait(wt_poster(test), 1, source->cq, S32_MAX, WT_LAST);
-	wt_wait(wt_poster(test), 1, source->cq, S32_MAX, WT_LAST);
+	wt_add_completions(source, 2);
+	wt_wait(wt_cross_end(test), 1, source->cq, S32_MAX, WT_LAST);
+	wt_wait(wt_cross_end(test), 1, source->cq, S32_MAX, WT_LAST);
 	wt_wait(end, 1, source->cq, 3, 0);
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
 }
@@ -261,9 +261,9 @@ static void cross_threshold_past_32_bits(struct kunit *test)
 /* Nobody polls the target, whose CQ and queues wrap many times. */
 static void cross_counter_cq(struct kunit *test)
 {
-	struct wt_end *poster = wt_poster(test);
+	struct wt_end *poster = wt_cross_end(test);
 	u64 overruns = wt_counter(test, poster->dev, "cq_overruns");
-	struct wt_end *end = wt_loop(test, &(struct wt_opts) {
+	struct wt_end *end = wt_loopback(test, &(struct wt_opts) {
 		.cq = wt_counter_cq(test, poster->dev, 2),
 		.cap = { 4, 4 },
 		.create_flags = WT_MANAGED,
@@ -288,8 +288,8 @@ static void cross_counter_cq(struct kunit *test)
 
 	/* It can still be polled. Entries whose request is long gone are dropped. */
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
-	wt_nothing(end, 77);
-	wt_enable(wt_poster(test), 0, IB_WR_SEND_ENABLE, end->qp, 1, 0);
+	wt_empty_write(end, 77);
+	wt_enable(wt_cross_end(test), 0, IB_WR_SEND_ENABLE, end->qp, 1, 0);
 	wt_done(poster, 3);
 	wt_done(end, 77);
 }
@@ -297,8 +297,8 @@ static void cross_counter_cq(struct kunit *test)
 static void cross_completions(struct kunit *test)
 {
 	static const int opcodes[] = { IB_WC_CQE_WAIT, IB_WC_SEND_ENABLE, IB_WC_RECV_ENABLE };
-	struct wt_end *target = wt_managed(test, WT_MANAGED), *end = wt_poster(test);
-	struct wt_end *all = wt_loop(test, &(struct wt_opts) {
+	struct wt_end *target = wt_managed_end(test, WT_MANAGED), *end = wt_cross_end(test);
+	struct wt_end *all = wt_loopback(test, &(struct wt_opts) {
 		.create_flags = WT_CROSS, .signal_all = true,
 	});
 	union wt_cross_wr wrs[] = {
@@ -317,20 +317,20 @@ static void cross_completions(struct kunit *test)
 		wt_post(all, &wrs[i].wr);
 		KUNIT_EXPECT_EQ(test, wt_done(all, i)->opcode, opcodes[i]);
 	}
-	wt_tick(end, 1);
+	wt_add_completions(end, 1);
 }
 
 /* A target with one send and one receive, and a good request of each kind for it. */
-struct cross_scene {
+struct cross_fixture {
 	struct wt_end *target;
 	union wt_cross_wr wrs[3];
 };
 
-static struct cross_scene *cross_scene(struct kunit *test)
+static struct cross_fixture *cross_fixture(struct kunit *test)
 {
-	struct cross_scene *s = wt_alloc(test, sizeof(*s));
+	struct cross_fixture *s = wt_alloc(test, sizeof(*s));
 
-	s->target = wt_managed(test, WT_MANAGED);
+	s->target = wt_managed_end(test, WT_MANAGED);
 	wt_recv(s->target, 7, wt_sge(s->target, 0, 0));
 	wt_send(s->target, 8, wt_sge(s->target, 0, 0), 0);
 	s->wrs[0] = wt_enable_wr(0, IB_WR_RECV_ENABLE, s->target->qp, 1, WT_LAST);
@@ -339,7 +339,7 @@ static struct cross_scene *cross_scene(struct kunit *test)
 	return s;
 }
 
-static void cross_refuse_all(struct cross_scene *s, struct wt_end *end, int err)
+static void cross_refuse_all(struct cross_fixture *s, struct wt_end *end, int err)
 {
 	int i;
 
@@ -348,10 +348,10 @@ static void cross_refuse_all(struct cross_scene *s, struct wt_end *end, int err)
 }
 
 /* Had a refusal moved a mark, an enable would now be refused or a wait not be met. */
-static void cross_expect_marks_unchanged(struct cross_scene *s)
+static void cross_expect_marks_unchanged(struct cross_fixture *s)
 {
 	struct kunit *test = s->target->test;
-	struct wt_end *end = wt_poster(test);
+	struct wt_end *end = wt_cross_end(test);
 	int i;
 
 	KUNIT_EXPECT_TRUE(test, wt_idle(s->target));
@@ -361,7 +361,7 @@ static void cross_expect_marks_unchanged(struct cross_scene *s)
 	wt_expect_only(end, 0, 4, IB_WC_SUCCESS);
 	wt_expect_only(s->target, 7, 2, IB_WC_SUCCESS);
 
-	wt_nothing(s->target, 9);
+	wt_empty_write(s->target, 9);
 	wt_enable(end, 4, IB_WR_SEND_ENABLE, s->target->qp, 1, 0);
 	wt_done(s->target, 9);
 }
@@ -374,12 +374,12 @@ static void cross_refused_posters(struct kunit *test)
 		{ .create_flags = WT_CROSS, .type = IB_QPT_UC },
 		{ .create_flags = WT_CROSS, .type = IB_QPT_UD },
 	};
-	struct cross_scene *s = cross_scene(test);
+	struct cross_fixture *s = cross_fixture(test);
 	struct wt_end *end;
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(wrong); i++)
-		cross_refuse_all(s, wt_loop(test, &wrong[i]), -EINVAL);
+		cross_refuse_all(s, wt_loopback(test, &wrong[i]), -EINVAL);
 
 	end = wt_end(test, &(struct wt_opts) { .create_flags = WT_CROSS, .cap = { 1 } });
 	wt_start(end, IB_QPS_RTR);
@@ -392,11 +392,11 @@ static void cross_refused_posters(struct kunit *test)
 
 static void cross_refused_requests(struct kunit *test)
 {
-	struct cross_scene *s = cross_scene(test);
+	struct cross_fixture *s = cross_fixture(test);
 	struct ib_qp *qp = s->target->qp;
-	struct wt_end *end = wt_poster(test);
-	struct wt_end *sends = wt_managed(test, IB_QP_CREATE_MANAGED_SEND);
-	struct wt_end *recvs = wt_managed(test, IB_QP_CREATE_MANAGED_RECV);
+	struct wt_end *end = wt_cross_end(test);
+	struct wt_end *sends = wt_managed_end(test, IB_QP_CREATE_MANAGED_SEND);
+	struct wt_end *recvs = wt_managed_end(test, IB_QP_CREATE_MANAGED_RECV);
 	const union wt_cross_wr wrs[] = {
 		wt_wait_wr(0, NULL, 1, WT_LAST),
 		wt_wait_wr(0, s->target->cq, 9, IB_SEND_IP_CSUM),
@@ -418,15 +418,15 @@ static void cross_refused_requests(struct kunit *test)
 	wt_recv_refused(s->target, &(struct ib_recv_wr) { .num_sge = -1 }, -EINVAL);
 	for (i = 0; i < ARRAY_SIZE(wrs); i++)
 		wt_refused(end, &wrs[i].wr, -EINVAL);
-	wt_tick(end, 1);
+	wt_add_completions(end, 1);
 	cross_expect_marks_unchanged(s);
 }
 
 /* What is before the refused request runs, and what is after it moves no mark. */
 static void cross_refused_in_a_list(struct kunit *test)
 {
-	struct cross_scene *s = cross_scene(test);
-	struct wt_end *end = wt_poster(test);
+	struct cross_fixture *s = cross_fixture(test);
+	struct wt_end *end = wt_cross_end(test);
 	union wt_cross_wr good = wt_wait_wr(5, end->cq, 0, 0);
 	union wt_cross_wr bad = wt_enable_wr(6, IB_WR_SEND_ENABLE, s->target->qp, 2, 0);
 
@@ -439,7 +439,7 @@ static void cross_refused_in_a_list(struct kunit *test)
 
 static void cross_refused_pool_cq(struct kunit *test)
 {
-	struct wt_end *end = wt_poster(test);
+	struct wt_end *end = wt_cross_end(test);
 	struct ib_cq *cq = ib_cq_pool_get(end->dev, 1, 0, IB_POLL_SOFTIRQ);
 	const union wt_cross_wr wait = wt_wait_wr(0, cq, 0, 0);
 
@@ -455,10 +455,10 @@ static void cross_refused_pool_cq(struct kunit *test)
 /* No process is at hand, so the target passes for one's while it is named. */
 static void cross_refused_objects_of_a_process(struct kunit *test)
 {
-	struct cross_scene *s = cross_scene(test);
+	struct cross_fixture *s = cross_fixture(test);
 	struct weir_ib_cq *cq = to_weir_cq(s->target->cq);
 	struct weir_ib_qp *qp = to_weir_qp(s->target->qp);
-	struct wt_end *end = wt_poster(test);
+	struct wt_end *end = wt_cross_end(test);
 
 	cq->ring.umem = wt_alloc(test, sizeof(*cq->ring.umem));
 	qp->owner = WEIR_OWNER_KERNEL + 1;

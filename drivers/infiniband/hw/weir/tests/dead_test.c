@@ -10,7 +10,7 @@
 
 static void dead_stop(struct fake *fake)
 {
-	struct wt_events *seen = wt_watch(fake->test, fake->dev);
+	struct wt_events *seen = wt_device_events(fake->test, fake->dev);
 
 	fake->status |= WEIR_STATUS_FAILED;
 	fake_interrupt(fake, 0);
@@ -92,10 +92,10 @@ static struct ib_cq *dead_polled_cq(struct kunit *test)
 /* With no interrupt, it is the drain's own command that finds the device dead. */
 static void dead_drain(struct kunit *test)
 {
-	struct wt_tally *first = wt_tally(test), *second = wt_tally(test);
+	struct wt_flush_counter *first = wt_flush_counter(test), *second = wt_flush_counter(test);
 	struct fake *fake = test->priv;
-	struct wt_end *a = dead_full_end(fake, dead_polled_cq(test), wt_tally_id(first));
-	struct wt_end *b = dead_full_end(fake, a->cq, wt_tally_id(second));
+	struct wt_end *a = dead_full_end(fake, dead_polled_cq(test), wt_flush_wr_id(first));
+	struct wt_end *b = dead_full_end(fake, a->cq, wt_flush_wr_id(second));
 
 	fake->status |= WEIR_STATUS_FAILED;
 	ib_drain_qp(a->qp);
@@ -107,17 +107,17 @@ static void dead_drain(struct kunit *test)
 /* ib_core waits a minute for the last receive of a QP with an SRQ. */
 static void dead_drain_with_an_srq(struct kunit *test)
 {
-	struct wt_tally *tally = wt_tally(test);
+	struct wt_flush_counter *counter = wt_flush_counter(test);
 	struct fake *fake = test->priv;
 	struct wt_opts opts = { .cq = dead_polled_cq(test), .pd = wt_pd(test, fake->dev) };
 	struct wt_end *end;
 
 	opts.srq = wt_srq(test, opts.pd, 1, NULL);
 	end = fake_end(fake, &opts);
-	wt_nothing(end, wt_tally_id(tally));
+	wt_empty_write(end, wt_flush_wr_id(counter));
 	dead_stop(fake);
 	ib_drain_qp(end->qp);
-	KUNIT_EXPECT_EQ(test, tally->flushed, 1);
+	KUNIT_EXPECT_EQ(test, counter->flushed, 1);
 	KUNIT_EXPECT_TRUE(test,
 			  wt_eventually(wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED) == 1));
 
@@ -125,7 +125,7 @@ static void dead_drain_with_an_srq(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, wt_move(end, IB_QPS_ERR), 0);
 	KUNIT_EXPECT_TRUE(test,
 			  wt_eventually(wt_event_count(end, IB_EVENT_QP_LAST_WQE_REACHED) == 2));
-	KUNIT_EXPECT_PTR_NE(test, end->events.told_by, current);
+	KUNIT_EXPECT_PTR_NE(test, end->events.async_task, current);
 }
 
 static void dead_drain_counter_cq(struct kunit *test)

@@ -301,8 +301,8 @@ static void desc_cross(struct kunit *test)
 	desc_expect_cross(end, 0, "03180000" DESC_NO_KEY "74737271", cq, 0);
 	desc_expect_cross(end, 1, "0b180000" DESC_NO_KEY "737372f1", cq, 0);
 
-	wt_nothing(to, 0);
-	wt_nothing(to, 1);
+	wt_empty_write(to, 0);
+	wt_empty_write(to, 1);
 	wt_enable(end, 2, IB_WR_SEND_ENABLE, to->qp, 0, WT_LAST);
 	desc_expect_cross(end, 2, "03190000" DESC_NO_KEY "02", to->qp->qp_num, 0);
 

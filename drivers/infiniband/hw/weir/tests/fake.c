@@ -255,7 +255,7 @@ static void fake_write(struct weir_bus *bus, u32 reg, u32 value)
 		fake_run_command(fake);
 }
 
-static void fake_ring(struct weir_bus *bus, u32 offset, u32 value)
+static void fake_doorbell(struct weir_bus *bus, u32 offset, u32 value)
 {
 	struct fake *fake = to_fake(bus);
 
@@ -300,7 +300,7 @@ static void fake_release(struct weir_bus *bus)
 static const struct weir_bus_ops fake_ops = {
 	.read		= fake_read,
 	.write		= fake_write,
-	.ring		= fake_ring,
+	.ring		= fake_doorbell,
 	.irq		= fake_irq,
 	.dma_alloc	= fake_dma_alloc,
 	.dma_free	= fake_dma_free,
@@ -424,7 +424,7 @@ struct wt_end *fake_end(struct fake *fake, const struct wt_opts *opts)
 	struct wt_opts on_fake = opts ? *opts : (struct wt_opts) {};
 
 	on_fake.dev = fake->dev;
-	return wt_loop(fake->test, &on_fake);
+	return wt_loopback(fake->test, &on_fake);
 }
 
 static struct fake_object *fake_find(struct wt_end *end, u32 number)

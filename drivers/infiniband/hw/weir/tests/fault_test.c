@@ -219,7 +219,7 @@ static const struct fault_event {
 	const char *name;
 	u32 type;
 	bool of_cq;
-	enum ib_event_type told;
+	enum ib_event_type ib_type;
 } fault_events[] = {
 	{ "overrun", 1, true, IB_EVENT_CQ_ERR },
 	{ "established", 3, false, IB_EVENT_COMM_EST },
@@ -250,7 +250,7 @@ static void fault_stray_events(struct kunit *test)
 	fake_interrupt(fake, 0);
 
 	for (type = 0; type < ARRAY_SIZE(end->events.async); type++)
-		KUNIT_EXPECT_EQ(test, wt_event_count(end, type), type == event->told);
+		KUNIT_EXPECT_EQ(test, wt_event_count(end, type), type == event->ib_type);
 	KUNIT_EXPECT_EQ(test, atomic_read(&end->events.completions), 0);
 	KUNIT_EXPECT_EQ(test, le32_to_cpu(fake->eqs[0].record->host_index), 4);
 	/* An event for an object that has gone is no fault. */
@@ -294,7 +294,7 @@ static void fault_device_reports_failure(struct kunit *test)
 {
 	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
-	struct wt_events *seen = wt_watch(test, fake->dev);
+	struct wt_events *seen = wt_device_events(test, fake->dev);
 
 	fake->status |= WEIR_STATUS_FAILED;
 	fake_interrupt(fake, 0);
@@ -305,7 +305,7 @@ static void fault_device_does_not_answer(struct kunit *test)
 {
 	struct fake *fake = fake_start(test);
 	struct wt_end *end = fake_end(fake, NULL);
-	struct wt_events *seen = wt_watch(test, fake->dev);
+	struct wt_events *seen = wt_device_events(test, fake->dev);
 
 	/* Let ib_core finish asking about the port. */
 	wt_settle();

@@ -89,17 +89,17 @@ static void irq_comes_through_each_line(struct kunit *test)
 		spin_lock_init(&probe->lock);
 		opts.cq = ib_create_cq(dev, irq_probe_handler, NULL, probe, &attr);
 		wt_defer(test, irq_free_cq, opts.cq);
-		end = wt_loop(test, &opts);
+		end = wt_loopback(test, &opts);
 		before = irq_count_of(irq_of(end->cq));
 
 		irq_arm(end, IB_CQ_NEXT_COMP);
-		wt_nothing(end, 1);
+		wt_empty_write(end, 1);
 		KUNIT_ASSERT_TRUE(test, wt_eventually(READ_ONCE(probe->calls) == 1));
 
 		/* A handler that ran inside the verb would deadlock here. */
 		irq_arm(end, IB_CQ_NEXT_COMP);
 		scoped_guard(spinlock_irqsave, &probe->lock)
-			wt_nothing(end, 2);
+			wt_empty_write(end, 2);
 		KUNIT_ASSERT_TRUE(test, wt_eventually(READ_ONCE(probe->calls) == 2));
 
 		KUNIT_EXPECT_EQ(test, probe->outside_line, 0);
@@ -376,7 +376,7 @@ static void irq_cq_overrun(struct kunit *test)
 static void irq_port_events(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
-	atomic_t *seen = wt_watch(test, dev)->async;
+	atomic_t *seen = wt_device_events(test, dev)->async;
 
 	KUNIT_EXPECT_TRUE(test, dev->attrs.device_cap_flags & IB_DEVICE_PORT_ACTIVE_EVENT);
 	wt_netdev_down(test, WT_PEER_NETDEV);

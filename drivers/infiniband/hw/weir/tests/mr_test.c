@@ -11,7 +11,7 @@
 /* Whether @a may read at @addr with @key. If not, the connection has ended. */
 static bool mr_readable(struct wt_end *a, u64 addr, u32 key)
 {
-	if (wt_try(a, IB_WR_RDMA_READ, wt_sge(a, 0, 1), addr, key))
+	if (wt_execute(a, IB_WR_RDMA_READ, wt_sge(a, 0, 1), addr, key))
 		KUNIT_EXPECT_EQ(a->test, a->wc.status, IB_WC_REM_ACCESS_ERR);
 	return !a->wc.status;
 }
@@ -312,7 +312,7 @@ static void mr_user(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, mr_readable(p.a, iova + size - 5, mr->rkey));
 
 	for (i = 0; i < 2; i++) {
-		wt_invalidate(wt_sibling(p.b), mr->rkey, i, false);
+		wt_invalidate(wt_pair_in_pd(p.b), mr->rkey, i, false);
 		KUNIT_EXPECT_TRUE(test, mr_alive(test, mr, mr->rkey));
 	}
 }
@@ -390,8 +390,8 @@ static void mr_dma_is_local(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(dev->ops.get_dma_mr(p.b->pd, WT_ACCESS)), -EOPNOTSUPP);
 	KUNIT_EXPECT_FALSE(test, mr_alive(test, mr, mr->rkey));
 	for (remote = 0; remote < 2; remote++) {
-		wt_invalidate(wt_sibling(p.b), mr->rkey, remote, false);
-		wt_invalidate(wt_sibling(p.b), dev->local_dma_lkey, remote, false);
+		wt_invalidate(wt_pair_in_pd(p.b), mr->rkey, remote, false);
+		wt_invalidate(wt_pair_in_pd(p.b), dev->local_dma_lkey, remote, false);
 	}
 
 	wt_fill(p.a->buf, 100, 1);

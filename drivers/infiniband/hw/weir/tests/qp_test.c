@@ -47,7 +47,7 @@ static void qp_largest_queues(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
 	const struct ib_device_attr *max = &dev->attrs;
-	struct wt_end *end = wt_loop(test, &(struct wt_opts) {
+	struct wt_end *end = wt_loopback(test, &(struct wt_opts) {
 		.cq = wt_cq(test, dev, max->max_cqe, NULL),
 		.cap = { max->max_qp_wr, max->max_qp_wr, max->max_send_sge,
 			 max->max_recv_sge, QP_MAX_INLINE },
@@ -209,7 +209,7 @@ static void qp_post_refusals(struct kunit *test)
 	wt_recv_refused(end, &(struct ib_recv_wr) { .num_sge = -1, .sg_list = sge }, -EINVAL);
 
 	/* Nothing of that has reached the device. */
-	wt_tick(end, 1);
+	wt_add_completions(end, 1);
 }
 
 #define QP_AT(field)	offsetof(struct ib_qp_attr, field)
@@ -399,7 +399,7 @@ KUNIT_ARRAY_PARAM_DESC(qp_drains, qp_drains, name);
 
 static void qp_drain(struct kunit *test)
 {
-	struct wt_tally *tally = wt_tally(test);
+	struct wt_flush_counter *counter = wt_flush_counter(test);
 	const struct qp_drain *param = test->param_value;
 	struct wt_end *end = wt_end(test, &(struct wt_opts) {
 		.cq = wt_polled_cq(test, wt_device(test), IB_POLL_SOFTIRQ),
@@ -413,15 +413,15 @@ static void qp_drain(struct kunit *test)
 	wt_start(peer, IB_QPS_RTS);
 	wt_start(end, param->state);
 	for (; param->state >= IB_QPS_INIT && posted < 3; posted++)
-		wt_recv(end, wt_tally_id(tally), wt_sge(end, 0, 8));
+		wt_recv(end, wt_flush_wr_id(counter), wt_sge(end, 0, 8));
 	for (; param->state == IB_QPS_RTS && param->type == IB_QPT_RC && posted < 6; posted++)
-		wt_send(end, wt_tally_id(tally), wt_sge(end, 0, 8), 0);
+		wt_send(end, wt_flush_wr_id(counter), wt_sge(end, 0, 8), 0);
 
 	ib_drain_qp(end->qp);
-	KUNIT_EXPECT_EQ(test, tally->flushed, posted);
+	KUNIT_EXPECT_EQ(test, counter->flushed, posted);
 	KUNIT_EXPECT_EQ(test, wt_state(end), IB_QPS_ERR);
 	ib_drain_qp(end->qp);
-	KUNIT_EXPECT_EQ(test, tally->flushed, posted);
+	KUNIT_EXPECT_EQ(test, counter->flushed, posted);
 }
 
 /* The SEND has no receive, so the queue cannot drain until it gets one. */
@@ -436,7 +436,7 @@ static void qp_sqd(struct kunit *test)
 	KUNIT_ASSERT_TRUE(test, wt_eventually(wt_counter(test, p.a->dev, "rnr_naks_sent") > naks));
 	KUNIT_ASSERT_EQ(test, ib_modify_qp(p.a->qp, &attr,
 					   IB_QP_STATE | IB_QP_EN_SQD_ASYNC_NOTIFY), 0);
-	wt_nothing(p.a, 2);
+	wt_empty_write(p.a, 2);
 	KUNIT_ASSERT_EQ(test, ib_query_qp(p.a->qp, &attr, IB_QP_STATE, &init), 0);
 	KUNIT_EXPECT_TRUE(test, attr.qp_state == IB_QPS_SQD && attr.sq_draining);
 	KUNIT_EXPECT_EQ(test, wt_event_count(p.a, IB_EVENT_SQ_DRAINED), 0);
@@ -465,7 +465,7 @@ static void qp_reset_and_reuse(struct kunit *test)
 		KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf, p.b->buf, 3000));
 
 		wt_recv(p.a, 100, wt_sge(p.a, 0, 0));
-		wt_nothing(p.a, 101);
+		wt_empty_write(p.a, 101);
 		wt_send(p.a, 102, wt_sge(p.a, 0, 0), 0);
 		wt_settle();
 		if (round % 2)

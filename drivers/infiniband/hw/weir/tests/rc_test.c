@@ -253,7 +253,7 @@ static void rc_only_signalled_work_completes(struct kunit *test)
 	struct wt_pair p = wt_pair(test, NULL);
 
 	wt_post(p.a, &wr.wr);
-	wt_nothing(p.a, U64_MAX);
+	wt_empty_write(p.a, U64_MAX);
 	wt_done(p.a, U64_MAX);
 	KUNIT_EXPECT_TRUE(test, wt_idle(p.a));
 
@@ -471,18 +471,18 @@ static void rc_every_gid(struct kunit *test)
 {
 	struct ib_device *dev = wt_device(test);
 	const struct ib_port_attr port = wt_port(test, dev);
-	struct rdma_ah_attr way;
+	struct rdma_ah_attr path;
 	int i, found = 0;
 
 	for (i = 0; i < port.gid_tbl_len; i++) {
 		struct wt_pair p;
 
-		if (!wt_address(dev, i, &way))
+		if (!wt_gid_path(dev, i, &path))
 			continue;
 		p.a = wt_end(test, NULL);
 		p.b = wt_end(test, NULL);
-		p.a->attr.ah_attr = way;
-		p.b->attr.ah_attr = way;
+		p.a->attr.ah_attr = path;
+		p.b->attr.ah_attr = path;
 		wt_connect(p.a, p.b);
 		rc_transfer(p, &rc_ops[0], 3000, 1, 0);
 		found++;

@@ -6,7 +6,7 @@
 
 #define SRQ_DEPTH	4
 
-struct srq_scene {
+struct srq_fixture {
 	struct kunit *test;
 	struct ib_pd *pd;
 	struct ib_srq *srq;
@@ -15,7 +15,7 @@ struct srq_scene {
 
 static int srq_test_init(struct kunit *test)
 {
-	struct srq_scene *s = wt_alloc(test, sizeof(*s));
+	struct srq_fixture *s = wt_alloc(test, sizeof(*s));
 
 	s->test = test;
 	s->pd = wt_pd(test, wt_device(test));
@@ -25,14 +25,14 @@ static int srq_test_init(struct kunit *test)
 }
 
 /* Only @b of the pair uses the SRQ. */
-static struct wt_pair srq_pair(struct srq_scene *s, enum ib_qp_type type, struct ib_cq *cq)
+static struct wt_pair srq_pair(struct srq_fixture *s, enum ib_qp_type type, struct ib_cq *cq)
 {
 	const struct wt_opts a = { .type = type }, b = { .type = type, .srq = s->srq, .cq = cq };
 
 	return wt_connect(wt_end(s->test, &a), wt_end(s->test, &b));
 }
 
-static void srq_recv(struct srq_scene *s, u64 id, struct ib_sge sge)
+static void srq_recv(struct srq_fixture *s, u64 id, struct ib_sge sge)
 {
 	const struct ib_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
 
@@ -40,7 +40,7 @@ static void srq_recv(struct srq_scene *s, u64 id, struct ib_sge sge)
 }
 
 /* Post empty receives with the IDs from @first on. Returns how many had room. */
-static int srq_fill(struct srq_scene *s, u64 first)
+static int srq_fill(struct srq_fixture *s, u64 first)
 {
 	u64 full = wt_counter(s->test, s->srq->device, "driver_full_queues");
 	struct ib_recv_wr wr = { .wr_id = first };
@@ -64,35 +64,35 @@ static void srq_send(struct wt_pair p, u32 len)
 
 static void srq_serves_several_qps(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct wt_pair pairs[] = {
 		srq_pair(s, IB_QPT_RC, NULL), srq_pair(s, IB_QPT_UC, NULL),
 		srq_pair(s, IB_QPT_RC, NULL),
 	};
-	struct wt_end *home = pairs[0].b;
+	struct wt_end *owner = pairs[0].b;
 	int i;
 
 	for (i = 0; i < 5 * SRQ_DEPTH; i++) {
 		struct wt_pair p = pairs[i % ARRAY_SIZE(pairs)];
 
 		wt_fill(p.a->buf, 3000, i);
-		srq_recv(s, U64_MAX - i, wt_sge(home, i * SZ_4K, SZ_4K));
+		srq_recv(s, U64_MAX - i, wt_sge(owner, i * SZ_4K, SZ_4K));
 		srq_send(p, 3000);
 		KUNIT_EXPECT_EQ(test, wt_done(p.b, U64_MAX - i)->opcode, IB_WC_RECV);
 		KUNIT_EXPECT_EQ(test, p.b->wc.byte_len, 3000);
-		KUNIT_EXPECT_EQ(test, memcmp(home->buf + i * SZ_4K, p.a->buf, 3000), 0);
+		KUNIT_EXPECT_EQ(test, memcmp(owner->buf + i * SZ_4K, p.a->buf, 3000), 0);
 	}
 
 	wt_send(pairs[0].a, 1, wt_sge(pairs[0].a, 0, 0), 0);
 	KUNIT_EXPECT_TRUE(test, wt_idle(pairs[0].a));
 	srq_fill(s, 7);
-	wt_done(home, 7);
+	wt_done(owner, 7);
 }
 
 /* The first receive stays unpolled while the other slots go round many times. */
 static void srq_polled_in_any_order(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct wt_pair slow = srq_pair(s, IB_QPT_RC, NULL), fast = srq_pair(s, IB_QPT_RC, NULL);
 	int i;
 
@@ -108,7 +108,7 @@ static void srq_polled_in_any_order(struct kunit *test)
 
 static void srq_limit(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	atomic_t *reached = &s->events.async[IB_EVENT_SRQ_LIMIT_REACHED];
 	struct ib_srq_attr attr = { .srq_limit = SRQ_DEPTH - 1 };
 	struct wt_pair p = srq_pair(s, IB_QPT_RC, NULL);
@@ -128,7 +128,7 @@ static void srq_limit(struct kunit *test)
 
 static void srq_outlives_a_failed_qp(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct wt_pair failed = srq_pair(s, IB_QPT_RC, NULL), p = srq_pair(s, IB_QPT_RC, NULL);
 
 	srq_fill(s, 0);
@@ -142,7 +142,7 @@ static void srq_outlives_a_failed_qp(struct kunit *test)
 
 static void srq_gets_unpolled_slots_back(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct wt_pair reset = srq_pair(s, IB_QPT_RC, NULL), gone = srq_pair(s, IB_QPT_RC, NULL);
 
 	srq_fill(s, 0);
@@ -158,15 +158,15 @@ static void srq_gets_unpolled_slots_back(struct kunit *test)
 
 static void srq_drain(struct kunit *test)
 {
-	struct wt_tally *tally = wt_tally(test);
-	struct srq_scene *s = test->priv;
+	struct wt_flush_counter *counter = wt_flush_counter(test);
+	struct srq_fixture *s = test->priv;
 	struct wt_pair p = srq_pair(s, IB_QPT_RC,
 				    wt_polled_cq(test, s->pd->device, IB_POLL_SOFTIRQ));
 
-	srq_recv(s, wt_tally_id(tally), wt_sge(p.b, 0, 0));
-	wt_send(p.b, wt_tally_id(tally), wt_sge(p.b, 0, 0), 0);
+	srq_recv(s, wt_flush_wr_id(counter), wt_sge(p.b, 0, 0));
+	wt_send(p.b, wt_flush_wr_id(counter), wt_sge(p.b, 0, 0), 0);
 	ib_drain_qp(p.b->qp);
-	KUNIT_EXPECT_EQ(test, tally->flushed, 1);
+	KUNIT_EXPECT_EQ(test, counter->flushed, 1);
 	KUNIT_EXPECT_TRUE(test, wt_eventually(wt_event_count(p.b, IB_EVENT_QP_LAST_WQE_REACHED)));
 	KUNIT_EXPECT_EQ(test, srq_fill(s, 0), SRQ_DEPTH - 1);
 }
@@ -189,7 +189,7 @@ static void srq_slow_done(struct ib_cq *cq, struct ib_wc *wc)
 static void srq_drain_waits_for_the_receive_cq(struct kunit *test)
 {
 	struct srq_slow *slow = wt_alloc(test, sizeof(*slow));
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct wt_opts opts = { .srq = s->srq };
 	struct wt_end *a = wt_end(test, NULL), *b;
 
@@ -208,7 +208,7 @@ static void srq_drain_waits_for_the_receive_cq(struct kunit *test)
 
 static void srq_create_refusals(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct ib_device *dev = s->pd->device;
 	struct ib_srq_init_attr bad[] = {
 		{ .attr = { 0, 1 } },
@@ -236,7 +236,7 @@ static void srq_create_refusals(struct kunit *test)
 
 static void srq_use_refusals(struct kunit *test)
 {
-	struct srq_scene *s = test->priv;
+	struct srq_fixture *s = test->priv;
 	struct wt_end *end = srq_pair(s, IB_QPT_RC, NULL).b;
 	struct ib_srq_attr attr = { .max_wr = 2 * SRQ_DEPTH, .srq_limit = SRQ_DEPTH + 1 };
 	struct ib_sge sges[3] = {};

@@ -117,7 +117,7 @@ static void *life_try_step(struct life *life)
 }
 
 /* Go on to the end, or to an error. */
-static int life_go_on(struct life *life)
+static int life_continue(struct life *life)
 {
 	for (; life->step < LIFE_STEPS; life->step++) {
 		life->made[life->step] = life_try_step(life);
@@ -205,7 +205,7 @@ static void *sweep_failslab_setting(struct kunit *test, const char *name)
 }
 
 struct sweep_settings {
-	bool *spare_sleepers, old_spare_sleepers;
+	bool *ignore_gfp_wait, old_ignore_gfp_wait;
 	unsigned long *verbose, old_verbose;
 };
 
@@ -213,7 +213,7 @@ static void sweep_restore_settings(void *data)
 {
 	struct sweep_settings *settings = data;
 
-	*settings->spare_sleepers = settings->old_spare_sleepers;
+	*settings->ignore_gfp_wait = settings->old_ignore_gfp_wait;
 	*settings->verbose = settings->old_verbose;
 }
 
@@ -222,12 +222,12 @@ static void sweep_allow_faults(struct kunit *test)
 {
 	struct sweep_settings *settings = wt_alloc(test, sizeof(*settings));
 
-	settings->spare_sleepers = sweep_failslab_setting(test, "ignore-gfp-wait");
+	settings->ignore_gfp_wait = sweep_failslab_setting(test, "ignore-gfp-wait");
 	settings->verbose = sweep_failslab_setting(test, "verbose");
-	settings->old_spare_sleepers = *settings->spare_sleepers;
+	settings->old_ignore_gfp_wait = *settings->ignore_gfp_wait;
 	settings->old_verbose = *settings->verbose;
 	wt_defer(test, sweep_restore_settings, settings);
-	*settings->spare_sleepers = false;
+	*settings->ignore_gfp_wait = false;
 	*settings->verbose = 0;
 }
 
@@ -237,19 +237,19 @@ static void sweep_allocations(struct kunit *test)
 	u64 objects = sweep_objects(test, life.dev);
 	unsigned int nth = 0, failures = 0, left;
 
-	KUNIT_ASSERT_TRUE(test, wt_address(life.dev, 0, &life.path));
+	KUNIT_ASSERT_TRUE(test, wt_gid_path(life.dev, 0, &life.path));
 	sweep_allow_faults(test);
 
 	do {
 		int err;
 
 		sweep_fail_nth(++nth);
-		err = life_go_on(&life);
+		err = life_continue(&life);
 		left = sweep_fail_nth(0);
 		if (err) {
 			failures++;
 			KUNIT_EXPECT_EQ_MSG(test, err, -ENOMEM, "step %d", life.step);
-			KUNIT_EXPECT_EQ_MSG(test, life_go_on(&life), 0, "step %d", life.step);
+			KUNIT_EXPECT_EQ_MSG(test, life_continue(&life), 0, "step %d", life.step);
 		}
 		/* Two QPs, a CQ, an SRQ, an attachment, and five keys */
 		KUNIT_EXPECT_EQ(test, sweep_objects(test, life.dev), objects + 10);
@@ -267,15 +267,15 @@ static void sweep_one_life(struct life *life, struct fake *fake)
 	int err;
 
 	life->dev = fake->dev;
-	KUNIT_ASSERT_TRUE(test, wt_address(life->dev, 0, &life->path));
-	err = life_go_on(life);
+	KUNIT_ASSERT_TRUE(test, wt_gid_path(life->dev, 0, &life->path));
+	err = life_continue(life);
 	if (err && fake->refusal) {
 		KUNIT_EXPECT_EQ_MSG(test, err, -ENOMEM, "step %d", life->step);
-		KUNIT_EXPECT_EQ_MSG(test, life_go_on(life), 0, "step %d", life->step);
+		KUNIT_EXPECT_EQ_MSG(test, life_continue(life), 0, "step %d", life->step);
 	} else if (err) {
 		/* One of ib_core's own queries may have been the one to wait. */
 		KUNIT_EXPECT_TRUE_MSG(test, err == -ETIMEDOUT || err == -EIO, "%d", err);
-		KUNIT_EXPECT_EQ_MSG(test, life_go_on(life), -EIO, "step %d", life->step);
+		KUNIT_EXPECT_EQ_MSG(test, life_continue(life), -EIO, "step %d", life->step);
 	}
 	life_end(life);
 

@@ -64,10 +64,11 @@ static void transport_atomic_refusals(struct kunit *test)
 	};
 
 	wt_refused(p.a, &wr.wr, -EINVAL);
-	KUNIT_EXPECT_EQ(test, wt_try(p.a, wr.wr.opcode, wt_sge(p.a, 0, 8), mr->iova + 4, mr->rkey),
+	KUNIT_EXPECT_EQ(test,
+			wt_execute(p.a, wr.wr.opcode, wt_sge(p.a, 0, 8), mr->iova + 4, mr->rkey),
 			IB_WC_REM_INV_REQ_ERR);
 	wt_reconnect(p);
-	KUNIT_EXPECT_EQ(test, wt_try(p.a, wr.wr.opcode, wt_sge(p.a, 0, 4), mr->iova, mr->rkey),
+	KUNIT_EXPECT_EQ(test, wt_execute(p.a, wr.wr.opcode, wt_sge(p.a, 0, 4), mr->iova, mr->rkey),
 			IB_WC_LOC_LEN_ERR);
 	KUNIT_EXPECT_TRUE(test, wt_untouched(p.b->buf, SZ_4K));
 }
@@ -147,7 +148,7 @@ static void transport_gaps(struct kunit *test)
 	parts[0].offset += c->skip;
 	parts[0].length -= c->skip;
 	KUNIT_EXPECT_EQ(test, wt_expect_scattered(p.b, parts, c->capacity, p.a->buf), mr->length);
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, mr->iova + mr->length, mr->rkey, NULL));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, mr->iova + mr->length, mr->rkey, NULL));
 	KUNIT_EXPECT_TRUE(test, wt_untouched(p.b->buf, WT_BUF_SIZE));
 }
 
@@ -157,10 +158,10 @@ static void transport_zero_based_fast(struct kunit *test)
 	struct ib_mr *mr = wt_region(p.b, 0x123, SZ_8K, WT_ACCESS | IB_ZERO_BASED);
 	u8 *mem = p.b->buf + 0x123;
 
-	KUNIT_EXPECT_TRUE(test, wt_opens(p, 0, mr->rkey, mem));
-	KUNIT_EXPECT_TRUE(test, wt_opens(p, SZ_8K - 1, mr->rkey, mem + SZ_8K - 1));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, SZ_8K, mr->rkey, mem + SZ_8K));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, mr->iova, mr->rkey, mem));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(p, 0, mr->rkey, mem));
+	KUNIT_EXPECT_TRUE(test, wt_can_write(p, SZ_8K - 1, mr->rkey, mem + SZ_8K - 1));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, SZ_8K, mr->rkey, mem + SZ_8K));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, mr->iova, mr->rkey, mem));
 }
 
 static void transport_zero_based_user(struct kunit *test)
@@ -173,8 +174,8 @@ static void transport_zero_based_user(struct kunit *test)
 	wt_write_pattern(p.a, SZ_8K, 0, mr->rkey);
 	KUNIT_ASSERT_EQ(test, copy_from_user(p.b->buf, (void __user *)addr, SZ_8K), 0);
 	KUNIT_EXPECT_FALSE(test, memcmp(p.a->buf, p.b->buf, SZ_8K));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, SZ_8K, mr->rkey, NULL));
-	KUNIT_EXPECT_FALSE(test, wt_opens(p, addr, mr->rkey, NULL));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, SZ_8K, mr->rkey, NULL));
+	KUNIT_EXPECT_FALSE(test, wt_can_write(p, addr, mr->rkey, NULL));
 }
 
 static struct kunit_case transport_cases[] = {

@@ -59,7 +59,7 @@ static void ud_sizes(struct kunit *test)
 	}
 }
 
-static void ud_check_ipv4(struct wt_end *end, const struct rdma_ah_attr *way, u32 len)
+static void ud_check_ipv4(struct wt_end *end, const struct rdma_ah_attr *path, u32 len)
 {
 	const struct iphdr *ip = (void *)end->buf + 20;
 	struct kunit *test = end->test;
@@ -68,41 +68,41 @@ static void ud_check_ipv4(struct wt_end *end, const struct rdma_ah_attr *way, u3
 	KUNIT_EXPECT_EQ(test, end->buf[20], 0x45);
 	KUNIT_EXPECT_FALSE(test, (__force u16)ip_fast_csum(ip, 5));
 	KUNIT_EXPECT_EQ(test, ntohs(ip->tot_len), 20 + UD_OVERHEAD + len);
-	KUNIT_EXPECT_EQ(test, ip->tos, way->grh.traffic_class);
-	KUNIT_EXPECT_EQ(test, ip->ttl, way->grh.hop_limit);
-	KUNIT_EXPECT_MEMEQ(test, &ip->saddr, &way->grh.dgid.raw[12], 4);
-	KUNIT_EXPECT_MEMEQ(test, &ip->daddr, &way->grh.dgid.raw[12], 4);
+	KUNIT_EXPECT_EQ(test, ip->tos, path->grh.traffic_class);
+	KUNIT_EXPECT_EQ(test, ip->ttl, path->grh.hop_limit);
+	KUNIT_EXPECT_MEMEQ(test, &ip->saddr, &path->grh.dgid.raw[12], 4);
+	KUNIT_EXPECT_MEMEQ(test, &ip->daddr, &path->grh.dgid.raw[12], 4);
 }
 
-static void ud_check_ipv6(struct wt_end *end, const struct rdma_ah_attr *way, u32 len)
+static void ud_check_ipv6(struct wt_end *end, const struct rdma_ah_attr *path, u32 len)
 {
 	const struct ib_grh *grh = (void *)end->buf;
 	struct kunit *test = end->test;
 
 	KUNIT_EXPECT_EQ(test, end->wc.network_hdr_type, RDMA_NETWORK_IPV6);
 	KUNIT_EXPECT_EQ(test, ntohl(grh->version_tclass_flow),
-			6 << 28 | way->grh.traffic_class << 20 | way->grh.flow_label);
+			6 << 28 | path->grh.traffic_class << 20 | path->grh.flow_label);
 	KUNIT_EXPECT_EQ(test, ntohs(grh->paylen), UD_OVERHEAD + len);
-	KUNIT_EXPECT_EQ(test, grh->hop_limit, way->grh.hop_limit);
-	KUNIT_EXPECT_MEMEQ(test, &grh->sgid, &way->grh.dgid, sizeof(grh->sgid));
-	KUNIT_EXPECT_MEMEQ(test, &grh->dgid, &way->grh.dgid, sizeof(grh->dgid));
+	KUNIT_EXPECT_EQ(test, grh->hop_limit, path->grh.hop_limit);
+	KUNIT_EXPECT_MEMEQ(test, &grh->sgid, &path->grh.dgid, sizeof(grh->sgid));
+	KUNIT_EXPECT_MEMEQ(test, &grh->dgid, &path->grh.dgid, sizeof(grh->dgid));
 }
 
 static void ud_header_on_every_gid(struct kunit *test)
 {
 	struct wt_pair p = ud_pair(test);
-	struct rdma_ah_attr *way = &p.a->attr.ah_attr;
+	struct rdma_ah_attr *path = &p.a->attr.ah_attr;
 	const struct ib_port_attr port = wt_port(test, p.a->dev);
 	int i, found[2] = {};
 
 	for (i = 0; i < port.gid_tbl_len; i++) {
 		bool ipv4;
 
-		if (!wt_address(p.a->dev, i, way))
+		if (!wt_gid_path(p.a->dev, i, path))
 			continue;
-		way->grh.traffic_class = 0x68;
-		way->grh.flow_label = 0x54321;
-		ipv4 = ipv6_addr_v4mapped((void *)&way->grh.dgid);
+		path->grh.traffic_class = 0x68;
+		path->grh.flow_label = 0x54321;
+		ipv4 = ipv6_addr_v4mapped((void *)&path->grh.dgid);
 		found[ipv4]++;
 
 		/* What is left of this must not pass for an IPv6 header. */
@@ -110,7 +110,7 @@ static void ud_header_on_every_gid(struct kunit *test)
 		ud_deliver(p, 100, WT_QKEY);
 		KUNIT_EXPECT_EQ(test, p.b->wc.wc_flags, IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE);
 		KUNIT_EXPECT_EQ(test, ib_get_rdma_header_version((void *)p.b->buf), ipv4 ? 4 : 6);
-		(ipv4 ? ud_check_ipv4 : ud_check_ipv6)(p.b, way, 100);
+		(ipv4 ? ud_check_ipv4 : ud_check_ipv6)(p.b, path, 100);
 	}
 	KUNIT_EXPECT_TRUE(test, found[0] && found[1]);
 }
@@ -124,7 +124,7 @@ static void ud_reply_to_the_sender(struct kunit *test)
 	for (ipv4 = 0; ipv4 < 2; ipv4++) {
 		struct ib_ah *ah;
 
-		wt_address(p.a->dev, wt_gid_index(test, p.a->dev, ipv4), &p.a->attr.ah_attr);
+		wt_gid_path(p.a->dev, wt_gid_index(test, p.a->dev, ipv4), &p.a->attr.ah_attr);
 		ud_deliver(p, 8, WT_QKEY);
 		KUNIT_ASSERT_EQ(test, ib_init_ah_attr_from_wc(p.b->dev, WT_PORT, &p.b->wc,
 							      (void *)p.b->buf, &back), 0);
@@ -222,31 +222,31 @@ static void ud_refusals(struct kunit *test)
 	};
 	struct wt_end *end = ud_pair(test).a;
 	struct ib_ud_wr wr = { .wr.opcode = IB_WR_SEND };
-	struct rdma_ah_attr way = end->attr.ah_attr;
+	struct rdma_ah_attr path = end->attr.ah_attr;
 	int i;
 
 	wt_refused(end, &wr.wr, -EINVAL);
-	wr.ah = wt_ah(end, &way);
+	wr.ah = wt_ah(end, &path);
 	for (i = 0; i < ARRAY_SIZE(rc_only); i++) {
 		wr.wr.opcode = rc_only[i];
 		wt_refused(end, &wr.wr, -EINVAL);
 	}
 
-	way.grh.dgid.raw[0] = 0xff;
-	KUNIT_EXPECT_EQ(test, PTR_ERR(rdma_create_ah(end->pd, &way, 0)), -EINVAL);
+	path.grh.dgid.raw[0] = 0xff;
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rdma_create_ah(end->pd, &path, 0)), -EINVAL);
 }
 
 /* The sender is a member too, and the other leaves after the first datagram. */
 static void ud_multicast(struct kunit *test)
 {
 	struct wt_pair p = ud_pair(test);
-	struct rdma_ah_attr way = p.a->attr.ah_attr;
-	union ib_gid *group = &way.grh.dgid;
+	struct rdma_ah_attr path = p.a->attr.ah_attr;
+	union ib_gid *group = &path.grh.dgid;
 	struct ib_ah *ah;
 	int i;
 
 	group->raw[12] = 239;
-	ah = wt_ah(p.a, &way);
+	ah = wt_ah(p.a, &path);
 	KUNIT_ASSERT_EQ(test, ib_attach_mcast(p.a->qp, group, 0), 0);
 	KUNIT_EXPECT_EQ(test, ib_attach_mcast(p.b->qp, group, 0), 0);
 	for (i = 0; i < 2; i++) {
