@@ -33,7 +33,7 @@ named = $(patsubst %,$(O)/$(1)/%.o,$(basename $(notdir $(2))))
 define rule
 $(O)/$(1)/%.o: $(2)/%.c Makefile unguided
 	@mkdir -p $$(@D)
-	$(CC) $(COMMON) $(CFLAGS) $(3) -MMD -MP -c -o $$@ $$<
+	$(CC) $(CFLAGS) $(3) $(COMMON) -MMD -MP -c -o $$@ $$<
 endef
 
 .PHONY: all packets device vfio
