@@ -5,7 +5,7 @@
  *	vfio.c -> pci.c -> the engine -> roce.c -> link.c
  *	                \-> ether.c --------------/
  *
- * No part ever blocks. Each does a bounded amount of work when main.c calls it.
+ * No part ever blocks. Each does a bounded amount of work when loop.c calls it.
  */
 #ifndef EMU_H
 #define EMU_H
@@ -20,6 +20,8 @@
 #define EMU_NEVER		(~0ULL)
 #define EMU_NOW			0
 #define EMU_MSIX_ENTRIES	64
+/* Of --max-memory */
+#define EMU_DEFAULT_MIB		512
 
 struct emu_function {
 	struct weir_plat plat;
@@ -58,6 +60,20 @@ bool emu_link_send(struct emu_frame *frame);
 void emu_link_flush(void);
 void emu_link_drop(void);
 u32 emu_link_receive(struct emu_frame **frames);
+
+/* loop.c */
+enum emu_watch {
+	EMU_WATCH_SIGNALS,
+	EMU_WATCH_LISTENER,
+	EMU_WATCH_CLIENT,
+	EMU_WATCH_LINK_IN,
+	EMU_WATCH_LINK_OUT,
+	EMU_NR_WATCHES
+};
+
+void emu_wait(struct pollfd *watches);
+void emu_catch_up(void);
+void emu_turn(const struct pollfd *watches);
 
 /* memory.c */
 int emu_memory_map(u64 iova, u64 size, bool writable, int fd, u64 offset);

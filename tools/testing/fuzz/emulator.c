@@ -3,18 +3,16 @@
  * weir-emu's own loop, a turn at a time and in virtual time. It gets one end of a
  * socket pair wherever it asks for a socket, so nothing here has an address.
  */
+#include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "emu.h"
 #include "emulated.h"
-#include "engine/engine.h"
-
-/* The loop's two halves are private to the program's main file. */
-int emu_main(int argc, char **argv);
-#define main emu_main
-#include "main.c"
-#undef main
 
 #define BUDGET		600
 #define TURN_TIME	USEC
@@ -103,11 +101,12 @@ static void make_pair(int type, int *ours, int *its)
 
 static void power_on(void)
 {
+	static const u8 mac[ETH_ALEN] = { 2, 0, 0, 0, 0, 1 };
 	char link[] = "unix:,";
 
 	signal(SIGPIPE, SIG_IGN);
-	emu_set_mac("02:00:00:00:00:01");
-	emu_set_max_memory(NULL);
+	memcpy(emu.mac, mac, sizeof(mac));
+	emu_alloc_limit(EMU_DEFAULT_MIB << 20);
 	emu_pci_power_on();
 	make_pair(SOCK_DGRAM, &link_end, &its_link_end);
 	emu_link_open(link);
