@@ -7,15 +7,16 @@ $(error Name a directory to build in, with O=dir)
 endif
 
 TOP := ../../..
-include $(TOP)/tools/lib/engine/engine.mk
+include $(TOP)/tools/testing/lib/lib.mk
 
 HERE := $(TOP)/tools/testing/$(notdir $(CURDIR))
-SIM := $(TOP)/tools/testing/sim
+LIB_SOURCES += $(LIB)/runner.c
 MAKEFILES_READ := $(MAKEFILE_LIST)
 
 CC := gcc
-TEST_CFLAGS := -I. $(ENGINE_FLAGS) \
-	-Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter
+TEST_CFLAGS := -I. $(LIB_FLAGS) $(ENGINE_FLAGS) \
+	-Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter \
+	-Wno-missing-field-initializers
 
 $(O)/%.o: $(TOP)/%.c $(MAKEFILES_READ)
 	@mkdir -p $(@D)

@@ -7,11 +7,11 @@ include ../program.mk
 
 CFLAGS ?= -g
 # The linker drops what only the simulator can run. ASan's library prints stacks.
-TEST_CFLAGS += -ffunction-sections -Wno-missing-field-initializers
+TEST_CFLAGS += -ffunction-sections
 TEST_LDFLAGS := -Wl,--gc-sections -fsanitize=address
 
 OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)) \
-	$(addprefix $(SIM)/,buffer check driver fixture peer work))
+	$(LIB_SOURCES) $(LIB)/clock.c $(MODEL_SOURCES))
 
 $(O)/weir-emu-test: $(OBJECTS)
 	$(CC) $(TEST_LDFLAGS) $(CFLAGS) -o $@ $^

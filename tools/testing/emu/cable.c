@@ -47,7 +47,7 @@ struct ether ether_plain(u32 len)
 {
 	struct ether frame = { .len = len };
 
-	sim_random_fill(frame.data, len);
+	rnd_fill(frame.data, len);
 	memcpy(frame.data, our_mac, ETH_ALEN);
 	put_unaligned_be16(ETH_P_802_EX1, frame.data + ETHERTYPE);
 	return frame;
@@ -131,7 +131,7 @@ void expect_delivered(const struct ether *frame)
 	CHECK(!memcmp(mem->cpu, frame->data, frame->len) && !mem->cpu[frame->len]);
 }
 
-/* The network of the simulator's scripted peer */
+/* The network of the scripted peer */
 
 struct sim_packet *sim_packet_alloc(u32 len)
 {

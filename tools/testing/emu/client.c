@@ -180,7 +180,7 @@ void expect_counter(enum weir_pci_counter id, u64 value)
 		note_counter_raised(id);
 }
 
-/* The bus of the simulator's driver */
+/* The bus of the model driver */
 
 u32 sim_reg_read(struct weir_plat *host, u32 reg)
 {
@@ -194,7 +194,7 @@ void sim_reg_write(struct weir_plat *host, u32 reg, u32 value)
 
 	region_write(HCA, reg, 4, value);
 	if (reg == WEIR_REG_CMDQ_KICK)
-		CHECK_EQ(poll(&irq, 1, PATIENCE_SECONDS * 1000), 1);
+		CHECK_EQ(poll(&irq, 1, WAIT_SECONDS * 1000), 1);
 }
 
 /* It is posted, as QEMU's are. */

@@ -129,7 +129,7 @@ u32 eth_finish(struct weir_eth_queue *queue)
 	return le32_to_cpu(queue->descs[(le32_to_cpu(index) - 1) % WEIR_ETH_DEPTH].length);
 }
 
-/* From any state to that of the simulator's dev_a, with Ethernet queues. */
+/* From any state to that of the fixture's dev_a, with Ethernet queues. */
 void driver_load(void)
 {
 	dev_a = sim_zalloc(sizeof(*dev_a));

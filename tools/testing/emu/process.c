@@ -122,11 +122,11 @@ u64 emulator_figure(const char *name)
 
 void expect_figure(const char *name, u64 value)
 {
-	u64 start = sim_now();
+	u64 start = now_ns();
 
 	while (emulator_figure(name) < value)
-		nap(start, name);
-	sim_check_eq(__FILE__, __LINE__, name, emulator_figure(name), value);
+		wait_step(__FILE__, __LINE__, name, start);
+	check_eq(__FILE__, __LINE__, name, emulator_figure(name), value);
 }
 
 static u64 emulator_cpu_time(void)

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * All that surrounds a real weir-emu: QEMU, the guest, and the link's other end.
- * It stands in for the world of ../sim/sim.h, so the simulator's driver, buffers
- * and scripted peer work here too. A case has a process and a directory of its own.
+ * It is a world for the model driver, its buffers and its scripted peer.
+ * A case has a process and a directory of its own.
  */
 #ifndef EMU_RIG_H
 #define EMU_RIG_H
 
-#include <errno.h>
 #include <linux/pci_regs.h>
 #include <linux/vfio.h>
 #include <net/ethernet.h>
@@ -18,32 +17,18 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "../sim/peer.h"
+#include "peer.h"
+#include "runner.h"
 
 #define PAGE		WEIR_PAGE_SIZE
 #define MIB		0x100000U
 
-/* main.c */
-
-#define CASE(id)	SEEDED_TEST(id, 1)
+/* suite.c */
 
 void note_counter_raised(enum weir_pci_counter id);
 
 /* world.c */
 
-/* It only catches a hang. */
-#ifndef PATIENCE_SECONDS
-#define PATIENCE_SECONDS	30
-#endif
-
-#define WAIT_UNTIL(cond) ({					\
-	u64 __start = sim_now();				\
-								\
-	while (!(cond))						\
-		nap(__start, #cond);				\
-})
-
-void nap(u64 start, const char *what);
 char *slurp(const char *path);
 u32 occurrences(const char *text, const char *part);
 bool is_zero(const void *buf, size_t len);

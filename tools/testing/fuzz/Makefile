@@ -8,7 +8,8 @@ $(error Name a directory to build in, with O=/dir)
 endif
 
 TOP := ../../..
-include $(TOP)/tools/lib/engine/engine.mk
+include $(TOP)/tools/testing/lib/lib.mk
+TESTING := $(TOP)/tools/testing
 EMU := $(TOP)/tools/emu
 
 CC := clang
@@ -17,23 +18,26 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 # Only the product's edges guide the search.
 GUIDE := $(SANITIZE) -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth \
 	-fsanitize-coverage-ignorelist=unguided $(PROFILE)
-COMMON := $(ENGINE_FLAGS) -Wno-c23-extensions -fno-omit-frame-pointer -ffunction-sections
+COMMON := $(LIB_FLAGS) $(ENGINE_FLAGS) -Wno-c23-extensions -fno-omit-frame-pointer \
+	-ffunction-sections
 WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Wno-sign-compare
 ON_SIM := -I../sim
 ON_EMU := -I$(EMU) -DWEIR_VECTOR_CRC $(shell pkg-config --cflags json-c)
 # What the emulator's tests send, and when they wait, goes through their recorder.
-ON_RIG := -I../emu -DPATIENCE_SECONDS=1 \
+ON_RIG := -I../emu -DWAIT_SECONDS=1 \
 	$(foreach call,sendmsg send usleep,-D$(call)=record_$(call))
 
-# named DIRECTORY, SOURCES: the objects with their names there
-named = $(patsubst %,$(O)/$(1)/%.o,$(basename $(notdir $(2))))
+# from DIRECTORY, SOURCE DIRECTORY, NAMES: those objects
+from = $(call objects,$(O)/$(1),$(addprefix $(2)/,$(3)))
+# own DIRECTORY, NAMES: the same, for sources of the fuzzers
+own = $(call from,$(1),$(TESTING)/fuzz,$(2))
 
-# rule DIRECTORY, SOURCE DIRECTORY, FLAGS
+# rule DIRECTORY, FLAGS
 define rule
-$(O)/$(1)/%.o: $(2)/%.c Makefile unguided
+$(O)/$(1)/%.o: $(TOP)/%.c Makefile unguided
 	@mkdir -p $$(@D)
-	$(CC) $(CFLAGS) $(3) $(COMMON) -MMD -MP -c -o $$@ $$<
+	$(CC) $(CFLAGS) $(2) $(COMMON) -MMD -MP -c -o $$@ $$<
 endef
 
 .PHONY: all packets device vfio
@@ -41,43 +45,42 @@ all: packets device vfio
 packets device: %: $(O)/fuzz-% $(O)/sim.recorded
 vfio: $(O)/fuzz-vfio $(O)/emu.recorded
 
-$(eval $(call rule,sim/engine,$(TOP),$(ON_SIM) $(GUIDE)))
+$(eval $(call rule,sim/engine,$(ON_SIM) $(GUIDE)))
 # A failed check ends with _exit(), but libFuzzer saves the input only at exit().
-$(eval $(call rule,sim/host,../sim,$(ON_SIM) -fsanitize=address -D_exit=exit))
-$(eval $(call rule,sim/tests,../sim/tests,$(ON_SIM) -O0 -g0))
-$(eval $(call rule,sim/fuzz,.,$(ON_SIM) $(WARNINGS) -fsanitize=address))
-$(eval $(call rule,emu/engine,$(TOP),$(ON_EMU) $(GUIDE)))
-$(eval $(call rule,emu/host,$(EMU),$(ON_EMU) $(GUIDE)))
-$(eval $(call rule,emu/rig,../emu,$(ON_RIG) -O0 -g0))
-$(eval $(call rule,emu/tests,../emu/cases,$(ON_RIG) -O0 -g0))
-$(eval $(call rule,emu/fuzz,.,$(ON_EMU) $(WARNINGS) -fsanitize=address))
+$(eval $(call rule,sim/host,$(ON_SIM) -fsanitize=address -D_exit=exit))
+$(eval $(call rule,sim/tests,$(ON_SIM) -O0 -g0))
+$(eval $(call rule,sim/fuzz,$(ON_SIM) $(WARNINGS) -fsanitize=address))
+$(eval $(call rule,emu/engine,$(ON_EMU) $(GUIDE)))
+$(eval $(call rule,emu/rig,$(ON_RIG) -O0 -g0))
+$(eval $(call rule,emu/fuzz,$(ON_EMU) $(WARNINGS) -fsanitize=address))
 
 $(O)/clmul.o: $(CLMUL_SOURCES) Makefile
 	@mkdir -p $(@D)
 	$(CC) -I$(TOP)/tools/include -c -o $@ $<
 
-FUZZER := $(call named,sim/fuzz,input mutate start)
-RECORDER := $(call named,sim/fuzz,input tape)
-SIM := $(call objects,$(O)/sim/engine,$(ENGINE_SOURCES)) $(O)/sim/fuzz/hooks.o \
-	$(call named,sim/host,$(filter-out %/main.c,$(wildcard ../sim/*.c)))
+FUZZER := $(call own,sim/fuzz,input mutate start)
+RECORDER := $(call own,sim/fuzz,input tape) $(call from,sim/host,$(LIB),runner)
+BASE := $(call objects,$(O)/sim/host,$(LIB_SOURCES))
+MODEL := $(call objects,$(O)/sim/host,$(MODEL_SOURCES))
+SIM := $(call objects,$(O)/sim/engine,$(ENGINE_SOURCES)) $(call own,sim/fuzz,hooks) \
+	$(BASE) $(MODEL) $(call objects,$(O)/sim/host,$(wildcard $(TESTING)/sim/*.c) \
+		$(filter-out %/suite.c,$(HOST_SOURCES)))
 # These feed nothing to a device, or too much.
-UNRECORDED := $(patsubst %,../sim/tests/%.c,chains crc entropy heap scale)
-EMULATOR := $(call objects,$(O)/emu/engine,$(ENGINE_SOURCES)) \
-	$(call named,emu/host,$(filter-out %/main.c %/socket.c,$(wildcard $(EMU)/*.c))) \
-	$(call named,emu/fuzz,emulator hooks) \
+UNRECORDED := $(patsubst %,$(TESTING)/sim/tests/%.c,chains crc entropy heap scale)
+RECORDED := $(filter-out $(UNRECORDED),$(wildcard $(TESTING)/sim/tests/*.c))
+EMULATOR := $(call objects,$(O)/emu/engine,$(ENGINE_SOURCES) \
+		$(filter-out %/main.c %/socket.c,$(wildcard $(EMU)/*.c))) \
+	$(call own,emu/fuzz,emulator hooks) $(BASE) $(call from,sim/host,$(LIB),clock) \
 	$(if $(CLMUL_SOURCES),$(O)/clmul.o)
 
-$(O)/fuzz-packets: $(FUZZER) $(SIM) $(call named,sim/fuzz,packets simulated fields)
-$(O)/fuzz-device: $(FUZZER) $(SIM) $(call named,sim/fuzz,device simulated pieces grants)
-$(O)/fuzz-vfio: $(FUZZER) $(EMULATOR) $(call named,emu/fuzz,vfio mappings) \
-	$(O)/sim/host/check.o
-$(O)/record-sim: $(RECORDER) $(SIM) $(call named,sim/fuzz,record_sim fields pieces) \
-	$(O)/sim/host/main.o \
-	$(call named,sim/tests,$(filter-out $(UNRECORDED),$(wildcard ../sim/tests/*.c)))
-$(O)/record-emu: $(RECORDER) $(EMULATOR) $(O)/sim/fuzz/record_emu.o \
-	$(call named,emu/rig,cable client guest main world) \
-	$(call named,emu/tests,dma frames fuzz protocol) \
-	$(call named,sim/host,buffer driver fixture peer work)
+$(O)/fuzz-packets: $(FUZZER) $(SIM) $(call own,sim/fuzz,packets simulated fields)
+$(O)/fuzz-device: $(FUZZER) $(SIM) $(call own,sim/fuzz,device simulated pieces grants)
+$(O)/fuzz-vfio: $(FUZZER) $(EMULATOR) $(call own,emu/fuzz,vfio mappings)
+$(O)/record-sim: $(RECORDER) $(SIM) $(call own,sim/fuzz,record_sim fields pieces) \
+	$(call from,sim/host,$(LIB),host/suite) $(call objects,$(O)/sim/tests,$(RECORDED))
+$(O)/record-emu: $(RECORDER) $(EMULATOR) $(MODEL) $(call own,sim/fuzz,record_emu) \
+	$(call from,emu/rig,$(TESTING)/emu,cable client guest suite world) \
+	$(call from,emu/rig,$(TESTING)/emu/cases,dma frames fuzz protocol)
 
 $(O)/fuzz-%: LINK_FLAGS := -fsanitize=fuzzer
 $(addprefix $(O)/,fuzz-packets fuzz-device fuzz-vfio record-sim record-emu):

@@ -47,7 +47,7 @@ static void ring_doorbell(const struct record *rec, u32 offset, u32 value)
 {
 	bool run = rec->arg & DOORBELL_RUN && !world_spent();
 
-	sim_enter(run ? SIM_DATA : SIM_ATOMIC, sim_range(0, SIM_CPUS - 1));
+	sim_enter(run ? SIM_DATA : SIM_ATOMIC, rnd_range(0, SIM_CPUS - 1));
 	weir_hca_doorbell(host_of(rec)->hca, offset, value, run);
 	sim_leave();
 }

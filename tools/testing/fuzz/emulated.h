@@ -3,8 +3,8 @@
 #ifndef FUZZ_EMULATED_H
 #define FUZZ_EMULATED_H
 
-#include "../sim/sim.h"
 #include "fuzz.h"
+#include "world.h"
 
 /* emulator.c */
 

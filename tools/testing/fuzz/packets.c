@@ -477,7 +477,7 @@ static void check_rest(void)
 		CHECK_EQ(scene.shared_done, drv_ring_dev_index(&scene.srq->ring));
 	CHECK_EQ(sim_reg_read(dev_a->host, WEIR_REG_STATUS), WEIR_STATUS_READY);
 
-	for (u32 steps = 0; sim_step(); steps++)
+	for (u32 steps = 0; time_step(); steps++)
 		CHECK(steps < LAST_STEPS + INPUT_SIZE / RECORD_HEAD);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * In the place of ../emu/process.c and ../sim/check.c, this turns each case of the
- * emulator's tests into an input for "vfio". The emulator is the fuzzer's, so its
+ * In the place of ../emu/process.c, this turns each case of the emulator's tests
+ * into an input for "vfio". The emulator is the fuzzer's, so its
  * numbers and timing are too. It records and does not judge: a case goes on until the
  * input is full, or it cannot.
  */
@@ -14,6 +14,8 @@
 /* Of a frame, this much is recorded: all the headers that it can have. */
 #define FRAME_HEAD	128
 
+WRAP(check_failed);
+WRAP(check_eq);
 WRAP(socket_at);
 WRAP(socket_connect);
 typeof(sendmsg) record_sendmsg;
@@ -150,12 +152,12 @@ bool __wrap_socket_connect(int fd, const char *path)
 	return true;
 }
 
-void sim_fail(const char *file, int line, const char *fmt, ...)
+void __wrap_check_failed(const char *file, int line, const char *fmt, ...)
 {
 	finish();
 }
 
-void sim_check_eq(const char *file, int line, const char *text, u64 got, u64 want)
+void __wrap_check_eq(const char *file, int line, const char *text, u64 got, u64 want)
 {
 }
 

@@ -18,7 +18,7 @@ WRAP(fixture_begin);
 WRAP(sim_end);
 WRAP(__sanitizer_print_stack_trace);
 WRAP(buffer_dma);
-WRAP(sim_step);
+WRAP(time_step);
 WRAP(sim_run);
 WRAP(sim_run_until_idle);
 WRAP(weir_hca_write);
@@ -44,11 +44,11 @@ static struct {
 
 static void add_time(struct tape *tape, u8 op, u64 *last, u64 least)
 {
-	u32 ns = min(sim_now() - *last + SLACK, ~0U);
+	u32 ns = min(now_ns() - *last + SLACK, ~0U);
 
-	if (sim_now() - *last > least)
+	if (now_ns() - *last > least)
 		tape_add(tape, op, 0, &ns, sizeof(ns), NULL, 0);
-	*last = sim_now();
+	*last = now_ns();
 }
 
 static __noreturn void finish(void)
@@ -149,8 +149,8 @@ void __wrap_fixture_begin(void)
 	if (as_user)
 		config.owner = USER_OWNER;
 	first_piece = nr_pieces;
-	packets_time = sim_now();
-	device_time = sim_now();
+	packets_time = now_ns();
+	device_time = now_ns();
 	add_stores();
 	copy_pieces();
 	device.len = 0;
@@ -174,28 +174,28 @@ struct buffer *__wrap_buffer_dma(struct drv_dev *dev, u32 len)
 	return as_user ? buffer_mr(dev, len, WEIR_ACCESS_LOCAL_WRITE) : __real_buffer_dma(dev, len);
 }
 
-bool __wrap_sim_step(void)
+bool __wrap_time_step(void)
 {
 	bool stepped;
 
 	add_stores();
-	stepped = __real_sim_step();
+	stepped = __real_time_step();
 	copy_pieces();
 	return stepped;
 }
 
 u64 __wrap_sim_run(u64 ns)
 {
-	u64 end = sim_now() + ns, steps;
+	u64 end = now_ns() + ns, steps;
 
 	for (steps = 0; sim_timer_next() && sim_timer_next()->when <= end; steps++)
-		__wrap_sim_step();
-	return steps + __real_sim_run(end - sim_now());
+		__wrap_time_step();
+	return steps + __real_sim_run(end - now_ns());
 }
 
 void __wrap_sim_run_until_idle(void)
 {
-	while (__wrap_sim_step())
+	while (__wrap_time_step())
 		;
 }
 

@@ -12,7 +12,8 @@ void world_begin(void)
 {
 	spent = 0;
 	numbers_restart();
-	sim_begin(1);
+	rnd_seed(1);
+	sim_begin();
 	fixture_begin();
 }
 
@@ -28,15 +29,15 @@ bool world_spent(void)
 
 void world_run(u64 ns)
 {
-	u64 end = sim_now() + ns;
+	u64 end = now_ns() + ns;
 
 	while (sim_timer_next() && sim_timer_next()->when <= end) {
 		if (world_spent())
 			return;
 		world_spend(STEP_COST);
-		sim_step();
+		time_step();
 	}
-	sim_run(end - sim_now());
+	sim_run(end - now_ns());
 }
 
 void play_time(struct record *rec)

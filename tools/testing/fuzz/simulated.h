@@ -7,6 +7,7 @@
 #include "engine/rc/rc.h"
 #include "fuzz.h"
 #include "peer.h"
+#include "sim.h"
 
 /* simulated.c */
 

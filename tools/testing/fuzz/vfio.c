@@ -22,12 +22,6 @@ static int files[NR_FILES];
 static size_t idle_memory;
 static u32 idle_frames;
 
-/* For the message of a failed check. */
-u64 sim_now(void)
-{
-	return weir_now();
-}
-
 static void drain(int fd)
 {
 	static u8 bytes[0x10000];

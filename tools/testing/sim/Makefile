@@ -13,7 +13,7 @@ CFLAGS ?= -O1 -g
 TEST_CFLAGS += -fno-omit-frame-pointer
 
 OBJECTS := $(call objects,$(O),$(wildcard $(addprefix $(HERE)/,*.c tests/*.c chaos/*.c)) \
-	$(ENGINE_SOURCES) $(CLMUL_SOURCES))
+	$(LIB_SOURCES) $(MODEL_SOURCES) $(HOST_SOURCES) $(ENGINE_SOURCES) $(CLMUL_SOURCES))
 
 # tests/chains.c counts the engine's work.
 $(O)/$(SOFT)/%.o: TEST_CFLAGS += -fsanitize-coverage=trace-pc

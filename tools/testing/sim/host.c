@@ -60,7 +60,7 @@ unsigned int sim_cpu(void)
 
 static void sim_enter_anywhere(enum sim_context new)
 {
-	sim_enter(new, sim_range(0, SIM_CPUS - 1));
+	sim_enter(new, rnd_range(0, SIM_CPUS - 1));
 }
 
 static void sim_might_sleep(void)
@@ -109,7 +109,7 @@ void sim_lock(struct weir_lock *lock, bool shared)
 /* It cannot deadlock, so it may come in any order. */
 bool sim_trylock(struct weir_lock *lock, bool shared)
 {
-	if ((lock->holders && !(shared && lock->shared)) || sim_chance(sim_faults.trylock))
+	if ((lock->holders && !(shared && lock->shared)) || rnd_chance(sim_faults.trylock))
 		return false;
 	sim_hold(lock, shared, true);
 	return true;
@@ -135,7 +135,7 @@ void *weir_alloc(size_t size)
 	sim_might_sleep();
 	if (sim_faults.alloc_countdown && !--sim_faults.alloc_countdown)
 		return NULL;
-	if (sim_chance(sim_faults.alloc)) {
+	if (rnd_chance(sim_faults.alloc)) {
 		sim_faults.allocs_failed++;
 		return NULL;
 	}
@@ -177,17 +177,17 @@ u64 sim_engine_bytes(void)
 u32 weir_random(void)
 {
 	sim_might_sleep();
-	return sim_random();
+	return rnd_u64();
 }
 
 u64 weir_now(void)
 {
-	return sim_now();
+	return now_ns();
 }
 
 bool weir_plat_ready(struct weir_plat *plat, u64 addr)
 {
-	return !sim_faults.not_ready || !sim_chance(sim_faults.not_ready);
+	return !sim_faults.not_ready || !rnd_chance(sim_faults.not_ready);
 }
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
@@ -252,7 +252,7 @@ void weir_task_schedule(struct weir_task *task)
 	if (task->stopped || task->soon.when)
 		return;
 	task->queued_on = task->cpu;
-	sim_timer_set(&task->soon, sim_now() + SIM_TASK_LATENCY);
+	sim_timer_set(&task->soon, now_ns() + SIM_TASK_LATENCY);
 }
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)
@@ -348,7 +348,7 @@ void sim_reg_write(struct weir_plat *host, u32 reg, u32 value)
 /* From any CPU, and as often as not from where the engine cannot run. */
 void sim_doorbell(struct weir_plat *host, u32 offset, u32 value)
 {
-	bool run = sim_chance(500);
+	bool run = rnd_chance(500);
 
 	sim_enter_anywhere(run ? SIM_DATA : SIM_ATOMIC);
 	weir_hca_doorbell(host->hca, offset, value, run);

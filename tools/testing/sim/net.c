@@ -83,14 +83,14 @@ static struct sim_packet *sim_merge(const struct weir_burst *burst, u32 i)
 	u8 header[SIM_IPV6_HEADER];
 	struct sim_packet *pkt;
 
-	if (!timer || timer->fn != sim_arrive || timer->when != sim_now() ||
+	if (!timer || timer->fn != sim_arrive || timer->when != now_ns() ||
 	    i == SIM_BURST || burst->len != i * burst->segment)
 		return NULL;
 
 	pkt = container_of(timer, struct sim_packet, arrival);
 	if (pkt->header_len != burst->header_len || !pkt->len ||
 	    pkt->loopback != burst->loopback ||
-	    pkt->len > burst->segment || sim_chance(sim_net.split) ||
+	    pkt->len > burst->segment || rnd_chance(sim_net.split) ||
 	    burst->len + pkt->len > WEIR_BURST_BYTES)
 		return NULL;
 
@@ -153,10 +153,10 @@ const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
 
 static void sim_launch(struct sim_packet *pkt, u64 latency)
 {
-	if (sim_chance(sim_net.reorder))
-		latency += sim_range(0, sim_net.jitter);
+	if (rnd_chance(sim_net.reorder))
+		latency += rnd_range(0, sim_net.jitter);
 	pkt->arrival = (struct sim_timer) { .fn = sim_arrive };
-	sim_timer_set(&pkt->arrival, sim_now() + latency);
+	sim_timer_set(&pkt->arrival, now_ns() + latency);
 }
 
 /* Put @pkt on the wire, past the filter. The network frees it. */
@@ -180,24 +180,24 @@ struct sim_packet *sim_net_captured(void)
 static void sim_transmit(struct sim_packet *pkt)
 {
 	u64 latency = SIM_WIRE_LATENCY + sim_net.delay + sim_cpu() * SIM_CPU_SKEW;
-	u64 wait = max(pkt->sender->queue_empty_at, sim_now()) - sim_now();
+	u64 wait = max(pkt->sender->queue_empty_at, now_ns()) - now_ns();
 
-	if ((sim_net.filter && !sim_net.filter(pkt)) || sim_chance(sim_net.loss) ||
+	if ((sim_net.filter && !sim_net.filter(pkt)) || rnd_chance(sim_net.loss) ||
 	    (sim_net.drop_wait && wait > sim_net.drop_wait)) {
 		sim_packet_free(pkt);
 		return;
 	}
 	if (sim_packet_class(pkt) & SIM_ECN_BITS &&
-	    (sim_chance(sim_net.mark) || (sim_net.mark_wait && wait > sim_net.mark_wait)))
+	    (rnd_chance(sim_net.mark) || (sim_net.mark_wait && wait > sim_net.mark_wait)))
 		sim_packet_mark(pkt);
 	if (sim_net.mbit_per_s) {
 		wait += (pkt->header_len + pkt->len) * 8 * USEC / sim_net.mbit_per_s;
-		pkt->sender->queue_empty_at = sim_now() + wait;
+		pkt->sender->queue_empty_at = now_ns() + wait;
 		latency += wait;
 	}
-	if (sim_chance(sim_net.duplicate)) {
+	if (rnd_chance(sim_net.duplicate)) {
 		sim_launch(sim_packet_clone(pkt),
-			   latency + sim_range(0, sim_net.jitter));
+			   latency + rnd_range(0, sim_net.jitter));
 		sim_net.duplicated++;
 	}
 	sim_launch(pkt, latency);
@@ -210,7 +210,7 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 	CHECK(buf->count < SIM_BURST && len <= WEIR_MAX_PACKET);
 	sim_packet_free(buf->reserved);
 	buf->reserved = NULL;
-	if (sim_chance(sim_faults.tx_buffer))
+	if (rnd_chance(sim_faults.tx_buffer))
 		return NULL;
 	buf->reserved = sim_packet_alloc(len);
 	return buf->reserved->data;
@@ -281,7 +281,7 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 
 bool weir_plat_backlogged(struct weir_plat *plat)
 {
-	return sim_faults.backlogged && sim_chance(sim_faults.backlogged);
+	return sim_faults.backlogged && rnd_chance(sim_faults.backlogged);
 }
 
 void weir_route_release(struct weir_route *route)
@@ -312,7 +312,7 @@ void sim_net_begin(void)
 void sim_net_end(void)
 {
 	while (sim_timer_next() && sim_timer_next()->fn == sim_arrive)
-		sim_step();
+		time_step();
 	while (!list_empty(&capture))
 		sim_packet_free(sim_net_captured());
 	CHECK_EQ(nr_packets, 0);

@@ -32,24 +32,24 @@ bool weather_may_harm(void)
 
 static bool spare_the_unlucky(struct sim_packet *pkt)
 {
-	return !sim_chance(loss) || !weather_may_harm();
+	return !rnd_chance(loss) || !weather_may_harm();
 }
 
 /* Up to 10% loss, with delay, reordering, duplicates, ECN marks and a failing host. */
 void weather_begin(void)
 {
 	nr_spared = 0;
-	loss = sim_chance(300) ? 100 : sim_range(0, 100);
+	loss = rnd_chance(300) ? 100 : rnd_range(0, 100);
 	sim_net.filter = spare_the_unlucky;
-	sim_net.duplicate = sim_range(0, 50);
-	sim_net.reorder = sim_range(0, 50);
-	sim_net.split = sim_chance(500) ? sim_range(0, 1000) : 0;
-	sim_net.delay = sim_range(0, 100 * USEC);
-	sim_net.jitter = sim_range(0, sim_chance(800) ? 200 * USEC : 5 * MSEC);
-	sim_faults.backlogged = sim_chance(200) ? sim_range(1, 500) : 0;
-	sim_faults.tx_buffer = sim_chance(200) ? sim_range(1, 20) : 0;
-	sim_faults.trylock = sim_chance(300) ? sim_range(1, 500) : 0;
-	sim_net.mark = sim_chance(300) ? sim_range(1, sim_chance(500) ? 50 : 1000) : 0;
+	sim_net.duplicate = rnd_range(0, 50);
+	sim_net.reorder = rnd_range(0, 50);
+	sim_net.split = rnd_chance(500) ? rnd_range(0, 1000) : 0;
+	sim_net.delay = rnd_range(0, 100 * USEC);
+	sim_net.jitter = rnd_range(0, rnd_chance(800) ? 200 * USEC : 5 * MSEC);
+	sim_faults.backlogged = rnd_chance(200) ? rnd_range(1, 500) : 0;
+	sim_faults.tx_buffer = rnd_chance(200) ? rnd_range(1, 20) : 0;
+	sim_faults.trylock = rnd_chance(300) ? rnd_range(1, 500) : 0;
+	sim_net.mark = rnd_chance(300) ? rnd_range(1, rnd_chance(500) ? 50 : 1000) : 0;
 }
 
 /* @qp will not run out of retries. */

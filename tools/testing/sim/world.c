@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One run of the simulator: its chance, its clock and its end. */
+/* One run of the simulator: its clock and its end. */
 #include <stdlib.h>
 
 #include "sim.h"
@@ -14,14 +14,11 @@ struct sim_block {
 
 static struct sim_block *blocks;
 static struct list_head timers;		/* earliest first */
-static u64 random_state;
 static u64 now;
 static u64 steps;
 
-void sim_begin(u64 seed)
+void sim_begin(void)
 {
-	random_state = seed;
-	random_state = sim_random();
 	now = SEC;
 	steps = 0;
 	INIT_LIST_HEAD(&timers);
@@ -56,53 +53,7 @@ void *sim_zalloc(size_t size)
 	return block->data;
 }
 
-/* SplitMix64 */
-u64 sim_random(void)
-{
-	u64 z = random_state += 0x9e3779b97f4a7c15ULL;
-
-	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ULL;
-	z = (z ^ z >> 27) * 0x94d049bb133111ebULL;
-	return z ^ z >> 31;
-}
-
-/* Both bounds are included. */
-u32 sim_range(u32 low, u32 high)
-{
-	return low + sim_random() % ((u64)high - low + 1);
-}
-
-bool sim_chance(u32 permille)
-{
-	return permille && sim_range(0, 999) < permille;
-}
-
-static __with(no_sanitize("address", "undefined"))
-void sim_spread(u64 *block, size_t count, u64 word)
-{
-	u64 step = word >> 32 | word << 32 | 1;
-
-	for (; count--; word += step)
-		*block++ = word;
-}
-
-void sim_random_fill(void *buf, size_t len)
-{
-	u8 *to = buf;
-
-	/* Tests fill gigabytes, so one draw serves a block. */
-	while (len) {
-		u64 block[32];
-		size_t part = min(len, sizeof(block));
-
-		sim_spread(block, ARRAY_SIZE(block), sim_random());
-		memcpy(to, block, part);
-		to += part;
-		len -= part;
-	}
-}
-
-u64 sim_now(void)
+u64 now_ns(void)
 {
 	return now;
 }
@@ -135,8 +86,7 @@ struct sim_timer *sim_timer_next(void)
 	return list_first_entry(&timers, struct sim_timer, node);
 }
 
-/* Let the next thing happen. Returns false if nothing ever will. */
-bool sim_step(void)
+bool time_step(void)
 {
 	struct sim_timer *timer = sim_timer_next();
 
@@ -155,13 +105,13 @@ u64 sim_run(u64 ns)
 	u64 end = now + ns, before = steps;
 
 	while (sim_timer_next() && sim_timer_next()->when <= end)
-		sim_step();
+		time_step();
 	now = end;
 	return steps - before;
 }
 
 void sim_run_until_idle(void)
 {
-	while (sim_step())
+	while (time_step())
 		;
 }

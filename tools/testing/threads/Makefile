@@ -14,7 +14,7 @@ TEST_CFLAGS += -pthread -fsanitize=thread -fno-builtin -Wno-tsan -ffunction-sect
 FIXED_LAYOUT = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 OBJECTS := $(call objects,$(O),$(wildcard $(HERE)/*.c $(HERE)/tests/*.c) $(ENGINE_SOURCES) \
-	$(addprefix $(SIM)/,access atomic buffer check driver fixture main tuning work))
+	$(LIB_SOURCES) $(LIB)/thread.c $(MODEL_SOURCES) $(HOST_SOURCES))
 
 .PHONY: check check-long
 

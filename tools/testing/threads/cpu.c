@@ -30,20 +30,20 @@ static __thread unsigned int this_cpu;
 static u64 now;
 static bool ending;
 
-u64 sim_now(void)
+u64 now_ns(void)
 {
 	return READ_ONCE(now);
 }
 
 u64 weir_now(void)
 {
-	return sim_now();
+	return now_ns();
 }
 
 /* For a thread that is no CPU's own. */
 void cpu_migrate(void)
 {
-	this_cpu = sim_range(0, HOST_CPUS - 1);
+	this_cpu = rnd_range(0, HOST_CPUS - 1);
 }
 
 void cpu_queue(unsigned int index, struct job *job)
@@ -94,7 +94,7 @@ static void cpu_run_timers(struct cpu *cpu)
 		struct weir_task *task = container_of(pos, struct weir_task, timer);
 
 		pos = pos->next;
-		if (task->when <= sim_now()) {
+		if (task->when <= now_ns()) {
 			timer_cancel(task);
 			weir_task_schedule(task);
 		}
@@ -119,7 +119,7 @@ static void cpu_main(u32 index)
 
 	this_cpu = index;
 	while (!READ_ONCE(ending)) {
-		u64 began = sim_now();
+		u64 began = now_ns();
 		struct job *job, *next;
 
 		for (job = cpu_take_jobs(cpu); job; job = next) {
@@ -229,7 +229,7 @@ void weir_task_stop(struct weir_task *task)
 {
 	atomic_fetch_or(&task->state, TASK_STOPPED);
 	while (atomic_load(&task->state) != TASK_STOPPED)
-		sim_step();
+		time_step();
 
 	pthread_mutex_lock(&task->base->timer_lock);
 	timer_cancel(task);

@@ -4,7 +4,6 @@
 
 #include "crowd.h"
 
-#define MAX_THREADS	8
 #define MAX_PESTERED	8
 
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
@@ -49,8 +48,8 @@ static void pester_once(struct drv_dev *dev, u32 number)
 	struct weir_eqe eqe;
 
 	sim_doorbell(dev->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_QP, number);
-	sim_reg_read(dev->host, sim_range(0, WEIR_REG_CMDQ_KICK / 4) * 4);
-	switch (sim_range(0, 15)) {
+	sim_reg_read(dev->host, rnd_range(0, WEIR_REG_CMDQ_KICK / 4) * 4);
+	switch (rnd_range(0, 15)) {
 	case 0:
 		crowd_command_on(dev, WEIR_CMD_QUERY_QP, number);
 		break;
@@ -58,7 +57,7 @@ static void pester_once(struct drv_dev *dev, u32 number)
 		crowd_command_on(dev, WEIR_CMD_QUERY_HOLD, number);
 		break;
 	case 2:
-		sim_set_link(dev->host, true, sim_range(1500, 9000));
+		sim_set_link(dev->host, true, rnd_range(1500, 9000));
 		break;
 	case 3:
 		control_lock();
@@ -72,11 +71,11 @@ static void pester_once(struct drv_dev *dev, u32 number)
 static void pester(u32 index)
 {
 	while (!READ_ONCE(done)) {
-		u32 i = sim_range(0, MAX_PESTERED - 1);
+		u32 i = rnd_range(0, MAX_PESTERED - 1);
 
 		pester_once(dev_a, READ_ONCE(pestered[0][i]));
 		pester_once(dev_b, READ_ONCE(pestered[1][i]));
-		sim_step();
+		time_step();
 	}
 }
 
@@ -93,16 +92,11 @@ void crowd_begin(void)
 /* Run @fn in @count threads, each with its index, until all have returned. */
 void crowd_run(void (*fn)(u32 index), u32 count)
 {
-	pthread_t threads[MAX_THREADS], pesterer;
-	u32 i;
+	pthread_t pesterer;
 
-	CHECK(count <= MAX_THREADS);
 	done = false;
 	thread_start(&pesterer, pester, 0);
-	for (i = 0; i < count; i++)
-		thread_start(&threads[i], fn, i);
-	for (i = 0; i < count; i++)
-		pthread_join(threads[i], NULL);
+	run_threads(count, fn);
 	WRITE_ONCE(done, true);
 	pthread_join(pesterer, NULL);
 }
@@ -147,7 +141,6 @@ u32 next_status(struct drv_cq *cq)
 {
 	struct weir_cqe cqe;
 
-	while (!drv_cq_poll(cq, &cqe))
-		sim_step();
+	WAIT_UNTIL(drv_cq_poll(cq, &cqe));
 	return le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS);
 }

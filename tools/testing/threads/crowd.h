@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the tests on threads have beside the simulator's fixture. */
+/* What the tests on threads have beside the fixture. */
 #ifndef THREADS_CROWD_H
 #define THREADS_CROWD_H
 
-#include "../sim/test.h"
+#include "host/suite.h"
 
 /* Hold it for commands and for config, as a driver holds its command queue's. */
 void control_lock(void);

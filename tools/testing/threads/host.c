@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The two hosts, as the engine and the simulator's driver see them. */
+/* The two hosts, as the engine and the model driver see them. */
 #include <stdlib.h>
 
 #include "engine/engine.h"
@@ -34,7 +34,7 @@ void weir_rwlock_init(struct weir_rwlock *lock)
 
 u32 weir_random(void)
 {
-	return sim_random();
+	return rnd_u64();
 }
 
 u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)
@@ -93,7 +93,7 @@ void sim_doorbell(struct weir_plat *host, u32 offset, u32 value)
 {
 	cpu_migrate();
 	rcu_enter();
-	weir_hca_doorbell(host->hca, offset, value, sim_chance(500));
+	weir_hca_doorbell(host->hca, offset, value, rnd_chance(500));
 	rcu_leave();
 }
 

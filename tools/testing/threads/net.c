@@ -31,7 +31,7 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	u8 **room;
 
-	if (sim_chance(mishaps / 10))
+	if (rnd_chance(mishaps / 10))
 		return NULL;
 	if (!buf->parcel) {
 		buf->parcel = calloc(1, sizeof(*buf->parcel));
@@ -80,7 +80,7 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 	u32 flow = burst->header[burst->header_len - 7];
 	struct parcel *parcel = buf->parcel;
 
-	if (sim_chance(mishaps)) {
+	if (rnd_chance(mishaps)) {
 		weir_tx_buf_discard(buf);
 		return true;
 	}
@@ -90,7 +90,7 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 	parcel->to = to;
 	parcel->burst = *burst;
 	parcel->burst.header = memcpy(parcel->header, burst->header, burst->header_len);
-	cpu_queue((flow + sim_chance(mishaps)) % HOST_CPUS, &parcel->job);
+	cpu_queue((flow + rnd_chance(mishaps)) % HOST_CPUS, &parcel->job);
 	return true;
 }
 
@@ -110,7 +110,7 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 
 bool weir_plat_backlogged(struct weir_plat *plat)
 {
-	return sim_chance(mishaps);
+	return rnd_chance(mishaps);
 }
 
 void weir_route_release(struct weir_route *route)
@@ -120,12 +120,12 @@ void weir_route_release(struct weir_route *route)
 
 void net_begin(void)
 {
-	mishaps = sim_range(10, 20);
+	mishaps = rnd_range(10, 20);
 }
 
 /* Once no QP is left to send, wait until no burst is left to arrive. */
 void net_drain(void)
 {
 	while (atomic_load(&nr_parcels))
-		sim_step();
+		time_step();
 }

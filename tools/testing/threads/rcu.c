@@ -41,7 +41,7 @@ static void wait_for_readers(void)
 		unsigned int seen = atomic_load(&readers[i]);
 
 		while (seen % 2 && atomic_load(&readers[i]) == seen)
-			sim_step();
+			time_step();
 	}
 }
 

@@ -6,11 +6,11 @@
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
-#include <pthread.h>
 #include <weir_user.h>
 
 #include "../sim/rcu.h"
-#include "../sim/sim.h"
+#include "thread.h"
+#include "world.h"
 
 #define HOST_CPUS	3
 
@@ -109,8 +109,5 @@ void net_drain(void);
 
 /* host.c */
 void hosts_end(void);
-
-/* world.c */
-void thread_start(pthread_t *thread, void (*fn)(u32 index), u32 index);
 
 #endif /* WEIR_PLAT_H */

@@ -7,18 +7,11 @@
 #define MAX_BLOCKS	65536
 #define MEM_SHIFT	36
 /* By a clock that stands still while the host is busy. */
-#define PATIENCE	(30 * SEC)
+#define SEED_TIME	(30 * SEC)
 
 static void *blocks[MAX_BLOCKS];
 static struct sim_mem mems[MAX_BLOCKS];
 static u32 nr_blocks, nr_mems;
-static __thread unsigned short random_state[3];
-
-struct start {
-	void (*fn)(u32 index);
-	u32 index;
-	u64 seed;
-};
 
 const char *__tsan_default_options(void);
 const char *__tsan_default_options(void)
@@ -26,32 +19,8 @@ const char *__tsan_default_options(void)
 	return "halt_on_error=1:atexit_sleep_ms=0";
 }
 
-static void seed_thread(u64 seed)
+void sim_begin(void)
 {
-	seed *= 0x9e3779b97f4a7c15ULL;
-	memcpy(random_state, &seed, sizeof(random_state));
-}
-
-static void *thread_main(void *arg)
-{
-	const struct start *start = arg;
-
-	seed_thread(start->seed);
-	start->fn(start->index);
-	return NULL;
-}
-
-void thread_start(pthread_t *thread, void (*fn)(u32 index), u32 index)
-{
-	struct start *start = sim_zalloc(sizeof(*start));
-
-	*start = (struct start) { fn, index, sim_random() };
-	CHECK_EQ(pthread_create(thread, NULL, thread_main, start), 0);
-}
-
-void sim_begin(u64 seed)
-{
-	seed_thread(seed);
 	net_begin();
 	rcu_begin();
 	cpus_begin();
@@ -67,9 +36,9 @@ void sim_end(void)
 }
 
 /* Let the other threads do something. */
-bool sim_step(void)
+bool time_step(void)
 {
-	if (sim_now() > PATIENCE)
+	if (now_ns() > SEED_TIME)
 		FAIL("something hangs");
 	usleep(200);
 	return true;
@@ -102,32 +71,4 @@ void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
 	if (mem->host != plat || addr < mem->dma || addr - mem->dma + len > mem->size)
 		FAIL("stray DMA of %u bytes at %#llx", len, addr);
 	return mem->cpu + (addr - mem->dma);
-}
-
-u64 sim_random(void)
-{
-	u64 high = jrand48(random_state);
-
-	return high << 32 | (u32)jrand48(random_state);
-}
-
-u32 sim_range(u32 low, u32 high)
-{
-	return low + sim_random() % ((u64)high - low + 1);
-}
-
-bool sim_chance(u32 permille)
-{
-	return sim_range(0, 999) < permille;
-}
-
-/* One copy costs ThreadSanitizer far less than its words would. */
-void sim_random_fill(void *buf, size_t len)
-{
-	size_t done = min(len, sizeof(u64) - 1);
-	u64 word = sim_random();
-
-	memcpy(buf, &word, done);
-	for (; done < len; done *= 2)
-		memcpy(buf + done, buf, min(done, len - done));
 }

@@ -10,10 +10,10 @@ $(error Name the provider's build directory, with PROVIDER=dir)
 endif
 
 CFLAGS ?= -Og -g
-TEST_CFLAGS += -pthread -Wno-missing-field-initializers \
-	-DPROGRAM_PATH='"$(O)/weir-verbs-test"' -I$(PROVIDER)/include
+TEST_CFLAGS += -pthread -DPROGRAM_PATH='"$(O)/weir-verbs-test"' -I$(PROVIDER)/include
 
-OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)))
+OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)) \
+	$(LIB_SOURCES) $(LIB)/clock.c $(LIB)/thread.c)
 
 $(O)/weir-verbs-test: $(OBJECTS)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ -L$(PROVIDER)/lib -lweir -lrdmacm -libverbs

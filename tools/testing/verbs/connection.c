@@ -5,7 +5,7 @@
 
 #include "test.h"
 
-#define WAIT_MSECS	(30000 * options.slower)
+#define WAIT_MSECS	(1000 * WAIT_SECONDS * timeout_factor)
 #define LENGTH		(3 * MTU)
 
 static struct rdma_event_channel *channel;
@@ -36,7 +36,7 @@ static int await_event(enum rdma_cm_event_type type)
 	int ready = poll(&wanted, 1, WAIT_MSECS), err;
 
 	if (!ready)
-		fail("waited in vain for %s", rdma_event_str(type));
+		FAIL("waited in vain for %s", rdma_event_str(type));
 	if (ready < 0 || rdma_get_cm_event(channel, &event))
 		return errno;
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)

@@ -32,20 +32,20 @@ static void choose_gid(struct host *host, bool ipv4)
 		if (!ibv_query_gid_ex(host->ctx, PORT, i, &host->gid, 0) &&
 		    is_ipv4(&host->gid.gid) == ipv4 && !is_link_local(&host->gid.gid))
 			return;
-	fail("%s has no IPv%d address", host->ctx->device->name, ipv4 ? 4 : 6);
+	FAIL("%s has no IPv%d address", host->ctx->device->name, ipv4 ? 4 : 6);
 }
 
-static void open_host(struct host *host, struct ibv_device *device)
+static void open_host(struct host *host)
 {
-	host->ctx = CHECK(ibv_open_device(device));
+	host->ctx = CHECK(ibv_open_device(host->device));
 	host->pd = CHECK(ibv_alloc_pd(host->ctx));
 	choose_gid(host, true);
 }
 
 void open_hosts(void)
 {
-	open_host(&near, options.device);
-	open_host(&far, options.peer);
+	open_host(&near);
+	open_host(&far);
 }
 
 void use_ipv6(void)
@@ -277,7 +277,7 @@ void expect_event(struct host *host, enum ibv_event_type type, const void *objec
 	WAIT_UNTIL(readable(host->ctx->async_fd, 1000));
 	CHECK_OK(ibv_get_async_event(host->ctx, &event));
 	if (event.event_type != type)
-		fail("the event is '%s', not '%s'", ibv_event_type_str(event.event_type),
+		FAIL("the event is '%s', not '%s'", ibv_event_type_str(event.event_type),
 		     ibv_event_type_str(type));
 	CHECK(!object || event.element.qp == object);
 	ibv_ack_async_event(&event);
@@ -289,5 +289,5 @@ void expect_no_event(struct host *host)
 
 	settle();
 	if (readable(host->ctx->async_fd, 0) && !ibv_get_async_event(host->ctx, &event))
-		fail("there is an event: %s", ibv_event_type_str(event.event_type));
+		FAIL("there is an event: %s", ibv_event_type_str(event.event_type));
 }

@@ -112,7 +112,7 @@ static u32 next_fault(const struct trial *trial, u32 nth)
 {
 	if (!trial->stride || nth < trial->head)
 		return nth + 1;
-	return nth + 1 + random() % min(nth + 1, 2 * trial->stride - 1);
+	return nth + 1 + rnd_below(min(nth + 1, 2 * trial->stride - 1));
 }
 
 /* Until the call no longer meets the fault. After each failure, it must succeed. */
@@ -122,7 +122,6 @@ void sweep(const struct trial *trial)
 	char *before = NULL;
 	int err;
 
-	srandom(options.seed);
 	if (trial->prepare)
 		trial->prepare();
 	/* The libraries keep some of what the first call makes. */

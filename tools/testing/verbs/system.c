@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory, processes and threads. */
+/* Memory and processes. */
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -37,7 +37,7 @@ u64 read_number(const char *path, const char *label)
 			return strtoull(line + strlen(label), NULL, 10);
 		}
 	}
-	fail("cannot read '%s' from %s", label, path);
+	FAIL("cannot read '%s' from %s", label, path);
 }
 
 u64 pinned_bytes(void)
@@ -71,33 +71,6 @@ void reap(pid_t pid)
 
 	CHECK_EQ(waitpid(pid, &status, 0), pid);
 	CHECK_EQ(status, 0);
-}
-
-struct thread {
-	pthread_t id;
-	void (*fn)(u32 index);
-	u32 index;
-};
-
-static void *enter_thread(void *arg)
-{
-	struct thread *thread = arg;
-
-	thread->fn(thread->index);
-	return NULL;
-}
-
-void run_threads(u32 count, void (*fn)(u32 index))
-{
-	struct thread *threads = CHECK(calloc(count, sizeof(*threads)));
-
-	for (u32 i = 0; i < count; i++) {
-		threads[i] = (struct thread) { .fn = fn, .index = i };
-		CHECK_OK(pthread_create(&threads[i].id, NULL, enter_thread, &threads[i]));
-	}
-	for (u32 i = 0; i < count; i++)
-		CHECK_OK(pthread_join(threads[i].id, NULL));
-	free(threads);
 }
 
 /* In a staged case: let the script do its part, and wait for its line. */

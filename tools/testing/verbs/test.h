@@ -3,125 +3,31 @@
 #ifndef VERBS_TEST_H
 #define VERBS_TEST_H
 
-#include <errno.h>
 #include <infiniband/verbs.h>
 #include <infiniband/weirdv.h>
-#include <linux/compiler.h>
-#include <linux/kernel.h>
 #include <linux/bits.h>
 #include <rdma/weir-hw.h>
-#include <pthread.h>
 #include <rdma/weir-abi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* main.c */
+#include "check.h"
+#include "rnd.h"
+#include "runner.h"
+#include "thread.h"
 
-enum test_flags {
-	/* A second case posts the same work through ibv_wr_start(). */
-	BOTH_WAYS = 1 << 0,
-	/* It needs a script's help, and runs only under its full name. */
-	STAGED = 1 << 1,
-	/* A script must prepare the kernel for it, so it runs only on request. */
-	SCRIPTED = 1 << 2,
-	/* It begins with no context, and needs no device. */
-	NO_HOSTS = 1 << 3,
-};
+/* A second case posts the same work through ibv_wr_start(). */
+#define BOTH_WAYS	WITH_VARIANT
+/* It begins with no context, and needs no device. */
+#define NO_HOSTS	SUITE_FLAG
 
-struct test {
-	const char *file;
-	const char *name;
-	void (*fn)(const void *row);
-	const void *rows;	/* each begins with its name */
-	size_t table_size;
-	size_t row_size;
-	enum test_flags flags;
-};
+/* pattern.c */
 
-void test_register(const struct test *test);
-
-#define DEFINE_TEST(id, type, ...)					\
-	static void test_##id(const typeof(type) *row);			\
-	static void call_##id(const void *row)				\
-	{								\
-		test_##id(row);						\
-	}								\
-	static __with(constructor) void register_##id(void)		\
-	{								\
-		static const struct test test = {			\
-			__FILE_NAME__, #id, call_##id, __VA_ARGS__	\
-		};							\
-									\
-		test_register(&test);					\
-	}								\
-	static void test_##id(const typeof(type) *row)
-
-#define TEST(id, ...)	DEFINE_TEST(id, void, NULL, 0, 0, __VA_ARGS__)
-
-#define ROW_OF(type)	typeof(**(typeof(type) *)NULL)
-
-/* A case for each element of @table, which it gets as "row". */
-#define TABLE_TEST(id, table, ...)					\
-	DEFINE_TEST(id, ROW_OF(typeof(table)), (table), sizeof(typeof(table)), \
-		    sizeof(ROW_OF(typeof(table))), __VA_ARGS__)
-
-struct options {
-	struct ibv_device *device, *peer;	/* which may be the same */
-	u64 seed;
-	bool long_run;
-	unsigned int slower;	/* the factor of each limit that only catches a hang */
-	bool chained;
-};
-
-extern struct options options;
-
-/* check.c */
-
-#define SKIP_STATUS	77
-#define MSEC		1000000ULL
-#define SEC		(1000 * MSEC)
-
-__noreturn __printf(1, 2) void fail(const char *fmt, ...);
-__noreturn void skip(const char *reason);
-void check_eq(const char *file, int line, const char *text, u64 got, u64 want);
-u64 now(void);
-void nap(u64 start, const char *what);
-void settle(void);
 void fill(void *buf, size_t length, u32 seed);
 void check_filled(const void *buf, size_t length, u32 seed);
 void check_zero(const void *buf, size_t length);
-
-#define CHECK(cond) ({							\
-	typeof(cond) __value = (errno = 0, (cond));			\
-									\
-	if (!__value)							\
-		fail("%s:%d: failed: %s; errno %d", __FILE__, __LINE__,	\
-		     #cond, errno);					\
-	__value;							\
-})
-
-#define CHECK_EQ(got, want)	check_eq(__FILE__, __LINE__, #got, got, want)
-#define CHECK_OK(call)		check_eq(__FILE__, __LINE__, #call, call, 0)
-/* For a call that returns NULL and sets errno. */
-#define CHECK_REFUSED(call, err) \
-	check_eq(__FILE__, __LINE__, "errno of " #call, (errno = 0, (call)) ? 0 : errno, err)
-
-/* For a call that returns an error, which must be in errno too. */
-#define CHECK_FAILS(call, err) ({					\
-	int __err = (err);						\
-									\
-	check_eq(__FILE__, __LINE__, #call, (errno = 0, (call)), __err); \
-	check_eq(__FILE__, __LINE__, "errno of " #call, errno, __err);	\
-})
-
-#define WAIT_UNTIL(cond) ({						\
-	u64 __start = now();						\
-									\
-	while (!(cond))							\
-		nap(__start, #cond);					\
-})
 
 /* system.c */
 
@@ -134,7 +40,6 @@ u64 pinned_bytes(void);
 u64 pinned_pages_of_all(void);
 pid_t spawn(void (*fn)(void *arg), void *arg);
 void reap(pid_t pid);
-void run_threads(u32 count, void (*fn)(u32 index));
 void await_script(void);
 
 /* inject.c */
@@ -200,6 +105,7 @@ int raw_post_send(struct ibv_qp *qp, const struct ib_uverbs_send_wr *wr);
 			 IBV_ACCESS_FLUSH_GLOBAL)
 
 struct host {
+	struct ibv_device *device;	/* both hosts may have the same */
 	struct ibv_context *ctx;
 	struct ibv_pd *pd;
 	struct ibv_gid_entry gid;	/* an IPv4 address at first */

@@ -158,7 +158,7 @@ static bool build_head(struct ibv_qp_ex *qp, const struct request *r)
 		weirdv_wr_recv_enable(qp, r->enable.qp, r->enable.wqe_count);
 		return false;
 	}
-	fail("no chain has the opcode %d", wr->opcode);
+	FAIL("no chain has the opcode %d", wr->opcode);
 }
 
 static void build_data(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
@@ -200,7 +200,7 @@ int try_post(struct end *e, struct ibv_send_wr *wr)
 	struct ibv_send_wr *bad = NULL;
 	int err;
 
-	if (options.chained) {
+	if (options.variant) {
 		build_chain(e, wr);
 		return ibv_wr_complete(e->qpx);
 	}
@@ -248,7 +248,7 @@ struct ibv_wc expect(struct ibv_cq *cq, u64 wr_id, enum ibv_wc_status status)
 	struct ibv_wc wc = next_wc(cq);
 
 	if (wc.status != status)
-		fail("the status is '%s', not '%s'", ibv_wc_status_str(wc.status),
+		FAIL("the status is '%s', not '%s'", ibv_wc_status_str(wc.status),
 		     ibv_wc_status_str(status));
 	CHECK_EQ(wc.wr_id, wr_id);
 	return wc;
@@ -260,7 +260,7 @@ void expect_none(struct ibv_cq *cq)
 
 	settle();
 	if (ibv_poll_cq(cq, 1, &wc))
-		fail("there is a completion, %#lx: %s", wc.wr_id, ibv_wc_status_str(wc.status));
+		FAIL("there is a completion, %#lx: %s", wc.wr_id, ibv_wc_status_str(wc.status));
 }
 
 /* The next completion of the send queue must be that of @wr. */

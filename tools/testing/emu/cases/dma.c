@@ -75,13 +75,13 @@ static void try_command_queue(enum fault fault)
 	expect_untouched(before);
 }
 
-CASE(dma_command_queue)
+TEST(dma_command_queue)
 {
 	with_faults(NO_BUS_MASTER, try_command_queue);
 }
 
 /* At the ends of the address space, and with a slot that runs off its mapping. */
-CASE(dma_command_queue_at_edges)
+TEST(dma_command_queue_at_edges)
 {
 	u64 edges[] = { 0, NOWHERE, -(u64)PAGE, -(u64)WEIR_DMA_ALIGN, 0 };
 
@@ -119,12 +119,12 @@ static void try_commands(enum fault fault)
 	CHECK_EQ(region_read(HCA, WEIR_REG_STATUS, 4), WEIR_STATUS_READY);
 }
 
-CASE(dma_in_commands)
+TEST(dma_in_commands)
 {
 	with_faults(PROTECTED, try_commands);
 }
 
-CASE(dma_page_chain)
+TEST(dma_page_chain)
 {
 	struct weir_cmd cmd = {
 		.mr = { .nr_pages = cpu_to_le32(600), .type = WEIR_MR_USER, .page_shift = 12 },
@@ -174,7 +174,7 @@ static void try_rings(enum fault fault)
 	}
 }
 
-CASE(dma_rings)
+TEST(dma_rings)
 {
 	with_faults(NO_BUS_MASTER, try_rings);
 }
@@ -210,13 +210,13 @@ static void try_payload(enum fault fault)
 	CHECK_EQ(region_read(HCA, WEIR_REG_STATUS, 4), WEIR_STATUS_READY);
 }
 
-CASE(dma_payload)
+TEST(dma_payload)
 {
 	with_faults(PROTECTED, try_payload);
 }
 
 /* The next page of the file is a guard. */
-CASE(dma_payload_past_the_end)
+TEST(dma_payload_past_the_end)
 {
 	struct buffer *from, *to;
 
@@ -273,13 +273,13 @@ static void try_mid_transfer(enum fault fault)
 	}
 }
 
-CASE(dma_mid_transfer)
+TEST(dma_mid_transfer)
 {
 	with_faults(NO_BUS_MASTER, try_mid_transfer);
 }
 
 /* Thousands of its packets are on their way round when their address goes. */
-CASE(dma_loopback_outlives_its_gid)
+TEST(dma_loopback_outlives_its_gid)
 {
 	struct buffer *buf;
 	struct drv_qp *qp;
@@ -322,7 +322,7 @@ static void try_ethernet_queues(enum fault fault)
 	}
 }
 
-CASE(dma_ethernet_queues)
+TEST(dma_ethernet_queues)
 {
 	with_faults(NO_BUS_MASTER, try_ethernet_queues);
 }
@@ -348,13 +348,13 @@ static void try_ethernet_buffers(enum fault fault)
 	expect_delivered(&frame);
 }
 
-CASE(dma_ethernet_buffers)
+TEST(dma_ethernet_buffers)
 {
 	with_faults(PROTECTED, try_ethernet_buffers);
 }
 
 /* QEMU has given up on it, and the guest has reset it and taken its memory back. */
-CASE(dma_after_a_pause)
+TEST(dma_after_a_pause)
 {
 	struct snapshot before;
 	struct buffer *target;
@@ -376,7 +376,7 @@ CASE(dma_after_a_pause)
 	expect_untouched(before);
 }
 
-CASE(dma_to_a_private_copy)
+TEST(dma_to_a_private_copy)
 {
 	boot("");
 	region_write(HCA, WEIR_REG_CONTROL, 4, 0);
@@ -388,7 +388,7 @@ CASE(dma_to_a_private_copy)
 }
 
 /* As behind an IOMMU: neighbours on the bus are none in memory. */
-CASE(dma_page_by_page)
+TEST(dma_page_by_page)
 {
 	const struct ether frame = ether_plain(1000);
 	struct sim_mem *mem;

@@ -40,7 +40,7 @@ static void gid_move(u32 family, u16 vlan)
 	gid_set(family, HOST_A, family, vlan);
 }
 
-CASE(frames_for_the_engine)
+TEST(frames_for_the_engine)
 {
 	boot_with_ud();
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
@@ -48,7 +48,7 @@ CASE(frames_for_the_engine)
 
 		expect_received(&frame);
 		/* Padding, and then a tag with only a priority */
-		sim_random_fill(frame.data + frame.len, 21);
+		rnd_fill(frame.data + frame.len, 21);
 		frame.len += 21;
 		expect_received(&frame);
 		ether_tag(&frame, PRIORITY(3));
@@ -59,7 +59,7 @@ CASE(frames_for_the_engine)
 	expect_counter(WEIR_PCI_CNT_RX_NO_BUFFER, 0);
 }
 
-CASE(frames_for_the_guest)
+TEST(frames_for_the_guest)
 {
 	static const struct { u8 family, offset, flip; } changes[] = {
 		{ GID_IPV4, 5, 1 },		/* the MAC address */
@@ -103,7 +103,7 @@ CASE(frames_for_the_guest)
 	expect_figure("rx_packets", 0);
 }
 
-CASE(frames_on_a_vlan)
+TEST(frames_on_a_vlan)
 {
 	boot_with_ud();
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
@@ -128,7 +128,7 @@ CASE(frames_on_a_vlan)
 	}
 }
 
-CASE(frames_with_bad_headers)
+TEST(frames_with_bad_headers)
 {
 	struct ether frame;
 
@@ -166,7 +166,7 @@ CASE(frames_with_bad_headers)
 	expect_counter(WEIR_PCI_CNT_RX_NO_BUFFER, 0);
 }
 
-CASE(frames_of_each_size)
+TEST(frames_of_each_size)
 {
 	static const u32 mtus[] = { ETH_DATA_LEN, WEIR_ETH_MAX_MTU };
 	struct ether frame;
@@ -200,7 +200,7 @@ CASE(frames_of_each_size)
 	expect_heard(&frame);
 }
 
-CASE(frames_with_nowhere_to_go)
+TEST(frames_with_nowhere_to_go)
 {
 	struct ether frame = ether_plain(100);
 	struct sim_mem *mem;
@@ -226,7 +226,7 @@ CASE(frames_with_nowhere_to_go)
 	CHECK(!cable_poll());
 }
 
-CASE(frames_in_broken_queues)
+TEST(frames_in_broken_queues)
 {
 	boot("");
 	eth->tx.record.host_index = cpu_to_le32(WEIR_ETH_DEPTH + 1);
@@ -240,7 +240,7 @@ CASE(frames_in_broken_queues)
 }
 
 /* A queue interrupts once each time that it is armed. */
-CASE(frames_interrupt)
+TEST(frames_interrupt)
 {
 	const struct ether frame = ether_plain(100);
 	u64 before;
@@ -261,7 +261,7 @@ CASE(frames_interrupt)
 	expect_counter(WEIR_PCI_CNT_INTERRUPTS, before + 2);
 }
 
-CASE(frames_to_a_group)
+TEST(frames_to_a_group)
 {
 	static const u8 groups[][WEIR_GID_SIZE] = {
 		{ [10] = 0xff, 0xff, 239, 0x81, 2, 3 }, { 0xff, 0x0e, [11] = 9, 0x81, 2, 3, 4 },
@@ -295,7 +295,7 @@ CASE(frames_to_a_group)
 }
 
 /* The emulator finds them all waiting, so they reach the engine as one burst. */
-CASE(frames_in_a_burst)
+TEST(frames_in_a_burst)
 {
 	struct buffer *buf;
 	struct drv_qp *qp;
@@ -306,7 +306,7 @@ CASE(frames_in_a_burst)
 	qp = peer_connect();
 	buf = buffer_dma(dev_a, sizeof(data) - 100);
 	post_recv(qp, buf);
-	sim_random_fill(data, sizeof(data));
+	rnd_fill(data, sizeof(data));
 	emulator_pause();
 	for (u32 i = 0; i < 5; i++)
 		peer_send(qp, FRAME(!i ? SEND_FIRST : i < 4 ? SEND_MIDDLE : SEND_LAST, .psn = i,
@@ -318,7 +318,7 @@ CASE(frames_in_a_burst)
 	CHECK(buffer_holds(buf, data));
 }
 
-CASE(frames_between_two_gids)
+TEST(frames_between_two_gids)
 {
 	const u32 masks[] = { WEIR_QPA_STATE | WEIR_QPA_ACCESS, RTR_MASK, RTS_MASK };
 

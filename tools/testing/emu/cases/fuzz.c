@@ -31,30 +31,30 @@ static u32 harm;
 
 static u64 pick(const u64 *values, u32 count)
 {
-	return values[sim_range(0, count - 1)];
+	return values[rnd_range(0, count - 1)];
 }
 
 static struct drv_qp *any_qp(void)
 {
-	return qps[sim_range(0, QPS - 1)];
+	return qps[rnd_range(0, QPS - 1)];
 }
 
 static struct buffer any_range(void)
 {
-	struct buffer buf = *bufs[sim_range(0, ARRAY_SIZE(bufs) - 1)];
-	u32 offset = sim_range(0, buf.len - 8) & ~7;
+	struct buffer buf = *bufs[rnd_range(0, ARRAY_SIZE(bufs) - 1)];
+	u32 offset = rnd_range(0, buf.len - 8) & ~7;
 
 	buf.addr += offset;
-	buf.len = sim_range(0, min(buf.len - offset, (u32)PICK(64, 1024, ~0U)));
+	buf.len = rnd_range(0, min(buf.len - offset, (u32)PICK(64, 1024, ~0U)));
 	return buf;
 }
 
 static u64 any_value(void)
 {
-	u64 near_memory = dev_a->cmdq->dma + sim_range(0, 200 * PAGE);
+	u64 near_memory = dev_a->cmdq->dma + rnd_range(0, 200 * PAGE);
 
-	return PICK(0, 1, ~0ULL, BIT_ULL(sim_range(0, 63)), BIT_ULL(sim_range(0, 63)) - 1,
-		    sim_range(0, 64), sim_random(), any_qp()->number, near_memory,
+	return PICK(0, 1, ~0ULL, BIT_ULL(rnd_range(0, 63)), BIT_ULL(rnd_range(0, 63)) - 1,
+		    rnd_range(0, 64), rnd_u64(), any_qp()->number, near_memory,
 		    near_memory & -(u64)WEIR_DMA_ALIGN, near_memory | (PAGE - 1));
 }
 
@@ -62,19 +62,19 @@ static void mutate(void *data, u32 len)
 {
 	do {
 		u32 size = min_t(u32, len, PICK(1, 4, 8));
-		u8 *pos = data + sim_range(0, len / size - 1) * size;
+		u8 *pos = data + rnd_range(0, len / size - 1) * size;
 		__le64 value = cpu_to_le64(any_value());
 
-		if (sim_chance(300))
-			*pos ^= BIT(sim_range(0, 7));
+		if (rnd_chance(300))
+			*pos ^= BIT(rnd_range(0, 7));
 		else
 			memcpy(pos, &value, size);
-	} while (sim_chance(400));
+	} while (rnd_chance(400));
 }
 
 static void maybe_mutate(void *data, u32 len)
 {
-	if (len && sim_chance(harm))
+	if (len && rnd_chance(harm))
 		mutate(data, len);
 }
 
@@ -91,8 +91,8 @@ static void make_objects(void)
 
 	driver_load();
 	region_write(ETH, WEIR_ETH_MTU, 4, PICK(ETH_DATA_LEN, WEIR_ETH_MAX_MTU));
-	config.gid_index = sim_range(GID_IPV4, GID_IPV6);
-	config.log_mtu = sim_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
+	config.gid_index = rnd_range(GID_IPV4, GID_IPV6);
+	config.log_mtu = rnd_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
 	config.timeout = PICK(0, 4, 10);
 	config.min_rnr_timer = PICK(1, 14);
 	config.cq_flags = PICK(0, WEIR_CQ_COUNTER);
@@ -113,7 +113,7 @@ static void make_objects(void)
 	peer_psn = 0;
 
 	for (u32 i = 0; i < ARRAY_SIZE(bufs); i++) {
-		bufs[i] = buffer_paged(dev_a, 4 * PAGE, 12, 8 * sim_range(0, 511));
+		bufs[i] = buffer_paged(dev_a, 4 * PAGE, 12, 8 * rnd_range(0, 511));
 		buffer_register(bufs[i], FULL_ACCESS | WEIR_ACCESS_MW_BIND | WEIR_ACCESS_FLUSH);
 	}
 	region = buffer_mr_cmd(bufs[0], FULL_ACCESS);
@@ -121,24 +121,24 @@ static void make_objects(void)
 	registration = wr_reg(buffer_paged(dev_a, PAGE, 12, 8), fast_mr_create(dev_a, 2),
 			      FULL_ACCESS);
 	for (u32 i = 0; i < ARRAY_SIZE(spare); i++)
-		drv_ring_init(dev_a, &spare[i], sim_range(0, 8), log_strides[i]);
+		drv_ring_init(dev_a, &spare[i], rnd_range(0, 8), log_strides[i]);
 	srq = drv_created(dev_a, WEIR_CMD_CREATE_SRQ,
 			  &(struct weir_cmd) { .srq.ring = spare[2].attr });
 }
 
 static struct weir_cmd any_command(u8 opcode)
 {
-	u32 state = sim_range(WEIR_QPS_RESET, WEIR_QPS_ERR), cq = config.send_cq->number;
-	const u32 numbers[] = { sim_range(1, 3), 2, cq, any_qp()->number, any_range().key, srq };
+	u32 state = rnd_range(WEIR_QPS_RESET, WEIR_QPS_ERR), cq = config.send_cq->number;
+	const u32 numbers[] = { rnd_range(1, 3), 2, cq, any_qp()->number, any_range().key, srq };
 	struct weir_cmd cmd = {};
 
 	switch (opcode) {
 	case WEIR_CMD_QUERY_COUNTERS:
 		cmd.counters.addr = cpu_to_le64(dev_a->counters->dma);
-		cmd.counters.count = cpu_to_le32(sim_range(1, 512));
+		cmd.counters.count = cpu_to_le32(rnd_range(1, 512));
 		break;
 	case WEIR_CMD_SET_GID:
-		make_gid(cmd.gid.gid, sim_range(HOST_A, HOST_PEER), config.gid_index);
+		make_gid(cmd.gid.gid, rnd_range(HOST_A, HOST_PEER), config.gid_index);
 		cmd.gid.vlan = cpu_to_le16(PICK(WEIR_NO_VLAN, 0, 5));
 		break;
 	case WEIR_CMD_CREATE_EQ:
@@ -152,7 +152,7 @@ static struct weir_cmd any_command(u8 opcode)
 		break;
 	case WEIR_CMD_MODERATE_CQ:
 	case WEIR_CMD_ARM_SRQ:
-		cmd.limit = cpu_to_le32(sim_range(0, 8) | PICK(0, 100) << 16);
+		cmd.limit = cpu_to_le32(rnd_range(0, 8) | PICK(0, 100) << 16);
 		break;
 	case WEIR_CMD_CREATE_QP:
 		cmd.qp = (struct weir_qp_init) {
@@ -160,7 +160,7 @@ static struct weir_cmd any_command(u8 opcode)
 			.rq = spare[2].attr,
 			.send_cq = cpu_to_le32(cq),
 			.recv_cq = cpu_to_le32(cq),
-			.type = cpu_to_le32(sim_range(WEIR_QPT_RC, WEIR_QPT_UC)),
+			.type = cpu_to_le32(rnd_range(WEIR_QPT_RC, WEIR_QPT_UC)),
 			.srq = cpu_to_le32(PICK(0, srq)),
 		};
 		break;
@@ -175,11 +175,11 @@ static struct weir_cmd any_command(u8 opcode)
 	case WEIR_CMD_CREATE_MR:
 	case WEIR_CMD_MODIFY_MR:
 		cmd = region;
-		cmd.mr.type = PICK(WEIR_MR_USER, sim_range(WEIR_MR_DMA, WEIR_MR_WINDOW_2));
+		cmd.mr.type = PICK(WEIR_MR_USER, rnd_range(WEIR_MR_DMA, WEIR_MR_WINDOW_2));
 		break;
 	}
 	/* The upper half of an opcode names the kind of object. */
-	cmd.number = cpu_to_le32(sim_chance(2 * harm) ? numbers[opcode >> 4] :
+	cmd.number = cpu_to_le32(rnd_chance(2 * harm) ? numbers[opcode >> 4] :
 							newest[opcode >> 4] ?: 2);
 	return cmd;
 }
@@ -202,11 +202,11 @@ static const struct weir_reply *try_command(u8 opcode, struct weir_cmd cmd)
 
 static void step_command(void)
 {
-	u8 opcode = sim_range(0, 5) << 4 | sim_range(0, 6);
+	u8 opcode = rnd_range(0, 5) << 4 | rnd_range(0, 6);
 	struct weir_cmd cmd = any_command(opcode);
 	const struct weir_reply *done;
 
-	if (sim_chance(500))
+	if (rnd_chance(500))
 		mutate(cmd.raw, PICK(sizeof(cmd.ring), sizeof(cmd.mr), sizeof(cmd.qp)));
 	done = try_command(opcode, cmd);
 	if (done && !(opcode & 0xf))
@@ -226,7 +226,7 @@ static void try_move(u32 i, enum weir_qp_state state, u32 mask)
 /* Errors would soon leave no QP alive. This starts two neighbours again. */
 static void step_revive(void)
 {
-	u32 first = sim_range(0, QPS - 1) & ~1;
+	u32 first = rnd_range(0, QPS - 1) & ~1;
 
 	for (u32 i = first; i <= first + 1; i++) {
 		bool rc = qps[i]->type == WEIR_QPT_RC;
@@ -253,23 +253,23 @@ static struct drv_wr any_request(const struct drv_qp *qp)
 	if (qp == qps[UD]) {
 		local.len %= 1024;
 		wr = wr_datagram(&local, PICK(HOST_A, HOST_PEER), qp->number);
-		if (sim_chance(200)) {
+		if (rnd_chance(200)) {
 			make_group(wr.desc.ud.av.dgid);
 			wr.desc.ud.dest_qp = cpu_to_le32(WEIR_MULTICAST_QP);
 		}
 		return wr;
 	}
 
-	switch (sim_range(0, qp->type == WEIR_QPT_UC ? 5 : 9)) {
+	switch (rnd_range(0, qp->type == WEIR_QPT_UC ? 5 : 9)) {
 	case 0:
-		return sim_chance(300) ? registration : wr_inv(le32_to_cpu(registration.desc.key));
+		return rnd_chance(300) ? registration : wr_inv(le32_to_cpu(registration.desc.key));
 	case 1:
 		return wr_bind(window, &local, WEIR_ACCESS_REMOTE);
 	case 6:
-		return wr_wait(qp->send_cq, sim_range(0, 4));
+		return wr_wait(qp->send_cq, rnd_range(0, 4));
 	case 7:
 		local.len = 8;
-		return wr_rdma(sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD), &local,
+		return wr_rdma(rnd_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD), &local,
 			       &remote);
 	case 8:
 	case 9:
@@ -307,29 +307,29 @@ static void step_post(void)
 	}
 	drv_cq_poll(qp->send_cq, &cqe);
 	drv_cq_poll(qp->send_cq, &cqe);
-	drv_cq_arm(qp->send_cq, sim_chance(500));
-	drv_eq_poll(dev_a, sim_range(0, DRV_COMPLETION_VECTOR), &eqe);
+	drv_cq_arm(qp->send_cq, rnd_chance(500));
+	drv_eq_poll(dev_a, rnd_range(0, DRV_COMPLETION_VECTOR), &eqe);
 }
 
 static void step_ethernet(void)
 {
-	struct { u64 addr; u32 len; } desc = { bufs[2]->mem->dma + sim_range(0, PAGE),
-					       sim_range(0, PICK(100, 2000, 10000)) };
+	struct { u64 addr; u32 len; } desc = { bufs[2]->mem->dma + rnd_range(0, PAGE),
+					       rnd_range(0, PICK(100, 2000, 10000)) };
 
 	maybe_mutate(&desc, 12);
-	eth_post(sim_chance(500) ? &eth->tx : &eth->rx, desc.addr, desc.len);
+	eth_post(rnd_chance(500) ? &eth->tx : &eth->rx, desc.addr, desc.len);
 }
 
 static struct sim_packet *any_packet(void)
 {
 	struct frame f = frame_rdma(PICK(SEND_ONLY, WRITE_ONLY, READ_REQUEST), peer_psn, bufs[0],
-				    sim_range(0, 256));
+				    rnd_range(0, 256));
 	struct sim_packet *pkt;
 
-	if (sim_chance(200))
+	if (rnd_chance(200))
 		return peer_build(qps[UD], FRAME(UD_SEND, .len = f.len, .qkey = TEST_QKEY));
-	if (sim_chance(300))
-		return peer_build(qps[TO_PEER], FRAME(ACKNOWLEDGE, .psn = sim_range(0, 16),
+	if (rnd_chance(300))
+		return peer_build(qps[TO_PEER], FRAME(ACKNOWLEDGE, .psn = rnd_range(0, 16),
 						      .syndrome = ACK));
 	f.dma_len = f.len;
 	f.len = f.opcode == READ_REQUEST ? 0 : f.len;
@@ -345,17 +345,17 @@ static void step_frame(void)
 {
 	struct ether frame = ether_wrap(any_packet());
 
-	if (sim_chance(200)) {
+	if (rnd_chance(200)) {
 		mutate(frame.data, min(frame.len, 64U));
-		if (sim_chance(700))
+		if (rnd_chance(700))
 			ether_seal(&frame);
 	}
-	if (sim_chance(100))
-		ether_tag(&frame, PICK(0, 5, sim_random()));
-	if (sim_chance(100))
-		frame.len = sim_range(0, PICK(20, 70, 2000, 10000));
-	if (sim_chance(50))
-		sim_random_fill(frame.data, frame.len);
+	if (rnd_chance(100))
+		ether_tag(&frame, PICK(0, 5, rnd_u64()));
+	if (rnd_chance(100))
+		frame.len = rnd_range(0, PICK(20, 70, 2000, 10000));
+	if (rnd_chance(50))
+		rnd_fill(frame.data, frame.len);
 	cable_send(&frame);
 }
 
@@ -367,11 +367,11 @@ static void step_harm(void)
 		qp->send_cq->ring.mem, qp->send_cq->ring.record_mem, dev_a->eqs[0].record_mem,
 		spare[2].record_mem, eth_mem, bufs[0]->mem, bufs[1]->mem, bufs[2]->mem,
 	};
-	const struct sim_mem *mem = pieces[sim_range(0, ARRAY_SIZE(pieces) - 1)];
-	u32 len = PICK(4, 4, 4, 8, sim_range(1, 8)), bar = PICK(HCA, ETH);
-	u32 offset = PICK(4 * sim_range(0, 7), sim_range(0, 4 * PAGE - 8));
+	const struct sim_mem *mem = pieces[rnd_range(0, ARRAY_SIZE(pieces) - 1)];
+	u32 len = PICK(4, 4, 4, 8, rnd_range(1, 8)), bar = PICK(HCA, ETH);
+	u32 offset = PICK(4 * rnd_range(0, 7), rnd_range(0, 4 * PAGE - 8));
 
-	switch (sim_range(0, 9)) {
+	switch (rnd_range(0, 9)) {
 	case 0:
 		region_write(bar, offset, len, any_value());
 		break;
@@ -379,10 +379,10 @@ static void step_harm(void)
 		region_read(bar, offset, len);
 		break;
 	case 2:
-		region_write(CONFIG, sim_range(0, PICK(8, 0x80, PAGE - 8)), len, any_value());
+		region_write(CONFIG, rnd_range(0, PICK(8, 0x80, PAGE - 8)), len, any_value());
 		break;
 	case 3:
-		sim_doorbell(NULL, WEIR_DB_PAGE(PICK(0, sim_range(0, 2046))) + PICK(0, 4),
+		sim_doorbell(NULL, WEIR_DB_PAGE(PICK(0, rnd_range(0, 2046))) + PICK(0, 4),
 			     any_value());
 		break;
 	case 4:
@@ -403,11 +403,11 @@ static void run_round(void)
 	make_objects();
 	harm = PICK(5, 30, 200);
 	for (u32 i = 0; i < STEPS; i++) {
-		u32 dice = sim_range(0, 9);
+		u32 dice = rnd_range(0, 9);
 
-		if (sim_chance(harm))
+		if (rnd_chance(harm))
 			step_harm();
-		else if (sim_chance(40))
+		else if (rnd_chance(40))
 			step_revive();
 		else if (dice < 5)
 			step_post();
@@ -425,7 +425,7 @@ static void run_round(void)
 
 static void any_reset(void)
 {
-	switch (sim_range(0, 2)) {
+	switch (rnd_range(0, 2)) {
 	case 0:
 		region_write(HCA, WEIR_REG_CONTROL, 4, 0);
 		region_write(ETH, WEIR_ETH_CONTROL, 4, 0);
@@ -492,14 +492,14 @@ SEEDED_TEST(fuzz_client, 2)
 	client_greet();
 
 	for (u32 i = 0; i < 3000; i++) {
-		u16 command = sim_range(0, DEVICE_RESET + 1);
-		u32 len = PICK(16, 20, 24, 32, sim_range(0, 48));
+		u16 command = rnd_range(0, DEVICE_RESET + 1);
+		u32 len = PICK(16, 20, 24, 32, rnd_range(0, 48));
 		u32 words[12] = {};
 
 		for (u32 n = 0; n < ARRAY_SIZE(words); n++)
-			words[n] = PICK(0, 0, 0, 0, sim_range(0, 8), PAGE, 0x24, any_value());
+			words[n] = PICK(0, 0, 0, 0, rnd_range(0, 8), PAGE, 0x24, any_value());
 		accepted += !call_with(command, words, len, file,
-				       PICK(0, 0, 1, sim_range(0, MOST_FDS)));
+				       PICK(0, 0, 1, rnd_range(0, MOST_FDS)));
 	}
 	CHECK(accepted > 100);
 	client_close();

@@ -9,13 +9,13 @@ static struct sim_mem *flood(void)
 {
 	struct sim_mem *mem = guest_alloc(PAGE);
 
-	sim_random_fill(mem->cpu, PAGE);
+	rnd_fill(mem->cpu, PAGE);
 	for (u32 i = 0; i < FLOOD; i++)
 		eth_post(&eth->tx, mem->dma + i, ETH_FRAME_LEN);
 	return mem;
 }
 
-CASE(link_peer_comes_and_goes)
+TEST(link_peer_comes_and_goes)
 {
 	const struct ether frame = ether_plain(100);
 
@@ -42,7 +42,7 @@ CASE(link_peer_comes_and_goes)
 	expect_counter(WEIR_PCI_CNT_RX_FRAMES, 2);
 }
 
-CASE(link_slow_peer_loses_nothing)
+TEST(link_slow_peer_loses_nothing)
 {
 	struct sim_mem *mem;
 
@@ -67,9 +67,9 @@ static bool has_given_up(u32 *looks, u32 *asleep)
 	return false;
 }
 
-CASE(link_peer_stops_reading)
+TEST(link_peer_stops_reading)
 {
-	u64 start = sim_now(), switches, sent = 0;
+	u64 start = now_ns(), switches, sent = 0;
 	u32 looks = 0, asleep = 0;
 
 	boot("");
@@ -79,7 +79,7 @@ CASE(link_peer_stops_reading)
 	WAIT_UNTIL(has_given_up(&looks, &asleep));
 	/* It sleeps while it waits, and is seldom woken. */
 	CHECK(asleep || looks < 50);
-	CHECK(sim_now() - start >= SEC);
+	CHECK(now_ns() - start >= SEC);
 	CHECK(emulator_status("voluntary_ctxt_switches", 10) - switches < 20);
 
 	WAIT_UNTIL(pci_counter(WEIR_PCI_CNT_TX_DROPPED) + pci_counter(WEIR_PCI_CNT_TX_FRAMES) ==
@@ -90,7 +90,7 @@ CASE(link_peer_stops_reading)
 	expect_working();
 }
 
-CASE(link_down_sends_nothing)
+TEST(link_down_sends_nothing)
 {
 	u64 sent;
 
@@ -105,7 +105,7 @@ CASE(link_down_sends_nothing)
 	expect_counter(WEIR_PCI_CNT_TX_FRAMES, sent);
 }
 
-CASE(link_stalled_peer_dies)
+TEST(link_stalled_peer_dies)
 {
 	boot("");
 	flood();
@@ -118,7 +118,7 @@ CASE(link_stalled_peer_dies)
 }
 
 /* More than the emulator has frames for. The sender waits for them, and loses none. */
-CASE(link_paces_an_unreliable_sender)
+TEST(link_paces_an_unreliable_sender)
 {
 	const u32 packets = 3000;
 	struct drv_qp *qp;

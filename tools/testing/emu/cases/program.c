@@ -19,7 +19,7 @@ static int shell(const char *program, const char *arguments)
 	char line[1024];
 	int status;
 
-	snprintf(line, sizeof(line), "timeout -s KILL %d %s %s >out 2>err", PATIENCE_SECONDS,
+	snprintf(line, sizeof(line), "timeout -s KILL %d %s %s >out 2>err", WAIT_SECONDS,
 		 program, arguments);
 	status = system(line);
 	CHECK(WIFEXITED(status));
@@ -42,7 +42,7 @@ static void expect_no_sockets(void)
 	CHECK(access("vfio", F_OK) && access("local", F_OK));
 }
 
-CASE(program_help)
+TEST(program_help)
 {
 	static const char *const options[] = {
 		"--socket PATH ", "--mac MAC ", "--link tap:NAME", "--link unix:LOCAL,PEER",
@@ -56,7 +56,7 @@ CASE(program_help)
 	expect_no_sockets();
 }
 
-CASE(program_wrong_options)
+TEST(program_wrong_options)
 {
 	/* Each follows the usual options, and so overrides one. */
 	static const char *const wrong[][2] = {
@@ -107,7 +107,7 @@ CASE(program_wrong_options)
 	expect_refusal("--socket vfio --mac 02:00:00:00:00:01", "--link is missing");
 }
 
-CASE(program_upper_case)
+TEST(program_upper_case)
 {
 	emulator_start("--link UNIX:other,peer --mac 0A-bC-DE-F0-1-FF");
 	CHECK(!access("other", F_OK));
@@ -115,7 +115,7 @@ CASE(program_upper_case)
 	CHECK_EQ(region_read(ETH, WEIR_ETH_MAC_LO, 8), 0xff01f0debc0a);
 }
 
-CASE(program_sockets_in_use)
+TEST(program_sockets_in_use)
 {
 	struct stat st;
 
@@ -130,7 +130,7 @@ CASE(program_sockets_in_use)
 	expect_working();
 }
 
-CASE(program_leaves_files_alone)
+TEST(program_leaves_files_alone)
 {
 	CHECK(!system("echo precious >file"));
 	expect_refusal(USUAL_OPTIONS " --socket file", "file exists, and is not a socket");
@@ -138,7 +138,7 @@ CASE(program_leaves_files_alone)
 	CHECK(!strcmp(slurp("file"), "precious\n"));
 }
 
-CASE(program_replaces_stale_sockets)
+TEST(program_replaces_stale_sockets)
 {
 	emulator_start("");
 	CHECK_EQ(emulator_signal(SIGKILL), SIGKILL);
@@ -147,7 +147,7 @@ CASE(program_replaces_stale_sockets)
 	expect_working();
 }
 
-CASE(program_prints_counters)
+TEST(program_prints_counters)
 {
 	boot("");
 	expect_working();
@@ -159,7 +159,7 @@ CASE(program_prints_counters)
 	CHECK_EQ(emulator_figure("link_tx_frames"), 1);
 }
 
-CASE(program_ends_on_signals)
+TEST(program_ends_on_signals)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -173,7 +173,7 @@ CASE(program_ends_on_signals)
 	CHECK_EQ(emulator_said("\n"), 0);
 }
 
-CASE(program_under_nohup)
+TEST(program_under_nohup)
 {
 	emulator_exec("nohup \"$WEIR_EMU\" " USUAL_OPTIONS);
 	CHECK(!kill(emulator_pid(), SIGHUP));
@@ -181,7 +181,7 @@ CASE(program_under_nohup)
 	client_greet();
 }
 
-CASE(program_sleeps)
+TEST(program_sleeps)
 {
 	struct drv_qp *qp;
 
@@ -199,7 +199,7 @@ CASE(program_sleeps)
 }
 
 /* In a lab whose root is an ordinary user, there is no other user to become. */
-CASE(program_needs_no_privileges)
+TEST(program_needs_no_privileges)
 {
 	/* The build directory may be closed to other users. */
 	CHECK(!system("install -m 755 \"$WEIR_EMU\" weir-emu"));
@@ -214,7 +214,7 @@ CASE(program_needs_no_privileges)
 	expect_working();
 }
 
-CASE(program_capture)
+TEST(program_capture)
 {
 	struct drv_qp *qp;
 
@@ -237,7 +237,7 @@ CASE(program_capture)
 		FAIL("tshark reads:\n%s%s", out, err);
 }
 
-CASE(program_outlives_its_capture)
+TEST(program_outlives_its_capture)
 {
 	int reader;
 

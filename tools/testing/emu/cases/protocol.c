@@ -34,7 +34,7 @@ static u32 greet_with(u16 major, const char *json, u32 len)
 	return call(VERSION, body, 4 + len);
 }
 
-CASE(protocol_version)
+TEST(protocol_version)
 {
 	static const char *const bad[] = {
 		"", "{", "[]", "7", "null", "{\"capabilities\": 1}", "{\"a\": \"\xff", "{} x",
@@ -65,7 +65,7 @@ CASE(protocol_version)
 	expect_answer();
 }
 
-CASE(protocol_description)
+TEST(protocol_description)
 {
 	struct vfio_region_info region = { sizeof(region) };
 	struct vfio_irq_info irq = { sizeof(irq), 0, VFIO_PCI_MSIX_IRQ_INDEX };
@@ -95,7 +95,7 @@ CASE(protocol_description)
 	CHECK_EQ(call(GET_REGION_INFO, &region, sizeof(region)), EINVAL);
 }
 
-CASE(protocol_refusals)
+TEST(protocol_refusals)
 {
 	static const u16 unknown[] = { 0, 6, 11, 12, 14, 15, 0xffff };
 	static const struct region_access outside[] = {
@@ -129,7 +129,7 @@ CASE(protocol_refusals)
 	CHECK_EQ(region_read(ETH, WEIR_ETH_MTU, 4), ETH_DATA_LEN);
 }
 
-CASE(protocol_bad_headers)
+TEST(protocol_bad_headers)
 {
 	static const struct header bad[] = {
 		{ 1, DEVICE_RESET, 0 }, { 1, DEVICE_RESET, sizeof(struct header) - 1 },
@@ -151,7 +151,7 @@ CASE(protocol_bad_headers)
 	CHECK_EQ(reply.header.size, sizeof(longest));
 }
 
-CASE(protocol_descriptors)
+TEST(protocol_descriptors)
 {
 	struct vfio_irq_set set = {
 		sizeof(set), VFIO_IRQ_SET_ACTION_TRIGGER | VFIO_IRQ_SET_DATA_EVENTFD,
@@ -190,7 +190,7 @@ CASE(protocol_descriptors)
 	CHECK_EQ(emulator_descriptors(), before);
 }
 
-CASE(protocol_mappings)
+TEST(protocol_mappings)
 {
 	const struct dma_map map = { sizeof(map), WRITABLE, 0, NOWHERE, PAGE };
 	int fd = open("file", O_RDWR | O_CREAT | O_CLOEXEC, 0600), ends[2];
@@ -228,7 +228,7 @@ CASE(protocol_mappings)
 }
 
 /* It sleeps between the bytes, so it sees each alone. */
-CASE(protocol_byte_by_byte)
+TEST(protocol_byte_by_byte)
 {
 	const struct {
 		struct header header;
@@ -247,7 +247,7 @@ CASE(protocol_byte_by_byte)
 	CHECK_EQ(emulator_figure("dma_mappings"), mappings + 1);
 }
 
-CASE(protocol_unread_replies)
+TEST(protocol_unread_replies)
 {
 	struct message msg = read_magic;
 	const struct ether frame = ether_plain(100);
@@ -262,7 +262,8 @@ CASE(protocol_unread_replies)
 		before = sent;
 		for (; send(client, &msg, msg.header.size, MSG_DONTWAIT) > 0; sent++)
 			msg.header.id++;
-		CHECK(errno == EAGAIN && sent < 100000);
+		CHECK_EQ(errno, EAGAIN);
+		CHECK(sent < 100000);
 		expect_asleep(20 * MSEC);
 	} while (sent > before);
 
@@ -286,7 +287,7 @@ static void expect_turned_away(void)
 	expect_dropped();
 }
 
-CASE(protocol_second_client)
+TEST(protocol_second_client)
 {
 	int first;
 
@@ -299,7 +300,7 @@ CASE(protocol_second_client)
 }
 
 /* The last client's posted writes, and half a message, are unread when the next comes. */
-CASE(protocol_quick_successor)
+TEST(protocol_quick_successor)
 {
 	emulator_start("");
 	client_greet();
@@ -336,7 +337,7 @@ static void expect_reset(void)
 	expect_working();
 }
 
-CASE(protocol_function_level_reset)
+TEST(protocol_function_level_reset)
 {
 	u64 mappings;
 
@@ -348,7 +349,7 @@ CASE(protocol_function_level_reset)
 	expect_reset();
 }
 
-CASE(protocol_device_reset)
+TEST(protocol_device_reset)
 {
 	boot("");
 	get_busy();
@@ -356,7 +357,7 @@ CASE(protocol_device_reset)
 	expect_reset();
 }
 
-CASE(protocol_disconnect)
+TEST(protocol_disconnect)
 {
 	u64 memory, descriptors;
 
@@ -377,7 +378,7 @@ CASE(protocol_disconnect)
 	expect_reset();
 }
 
-CASE(protocol_complaints_are_limited)
+TEST(protocol_complaints_are_limited)
 {
 	boot("");
 	for (u32 i = 0; i < 10 * COMPLAINTS; i++) {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A cross compiler brings only the C library. This is what we use of the others. */
-#include <sanitizer/common_interface_defs.h>
+/* A cross compiler brings only the C library. This is what we use of zlib. */
 #include <zlib.h>
 
 #include "peer.h"
@@ -17,8 +16,4 @@ unsigned long crc32(unsigned long crc, const u8 *data, u32 len)
 	for (i = 0; i < len; i++)
 		sum = sum >> 8 ^ table[(u8)sum ^ data[i]];
 	return ~sum;
-}
-
-void __sanitizer_print_stack_trace(void)
-{
 }

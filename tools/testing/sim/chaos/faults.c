@@ -18,7 +18,7 @@ static struct {
 
 static bool crosses_partition(const struct sim_packet *pkt)
 {
-	if (pkt->loopback || sim_now() >= net.parted_until ||
+	if (pkt->loopback || now_ns() >= net.parted_until ||
 	    !(net.cut_off & BIT(pkt->sender == dev_b->host)) ||
 	    (net.brief && !weather_may_harm()))
 		return true;
@@ -31,12 +31,12 @@ static bool crosses_partition(const struct sim_packet *pkt)
 
 static void corrupt(struct sim_packet *pkt)
 {
-	u32 at = sim_range(0, pkt->len - 1);
+	u32 at = rnd_range(0, pkt->len - 1);
 
-	if (sim_chance(100))
+	if (rnd_chance(100))
 		pkt->len = at + !at;
 	else
-		pkt->data[at] ^= sim_range(1, 0xff);
+		pkt->data[at] ^= rnd_range(1, 0xff);
 	tally.corrupted++;
 }
 
@@ -52,7 +52,7 @@ static bool filter(struct sim_packet *pkt)
 	if (!crosses_partition(pkt))
 		return false;
 	/* Within a device there is no wire, and may be no ICRC. */
-	if (!pkt->loopback && sim_chance(net.corruption) && weather_may_harm())
+	if (!pkt->loopback && rnd_chance(net.corruption) && weather_may_harm())
 		corrupt(pkt);
 	return true;
 }
@@ -62,9 +62,9 @@ void chaos_faults_begin(void)
 	weather_begin();
 	memset(&net, 0, sizeof(net));
 	net.weather = sim_net.filter;
-	net.corruption = sim_chance(500) ? sim_range(1, 50) : 0;
+	net.corruption = rnd_chance(500) ? rnd_range(1, 50) : 0;
 	sim_net.filter = filter;
-	sim_faults.alloc = sim_chance(300) ? sim_range(1, 200) : 0;
+	sim_faults.alloc = rnd_chance(300) ? rnd_range(1, 200) : 0;
 	dev_a->insists = true;
 	dev_b->insists = true;
 }
@@ -72,13 +72,13 @@ void chaos_faults_begin(void)
 /* A short one explains no error. A long one outlasts all retries. */
 static void partition(struct end *e)
 {
-	if (sim_now() < net.parted_until)
+	if (now_ns() < net.parted_until)
 		return;
-	net.brief = sim_chance(600);
+	net.brief = rnd_chance(600);
 	net.felt = false;
-	net.cut_off = sim_range(1, 3);
-	net.parted_until = sim_now() + (net.brief ? sim_range(1, 2 * TIMEOUT) :
-						    sim_range(10 * TIMEOUT, 15 * TIMEOUT));
+	net.cut_off = rnd_range(1, 3);
+	net.parted_until = now_ns() + (net.brief ? rnd_range(1, 2 * TIMEOUT) :
+						   rnd_range(10 * TIMEOUT, 15 * TIMEOUT));
 	if (!net.brief)
 		chaos.parted_until = net.parted_until + AFTERMATH;
 }
@@ -125,9 +125,9 @@ static void reset_qp(struct end *e)
 	struct end *peer = e->peer;
 
 	reset_one(e);
-	if (!end_is_reliable(e) || e->jammed || peer->jammed || peer->gone || sim_chance(300))
+	if (!end_is_reliable(e) || e->jammed || peer->jammed || peer->gone || rnd_chance(300))
 		return;
-	chaos_run(sim_range(0, 50 * USEC));
+	chaos_run(rnd_range(0, 50 * USEC));
 	reset_one(peer);
 	chaos_reconnect(e);
 }
@@ -156,11 +156,11 @@ void chaos_destroy_qp(struct end *e)
 
 static void resize_cq(struct end *e)
 {
-	struct drv_cq *cq = sim_chance(500) || e->jammed ? e->qp->recv_cq : e->qp->send_cq;
+	struct drv_cq *cq = rnd_chance(500) || e->jammed ? e->qp->recv_cq : e->qp->send_cq;
 	u8 least = cq == e->side->cq ? LOG_SHARED_CQ : config.log_cq_depth;
 
 	CHECK_EQ(drv_ring_resize(cq->dev, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring,
-				 least + sim_range(0, 1)), WEIR_CMD_OK);
+				 least + rnd_range(0, 1)), WEIR_CMD_OK);
 	tally.cqs_resized += busy(e);
 }
 
@@ -237,10 +237,10 @@ static struct region *draw_region(const struct end *e)
 {
 	const struct request *r;
 
-	if (!busy(e) || sim_chance(300))
-		return chaos.regions[chaos.nr_regions - sim_range(1, min(chaos.nr_regions, 12))];
-	r = &e->requests[sim_range(e->completed, e->posted - 1)];
-	return (sim_chance(600) ? r->remote : r->local) ?: r->subject;
+	if (!busy(e) || rnd_chance(300))
+		return chaos.regions[chaos.nr_regions - rnd_range(1, min(chaos.nr_regions, 12))];
+	r = &e->requests[rnd_range(e->completed, e->posted - 1)];
+	return (rnd_chance(600) ? r->remote : r->local) ?: r->subject;
 }
 
 static void destroy_key(struct end *e)
@@ -278,7 +278,7 @@ static void clear_gid(struct end *victim)
 		return;
 	tally.gids_cleared += busy(victim);
 	command(side, WEIR_CMD_CLEAR_GID, index, WEIR_CMD_OK);
-	side->no_gid_until[index] = sim_now() + sim_range(1, 12 * TIMEOUT);
+	side->no_gid_until[index] = now_ns() + rnd_range(1, 12 * TIMEOUT);
 	for_each_end(e)
 		if (e->gid_index == index && (e->side == side || e->peer->side == side))
 			e->unaddressed_until = ~0ULL;
@@ -294,7 +294,7 @@ void chaos_heal(void)
 		struct side *side = &chaos.sides[i / 2];
 		u64 *until = &side->no_gid_until[i % 2];
 
-		if (*until && *until <= sim_now()) {
+		if (*until && *until <= now_ns()) {
 			dev_set_gid(side->dev, i % 2);
 			*until = 0;
 		}
@@ -302,7 +302,7 @@ void chaos_heal(void)
 	for_each_end(e)
 		if (e->unaddressed_until == ~0ULL && !e->side->no_gid_until[e->gid_index] &&
 		    !e->peer->side->no_gid_until[e->gid_index])
-			e->unaddressed_until = sim_now() + AFTERMATH;
+			e->unaddressed_until = now_ns() + AFTERMATH;
 }
 
 static void restart(struct side *side)
@@ -348,7 +348,7 @@ static void fail_device(struct end *e)
 	tally.devices_failed += side_busy(e->side);
 	dev_fail(e->side->dev);
 	e->side->stopped = true;
-	chaos_run(sim_range(0, 12 * TIMEOUT));
+	chaos_run(rnd_range(0, 12 * TIMEOUT));
 	restart(e->side);
 }
 
@@ -364,12 +364,12 @@ void chaos_fault(void)
 		{ destroy_key, 20 }, { invalidate_key, 14 }, { clear_gid, 5 },
 		{ reset_device, 2 }, { fail_device, 2 },
 	};
-	u32 draw = sim_range(0, 99), i;
+	u32 draw = rnd_range(0, 99), i;
 	struct end *e;
 
 	if (!chaos.nr_ends)
 		return;
-	e = chaos.ends[sim_range(0, chaos.nr_ends - 1)];
+	e = chaos.ends[rnd_range(0, chaos.nr_ends - 1)];
 	if (e->gone)
 		return;
 	for (i = 0; draw >= faults[i].percent; i++)

@@ -6,7 +6,7 @@
 
 void chaos_trace(const void *data, size_t len)
 {
-	chaos.digest = (chaos.digest ^ sim_now()) * 0x9e3779b97f4a7c15ULL + crc32(0, data, len);
+	chaos.digest = (chaos.digest ^ now_ns()) * 0x9e3779b97f4a7c15ULL + crc32(0, data, len);
 }
 
 void chaos_revoke(struct region *region)
@@ -86,10 +86,10 @@ static bool time_out_explained(const struct end *e, const struct request *r)
 	const struct end *peer = e->peer;
 
 	if (peer->gone || peer->failed || peer->jammed || peer->side->stopped ||
-	    sim_now() < e->unaddressed_until ||
+	    now_ns() < e->unaddressed_until ||
 	    (r->opcode == WEIR_OP_READ && unsafe(r->remote)))
 		return ++tally.retry_exceeded_otherwise;
-	return peer->side != e->side && sim_now() < chaos.parted_until &&
+	return peer->side != e->side && now_ns() < chaos.parted_until &&
 	       ++tally.retry_exceeded_by_partition;
 }
 
@@ -360,13 +360,13 @@ void chaos_observe(void)
 
 void chaos_run(u64 ns)
 {
-	u64 end = sim_now() + ns;
+	u64 end = now_ns() + ns;
 
 	while (sim_timer_next() && sim_timer_next()->when <= end) {
-		sim_step();
+		time_step();
 		chaos_observe();
 	}
-	sim_run(end - sim_now());
+	sim_run(end - now_ns());
 }
 
 /* It has just been reset or destroyed. That completes a shared receive, and no more. */

@@ -18,18 +18,18 @@ void chaos_side_init(struct side *side, struct drv_dev *dev)
 		.dev = dev,
 		.cq = drv_cq_create(dev, LOG_SHARED_CQ, 0, DRV_COMPLETION_VECTOR, 0),
 	};
-	if (dev == dev_a && sim_chance(500)) {
-		side->srq = srq_create(sim_range(0, LOG_MAX_SRQ - 1));
+	if (dev == dev_a && rnd_chance(500)) {
+		side->srq = srq_create(rnd_range(0, LOG_MAX_SRQ - 1));
 		side->shared = sim_zalloc(MAX_SHARED * sizeof(*side->shared));
 	}
 }
 
 static void begin(void)
 {
-	u32 pairs = sim_range(1, 2);
+	u32 pairs = rnd_range(1, 2);
 
 	memset(&chaos, 0, sizeof(chaos));
-	chaos.receive_len = sim_chance(850) ? 1500 : 10000;
+	chaos.receive_len = rnd_chance(850) ? 1500 : 10000;
 	config.flags = WEIR_QP_CROSS_CHANNEL;
 	config.log_cq_depth = 4;
 	chaos_faults_begin();
@@ -46,9 +46,9 @@ static void take_turn(u32 fault_rate)
 
 	chaos_heal();
 	for_each_end(e) {
-		for (count = sim_range(0, 3); count; count--)
+		for (count = rnd_range(0, 3); count; count--)
 			chaos_post_request(e);
-		if (sim_chance(800))
+		if (rnd_chance(800))
 			chaos_post_receives(e);
 		live += !e->gone;
 		working += !e->gone && !e->failed && !e->peer->gone && !e->peer->failed;
@@ -56,23 +56,23 @@ static void take_turn(u32 fault_rate)
 	if (!working && live + 2 <= MAX_LIVE_ENDS)
 		chaos_connect();
 
-	chaos_run(sim_range(0, 30 * USEC));
-	if (sim_chance(fault_rate))
+	chaos_run(rnd_range(0, 30 * USEC));
+	if (rnd_chance(fault_rate))
 		chaos_fault();
-	chaos_run(sim_range(0, sim_chance(600) ? 100 * USEC : 3 * MSEC));
+	chaos_run(rnd_range(0, rnd_chance(600) ? 100 * USEC : 3 * MSEC));
 }
 
 /* With receives to spare and no new fault, all work must come to an end. */
 static void drain(void)
 {
-	u64 deadline = sim_now() + 10 * SEC;
+	u64 deadline = now_ns() + 10 * SEC;
 	struct end *e;
 	bool more;
 
 	for_each_end(e)
 		chaos_end_waits(e);
 	do {
-		CHECK(sim_now() < deadline);
+		CHECK(now_ns() < deadline);
 		chaos_heal();
 		for_each_end(e)
 			chaos_post_receives(e);
@@ -106,13 +106,13 @@ static void end(void)
 	tally.bad_icrc += both_counters(WEIR_CNT_RX_BAD_ICRC);
 	tally.direct_packets += both_counters(WEIR_CNT_DIRECT_PACKETS);
 
-	chance = sim_random();
+	chance = rnd_u64();
 	chaos_trace(&chance, sizeof(chance));
 }
 
 static void run_seed(void)
 {
-	u32 turns = sim_range(4, 20), fault_rate = sim_range(0, 700);
+	u32 turns = rnd_range(4, 20), fault_rate = rnd_range(0, 700);
 
 	begin();
 	while (turns--)
@@ -159,9 +159,9 @@ static void require_everything(void)
 PROPERTY_TEST(chaos, MANY_SEEDS)
 {
 	run_seed();
-	if (test_seeds_ended() == 1)
+	if (options.seeds_ended == 1)
 		printf(DIGEST_FORMAT, chaos.digest);
-	if (test_seeds_ended() >= MANY_SEEDS)
+	if (options.seeds_ended >= MANY_SEEDS)
 		require_everything();
 }
 

@@ -12,7 +12,7 @@ static struct region *region_create(struct side *side, struct end *owner,
 	if (type == WEIR_MR_DMA)
 		buf = buffer_dma(side->dev, len);
 	else
-		buf = buffer_paged(side->dev, len, 12, sim_range(0, 511) * sizeof(u64));
+		buf = buffer_paged(side->dev, len, 12, rnd_range(0, 511) * sizeof(u64));
 	if (type != WEIR_MR_DMA && type != WEIR_MR_FAST)
 		buffer_register(buf, type == WEIR_MR_USER ? FULL_ACCESS : BIND_ACCESS);
 
@@ -24,7 +24,7 @@ static struct region *region_create(struct side *side, struct end *owner,
 
 static struct region *local_create(struct side *side, struct end *owner, u32 len)
 {
-	return region_create(side, owner, sim_chance(600) ? WEIR_MR_DMA : WEIR_MR_USER, len);
+	return region_create(side, owner, rnd_chance(600) ? WEIR_MR_DMA : WEIR_MR_USER, len);
 }
 
 static struct end *end_create(struct side *side, struct drv_qp *qp, bool shares_receives)
@@ -48,10 +48,10 @@ static struct end *end_create(struct side *side, struct drv_qp *qp, bool shares_
 
 static struct end *end_create_with_qp(struct side *side)
 {
-	config.log_depth = sim_range(1, 3);
-	config.send_cq = sim_chance(300) ? side->cq : NULL;
-	config.recv_cq = sim_chance(300) ? side->cq : NULL;
-	config.srq = sim_chance(600) && !side->srq_broken ? side->srq : NULL;
+	config.log_depth = rnd_range(1, 3);
+	config.send_cq = rnd_chance(300) ? side->cq : NULL;
+	config.recv_cq = rnd_chance(300) ? side->cq : NULL;
+	config.srq = rnd_chance(600) && !side->srq_broken ? side->srq : NULL;
 	return end_create(side, qp_create(side->dev, config.type), config.srq);
 }
 
@@ -59,12 +59,12 @@ static struct end *end_create_with_qp(struct side *side)
 static bool draw_path(const struct side *a, const struct side *b, u32 psn)
 {
 	config.psn = psn & 0xffffff;
-	config.gid_index = sim_range(GID_IPV4, GID_IPV6);
-	config.log_mtu = sim_chance(700) ? WEIR_MIN_LOG_MTU : sim_range(9, WEIR_MAX_LOG_MTU);
-	config.rd_atomic = sim_range(1, 4);
-	config.timeout = sim_range(9, 10);
-	config.rnr_retry = sim_chance(100) ? sim_range(0, 6) : 7;
-	config.min_rnr_timer = sim_range(6, 14);
+	config.gid_index = rnd_range(GID_IPV4, GID_IPV6);
+	config.log_mtu = rnd_chance(700) ? WEIR_MIN_LOG_MTU : rnd_range(9, WEIR_MAX_LOG_MTU);
+	config.rd_atomic = rnd_range(1, 4);
+	config.timeout = rnd_range(9, 10);
+	config.rnr_retry = rnd_chance(100) ? rnd_range(0, 6) : 7;
+	config.min_rnr_timer = rnd_range(6, 14);
 	return chaos.nr_ends < MAX_ENDS && !a->no_gid_until[config.gid_index] &&
 	       !b->no_gid_until[config.gid_index];
 }
@@ -78,12 +78,12 @@ static void ends_connect(struct end *a, struct end *b)
 
 void chaos_connect(void)
 {
-	struct side *a = &chaos.sides[0], *b = &chaos.sides[sim_chance(750)];
+	struct side *a = &chaos.sides[0], *b = &chaos.sides[rnd_chance(750)];
 	struct end *first;
 
-	if (!draw_path(a, b, sim_chance(500) ? -sim_range(1, 100) : sim_random()))
+	if (!draw_path(a, b, rnd_chance(500) ? -rnd_range(1, 100) : rnd_u64()))
 		return;
-	config.type = sim_chance(850) ? WEIR_QPT_RC : WEIR_QPT_UC;
+	config.type = rnd_chance(850) ? WEIR_QPT_RC : WEIR_QPT_UC;
 	first = end_create_with_qp(a);
 	ends_connect(first, end_create_with_qp(b));
 }
@@ -104,15 +104,15 @@ void chaos_reconnect(struct end *old)
 
 static u32 draw_length(const struct end *e)
 {
-	u32 kind = sim_range(0, 99);
+	u32 kind = rnd_range(0, 99);
 
 	/* Long enough for the same-host path, and for several parts of a READ. */
 	if (kind < 8 && e->mtu == BIT(WEIR_MIN_LOG_MTU))
-		return kind ? sim_range(32 * e->mtu, 40 * e->mtu) :
-			      sim_range(120 * e->mtu, 270 * e->mtu);
+		return kind ? rnd_range(32 * e->mtu, 40 * e->mtu) :
+			      rnd_range(120 * e->mtu, 270 * e->mtu);
 	if (kind < 25)
-		return e->mtu + sim_range(0, 2) - 1;
-	return kind < 30 ? 0 : sim_range(1, 1500);
+		return e->mtu + rnd_range(0, 2) - 1;
+	return kind < 30 ? 0 : rnd_range(1, 1500);
 }
 
 static bool has_room(const struct end *e)
@@ -123,13 +123,13 @@ static bool has_room(const struct end *e)
 static void submit(struct end *e, struct request r, struct drv_wr wr)
 {
 	r.opcode = wr.opcode;
-	r.signaled = sim_chance(600);
+	r.signaled = rnd_chance(600);
 	r.word = chaos_word_after(e, e->posted);
 	if (wr.opcode >= WEIR_OP_CMP_SWAP && wr.opcode <= WEIR_OP_MASKED_FETCH_ADD)
 		r.word = atomic_model(&wr, r.word);
 	if (request_takes_receive(&r))
 		r.early = ++e->messages > e->peer->receives_posted;
-	if (sim_chance(100))
+	if (rnd_chance(100))
 		wr.flags |= WEIR_DESC_FENCE;
 
 	e->requests[e->posted++] = r;
@@ -165,7 +165,7 @@ static void post_grant(struct end *e)
 	struct drv_wr wr;
 	u32 key;
 
-	region = region_create(e->side, e, types[sim_range(0, 2)], 1 + draw_length(e));
+	region = region_create(e->side, e, types[rnd_range(0, 2)], 1 + draw_length(e));
 	buf = region->buf;
 	key = next_key(mr_create(buf->dev, region->type, buf->nr_pages));
 	region->parent = buf->key;
@@ -212,15 +212,15 @@ static void post_transfer(struct end *e, u8 opcode, struct region *doomed)
 		chaos_revoke(r.remote);
 
 	r.data = buffer_bytes((opcode == WEIR_OP_READ ? r.remote : r.local)->buf);
-	r.imm = doomed ? cpu_to_le32(doomed->buf->key) : sim_random();
+	r.imm = doomed ? cpu_to_le32(doomed->buf->key) : rnd_u64();
 	wr = wr_rdma(opcode, r.local->buf, rdma ? r.remote->buf : NULL);
 	wr.desc.imm = r.imm;
 	submit(e, r, wr);
 
 	/* As storage does, kill the key right behind the request. */
-	if (sim_chance(700))
+	if (rnd_chance(700))
 		chaos_invalidate(r.local);
-	if (end_is_reliable(e) && can_close(r.remote) && has_room(e) && sim_chance(500)) {
+	if (end_is_reliable(e) && can_close(r.remote) && has_room(e) && rnd_chance(500)) {
 		r.remote->closing = true;
 		post_transfer(e, WEIR_OP_SEND_INV, r.remote);
 	}
@@ -229,7 +229,7 @@ static void post_transfer(struct end *e, u8 opcode, struct region *doomed)
 /* Each sees what the last left, so none can run twice or out of turn unseen. */
 static void post_atomic(struct end *e)
 {
-	u8 opcode = sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
+	u8 opcode = rnd_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
 	u64 word = chaos_word_after(e, e->posted);
 	struct request r = {
 		.len = sizeof(word),
@@ -255,10 +255,10 @@ void chaos_post_request(struct end *e)
 		WEIR_OP_SEND_IMM, WEIR_OP_WRITE_IMM, WEIR_OP_SEND, WEIR_OP_WRITE,
 		WEIR_OP_READ, WEIR_OP_READ,
 	};
-	u32 kind = sim_range(0, 199);
+	u32 kind = rnd_range(0, 199);
 
 	/* In ERR a few are enough. */
-	if (!has_room(e) || ((e->failed || e->sends_failed) && sim_chance(850)))
+	if (!has_room(e) || ((e->failed || e->sends_failed) && rnd_chance(850)))
 		return;
 
 	/* UC may lose any message, so each needs an immediate to say which it is. */
@@ -285,7 +285,7 @@ void chaos_post_receives(struct end *e)
 {
 	struct side *side = e->side;
 
-	if (e->gone || (e->failed && sim_chance(950)))
+	if (e->gone || (e->failed && rnd_chance(950)))
 		return;
 
 	if (e->shares_receives) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Addresses that go, and come back in another entry of the GID table. */
-#include "peer.h"
+#include "test.h"
 
 #define FIRST_SPARE	2
 
@@ -25,7 +25,7 @@ static void gid_set(struct drv_dev *dev, u32 index, u64 interface)
 /* As at each failover of a bond, with a READ and a WRITE in flight. */
 PROPERTY_TEST(a_connection_follows_its_address, 20)
 {
-	struct drv_dev *far = sim_chance(500) ? dev_a : dev_b;
+	struct drv_dev *far = rnd_chance(500) ? dev_a : dev_b;
 	struct buffer *src = buffer_dma(dev_a, 50000), *back = buffer_dma(dev_a, 50000);
 	struct buffer *dst = buffer_mr(far, 50000, FULL_ACCESS);
 	struct pair p = pair_between(dev_a, far);
@@ -35,9 +35,9 @@ PROPERTY_TEST(a_connection_follows_its_address, 20)
 		buffer_write(src, NULL);
 		post(p.a, wr_rdma(WEIR_OP_WRITE, src, dst));
 		post(p.a, wr_rdma(WEIR_OP_READ, back, dst));
-		sim_run(sim_range(0, 30 * USEC));
+		sim_run(rnd_range(0, 30 * USEC));
 		gid_clear(dev_a, now);
-		sim_run(sim_range(0, 200 * MSEC));
+		sim_run(rnd_range(0, 200 * MSEC));
 		gid_set(dev_a, next, 0);
 		expect_send(p.a, WEIR_WC_SUCCESS);
 		expect_send(p.a, WEIR_WC_SUCCESS);

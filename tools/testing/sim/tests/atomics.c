@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The four atomics, at both ends and on the wire. */
-#include "peer.h"
+#include "test.h"
 
 #define WORD	8
 
 static u8 any_atomic(void)
 {
-	return sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
+	return rnd_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
 }
 
 TEST(atomics_agree_with_the_model)
@@ -82,9 +82,9 @@ TEST(atomics_on_the_wire)
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct drv_wr wr = wr_atomic(cases[i].opcode, local, remote, sim_random());
+		struct drv_wr wr = wr_atomic(cases[i].opcode, local, remote, rnd_u64());
 		bool swap = (cases[i].wire & 0x1f) == COMPARE_SWAP;
-		u64 result = sim_random();
+		u64 result = rnd_u64();
 		struct frame f;
 
 		wr.desc.atomic.swap_add_mask = cpu_to_le64(cases[i].swap_add_mask);

@@ -39,7 +39,7 @@ SEEDED_TEST(a_long_chain_does_not_recurse, 1)
 	CHECK_EQ(waits_run(), 0);
 
 	drv_qp_move(first, WEIR_QPS_RTS);
-	for (i = 1; sim_step(); i++)
+	for (i = 1; time_step(); i++)
 		CHECK_EQ(waits_run(), i);
 	CHECK_EQ(waits_run(), CHAIN_LINKS);
 	expect_send(last, WEIR_WC_SUCCESS);
@@ -56,7 +56,7 @@ static void expect_fair_shares(u64 total)
 	p = pair_create();
 	post(p.a, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 	while (done < total) {
-		CHECK(sim_step());
+		CHECK(time_step());
 		CHECK(waits_run() - done <= WEIR_TX_BUDGET);
 		done = waits_run();
 		if (drv_cq_poll(p.a->send_cq, &cqe)) {
@@ -108,7 +108,7 @@ static struct drv_qp *source_with_waiters(u32 count)
 
 	while (count--)
 		post(loop_create(WEIR_QP_CROSS_CHANNEL),
-		     wr_wait(source->send_cq, BIT(30) + sim_range(0, 1000)));
+		     wr_wait(source->send_cq, BIT(30) + rnd_range(0, 1000)));
 	expect_rest();
 	return source;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The control path: registers, commands, reset and failure. */
-#include "peer.h"
+#include "test.h"
 
 #define SPARE_VECTOR	2
 
@@ -471,7 +471,7 @@ static void start_long_transfers(struct pair p)
 
 	post(p.a, wr_rdma(WEIR_OP_WRITE, a, b));
 	post(p.b, wr_rdma(WEIR_OP_READ, b, a));
-	sim_run(sim_range(0, 15 * USEC));
+	sim_run(rnd_range(0, 15 * USEC));
 }
 
 TEST(reset_with_live_objects)
@@ -517,7 +517,7 @@ SEEDED_TEST(unmapped_rings_fail_the_device, 20)
 		p.a->send_cq->ring.mem, p.a->recv_cq->ring.record_mem, dev_a->cmdq,
 	};
 
-	memalloc[sim_range(0, ARRAY_SIZE(memalloc) - 1)]->host = NULL;
+	memalloc[rnd_range(0, ARRAY_SIZE(memalloc) - 1)]->host = NULL;
 	sim_faults.stray_dma = true;
 	sim_take_interrupts(dev_a->host, WEIR_ASYNC_VECTOR);
 	post_recv(p.a, NULL);

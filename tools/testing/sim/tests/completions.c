@@ -36,7 +36,7 @@ TEST(resizing_a_cq_keeps_its_entries)
 
 	post(waiter, wr_wait(cq, 500));
 	while (qp->sq.index < 500) {
-		u32 log_depth = sim_range(0, 9), count = sim_range(0, 30);
+		u32 log_depth = rnd_range(0, 9), count = rnd_range(0, 30);
 
 		expect_no_completion(waiter);
 		while (count-- && qp->sq.index - polled < BIT(cq->ring.attr.log_depth))
@@ -44,7 +44,7 @@ TEST(resizing_a_cq_keeps_its_entries)
 		settle();
 		CHECK_EQ(resize(cq, log_depth), qp->sq.index - polled > BIT(log_depth) ?
 						WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
-		for (count = sim_range(0, qp->sq.index - polled); count; count--)
+		for (count = rnd_range(0, qp->sq.index - polled); count; count--)
 			CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), polled++);
 	}
 	expect_send(waiter, WEIR_WC_SUCCESS);

@@ -2,7 +2,7 @@
 /* ECN, congestion notification packets, and what they slow down. */
 #include <stdio.h>
 
-#include "peer.h"
+#include "test.h"
 
 #define MTU		256
 #define FULL_WINDOW	256
@@ -29,7 +29,7 @@ static u8 class_sent(bool ecn)
 
 TEST(only_rc_is_ecn_capable)
 {
-	u8 dscp = sim_range(0, 63) << 2, bits;
+	u8 dscp = rnd_range(0, 63) << 2, bits;
 
 	for (config.gid_index = GID_IPV4; config.gid_index <= GID_IPV6; config.gid_index++) {
 		for (bits = 0; bits <= SIM_ECN_BITS; bits++) {
@@ -190,9 +190,9 @@ static u64 expect_data(const struct buffer *buf, u32 psn)
 		u8 opcode = !i ? READ_FIRST : i == count - 1 ? READ_LAST : READ_MIDDLE;
 
 		CHECK(!memcmp(peer_expect(opcode, psn + i).payload, data + i * MTU, MTU));
-		start = start ?: sim_now();
+		start = start ?: now_ns();
 	}
-	return sim_now() - start;
+	return now_ns() - start;
 }
 
 TEST(cnps_pace_read_responses)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "clmul.h"
-#include "peer.h"
+#include "test.h"
 
 #ifdef __x86_64__
 
@@ -33,7 +33,7 @@ static void check_copies(crc_fn *fn, u32 first, const u8 *src, u32 len, u32 want
 
 static void check_lengths(crc_fn *fn, const u8 *src)
 {
-	u32 first = sim_random(), want = first, len;
+	u32 first = rnd_u64(), want = first, len;
 
 	for (len = WEIR_CLMUL_UNIT; len <= LONGEST; len += WEIR_CLMUL_UNIT) {
 		want = crc_bits(want, src + len - WEIR_CLMUL_UNIT, WEIR_CLMUL_UNIT);
@@ -52,7 +52,7 @@ static void check_crc(crc_fn *fn)
 
 	CHECK(map != MAP_FAILED && !mprotect(src, size, PROT_READ | PROT_WRITE));
 	for (i = 0; i < size; i++)
-		src[i] = sim_random();
+		src[i] = rnd_u64();
 	CHECK(!mprotect(src, size, PROT_READ));
 
 	for (i = 0; i < ALIGNMENTS; i++)
@@ -65,14 +65,14 @@ static void check_crc(crc_fn *fn)
 SEEDED_TEST(vector_crc_of_128_bits, 1)
 {
 	if (!__builtin_cpu_supports("avx") || !__builtin_cpu_supports("pclmul"))
-		test_skip("the CPU lacks AVX or PCLMULQDQ");
+		skip("the CPU lacks AVX or PCLMULQDQ");
 	check_crc(weir_clmul_crc_128);
 }
 
 SEEDED_TEST(vector_crc_of_256_bits, 1)
 {
 	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("vpclmulqdq"))
-		test_skip("the CPU lacks AVX2 or VPCLMULQDQ");
+		skip("the CPU lacks AVX2 or VPCLMULQDQ");
 	check_crc(weir_clmul_crc_256);
 }
 
@@ -80,7 +80,7 @@ SEEDED_TEST(vector_crc_of_256_bits, 1)
 
 SEEDED_TEST(vector_crc, 1)
 {
-	test_skip("it is only for x86-64");
+	skip("it is only for x86-64");
 }
 
 #endif

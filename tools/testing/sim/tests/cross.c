@@ -132,7 +132,7 @@ TEST(counts_pass_32_bits)
 {
 	struct drv_qp *source = loop_create(WEIR_QP_MANAGED_SEND | WEIR_QP_CROSS_CHANNEL);
 	struct weir_qp *inside = weir_qp_find(dev_a->host->hca, source->number);
-	u64 start = BIT_ULL(32) * sim_range(1, 3) - 2;
+	u64 start = BIT_ULL(32) * rnd_range(1, 3) - 2;
 	struct drv_qp *early, *late;
 	u32 i;
 
@@ -250,7 +250,7 @@ TEST(a_waiter_can_leave)
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(qps); i++)
-		qps[i] = waiting(source->send_cq, sim_range(1, 2));
+		qps[i] = waiting(source->send_cq, rnd_range(1, 2));
 	qp_destroy(qps[0]);
 	drv_qp_move(qps[1], WEIR_QPS_ERR);
 	CHECK_EQ(drv_qp_hold(qps[1]).cq, 0);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* UD QPs, and QP1. */
-#include "peer.h"
+#include "test.h"
 
 static void check_grh(const u8 *grh, u32 udp_length)
 {

@@ -75,8 +75,7 @@ static void run_to_mid_message(struct pair p)
 {
 	u64 before = copied();
 
-	while (psn_expected(p.b) < 2)
-		CHECK(sim_step());
+	WAIT_UNTIL(psn_expected(p.b) >= 2);
 	CHECK(psn_expected(p.b) < PACKETS / 2);
 	CHECK_EQ(copied() > before, direct);
 }
@@ -93,7 +92,7 @@ DIRECT_TEST(each_opcode)
 	u8 opcode;
 
 	for (opcode = WEIR_OP_SEND; opcode <= WEIR_OP_WRITE_IMM; opcode++) {
-		u32 len = PACKETS * MTU - (opcode % 2 ? 0 : sim_range(0, MTU - 1));
+		u32 len = PACKETS * MTU - (opcode % 2 ? 0 : rnd_range(0, MTU - 1));
 		struct buffer *from = region(len), *to = region(len);
 		struct drv_wr wr = wr_rdma(opcode, from, opcode < WEIR_OP_WRITE ? NULL : to);
 
@@ -130,7 +129,7 @@ static struct buffer *with_gaps(struct drv_qp *qp, u32 len)
 /* Four pieces of LEN bytes in all, each of another kind. */
 static void make_list(struct drv_qp *qp, struct buffer **pieces, struct weir_sge *sge)
 {
-	u32 first = sim_range(1, LEN / 2), second = sim_range(1, LEN / 3), i;
+	u32 first = rnd_range(1, LEN / 2), second = rnd_range(1, LEN / 3), i;
 
 	pieces[0] = region(first);
 	pieces[1] = buffer_dma(dev_a, 0);
@@ -368,7 +367,7 @@ DIRECT_TEST(the_source_key_dies)
 
 DIRECT_TEST(a_short_receive)
 {
-	u32 len = 300 * MTU + sim_range(0, 1) * sim_range(1, MTU - 1);
+	u32 len = 300 * MTU + rnd_range(0, 1) * rnd_range(1, MTU - 1);
 	struct buffer *from = region(LEN), *to = region(LEN);
 	struct pair p = local_pair();
 	u8 *want = buffer_bytes(to);
@@ -440,8 +439,7 @@ DIRECT_TEST(the_peer_is_ahead)
 
 	sim_faults.trylock = 1000;
 	start(p, WEIR_OP_SEND, from, to);
-	while (drv_counter(dev_a, WEIR_CNT_LOOPBACK_PACKETS) < 100)
-		CHECK(sim_step());
+	WAIT_UNTIL(drv_counter(dev_a, WEIR_CNT_LOOPBACK_PACKETS) >= 100);
 	sim_net.filter = lose_all;
 	settle();
 	sim_net.filter = NULL;

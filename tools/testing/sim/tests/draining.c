@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SQD: the send queue finishes what it has begun, and begins nothing. */
-#include "peer.h"
+#include "test.h"
 
 static void to_sqd(struct drv_qp *qp)
 {

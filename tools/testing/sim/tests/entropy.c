@@ -49,7 +49,7 @@ static u32 next_count(void)
 
 static u32 next_of_15_bits(void)
 {
-	return sim_random() % BIT(15);
+	return rnd_u64() % BIT(15);
 }
 
 SEEDED_TEST(the_estimator_sees_through_weak_numbers, 1)

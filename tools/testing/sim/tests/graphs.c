@@ -105,7 +105,7 @@ static u32 count_ops(u32 n, u32 count, u8 opcode)
 
 static u32 random_cq(const struct drv_dev *dev)
 {
-	return 2 * sim_range(0, nr_cqs / 2 - 1) + (dev == dev_b);
+	return 2 * rnd_range(0, nr_cqs / 2 - 1) + (dev == dev_b);
 }
 
 static void create_node(u32 n, struct drv_dev *dev)
@@ -117,9 +117,9 @@ static void create_node(u32 n, struct drv_dev *dev)
 		.send_cq = random_cq(dev),
 		.recv_cq = random_cq(dev),
 	};
-	if (n > 1 && sim_chance(500))
+	if (n > 1 && rnd_chance(500))
 		node->flags |= WEIR_QP_MANAGED_SEND;
-	if (sim_chance(400))
+	if (rnd_chance(400))
 		node->flags |= WEIR_QP_MANAGED_RECV;
 	end.at[n].send_gate = node->flags & WEIR_QP_MANAGED_SEND ? 0 : ~0U;
 	end.at[n].recv_gate = node->flags & WEIR_QP_MANAGED_RECV ? 0 : ~0U;
@@ -127,7 +127,7 @@ static void create_node(u32 n, struct drv_dev *dev)
 	config.flags = node->flags;
 	config.send_cq = cqs[node->send_cq];
 	config.recv_cq = cqs[node->recv_cq];
-	config.log_depth = sim_range(1, 6);
+	config.log_depth = rnd_range(1, 6);
 	node->qp = qp_create(dev, WEIR_QPT_RC);
 	weather_spare(node->qp);
 }
@@ -138,19 +138,19 @@ static void create_nodes(void)
 	u32 i;
 
 	memset(&end, 0, sizeof(end));
-	nr_nodes = 2 * sim_range(1, MAX_NODES / 2);
-	nr_cqs = 2 * sim_range(1, MAX_CQS / 2);
+	nr_nodes = 2 * rnd_range(1, MAX_NODES / 2);
+	nr_cqs = 2 * rnd_range(1, MAX_CQS / 2);
 	config.log_cq_depth = 10;
 	config.log_mtu = WEIR_MIN_LOG_MTU;
 	config.rd_atomic = 64;
-	config.timeout = sim_range(9, 10);
-	config.min_rnr_timer = sim_range(8, 14);
+	config.timeout = rnd_range(9, 10);
+	config.min_rnr_timer = rnd_range(8, 14);
 	for (i = 0; i < nr_cqs; i++)
 		cqs[i] = cq_create(i % 2 ? dev_b : dev_a);
 
 	for (i = 0; i < nr_nodes; i += 2) {
 		create_node(i, dev_a);
-		create_node(i + 1, i && sim_chance(300) ? dev_a : dev_b);
+		create_node(i + 1, i && rnd_chance(300) ? dev_a : dev_b);
 		pair_connect((struct pair) { nodes[i].qp, nodes[i + 1].qp });
 	}
 	for (i = 0; i < nr_nodes; i++) {
@@ -164,9 +164,9 @@ static void create_nodes(void)
 /* Mostly just what the plan so far reaches. What is beyond may never come. */
 static u32 random_threshold(u32 reached, u32 daring)
 {
-	if (sim_chance(daring))
-		return reached + sim_range(1, 2);
-	return sim_chance(800) ? reached : sim_range(0, reached);
+	if (rnd_chance(daring))
+		return reached + rnd_range(1, 2);
+	return rnd_chance(800) ? reached : rnd_range(0, reached);
 }
 
 /* Returns false if the node that chance picks cannot be the target. */
@@ -174,7 +174,7 @@ static bool plan_enable(struct op *op, const struct drv_dev *dev)
 {
 	bool send = op->opcode == WEIR_OP_SEND_ENABLE;
 
-	op->target = sim_range(0, nr_nodes - 1);
+	op->target = rnd_range(0, nr_nodes - 1);
 	op->threshold = random_threshold(send ? nodes[op->target].nr_ops :
 					 nodes[op->target ^ 1].nr_sends, 300);
 	return nodes[op->target].qp->dev == dev &&
@@ -189,8 +189,8 @@ static void plan_op(struct node *node, u32 daring)
 		WEIR_OP_RECV_ENABLE, WEIR_OP_RECV_ENABLE, WEIR_OP_RECV_ENABLE,
 	};
 	struct op op = {
-		.opcode = opcodes[sim_range(0, ARRAY_SIZE(opcodes) - 1)],
-		.signalled = sim_chance(700),
+		.opcode = opcodes[rnd_range(0, ARRAY_SIZE(opcodes) - 1)],
+		.signalled = rnd_chance(700),
 	};
 
 	if (op.opcode == WEIR_OP_CQE_WAIT) {
@@ -223,18 +223,18 @@ static void plan_cycle(const struct drv_dev *dev)
 
 static void plan(void)
 {
-	u32 daring = sim_chance(300) ? 0 : sim_range(0, 300);
-	u32 steps = sim_range(10, 60 * nr_nodes);
+	u32 daring = rnd_chance(300) ? 0 : rnd_range(0, 300);
+	u32 steps = rnd_range(10, 60 * nr_nodes);
 
 	while (steps--) {
-		struct node *node = &nodes[sim_range(0, nr_nodes - 1)];
+		struct node *node = &nodes[rnd_range(0, nr_nodes - 1)];
 
 		if (node->nr_ops < MAX_OPS - 2)
 			plan_op(node, daring);
 		model_run(&end);
 	}
-	if (sim_chance(500))
-		plan_cycle(sim_chance(500) ? dev_a : dev_b);
+	if (rnd_chance(500))
+		plan_cycle(rnd_chance(500) ? dev_a : dev_b);
 	model_run(&end);
 }
 
@@ -244,7 +244,7 @@ static struct drv_wr build(const struct node *node, const struct op *op)
 	struct drv_wr wr;
 
 	if (op->opcode == WEIR_OP_SEND) {
-		wr = wr_send(buffer_dma(dev, sim_range(0, 3 << WEIR_MIN_LOG_MTU)));
+		wr = wr_send(buffer_dma(dev, rnd_range(0, 3 << WEIR_MIN_LOG_MTU)));
 	} else if (op->opcode == WEIR_OP_FETCH_ADD) {
 		wr = wr_rdma(op->opcode, buffer_dma(dev, 8), node->word);
 		wr.desc.atomic.swap_add = cpu_to_le64(1);
@@ -261,7 +261,7 @@ static bool post_some(u32 n)
 {
 	struct node *node = &nodes[n];
 	struct drv_qp *qp = node->qp;
-	u32 before = qp->sq.index + qp->rq.index, budget = sim_range(1, MAX_OPS);
+	u32 before = qp->sq.index + qp->rq.index, budget = rnd_range(1, MAX_OPS);
 
 	while (qp->rq.index < nodes[n ^ 1].nr_sends && !drv_wq_full(&qp->rq))
 		post_recv(qp, buffer_dma(qp->dev, 3 << WEIR_MIN_LOG_MTU));
@@ -340,16 +340,16 @@ static bool at_the_end(void)
 /* Look after every single step, and go on for a while past the end. */
 static void run(void)
 {
-	u64 deadline = sim_now() + 30 * SEC;
+	u64 deadline = now_ns() + 30 * SEC;
 	u32 extra = 100, n;
 
 	while (!at_the_end() || extra--) {
-		bool idle = !sim_step(), posted = false;
+		bool idle = !time_step(), posted = false;
 
-		if (sim_now() > deadline)
+		if (now_ns() > deadline)
 			FAIL("work that the model finishes does not");
 		for (n = 0; n < nr_nodes; n++)
-			if (idle || sim_chance(100))
+			if (idle || rnd_chance(100))
 				posted |= post_some(n);
 		check_nothing_early();
 		if (idle && !posted)
@@ -422,13 +422,13 @@ static void check_end(void)
 /* In any order, by error or by destruction. No request that was held succeeds. */
 static void tear_down(void)
 {
-	u32 first = sim_range(0, MAX_NODES), i;
+	u32 first = rnd_range(0, MAX_NODES), i;
 	u64 packets = both_counters(WEIR_CNT_TX_PACKETS);
 
 	for (i = 0; i < nr_nodes; i++) {
 		struct node *node = &nodes[(first + i) % nr_nodes];
 
-		if (sim_chance(700)) {
+		if (rnd_chance(700)) {
 			CHECK_EQ(drv_qp_move(node->qp, WEIR_QPS_ERR), WEIR_CMD_OK);
 			take_completions(false);
 			CHECK_EQ(finished(node - nodes), node->qp->sq.index);
@@ -439,7 +439,7 @@ static void tear_down(void)
 			}
 		}
 		qp_destroy(node->qp);
-		sim_run(sim_range(0, 5 * USEC));
+		sim_run(rnd_range(0, 5 * USEC));
 		take_completions(false);
 	}
 	expect_rest();

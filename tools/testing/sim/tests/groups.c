@@ -41,7 +41,7 @@ static void multicast(struct drv_qp *qp, const struct buffer *buf, u16 id, u32 d
 /* Send to group @id from the first QP. Returns a bit for each QP that got it. */
 static u32 reached(struct drv_qp **qps, u32 count, u16 id)
 {
-	struct buffer *src = buffer_dma(dev_a, sim_range(1, 1000));
+	struct buffer *src = buffer_dma(dev_a, rnd_range(1, 1000));
 	struct buffer **dst = sim_zalloc(count * sizeof(*dst));
 	u32 bits = 0, i;
 

@@ -35,17 +35,17 @@ static void toggle(struct weir_heap_node **heap, struct item *item, u64 key)
 
 SEEDED_TEST(heap_against_an_array, 40)
 {
-	u64 key_mask = sim_chance(500) ? 15 : ~0ULL;
-	u32 count = sim_range(1, 200), i;
+	u64 key_mask = rnd_chance(500) ? 15 : ~0ULL;
+	u32 count = rnd_range(1, 200), i;
 	struct item *items = sim_zalloc(count * sizeof(*items));
 	struct weir_heap_node *heap = NULL;
 
 	for (i = 0; i < 3000 || heap; i++) {
-		struct item *item = &items[sim_range(0, count - 1)];
+		struct item *item = &items[rnd_range(0, count - 1)];
 
-		if (heap && (i >= 3000 || sim_chance(200)))
+		if (heap && (i >= 3000 || rnd_chance(200)))
 			item = container_of(heap, struct item, node);
-		toggle(&heap, item, sim_random() & key_mask);
+		toggle(&heap, item, rnd_u64() & key_mask);
 		check_least(heap, items, count);
 	}
 }

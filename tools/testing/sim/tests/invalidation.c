@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What can be invalidated and by whom, for every kind of key, on RC and UC. */
-#include "peer.h"
+#include "test.h"
 
 #define MTU	1024
 
@@ -60,7 +60,7 @@ RC_AND_UC_TEST(who_invalidates_what)
 
 	for (kind = FAST; kind <= USER; kind++) {
 		bool fast = kind <= GAPS, mortal = kind <= WINDOW_2;
-		u8 flip = BIT(sim_range(0, 7));
+		u8 flip = BIT(rnd_range(0, 7));
 
 		CHECK_EQ(kills(p, p, kind, false, 0), mortal);
 		CHECK_EQ(kills(p, other, kind, false, 0), mortal);

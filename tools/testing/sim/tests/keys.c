@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Registration and invalidation. */
-#include "peer.h"
+#include "test.h"
 
 /* READ @buf of dev_b over a new connection. */
 static void read_back(const struct buffer *buf, enum weir_wc_status status)

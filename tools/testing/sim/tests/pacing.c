@@ -2,7 +2,7 @@
 /* The adaptive window and early retries, mostly against a scripted responder. */
 #include <stdio.h>
 
-#include "peer.h"
+#include "test.h"
 
 #define MTU		256
 #define FULL_WINDOW	256
@@ -32,10 +32,10 @@ static void post_packets(struct drv_qp *qp, u32 count)
 /* How long it is until the device sends this. */
 static u64 time_until(u8 opcode, u32 psn)
 {
-	u64 start = sim_now();
+	u64 start = now_ns();
 
 	peer_expect(opcode, psn);
-	return sim_now() - start;
+	return now_ns() - start;
 }
 
 TEST(a_loss_cuts_the_window_and_it_grows_again)
@@ -111,7 +111,7 @@ TEST(the_window_waits_only_for_an_answer_that_will_come)
 			if (peer_expect(sent ? SEND_MIDDLE : SEND_FIRST, sent).ack_req)
 				asked = sent + 1;
 		CHECK(asked > psn && sent - asked < FULL_WINDOW / 4);
-		if (sim_chance(700))
+		if (rnd_chance(700))
 			peer_send(qp, FRAME(CNP, .len = 16));
 		peer_reply(qp, ACK, asked - 1);
 	}
@@ -173,7 +173,7 @@ static struct drv_qp *wary_qp(u64 rtt)
 
 TEST(an_early_retry_for_a_lost_tail)
 {
-	u64 rtt = sim_range(0, 10 * MSEC), wait;
+	u64 rtt = rnd_range(0, 10 * MSEC), wait;
 	struct drv_qp *qp = wary_qp(rtt);
 
 	post_packets(qp, 1);
@@ -205,7 +205,7 @@ static u64 lossy_write(struct pair p, u32 requests, u32 responses)
 {
 	struct buffer *from = buffer_dma(dev_a, 3 * MTU);
 	struct buffer *to = buffer_mr(dev_b, 3 * MTU, FULL_ACCESS);
-	u64 start = sim_now();
+	u64 start = now_ns();
 
 	to_lose[0] = requests;
 	to_lose[1] = responses;
@@ -213,7 +213,7 @@ static u64 lossy_write(struct pair p, u32 requests, u32 responses)
 	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
 	CHECK(buffer_holds(to, buffer_bytes(from)));
 	CHECK(!to_lose[0] && !to_lose[1]);
-	return sim_now() - start;
+	return now_ns() - start;
 }
 
 static void lose_twice(u32 requests, u32 responses)
@@ -252,18 +252,18 @@ TEST(early_retries_back_off_and_use_no_retry)
 	u64 start, wait;
 	u32 i;
 
-	config.retry_count = sim_range(1, 7);
+	config.retry_count = rnd_range(1, 7);
 	qp = wary_qp(0);
 	post_packets(qp, 1);
 	peer_expect(SEND_ONLY, 3);
-	start = sim_now();
+	start = now_ns();
 	wait = time_until(SEND_ONLY, 3);
 	for (i = 1; i < 8; i++)
 		CHECK_EQ((time_until(SEND_ONLY, 3) + wait / 2) / wait, BIT(i));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 0);
 
 	expect_send(qp, WEIR_WC_RETRY_EXCEEDED);
-	CHECK(sim_now() - start + 100 * USEC - (config.retry_count + 1) * TIMEOUT_NS < 200 * USEC);
+	CHECK(now_ns() - start + 100 * USEC - (config.retry_count + 1) * TIMEOUT_NS < 200 * USEC);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), config.retry_count + 1);
 }
 
@@ -354,7 +354,7 @@ TEST(no_early_retry_on_a_clean_link)
 	stream_mbit_per_s(WEIR_OP_WRITE, 8);
 
 	/* Marks make a QP wary. */
-	sim_net.delay = sim_range(0, 5 * MSEC);
+	sim_net.delay = rnd_range(0, 5 * MSEC);
 	sim_net.mark = 10;
 	stream_mbit_per_s(WEIR_OP_WRITE, 16);
 	CHECK(drv_counter(dev_a, WEIR_CNT_CNPS_RECEIVED));
@@ -378,7 +378,7 @@ static bool lose_one_percent(struct sim_packet *pkt)
 						   (s32)(psn - sender->psn) <= 0;
 
 	sender->psn = psn;
-	return memalloc ? ++sender->memalloc % 100 != 50 : !sim_chance(10);
+	return memalloc ? ++sender->memalloc % 100 != 50 : !rnd_chance(10);
 }
 
 static u32 lossy_goodput(u8 opcode, bool adaptive)

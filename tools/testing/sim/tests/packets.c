@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Packets that are damaged, foreign or random. */
-#include "peer.h"
+#include "test.h"
 
 /* @pkt is dropped, and counted under @cause alone. */
 static void expect_drop(struct sim_packet *pkt, enum weir_counter cause)
@@ -134,7 +134,7 @@ TEST(what_the_icrc_covers)
 	/* Byte 4 has the congestion bits, which a switch may set. */
 	for (i = 0; i < 24; i++) {
 		pkt = peer_build(qp, FRAME(SEND_ONLY, .len = 5));
-		pkt->data[i + (i == 4)] ^= BIT(sim_range(0, 7));
+		pkt->data[i + (i == 4)] ^= BIT(rnd_range(0, 7));
 		expect_drop(pkt, WEIR_CNT_RX_BAD_ICRC);
 	}
 	pkt = peer_build(qp, FRAME(WRITE_ONLY));
@@ -208,50 +208,50 @@ TEST(no_route_outlives_its_gid)
 static struct sim_packet *garbage(struct drv_qp *qp, struct buffer *buf)
 {
 	static const u32 lengths[] = { 0, 0, 1, 8, 256, 256, 256, 260, 512 };
-	struct frame f = frame_rdma(sim_range(0, 0x17), 0, buf, 0);
+	struct frame f = frame_rdma(rnd_range(0, 0x17), 0, buf, 0);
 	struct sim_packet *pkt;
 
 	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_QP, qp->number), WEIR_CMD_OK);
 	if (f.opcode >= READ_FIRST && f.opcode <= ATOMIC_ACKNOWLEDGE)
-		f.psn = le32_to_cpu(dev_a->reply.qp_attr.sq_psn) - sim_range(0, 6);
+		f.psn = le32_to_cpu(dev_a->reply.qp_attr.sq_psn) - rnd_range(0, 6);
 	else
-		f.psn = le32_to_cpu(dev_a->reply.qp_attr.rq_psn) + 1 - sim_range(0, 3);
+		f.psn = le32_to_cpu(dev_a->reply.qp_attr.rq_psn) + 1 - rnd_range(0, 3);
 	f.psn -= config.psn;
-	f.len = lengths[sim_range(0, ARRAY_SIZE(lengths) - 1)];
-	f.dma_len = lengths[sim_range(0, ARRAY_SIZE(lengths) - 1)];
-	f.addr += sim_range(0, buf->len);
-	f.syndrome = sim_chance(600) ? 0x20 * sim_range(0, 3) : sim_random();
+	f.len = lengths[rnd_range(0, ARRAY_SIZE(lengths) - 1)];
+	f.dma_len = lengths[rnd_range(0, ARRAY_SIZE(lengths) - 1)];
+	f.addr += rnd_range(0, buf->len);
+	f.syndrome = rnd_chance(600) ? 0x20 * rnd_range(0, 3) : rnd_u64();
 	f.qkey = TEST_QKEY;
-	f.swap_add = sim_random();
-	f.swap_add_mask = sim_random();
+	f.swap_add = rnd_u64();
+	f.swap_add_mask = rnd_u64();
 
 	if (qp->type == WEIR_QPT_UD)
-		f.opcode = sim_range(UD_SEND, UD_SEND_IMM);
+		f.opcode = rnd_range(UD_SEND, UD_SEND_IMM);
 	else if (qp->type == WEIR_QPT_UC)
 		f.opcode += UC;
-	else if (sim_chance(80))
-		f.opcode = sim_range(MASKED_COMPARE_SWAP, MASKED_FETCH_ADD);
-	if (sim_chance(500) && (f.opcode & 0x1f) >= ATOMIC_ACKNOWLEDGE) {
+	else if (rnd_chance(80))
+		f.opcode = rnd_range(MASKED_COMPARE_SWAP, MASKED_FETCH_ADD);
+	if (rnd_chance(500) && (f.opcode & 0x1f) >= ATOMIC_ACKNOWLEDGE) {
 		f.addr &= ~7ULL;
 		f.len = 0;
 	}
 
 	pkt = peer_build(qp, f);
-	while (sim_chance(300))
-		pkt->data[sim_range(0, min(pkt->len - 1, 40))] = sim_random();
-	if (sim_chance(50))
-		pkt->len = sim_range(16, pkt->len);
+	while (rnd_chance(300))
+		pkt->data[rnd_range(0, min(pkt->len - 1, 40))] = rnd_u64();
+	if (rnd_chance(50))
+		pkt->len = rnd_range(16, pkt->len);
 	peer_seal(pkt);
 	return pkt;
 }
 
 static struct drv_wr random_request(const struct buffer *remote)
 {
-	if (sim_chance(250))
-		return wr_atomic(sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD),
+	if (rnd_chance(250))
+		return wr_atomic(rnd_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD),
 				 buffer_dma(dev_a, 8), remote, 0);
-	return wr_rdma(sim_range(WEIR_OP_SEND, WEIR_OP_READ),
-		       buffer_dma(dev_a, 256 * sim_range(0, 3)), remote);
+	return wr_rdma(rnd_range(WEIR_OP_SEND, WEIR_OP_READ),
+		       buffer_dma(dev_a, 256 * rnd_range(0, 3)), remote);
 }
 
 static u32 drain(struct drv_cq *cq)
@@ -280,20 +280,20 @@ PROPERTY_TEST(garbage_into_live_qps, 100)
 	config.log_depth = 3;
 	config.log_cq_depth = 3;
 	for (round = 0; round < 20 || !atomics || !refused; round++) {
-		bool ud = sim_chance(100);
+		bool ud = rnd_chance(100);
 		struct drv_qp *qp;
 
 		CHECK(round < 2000);
-		config.type = sim_chance(200) ? WEIR_QPT_UC : WEIR_QPT_RC;
+		config.type = rnd_chance(200) ? WEIR_QPT_UC : WEIR_QPT_RC;
 		qp = ud ? ud_create(dev_a, WEIR_QPT_UD) : peer_connect();
 		for (i = 0; i < 8; i++) {
-			post_recv(qp, buffer_dma(dev_a, sim_range(0, 1024)));
+			post_recv(qp, buffer_dma(dev_a, rnd_range(0, 1024)));
 			if (!ud)
 				post(qp, random_request(open));
 		}
 		for (i = 0; i < 50 && drv_qp_state(qp) != WEIR_QPS_ERR; i++) {
-			sim_net_inject(garbage(qp, sim_chance(900) ? open : closed));
-			sim_run(sim_range(0, 1) * sim_range(0, 20 * MSEC));
+			sim_net_inject(garbage(qp, rnd_chance(900) ? open : closed));
+			sim_run(rnd_range(0, 1) * rnd_range(0, 20 * MSEC));
 		}
 
 		CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* FLUSH and ATOMIC_WRITE. */
-#include "peer.h"
+#include "test.h"
 
 #define PLACEMENT_ACCESS	(FULL_ACCESS | WEIR_ACCESS_FLUSH)
 
@@ -133,20 +133,20 @@ PROPERTY_TEST(a_commit_word_never_overtakes_its_record, 50)
 
 	config.log_depth = 6;
 	config.timeout = 9;
-	config.rd_atomic = sim_range(1, 8);
+	config.rd_atomic = rnd_range(1, 8);
 	p = pair_create();
 	weather_begin();
 	weather_spare(p.a);
 	run_wr(p.a, wr_store(commit, 0), WEIR_WC_SUCCESS);
 	for (i = 0; i < ARRAY_SIZE(src); i++) {
-		dst[i] = word_mr(dev_b, 8 * sim_range(1, 400), PLACEMENT_ACCESS);
+		dst[i] = word_mr(dev_b, 8 * rnd_range(1, 400), PLACEMENT_ACCESS);
 		src[i] = buffer_dma(dev_a, dst[i]->len);
 		post(p.a, unsignalled(wr_rdma(WEIR_OP_WRITE, src[i], dst[i])));
 		post(p.a, unsignalled(wr_flush(dst[i], WEIR_FLUSH_GLOBAL)));
 		post(p.a, wr_store(commit, i + 1));
 	}
 
-	while (sim_step()) {
+	while (time_step()) {
 		u64 now = get_unaligned_be64(commit->mem->cpu + commit->offset);
 
 		CHECK(now >= seen && now <= ARRAY_SIZE(src));

@@ -78,8 +78,8 @@ static struct object *pick(bool (*suits)(const struct object *o))
 	struct object *o;
 
 	do {
-		o = &objects[sim_range(0, OBJECTS - 1)];
-	} while (!(o->exists && suits(o)) && sim_chance(950));
+		o = &objects[rnd_range(0, OBJECTS - 1)];
+	} while (!(o->exists && suits(o)) && rnd_chance(950));
 	return o;
 }
 
@@ -88,42 +88,42 @@ static struct link *pick_link(const struct object *o)
 	struct link *link;
 
 	do {
-		link = &links[sim_range(0, LINKS - 1)];
-	} while (link->p.b != o->binder && sim_chance(link->pd == o->pd ? 400 : 700));
+		link = &links[rnd_range(0, LINKS - 1)];
+	} while (link->p.b != o->binder && rnd_chance(link->pd == o->pd ? 400 : 700));
 	return link;
 }
 
 static u32 pick_key(const struct object *o)
 {
-	if (sim_chance(800))
+	if (rnd_chance(800))
 		return o->key;
-	return sim_chance(500) ? o->old_key : o->key ^ BIT(sim_range(0, 7));
+	return rnd_chance(500) ? o->old_key : o->key ^ BIT(rnd_range(0, 7));
 }
 
 static u32 pick_access(void)
 {
-	u32 access = sim_chance(150) ? WEIR_ACCESS_ZERO_BASED : 0, i;
+	u32 access = rnd_chance(150) ? WEIR_ACCESS_ZERO_BASED : 0, i;
 
 	for (i = 0; i < 5; i++)
-		access |= sim_chance(800) << i;
+		access |= rnd_chance(800) << i;
 	return access;
 }
 
 static struct buffer pick_range(const struct object *o)
 {
-	u32 start = sim_chance(300) ? 0 : sim_range(0, o->len - 1);
-	u32 len = sim_chance(300) ? o->len - start : sim_range(1, o->len - start);
+	u32 start = rnd_chance(300) ? 0 : rnd_range(0, o->len - 1);
+	u32 len = rnd_chance(300) ? o->len - start : rnd_range(1, o->len - start);
 
 	return (struct buffer) {
-		.addr = o->addr + start - sim_chance(100),
-		.len = len + sim_chance(100),
+		.addr = o->addr + start - rnd_chance(100),
+		.len = len + rnd_chance(100),
 		.key = pick_key(o),
 	};
 }
 
 static u32 pick_pd(void)
 {
-	return TEST_PD + sim_chance(200);
+	return TEST_PD + rnd_chance(200);
 }
 
 static void grant(struct object *o, u32 key, const struct buffer *range, u32 access)
@@ -139,8 +139,8 @@ static void grant(struct object *o, u32 key, const struct buffer *range, u32 acc
 static void link_create(struct link *link)
 {
 	config.pd = pick_pd();
-	config.owner = sim_chance(750) ? WEIR_OWNER_KERNEL : USER_OWNER;
-	config.type = sim_chance(600) ? WEIR_QPT_RC : WEIR_QPT_UC;
+	config.owner = rnd_chance(750) ? WEIR_OWNER_KERNEL : USER_OWNER;
+	config.type = rnd_chance(600) ? WEIR_QPT_RC : WEIR_QPT_UC;
 	link->pd = config.pd;
 	link->kernel = config.owner == WEIR_OWNER_KERNEL;
 	link->p.b = qp_create(dev_b, config.type);
@@ -159,10 +159,10 @@ static void object_create(struct object *o)
 {
 	config.pd = pick_pd();
 	*o = (struct object) {
-		.type = sim_range(WEIR_MR_USER, WEIR_MR_WINDOW_2),
+		.type = rnd_range(WEIR_MR_USER, WEIR_MR_WINDOW_2),
 		.exists = true,
 		.pd = config.pd,
-		.buf = buffer_paged(dev_b, sim_range(1, MAX_LEN), 12, sim_range(3500, 4095)),
+		.buf = buffer_paged(dev_b, rnd_range(1, MAX_LEN), 12, rnd_range(3500, 4095)),
 		.len = 1,
 	};
 	if (o->type == WEIR_MR_USER) {
@@ -178,11 +178,11 @@ static void object_create(struct object *o)
 /* Each step returns whether the device said yes. */
 static bool step_destroy(void)
 {
-	struct object *o = &objects[sim_range(0, OBJECTS - 1)];
+	struct object *o = &objects[rnd_range(0, OBJECTS - 1)];
 	u32 want = !o->exists ? WEIR_CMD_NO_OBJECT :
 		   has_window(o) ? WEIR_CMD_IN_USE : WEIR_CMD_OK;
 
-	CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, o->key ^ sim_range(0, 255)), want);
+	CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, o->key ^ rnd_range(0, 255)), want);
 	if (want == WEIR_CMD_OK) {
 		o->exists = false;
 		o->valid = false;
@@ -194,11 +194,11 @@ static bool step_register(void)
 {
 	struct object *o = pick(is_fast);
 	struct link *link = pick_link(o);
-	u32 key = o->key ^ sim_range(0, 255), access = pick_access();
-	u32 len = sim_range(1, MAX_LEN);
+	u32 key = o->key ^ rnd_range(0, 255), access = pick_access();
+	u32 len = rnd_range(1, MAX_LEN);
 	struct buffer *buf = o->type == WEIR_MR_GAPS ?
-			     buffer_gaps(dev_b, len, sim_range(1, MAX_LIST + 1)) :
-			     buffer_paged(dev_b, len, 12, sim_range(3500, 4095));
+			     buffer_gaps(dev_b, len, rnd_range(1, MAX_LIST + 1)) :
+			     buffer_paged(dev_b, len, 12, rnd_range(3500, 4095));
 	bool want = o->exists && is_fast(o) && !o->valid && link->kernel &&
 		    link->pd == o->pd && buf->nr_pages <= MAX_LIST;
 
@@ -225,13 +225,13 @@ static bool region_lends(const struct object *region, const struct buffer *range
 static bool step_bind(void)
 {
 	struct object *o = pick(is_window), *region = pick(is_region);
-	u32 key = o->key ^ sim_range(0, 255);
+	u32 key = o->key ^ rnd_range(0, 255);
 	u32 access = pick_access() & ~WEIR_ACCESS_MW_BIND;
 	struct buffer range = pick_range(region);
 	struct link *link = pick_link(o);
 	bool want = o->exists && is_window(o) && link->pd == o->pd;
 
-	if (sim_chance(100))
+	if (rnd_chance(100))
 		range.len = 0;
 	if (o->type == WEIR_MR_WINDOW_1)
 		want &= !(access & WEIR_ACCESS_ZERO_BASED);
@@ -255,7 +255,7 @@ static bool step_bind(void)
 
 static bool invalidate(bool remote)
 {
-	struct object *o = pick(sim_chance(700) ? is_valid : is_window);
+	struct object *o = pick(rnd_chance(700) ? is_valid : is_window);
 	struct link *link = pick_link(o);
 	bool want = o->exists && link->pd == o->pd;
 	u32 key = pick_key(o);
@@ -294,15 +294,15 @@ static bool access_object(struct object *o)
 	u8 opcode = WEIR_OP_WRITE;
 	bool want;
 
-	if (link->p.b->type == WEIR_QPT_RC && sim_chance(600)) {
+	if (link->p.b->type == WEIR_QPT_RC && rnd_chance(600)) {
 		opcode = WEIR_OP_READ;
 		right = WEIR_ACCESS_REMOTE_READ;
 	}
 	/* An atomic needs a word that is aligned in memory too. */
 	offset = range.addr - o->addr + o->offset;
-	if (opcode == WEIR_OP_READ && sim_chance(500) && !o->buf->extents &&
+	if (opcode == WEIR_OP_READ && rnd_chance(500) && !o->buf->extents &&
 	    range.addr % 8 == (o->buf->offset + offset) % 8) {
-		opcode = sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
+		opcode = rnd_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
 		right = WEIR_ACCESS_REMOTE_ATOMIC;
 		offset -= range.addr % 8;
 		range.addr -= range.addr % 8;
@@ -346,13 +346,13 @@ PROPERTY_TEST(keys_against_a_model, 100)
 	/* It goes on until every kind of step has both succeeded and failed. */
 	for (n = 0; n < MIN_STEPS || unseen; n++) {
 		CHECK(n < 100 * MIN_STEPS);
-		i = sim_range(0, OBJECTS - 1);
+		i = rnd_range(0, OBJECTS - 1);
 		if (!objects[i].exists)
 			object_create(&objects[i]);
-		if (sim_chance(20))
-			link_replace(&links[sim_range(0, LINKS - 1)]);
+		if (rnd_chance(20))
+			link_replace(&links[rnd_range(0, LINKS - 1)]);
 
-		i = sim_range(0, ARRAY_SIZE(steps) - 1);
+		i = rnd_range(0, ARRAY_SIZE(steps) - 1);
 		unseen &= ~BIT(2 * i + steps[i]());
 	}
 }

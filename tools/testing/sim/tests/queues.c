@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Descriptors, doorbells, completions and events. */
 #include "engine/wire/burst.h"
-#include "peer.h"
+#include "test.h"
 
 static void deliver(struct pair p, u32 flags)
 {
@@ -139,7 +139,7 @@ TEST(late_work_is_flushed_a_part_at_a_time)
 	do {
 		CHECK(*flushed - before <= WEIR_TX_BUDGET);
 		before = *flushed;
-	} while (sim_step());
+	} while (time_step());
 	CHECK_EQ(*flushed, 2001);
 }
 
@@ -166,7 +166,7 @@ TEST(a_reset_qp_starts_afresh)
 		settle();
 		drv_qp_move(p.a, WEIR_QPS_RESET);
 		drv_qp_move(p.b, WEIR_QPS_RESET);
-		config.psn = sim_range(0, 0xffffff);
+		config.psn = rnd_range(0, 0xffffff);
 		pair_connect(p);
 		sim_run_until_idle();
 		expect_no_completion(p.a);
@@ -264,7 +264,7 @@ TEST(the_longest_lists_and_inline_data)
 
 	wr.flags |= WEIR_DESC_INLINE;
 	wr.count = WEIR_MAX_INLINE;
-	sim_random_fill(wr.data, wr.count);
+	rnd_fill(wr.data, wr.count);
 	post_recv(p.b, dst);
 	run_wr(p.a, wr, WEIR_WC_SUCCESS);
 	CHECK(buffer_holds(dst, wr.data));

@@ -11,8 +11,8 @@ static void check_parts(struct pair p, const struct buffer *via,
 
 	CHECK(try_access(p, WEIR_OP_WRITE, via, buf, offset));
 	for (i = 0; i < 8; i++) {
-		u32 start = sim_range(0, via->len - 1);
-		u32 len = sim_range(1, via->len - start);
+		u32 start = rnd_range(0, via->len - 1);
+		u32 len = rnd_range(1, via->len - start);
 		bool read = p.a->type == WEIR_QPT_RC && i % 2;
 
 		CHECK(try_access(p, read ? WEIR_OP_READ : WEIR_OP_WRITE,
@@ -45,15 +45,15 @@ PROPERTY_TEST(random_extents, 100)
 	u32 key = mr_create(dev_b, WEIR_MR_GAPS, 1024), round;
 	struct pair p;
 
-	config.type = sim_chance(500) ? WEIR_QPT_RC : WEIR_QPT_UC;
-	config.log_mtu = sim_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
+	config.type = rnd_chance(500) ? WEIR_QPT_RC : WEIR_QPT_UC;
+	config.log_mtu = rnd_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
 	p = pair_create();
 
 	/* One MR, so that a list is followed by shorter ones. */
 	for (round = 0; round < 3; round++) {
-		u32 count = sim_chance(30) ? 1024 : sim_range(1, 12);
-		struct buffer *buf = buffer_gaps(dev_b, sim_range(1, 20000), count), *w;
-		u32 start = sim_range(0, buf->len - 1);
+		u32 count = rnd_chance(30) ? 1024 : rnd_range(1, 12);
+		struct buffer *buf = buffer_gaps(dev_b, rnd_range(1, 20000), count), *w;
+		u32 start = rnd_range(0, buf->len - 1);
 
 		key = next_key(key);
 		CHECK(try_local(p, wr_reg(buf, key, FULL_ACCESS | BIND_ACCESS)));
@@ -61,7 +61,7 @@ PROPERTY_TEST(random_extents, 100)
 		check_local_use(p, buf);
 
 		w = window_bind(p.b, round ? WEIR_MR_WINDOW_2 : WEIR_MR_WINDOW_1,
-				buffer_part(buf, start, sim_range(1, buf->len - start)),
+				buffer_part(buf, start, rnd_range(1, buf->len - start)),
 				FULL_ACCESS | (round == 2 ? WEIR_ACCESS_ZERO_BASED : 0));
 		check_parts(p, w, buf, start);
 		CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, w->key), WEIR_CMD_OK);
@@ -110,7 +110,7 @@ RC_AND_UC_TEST(zero_based_regions)
 	u32 access = FULL_ACCESS | WEIR_ACCESS_ZERO_BASED, i;
 	struct buffer *bufs[] = {
 		buffer_mr(dev_b, 9000, access),
-		buffer_paged(dev_b, 9000, 13, sim_range(1, 8191)),
+		buffer_paged(dev_b, 9000, 13, rnd_range(1, 8191)),
 		buffer_gaps(dev_b, 9000, 5),
 	};
 	struct pair p = pair_create();
@@ -138,7 +138,7 @@ static u32 modify(u32 key, struct buffer *buf, u32 access)
 TEST(a_user_mr_changes_under_its_key)
 {
 	struct buffer *old = buffer_mr(dev_b, 100, FULL_ACCESS);
-	struct buffer *new = buffer_paged(dev_b, 20000, 12, sim_range(0, 4095));
+	struct buffer *new = buffer_paged(dev_b, 20000, 12, rnd_range(0, 4095));
 	struct pair p = pair_create();
 
 	CHECK_EQ(modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
@@ -161,7 +161,7 @@ TEST(no_transfer_keeps_the_old_pages_of_a_user_mr)
 	struct buffer *local = buffer_dma(dev_a, old->len);
 	struct pair p = pair_create();
 
-	post(p.a, wr_rdma(sim_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, local, old));
+	post(p.a, wr_rdma(rnd_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, local, old));
 	sim_run(12 * USEC);
 	CHECK_EQ(modify(old->key, buffer_paged(dev_b, 8, 12, 0), FULL_ACCESS), WEIR_CMD_OK);
 	old->mem->host = NULL;
@@ -194,7 +194,7 @@ TEST(a_region_with_no_pages_passes_only_empty_transfers)
 {
 	struct weir_cmd cmd = {
 		.mr.type = WEIR_MR_USER,
-		.mr.iova = cpu_to_le64(sim_random()),
+		.mr.iova = cpu_to_le64(rnd_u64()),
 		.mr.access = cpu_to_le32(FULL_ACCESS),
 		.mr.pd = cpu_to_le32(config.pd),
 		.mr.page_shift = WEIR_PAGE_SHIFT,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RC requester, against a scripted responder. */
-#include "peer.h"
+#include "test.h"
 
 #define MTU	1024
 
@@ -119,11 +119,11 @@ TEST(retries_run_out)
 	struct drv_qp *qp;
 	u64 start, early;
 
-	config.retry_count = sim_range(0, 7);
+	config.retry_count = rnd_range(0, 7);
 	qp = peer_connect();
-	start = sim_now();
+	start = now_ns();
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
-	CHECK_EQ((sim_now() - start) / ack_timeout(), config.retry_count + 1);
+	CHECK_EQ((now_ns() - start) / ack_timeout(), config.retry_count + 1);
 	early = drv_counter(dev_a, WEIR_CNT_EARLY_RETRIES);
 	CHECK_EQ(peer_discard(), config.retry_count + 1 + early);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), config.retry_count + 1);
@@ -210,12 +210,12 @@ TEST(rnr_delays)
 	post(qp, wr_send(NULL));
 	peer_expect(SEND_ONLY, 0);
 	for (code = 0; code < 32; code++) {
-		u64 earliest = sim_now() + microseconds[code] * USEC;
+		u64 earliest = now_ns() + microseconds[code] * USEC;
 
 		peer_reply(qp, NAK_RNR | code, 0);
 		peer_expect(SEND_ONLY, 0);
-		CHECK(sim_now() >= earliest + 10 * USEC);
-		CHECK(sim_now() < earliest + 20 * USEC);
+		CHECK(now_ns() >= earliest + 10 * USEC);
+		CHECK(now_ns() < earliest + 20 * USEC);
 	}
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RC responder, against a scripted requester. */
-#include "peer.h"
+#include "test.h"
 
 #define MTU	1024
 
@@ -56,7 +56,7 @@ TEST(invalid_requests)
 		{ .opcode = ATOMIC_WRITE, .len = 4, .dma_len = 8 },
 		{ .opcode = ATOMIC_WRITE, .len = 8, .dma_len = 4 },
 	};
-	struct buffer *buf = buffer_paged(dev_a, 2 * MTU, 12, 8 * sim_range(0, 511));
+	struct buffer *buf = buffer_paged(dev_a, 2 * MTU, 12, 8 * rnd_range(0, 511));
 	const u8 *before = buffer_bytes(buf);
 	u32 i;
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "engine/engine.h"
-#include "peer.h"
+#include "test.h"
 
 #define SENDS		20
 #define BUSY_QPS	1000
@@ -145,7 +145,7 @@ SEEDED_TEST(a_thousand_busy_qps_starve_none, 1)
 	sim_net.mbit_per_s = 10000;
 	sim_net.mark_wait = MSEC;
 
-	for (end = sim_now() + 20 * MSEC; sim_now() < end; sim_run(200 * USEC)) {
+	for (end = now_ns() + 20 * MSEC; now_ns() < end; sim_run(200 * USEC)) {
 		for (i = 0; i < BUSY_QPS; i++) {
 			while (drv_cq_poll(qps[i]->send_cq, &cqe))
 				CHECK(!le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS));

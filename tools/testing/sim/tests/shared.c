@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues. */
-#include "peer.h"
+#include "test.h"
 
 #define MTU		1024
 #define SRQ_SENDERS	4
@@ -176,14 +176,14 @@ TEST(resizing_an_srq_keeps_its_receives)
 	u32 posted = 0, taken = 0, i;
 
 	for (i = 0; i < 50; i++) {
-		u32 log_depth = sim_range(0, 8), count = sim_range(0, 20);
+		u32 log_depth = rnd_range(0, 8), count = rnd_range(0, 20);
 
 		while (count-- && !drv_wq_full(&srq->ring))
 			srq_post(srq, NULL, posted++);
 		CHECK_EQ(srq_resize(srq, log_depth),
 			 posted - taken > BIT(log_depth) ? WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
 		CHECK_EQ(drv_ring_dev_index(&srq->ring), taken);
-		for (count = sim_range(0, posted - taken); count; count--)
+		for (count = rnd_range(0, posted - taken); count; count--)
 			deliver(p, taken++);
 	}
 
@@ -239,7 +239,7 @@ static void sender_start(struct sender *s)
 	s->p = pair_create();
 	weather_spare(s->p.b);
 	for (i = 0; i < SRQ_MESSAGES; i++) {
-		s->messages[i] = buffer_dma(dev_b, sim_range(1, 4 * MTU));
+		s->messages[i] = buffer_dma(dev_b, rnd_range(1, 4 * MTU));
 		post(s->p.b, wr_send(s->messages[i]));
 	}
 }
@@ -248,7 +248,7 @@ static void sender_start(struct sender *s)
 PROPERTY_TEST(senders_share_an_srq_on_a_lossy_network, 50)
 {
 	struct buffer *receives[SRQ_SENDERS * SRQ_MESSAGES];
-	struct drv_srq *srq = srq_create(sim_range(0, 4));
+	struct drv_srq *srq = srq_create(rnd_range(0, 4));
 	struct sender senders[SRQ_SENDERS] = {};
 	u32 posted = 0, done = 0, i;
 	struct weir_cqe cqe;
@@ -259,10 +259,10 @@ PROPERTY_TEST(senders_share_an_srq_on_a_lossy_network, 50)
 		sender_start(&senders[i]);
 
 	while (done < ARRAY_SIZE(receives)) {
-		struct sender *s = &senders[sim_range(0, SRQ_SENDERS - 1)];
+		struct sender *s = &senders[rnd_range(0, SRQ_SENDERS - 1)];
 
-		CHECK(sim_now() < 60 * SEC);
-		sim_run(sim_range(0, 100 * USEC));
+		CHECK(now_ns() < 60 * SEC);
+		sim_run(rnd_range(0, 100 * USEC));
 		if (posted < ARRAY_SIZE(receives) && !drv_wq_full(&srq->ring)) {
 			receives[posted] = buffer_dma(dev_a, 4 * MTU);
 			srq_post(srq, receives[posted], posted);

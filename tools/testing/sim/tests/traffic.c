@@ -68,20 +68,20 @@ static bool fetches(const struct op *op)
 
 static u32 random_length(const struct stream *s)
 {
-	switch (sim_range(0, 15)) {
+	switch (rnd_range(0, 15)) {
 	case 0:
 		return 0;
 	case 1 ... 3:
-		return sim_range(1, 3) * s->mtu + sim_range(0, 2) - 1;
+		return rnd_range(1, 3) * s->mtu + rnd_range(0, 2) - 1;
 	case 4 ... 8:
-		return sim_range(1, WEIR_MAX_INLINE);
+		return rnd_range(1, WEIR_MAX_INLINE);
 	case 9:
 		/* Several READ parts, and more than the window. */
-		if (sim_chance(1000 * 256 / s->mtu))
-			return sim_range(120 * s->mtu, 300 * s->mtu);
-		return sim_range(1, 32 * s->mtu);
+		if (rnd_chance(1000 * 256 / s->mtu))
+			return rnd_range(120 * s->mtu, 300 * s->mtu);
+		return rnd_range(1, 32 * s->mtu);
 	default:
-		return sim_range(1, 8 * s->mtu);
+		return rnd_range(1, 8 * s->mtu);
 	}
 }
 
@@ -92,14 +92,14 @@ static struct list list_of(struct buffer *buf)
 
 static struct list random_list(struct drv_dev *dev, u32 len)
 {
-	struct list list = { .count = sim_range(!!len, MAX_PIECES) };
+	struct list list = { .count = rnd_range(!!len, MAX_PIECES) };
 	u32 i;
 
 	for (i = 0; i < list.count; i++) {
 		u32 part = i == list.count - 1 ? len :
-			   sim_chance(100) ? 0 : sim_range(0, len);
+			   rnd_chance(100) ? 0 : rnd_range(0, len);
 
-		list.pieces[i] = sim_chance(600) ? buffer_dma(dev, part) :
+		list.pieces[i] = rnd_chance(600) ? buffer_dma(dev, part) :
 				 buffer_mr(dev, part, WEIR_ACCESS_LOCAL_WRITE);
 		len -= part;
 	}
@@ -153,9 +153,9 @@ static struct op *add_op(struct stream *s, struct drv_wr wr)
 
 	CHECK(s->count <= MAX_OPS);
 	op->wr = wr;
-	if (sim_chance(400))
+	if (rnd_chance(400))
 		op->wr.flags &= ~WEIR_DESC_SIGNALED;
-	if (sim_chance(100))
+	if (rnd_chance(100))
 		op->wr.flags |= WEIR_DESC_FENCE;
 	return op;
 }
@@ -168,14 +168,14 @@ static struct op *add_transfer(struct stream *s, u8 opcode, u32 len,
 
 	op->len = len;
 	op->wr.count = list_sges(&local, op->wr.sge);
-	op->wr.desc.imm = sim_random();
+	op->wr.desc.imm = rnd_u64();
 	if (opcode == WEIR_OP_READ) {
 		op->source = list_of(remote);
 		op->target = local;
 	} else {
 		op->source = local;
 		op->target = remote ? list_of(remote) :
-			     random_list(s->peer->dev, len + sim_range(0, 1) * 99);
+			     random_list(s->peer->dev, len + rnd_range(0, 1) * 99);
 	}
 	op->data = list_bytes(&op->source);
 	return op;
@@ -195,7 +195,7 @@ static u8 random_opcode(void)
 		WEIR_OP_WRITE_IMM, WEIR_OP_READ, WEIR_OP_READ,
 	};
 
-	return opcodes[sim_range(0, ARRAY_SIZE(opcodes) - 1)];
+	return opcodes[rnd_range(0, ARRAY_SIZE(opcodes) - 1)];
 }
 
 static void plan_plain(struct stream *s, u32 len)
@@ -204,7 +204,7 @@ static void plan_plain(struct stream *s, u32 len)
 				   random_list(s->qp->dev, len));
 
 	if (op->wr.opcode != WEIR_OP_READ && len <= WEIR_MAX_INLINE &&
-	    sim_chance(500)) {
+	    rnd_chance(500)) {
 		op->wr.flags |= WEIR_DESC_INLINE;
 		op->wr.count = len;
 		memcpy(op->wr.data, op->data, len);
@@ -215,8 +215,8 @@ static void plan_plain(struct stream *s, u32 len)
 /* REG_MR, a transfer and LOCAL_INV, always with the stream's one MR. */
 static void plan_pipeline(struct stream *s, u32 len)
 {
-	struct buffer *buf = buffer_paged(s->qp->dev, len, sim_range(12, 14),
-					  sim_range(0, 4095));
+	struct buffer *buf = buffer_paged(s->qp->dev, len, rnd_range(12, 14),
+					  rnd_range(0, 4095));
 
 	s->fast_key = next_key(s->fast_key);
 	add_op(s, wr_reg(buf, s->fast_key, WEIR_ACCESS_LOCAL_WRITE));
@@ -232,9 +232,9 @@ static void plan_remote_invalidation(struct stream *s, u32 len)
 	struct buffer *remote = buffer_fast(s->peer, len);
 	struct op *op;
 
-	add_transfer(s, sim_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, len,
+	add_transfer(s, rnd_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, len,
 		     random_list(s->qp->dev, len), remote);
-	len = sim_range(0, 2 * s->mtu);
+	len = rnd_range(0, 2 * s->mtu);
 	op = add_random(s, WEIR_OP_SEND_INV, len, random_list(s->qp->dev, len));
 	op->wr.desc.key = cpu_to_le32(remote->key);
 	op->doomed = remote;
@@ -264,7 +264,7 @@ static void plan_relay(struct stream *s, u32 len)
 /* Each sees what the last left, so none can run twice or out of turn unseen. */
 static void plan_atomic(struct stream *s)
 {
-	u8 opcode = sim_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
+	u8 opcode = rnd_range(WEIR_OP_CMP_SWAP, WEIR_OP_MASKED_FETCH_ADD);
 	struct op *op = add_op(s, wr_atomic(opcode, NULL, s->word, s->word_value));
 
 	op->len = sizeof(s->word_value);
@@ -277,15 +277,15 @@ static void plan_atomic(struct stream *s)
 
 static void plan(struct stream *s)
 {
-	u32 steps = sim_range(1, MAX_STEPS), i;
+	u32 steps = rnd_range(1, MAX_STEPS), i;
 
 	s->fast_key = fast_mr_create(s->qp->dev, 512);
 	s->word = buffer_paged(s->peer->dev, sizeof(s->word_value), 12, 0);
 	buffer_register(s->word, FULL_ACCESS);
 	s->word_value = buffer_word(s->word);
-	s->late = sim_chance(500) ? 0 : sim_range(0, 950);
+	s->late = rnd_chance(500) ? 0 : rnd_range(0, 950);
 	while (steps--) {
-		u32 len = random_length(s), kind = sim_range(0, 11);
+		u32 len = random_length(s), kind = rnd_range(0, 11);
 
 		if (kind < 2)
 			plan_pipeline(s, len);
@@ -294,7 +294,7 @@ static void plan(struct stream *s)
 		else if (kind == 3)
 			plan_relay(s, len);
 		else if (kind < 6)
-			for (i = sim_range(1, 4); i; i--)
+			for (i = rnd_range(1, 4); i; i--)
 				plan_atomic(s);
 		else
 			plan_plain(s, len);
@@ -389,7 +389,7 @@ static void post_receives(struct stream *s, u32 budget)
 /* What the consumers at both ends do in one turn. Returns true at the end. */
 static bool take_turn(struct stream *s)
 {
-	u32 budget = sim_range(0, 12);
+	u32 budget = rnd_range(0, 12);
 	struct weir_cqe cqe;
 
 	while (drv_cq_poll(s->peer->recv_cq, &cqe))
@@ -397,8 +397,8 @@ static bool take_turn(struct stream *s)
 	while (drv_cq_poll(s->qp->send_cq, &cqe))
 		check_send(s, &cqe);
 
-	if (!sim_chance(s->late))
-		post_receives(s, s->late ? sim_range(1, 3) : MAX_OPS);
+	if (!rnd_chance(s->late))
+		post_receives(s, s->late ? rnd_range(1, 3) : MAX_OPS);
 	while (budget-- && s->posted < s->count && !drv_wq_full(&s->qp->sq))
 		post(s->qp, s->ops[s->posted++].wr);
 	return s->completed == s->count;
@@ -409,21 +409,21 @@ static void create_streams(u8 log_depth)
 	u32 i;
 
 	memset(expected, 0, sizeof(expected));
-	nr_streams = 2 * sim_range(1, MAX_PAIRS);
+	nr_streams = 2 * rnd_range(1, MAX_PAIRS);
 	streams = sim_zalloc(nr_streams * sizeof(*streams));
 
 	for (i = 0; i < nr_streams; i += 2) {
 		struct pair p;
 
-		config.psn = sim_chance(500) ? 0xffffff - sim_range(0, 200) :
-					       sim_range(0, 0xffffff);
-		config.log_depth = log_depth ?: sim_range(0, 7);
-		config.gid_index = sim_range(GID_IPV4, GID_IPV6);
-		config.log_mtu = sim_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
-		config.rd_atomic = sim_chance(800) ? sim_range(1, 4) : 64;
-		config.timeout = sim_range(9, 10);
-		config.min_rnr_timer = sim_range(6, 14);
-		p = pair_between(dev_a, sim_chance(200) ? dev_a : dev_b);
+		config.psn = rnd_chance(500) ? 0xffffff - rnd_range(0, 200) :
+					       rnd_range(0, 0xffffff);
+		config.log_depth = log_depth ?: rnd_range(0, 7);
+		config.gid_index = rnd_range(GID_IPV4, GID_IPV6);
+		config.log_mtu = rnd_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
+		config.rd_atomic = rnd_chance(800) ? rnd_range(1, 4) : 64;
+		config.timeout = rnd_range(9, 10);
+		config.min_rnr_timer = rnd_range(6, 14);
+		p = pair_between(dev_a, rnd_chance(200) ? dev_a : dev_b);
 
 		streams[i].qp = p.a;
 		streams[i].peer = p.b;
@@ -483,14 +483,14 @@ static void check_keys_dead(struct stream *s)
 
 static void run_streams(void)
 {
-	u64 deadline = sim_now() + 30 * SEC;
+	u64 deadline = now_ns() + 30 * SEC;
 	u32 done, i;
 
 	do {
-		CHECK(sim_now() < deadline);
+		CHECK(now_ns() < deadline);
 		for (done = 0, i = 0; i < nr_streams; i++)
 			done += take_turn(&streams[i]);
-		sim_run(sim_range(0, sim_chance(700) ? 20 * USEC : MSEC));
+		sim_run(rnd_range(0, rnd_chance(700) ? 20 * USEC : MSEC));
 	} while (done < nr_streams);
 
 	expect_rest();
@@ -517,7 +517,7 @@ PROPERTY_TEST(mixed_traffic, 1000)
 PROPERTY_TEST(mixed_traffic_with_slow_memory, 100)
 {
 	create_streams(0);
-	sim_faults.not_ready = sim_range(1, 50);
+	sim_faults.not_ready = rnd_range(1, 50);
 	run_streams();
 }
 
@@ -533,8 +533,8 @@ PROPERTY_TEST(perfect_network_needs_no_retry, 100)
 	create_streams(7);
 	for (i = 0; i < nr_streams; i++)
 		post_receives(&streams[i], MAX_OPS);
-	sim_net.split = sim_range(0, 1000);
-	sim_net.mark = sim_chance(500) ? sim_range(1, 200) : 0;
+	sim_net.split = rnd_range(0, 1000);
+	sim_net.mark = rnd_chance(500) ? rnd_range(1, 200) : 0;
 	run_streams();
 
 	for (i = 0; i < ARRAY_SIZE(none); i++) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* UC QPs. Their binds and invalidations are tested beside those of RC. */
-#include "peer.h"
+#include "test.h"
 
 #define MTU	1024
 
@@ -65,7 +65,7 @@ TEST(uc_requests_on_the_wire)
 		struct drv_wr wr = wr_rdma(cases[i].opcode, buf, buf);
 		struct frame f;
 
-		wr.desc.key = sim_random();
+		wr.desc.key = rnd_u64();
 		run_wr(qp, wr, WEIR_WC_SUCCESS);
 		CHECK(!peer_expect(cases[i].first, psn++).ack_req);
 		CHECK(!peer_expect(cases[i].first + 1, psn++).ack_req);
@@ -336,21 +336,21 @@ PROPERTY_TEST(uc_over_a_bad_network, 100)
 	config.log_mtu = 8;
 	config.log_depth = 6;
 	p = pair_create();
-	sim_net.loss = sim_range(0, 50);
-	sim_net.duplicate = sim_range(0, 100);
-	sim_net.reorder = sim_range(0, 50);
-	sim_net.jitter = sim_range(0, 200 * USEC);
+	sim_net.loss = rnd_range(0, 50);
+	sim_net.duplicate = rnd_range(0, 100);
+	sim_net.reorder = rnd_range(0, 50);
+	sim_net.jitter = rnd_range(0, 200 * USEC);
 
 	for (i = 0; i < MESSAGES; i++) {
 		struct drv_wr wr;
 
 		room[i] = buffer_dma(dev_b, 1500);
 		post_recv(p.b, room[i]);
-		sent[i] = buffer_dma(dev_a, sim_range(0, 1500));
+		sent[i] = buffer_dma(dev_a, rnd_range(0, 1500));
 		wr = wr_rdma(WEIR_OP_SEND_IMM, sent[i], NULL);
 		wr.desc.imm = cpu_to_be32(i);
 		run_wr(p.a, wr, WEIR_WC_SUCCESS);
-		sim_run(sim_range(0, 50 * USEC));
+		sim_run(rnd_range(0, 50 * USEC));
 	}
 	sim_run_until_idle();
 

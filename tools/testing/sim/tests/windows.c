@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory windows of both types. */
-#include "peer.h"
+#include "test.h"
 
 #define TYPE_1	WEIR_MR_WINDOW_1
 #define TYPE_2	WEIR_MR_WINDOW_2
@@ -19,7 +19,7 @@ static u32 destroy(u32 key)
 
 static struct buffer *fast_region(struct pair p, u32 len)
 {
-	struct buffer *buf = buffer_paged(dev_b, len, 12, sim_range(0, 4095));
+	struct buffer *buf = buffer_paged(dev_b, len, 12, rnd_range(0, 4095));
 
 	CHECK(try_local(p, wr_reg(buf, fast_mr_create(dev_b, buf->nr_pages),
 				  BIND_ACCESS)));
@@ -175,7 +175,7 @@ RC_AND_UC_TEST(type_2_binds_only_when_free)
 
 	CHECK(try_local(p, wr_inv(w->key)));
 	CHECK(!try_local(p, wr_bind(w->key, buffer_part(first, 0, 0), RW)));
-	w->key ^= sim_range(1, 255);
+	w->key ^= rnd_range(1, 255);
 	CHECK(try_local(p, wr_bind(w->key, first, RW)));
 	CHECK(opens(p, w, first, 0));
 }
@@ -307,7 +307,7 @@ RC_AND_UC_TEST(a_window_holds_its_region)
 
 	w[0] = window_bind(p.b, TYPE_1, buf, RW);
 	w[1] = window_bind(p.b, TYPE_2, buf, RW);
-	swap(w[0], w[sim_range(0, 1)]);
+	swap(w[0], w[rnd_range(0, 1)]);
 	for (i = 0; i < ARRAY_SIZE(w); i++) {
 		CHECK(!try_local(p, wr_inv(buf->key)));
 		CHECK(!try_send_inv(p, buf->key));
@@ -406,12 +406,12 @@ static void lane_offer(struct pair p, struct lane *lane)
 
 static void lane_use(struct pair p, struct lane *lane)
 {
-	bool read = sim_chance(500);
+	bool read = rnd_chance(500);
 	struct drv_wr io;
 
 	lane->window.key = be32_to_cpu(expect_recv(p.a, WEIR_WC_SUCCESS).imm);
-	lane->word = sim_random();
-	lane->remote_inv = sim_chance(500);
+	lane->word = rnd_u64();
+	lane->remote_inv = rnd_chance(500);
 	buffer_write(read ? lane->region : lane->local, (u8 *)&lane->word);
 
 	io = wr_rdma(read ? WEIR_OP_READ : WEIR_OP_WRITE, lane->local, &lane->window);

@@ -28,7 +28,7 @@ static void feed(void)
 	u32 i;
 
 	for (i = 0; i < MESSAGES; i++) {
-		sim_step();
+		time_step();
 		run_wr(in.b, wr_send(sources[i]), WEIR_WC_SUCCESS);
 	}
 }
@@ -77,8 +77,8 @@ static void lose_targets(void)
 
 		post(qp, unsignalled(wr_enable(WEIR_OP_SEND_ENABLE, target, 1)));
 		post(qp, wr_wait(target->send_cq, 1));
-		if (sim_chance(500))
-			sim_step();
+		if (rnd_chance(500))
+			time_step();
 		crowd_destroy(target);
 		expect_send(qp, WEIR_WC_LOCAL_QP_OP);
 		crowd_destroy(qp);

@@ -67,7 +67,7 @@ static void close_target(struct target *t, enum ending ending)
 		/* Only the region's count of windows says when that is done. */
 		post(t->aside.b, unsignalled(wr_inv(t->via->key)));
 		while (crowd_command_on(dev_b, WEIR_CMD_DESTROY_MR, t->buf->key))
-			sim_step();
+			time_step();
 		break;
 	case FAIL_QP:
 	case RESET_QP:
@@ -84,7 +84,7 @@ static void close_target(struct target *t, enum ending ending)
 /* Returns once the first request has completed. */
 static struct drv_wr start_stream(struct drv_qp *qp, const struct buffer *via)
 {
-	struct drv_wr wr = wr_rdma(sim_chance(600) ? WEIR_OP_WRITE : WEIR_OP_READ,
+	struct drv_wr wr = wr_rdma(rnd_chance(600) ? WEIR_OP_WRITE : WEIR_OP_READ,
 				   buffer_dma(qp->dev, LEN), via);
 	u32 i;
 

@@ -33,7 +33,7 @@ static void multicast(void)
 
 		memcpy(wr.desc.ud.av.dgid, group, sizeof(group));
 		run_wr(qp, wr, WEIR_WC_SUCCESS);
-		sim_step();
+		time_step();
 	}
 }
 
@@ -59,7 +59,7 @@ static void join_and_leave(struct drv_dev *dev)
 	CHECK(buffer_holds(message, buffer_bytes(inbox) + WEIR_GRH_SIZE));
 
 	post_recv(qp, inbox);
-	if (sim_chance(500))
+	if (rnd_chance(500))
 		CHECK_EQ(crowd_command(dev, WEIR_CMD_DETACH_GROUP, &cmd), WEIR_CMD_OK);
 	crowd_destroy(qp);
 	buffer_write(inbox, NULL);

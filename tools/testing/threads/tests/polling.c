@@ -10,7 +10,7 @@
 static void poll_for(struct pair p, u8 opcode, u32 len, bool word)
 {
 	/* The sanitizer pairs a load only with a store at the same address. */
-	u32 offset = word ? 112 : 2 * sim_range(0, 31) + !(len % 2);
+	u32 offset = word ? 112 : 2 * rnd_range(0, 31) + !(len % 2);
 	struct drv_qp *poster = opcode == WEIR_OP_READ ? p.b : p.a;
 	struct buffer *dst = buffer_paged(p.b->dev, len, 16, offset);
 	struct buffer *src = crowd_mr(p.a->dev, len, FULL_ACCESS);
@@ -33,7 +33,7 @@ static void poll_for(struct pair p, u8 opcode, u32 len, bool word)
 	/* These pair with the engine's last store. */
 	while (word ? !virt_load_acquire((u64 *)(bytes + len) - 1) :
 		      !virt_load_acquire(bytes + len - 1)) /* or the last byte */
-		sim_step();
+		time_step();
 	CHECK(!memcmp(bytes, data, len));
 
 	expect_send(poster, WEIR_WC_SUCCESS);
@@ -48,7 +48,7 @@ static void poller(u32 index)
 	u32 round;
 
 	for (round = 0; round < ROUNDS; round++) {
-		u32 len = sim_range(8, sim_chance(500) ? 300 : 12000);
+		u32 len = rnd_range(8, rnd_chance(500) ? 300 : 12000);
 		bool word = round % 2;
 
 		poll_for(p, opcodes[index % ARRAY_SIZE(opcodes)], word ? len & ~7 : len, word);

@@ -42,8 +42,7 @@ static void take_part(u32 index)
 
 	if (index < POSTERS) {
 		for (i = 0; i < REQUESTS; i++)
-			while (!try_post())
-				sim_step();
+			WAIT_UNTIL(try_post());
 		return;
 	}
 	for (i = 0; i < ARRAY_SIZE(sources); i++) {
@@ -61,7 +60,7 @@ PROPERTY_TEST(posters_share_a_queue, USUAL_SEEDS)
 	config.log_cq_depth = LOG_CQ_DEPTH;
 	qp = pair_create().a;
 	for (i = 0; i < ARRAY_SIZE(sources); i++) {
-		sources[i] = buffer_dma(dev_a, sim_range(1, 600));
+		sources[i] = buffer_dma(dev_a, rnd_range(1, 600));
 		targets[i] = buffer_mr(dev_b, sources[i]->len, FULL_ACCESS);
 	}
 	crowd_run(take_part, POSTERS + 1);

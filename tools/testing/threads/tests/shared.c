@@ -42,8 +42,7 @@ static struct weir_cqe sleep_for_entry(void)
 		drv_cq_arm(cq, false);
 		if (drv_cq_poll(cq, &cqe))
 			break;
-		while (!drv_eq_poll(dev_a, DRV_COMPLETION_VECTOR, &eqe))
-			sim_step();
+		WAIT_UNTIL(drv_eq_poll(dev_a, DRV_COMPLETION_VECTOR, &eqe));
 	}
 	return cqe;
 }
@@ -52,14 +51,14 @@ static void reshape(void)
 {
 	struct weir_cmd moderate = {
 		.number = cpu_to_le32(cq->number),
-		.moderation = { cpu_to_le16(3), cpu_to_le16(sim_range(0, 1)) },
+		.moderation = { cpu_to_le16(3), cpu_to_le16(rnd_range(0, 1)) },
 	};
 	struct weir_cmd arm = { .number = cpu_to_le32(srq->number), .limit = cpu_to_le32(7) };
 
 	control_lock();
-	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, sim_range(3, 5)));
+	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, rnd_range(3, 5)));
 	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_SRQ, srq->number, &srq->ring,
-			       sim_range(3, 5)));
+			       rnd_range(3, 5)));
 	CHECK(!drv_cmd(dev_a, WEIR_CMD_MODERATE_CQ, &moderate));
 	CHECK(!drv_cmd(dev_a, WEIR_CMD_ARM_SRQ, &arm));
 	control_unlock();
@@ -86,7 +85,7 @@ static void receive_all(void)
 		make_message(data, id);
 		CHECK(buffer_holds(bufs[tag], data));
 		srq_post(srq, bufs[tag], tag);
-		if (sim_chance(50))
+		if (rnd_chance(50))
 			reshape();
 	}
 }

@@ -12,7 +12,7 @@ static void stream(u32 index)
 {
 	struct drv_qp *qp = pairs[index / 2].a, *peer = pairs[index / 2].b;
 	struct buffer *source, *remote, *back, *inbox, *old;
-	u32 len = sim_range(9000, 12000), round;
+	u32 len = rnd_range(9000, 12000), round;
 	struct drv_wr add;
 	u64 last = 0;
 
@@ -36,8 +36,8 @@ static void stream(u32 index)
 		post(qp, wr_rdma(WEIR_OP_READ, back, remote));
 		post(qp, add);
 		post(qp, wr_send(source));
-		if (sim_chance(300))
-			sim_step();
+		if (rnd_chance(300))
+			time_step();
 		post_recv(peer, inbox);
 
 		expect_send(qp, WEIR_WC_SUCCESS);

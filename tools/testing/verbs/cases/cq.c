@@ -135,13 +135,13 @@ TEST(solicited_event, BOTH_WAYS)
 static u64 event_delay(struct end *e, u32 count)
 {
 	struct ibv_cq *cq = e->peer->rcq;
-	u64 start = now();
+	u64 start = now_ns();
 
 	CHECK_OK(ibv_req_notify_cq(cq, 0));
 	produce(e, 0, count);
 	expect_cq_event(cq);
 	consume(cq, 0, count);
-	return (now() - start) / 1000;
+	return (now_ns() - start) / 1000;
 }
 
 TEST(moderation)
@@ -247,7 +247,7 @@ TEST(timestamps)
 	struct end *e = pair_into(ibv_cq_ex_to_cq(cq));
 	struct ibv_poll_cq_attr attr = {};
 	struct ibv_device_attr_ex device;
-	u64 start = now(), clock[3];
+	u64 start = now_ns(), clock[3];
 
 	CHECK_OK(ibv_query_device_ex(far.ctx, NULL, &device));
 	CHECK_EQ(device.completion_timestamp_mask, ~0ULL);
@@ -259,7 +259,7 @@ TEST(timestamps)
 		settle();
 		clock[i] = device_clock();
 	}
-	CHECK(clock[2] - clock[0] >= 20 * MSEC && clock[2] - clock[0] <= now() - start);
+	CHECK(clock[2] - clock[0] >= 20 * MSEC && clock[2] - clock[0] <= now_ns() - start);
 
 	for (u32 i = 1; i < ARRAY_SIZE(clock); i++) {
 		CHECK_OK(ibv_start_poll(cq, &attr));

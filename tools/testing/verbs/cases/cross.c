@@ -241,7 +241,7 @@ TEST(refusals, BOTH_WAYS)
 
 	for (u32 i = 0; i < ARRAY_SIZE(bad); i++)
 		if (try_post(poster, bad[i]) != EINVAL)
-			fail("request %u was not refused with EINVAL", i);
+			FAIL("request %u was not refused with EINVAL", i);
 	CHECK_FAILS(try_post(uc, wait_work(plain->scq, 5, LAST)), EINVAL);
 	CHECK_FAILS(try_post(plain, wait_work(plain->scq, 5, LAST)), EINVAL);
 	CHECK_FAILS(try_post(plain, enable_work(IBV_WR_SEND_ENABLE, target, 1, LAST)), EINVAL);

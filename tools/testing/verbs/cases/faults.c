@@ -48,7 +48,7 @@ static void works_unless_answer_lost(void)
 
 static int open_context(void)
 {
-	return keep(ibv_open_device(options.device));
+	return keep(ibv_open_device(near.device));
 }
 
 static void close_context(void)

@@ -50,7 +50,7 @@ static void *map_device(struct ibv_context *ctx, size_t length, off_t offset)
 /* A context can map its own doorbells, if the device has any, and nothing else. */
 TEST(doorbell_page)
 {
-	struct ibv_context *other = CHECK(ibv_open_device(options.device));
+	struct ibv_context *other = CHECK(ibv_open_device(near.device));
 	u64 ignored = counter(&near, "bad_doorbells");
 	struct end *e = new_pair();
 	__le32 *page;
@@ -264,16 +264,16 @@ static void nibble(const struct weir_ib_user_ring *ring)
 {
 	u8 *bytes = (u8 *)(uintptr_t)ring->addr;
 
-	for (u32 i = random() % 4; i; i--)
-		bytes[random() % (8 << ring->log_stride)] = random();
-	if (random() % 16 == 0)
-		ring_record(ring)->host_index = cpu_to_le32(random() % 32);
+	for (u32 i = rnd_below(4); i; i--)
+		bytes[rnd_below(8 << ring->log_stride)] = rnd_u64();
+	if (!rnd_below(16))
+		ring_record(ring)->host_index = cpu_to_le32(rnd_below(32));
 }
 
 static void flood(const struct weir_ib_user_ring *ring)
 {
 	for (size_t i = 0; i < ring_size(ring) + sizeof(struct weir_record); i++)
-		((u8 *)(uintptr_t)ring->addr)[i] = random();
+		((u8 *)(uintptr_t)ring->addr)[i] = rnd_u64();
 }
 
 static void scribble(struct playground *p, struct end *e,
@@ -325,8 +325,6 @@ TEST(random_rings)
 	u64 failed = counter(&near, "error_completions");
 	struct end *own = new_pair();
 
-	fprintf(stderr, "seed %llu\n", options.seed);
-	srandom(options.seed);
 	for (u32 round = 0; round < (options.long_run ? 1000 : 36); round++) {
 		u32 before = READ_ONCE(bystander->exchanges);
 
@@ -346,7 +344,7 @@ TABLE_TEST(no_third_qp_is_heard, connected)
 	struct end *e = new_pair(.type = row->type), *third = new_end(&near, .type = row->type);
 	u64 dropped = counter(&far, "rx_bad_source");
 
-	if (on_pci(&near) && options.device != options.peer)
+	if (on_pci(&near) && near.device != far.device)
 		skip("two PCI functions are as two hosts, and know nothing of each other");
 	receive(e->peer, 0, 8);
 	aim(third, e->peer);

@@ -80,16 +80,16 @@ TEST(bystander, STAGED)
 
 	puts("# ready");
 	do {
-		u64 start = now();
+		u64 start = now_ns();
 
 		exchange(e, 4 * PAGE);
 		fill(e->peer->buf, 4 * PAGE, ++rounds);
 		run(e, work(e, IBV_WR_RDMA_READ, 0, 4 * PAGE), IBV_WC_SUCCESS);
 		check_filled(e->buf, 4 * PAGE, rounds);
-		longest = max(longest, now() - start);
+		longest = max(longest, now_ns() - start);
 	} while (!readable(STDIN_FILENO, 10));
 	fprintf(stderr, "%u rounds, the longest of %llu ms\n", rounds, longest / MSEC);
-	CHECK(rounds > 1 && longest < options.slower * 10 * SEC);
+	CHECK(rounds > 1 && longest < timeout_factor * 10 * SEC);
 }
 
 /* The script deletes the near device while this process does nothing. */

@@ -142,7 +142,7 @@ TEST(path_mtu)
 	struct ibv_port_attr port;
 
 	CHECK_OK(ibv_query_port(near.ctx, PORT, &port));
-	if (port.active_mtu == IBV_MTU_4096 || options.device == options.peer)
+	if (port.active_mtu == IBV_MTU_4096 || near.device == far.device)
 		skip("no path MTU is too large here");
 	aim(e, peer);
 	move(e, IBV_QPS_INIT);
@@ -244,12 +244,12 @@ TEST(contexts)
 	CHECK_OK(getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max;
 	CHECK_OK(setrlimit(RLIMIT_NOFILE, &files));
-	for (u32 open = 1 + (options.device == options.peer); open < MOST_CONTEXTS; open++)
-		near.ctx = CHECK(ibv_open_device(options.device));
-	CHECK_REFUSED(ibv_open_device(options.device), ENOMEM);
+	for (u32 open = 1 + (near.device == far.device); open < MOST_CONTEXTS; open++)
+		near.ctx = CHECK(ibv_open_device(near.device));
+	CHECK_REFUSED(ibv_open_device(near.device), ENOMEM);
 
 	CHECK_OK(ibv_close_device(near.ctx));
-	near.ctx = CHECK(ibv_open_device(options.device));
+	near.ctx = CHECK(ibv_open_device(near.device));
 	near.pd = CHECK(ibv_alloc_pd(near.ctx));
 	exchange(new_pair(), 8);
 }

@@ -169,7 +169,7 @@ TEST(rnr_for_ever)
 
 	peer->attr.min_rnr_timer = RNR_TIMER;
 	wr = work(join(e, peer), IBV_WR_SEND, 0, 8);
-	start = now();
+	start = now_ns();
 	post(e, wr);
 	sleep(options.long_run ? 10 : 1);
 	WAIT_UNTIL(counter(&near, "rnr_naks_received") - naks > 7);
@@ -177,7 +177,7 @@ TEST(rnr_for_ever)
 	naks = counter(&near, "rnr_naks_received") - naks;
 	/* Nothing spins between the tries. */
 	CHECK(runs <= 8 * naks);
-	CHECK(naks <= (now() - start) / RNR_NSECS + 1);
+	CHECK(naks <= (now_ns() - start) / RNR_NSECS + 1);
 	expect_none(e->scq);
 	receive(peer, 0, 8);
 	finished(e, wr, IBV_WC_SUCCESS);

@@ -210,7 +210,7 @@ TEST(bad_request, BOTH_WAYS)
 	wr->next = work(e, IBV_WR_SEND, 0, 8);
 	wr->next->send_flags |= 1 << 20;
 	CHECK_FAILS(try_post(e, wr), EINVAL);
-	if (!options.chained) {
+	if (!options.variant) {
 		finished(e, wr, IBV_WC_SUCCESS);
 		CHECK_FAILS(try_post(e, work(e, IBV_WR_RDMA_READ, 0, 8)), EINVAL);
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Work requests: making them, and running them. */
-#include "test.h"
+#include "fixture.h"
 
 struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
 		      const struct buffer *remote)

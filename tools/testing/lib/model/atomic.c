@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Atomic work requests, and a model of them that goes one bit at a time. */
-#include "test.h"
+#include "fixture.h"
 
 /* Long runs of ones make carries, and sparse masks make wide fields. */
 static u64 random_bits(void)
 {
-	u64 bits = sim_random();
+	u64 bits = rnd_u64();
 
-	switch (sim_range(0, 7)) {
+	switch (rnd_range(0, 7)) {
 	case 0:
 		return 0;
 	case 1:
@@ -15,9 +15,9 @@ static u64 random_bits(void)
 	case 2:
 		return BIT_ULL(bits % 64);
 	case 3:
-		return bits & sim_random() & sim_random();
+		return bits & rnd_u64() & rnd_u64();
 	case 4:
-		return bits | sim_random() | sim_random();
+		return bits | rnd_u64() | rnd_u64();
 	default:
 		return bits;
 	}
@@ -30,7 +30,7 @@ struct drv_wr wr_atomic(u8 opcode, const struct buffer *local,
 	struct drv_wr wr = wr_rdma(opcode, local, remote);
 	u64 mask = random_bits(), differ = random_bits();
 
-	if (sim_chance(500))
+	if (rnd_chance(500))
 		differ &= opcode == WEIR_OP_MASKED_CMP_SWAP ? ~mask : 0;
 	wr.desc.atomic.swap_add = cpu_to_le64(random_bits());
 	wr.desc.atomic.swap_add_mask = cpu_to_le64(random_bits());
@@ -77,7 +77,7 @@ static u64 model_swap(const struct weir_desc_atomic *op, bool masked, u64 word)
 /* It starts on a multiple of 8. */
 struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access)
 {
-	struct buffer *buf = buffer_paged(dev, len, 12, 8 * sim_range(0, 511));
+	struct buffer *buf = buffer_paged(dev, len, 12, 8 * rnd_range(0, 511));
 
 	buffer_register(buf, access);
 	return buf;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Buffers and their keys. */
-#include "test.h"
+#include "fixture.h"
 
 #define GUARD_BYTE	0xa5
 /* A page size that any buffer fits in. */
@@ -36,7 +36,7 @@ void buffer_write(struct buffer *buf, const u8 *data)
 		if (data)
 			memcpy(to, data + done, part);
 		else
-			sim_random_fill(to, part);
+			rnd_fill(to, part);
 	}
 }
 
@@ -60,7 +60,7 @@ static struct buffer *buffer_alloc(struct drv_dev *dev, u32 len, u8 page_shift,
 /* For the local DMA key. Its DMA mapping ends where it does. */
 struct buffer *buffer_dma(struct drv_dev *dev, u32 len)
 {
-	struct buffer *buf = buffer_alloc(dev, len, CONTIGUOUS, sim_range(0, 63));
+	struct buffer *buf = buffer_alloc(dev, len, CONTIGUOUS, rnd_range(0, 63));
 
 	buf->addr = buf->mem->dma + buf->offset;
 	buf->key = WEIR_LOCAL_DMA_KEY;
@@ -73,7 +73,7 @@ struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
 {
 	struct buffer *buf = buffer_alloc(dev, len, page_shift, offset);
 
-	buf->addr = (sim_random() << page_shift) + offset;
+	buf->addr = (rnd_u64() << page_shift) + offset;
 	return buf;
 }
 
@@ -85,7 +85,7 @@ struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents)
 
 	*buf = (struct buffer) {
 		.dev = dev,
-		.addr = sim_random(),
+		.addr = rnd_u64(),
 		.len = len,
 		.nr_pages = nr_extents,
 		.extents = sim_zalloc(nr_extents * sizeof(*buf->extents)),
@@ -93,9 +93,9 @@ struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents)
 	for (i = 0; i < nr_extents; i++) {
 		u32 left = nr_extents - i;
 		u32 part = left == 1 ? len :
-			   sim_chance(100) ? 0 : sim_range(0, 2 * len / left);
+			   rnd_chance(100) ? 0 : rnd_range(0, 2 * len / left);
 
-		pos += sim_range(1, 64);
+		pos += rnd_range(1, 64);
 		buf->extents[i] = (struct extent) { .pos = pos, .len = part };
 		pos += part;
 		len -= part;
@@ -150,7 +150,7 @@ void buffer_register(struct buffer *buf, u32 access)
 
 struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access)
 {
-	struct buffer *buf = buffer_paged(dev, len, 12, sim_range(0, 4095));
+	struct buffer *buf = buffer_paged(dev, len, 12, rnd_range(0, 4095));
 
 	buffer_register(buf, access);
 	return buf;
@@ -187,7 +187,7 @@ u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages)
 /* With a fast MR of its own, registered through @qp with full access. */
 struct buffer *buffer_fast(struct drv_qp *qp, u32 len)
 {
-	struct buffer *buf = buffer_paged(qp->dev, len, 12, sim_range(0, 4095));
+	struct buffer *buf = buffer_paged(qp->dev, len, 12, rnd_range(0, 4095));
 	u32 key = fast_mr_create(qp->dev, buf->nr_pages);
 
 	run_wr(qp, wr_reg(buf, next_key(key), FULL_ACCESS), WEIR_WC_SUCCESS);

@@ -3,10 +3,10 @@
  * A scripted peer of dev_a, which makes and reads raw packets. It shares no code
  * and no constant with the engine, not even the CRC.
  */
-#ifndef SIM_PEER_H
-#define SIM_PEER_H
+#ifndef MODEL_PEER_H
+#define MODEL_PEER_H
 
-#include "test.h"
+#include "fixture.h"
 
 #define PEER_QP		0x123456
 
@@ -69,4 +69,4 @@ struct frame peer_expect_reply(u8 syndrome, u32 psn);
 void peer_expect_silence(void);
 u32 peer_discard(void);
 
-#endif /* SIM_PEER_H */
+#endif /* MODEL_PEER_H */

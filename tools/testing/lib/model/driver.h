@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A small driver, which knows the device only through <rdma/weir-hw.h>. */
-#ifndef SIM_DRIVER_H
-#define SIM_DRIVER_H
+#ifndef MODEL_DRIVER_H
+#define MODEL_DRIVER_H
 
-#include "sim.h"
+#include "world.h"
 
 #define DRV_COMPLETION_VECTOR	1
 
@@ -104,4 +104,4 @@ void drv_post_send(struct drv_qp *qp, const struct drv_wr *wr);
 void drv_write_recv(struct drv_ring *ring, const struct weir_sge *sge, u32 count, u32 tag);
 void drv_post_recv(struct drv_qp *qp, const struct weir_sge *sge, u32 count);
 
-#endif /* SIM_DRIVER_H */
+#endif /* MODEL_DRIVER_H */

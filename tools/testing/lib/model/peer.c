@@ -110,7 +110,7 @@ struct sim_packet *peer_raw(u32 len)
 	}
 	put_unaligned_be16(0xc000, ip + pkt->header_len - 8);
 	put_unaligned_be16(4791, ip + pkt->header_len - 6);
-	sim_random_fill(pkt->data, len);
+	rnd_fill(pkt->data, len);
 	return pkt;
 }
 
@@ -256,9 +256,7 @@ struct frame peer_expect(u8 opcode, u32 psn)
 	struct sim_packet *pkt;
 	struct frame frame;
 
-	while (!(pkt = sim_net_captured()))
-		if (!sim_step())
-			FAIL("no packet will ever come");
+	WAIT_UNTIL(pkt = sim_net_captured());
 	frame = peer_parse(pkt);
 	sim_packet_free(pkt);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Devices, connections, and what to expect of them. */
-#include "test.h"
+#include "fixture.h"
 
 struct drv_dev *dev_a, *dev_b;
 struct qp_config config;
@@ -21,7 +21,7 @@ struct weir_av make_av(u32 host)
 {
 	struct weir_av av = {
 		.gid_index = cpu_to_le16(config.gid_index),
-		.udp_sport = cpu_to_le16(sim_range(0xc000, 0xffff)),
+		.udp_sport = cpu_to_le16(rnd_range(0xc000, 0xffff)),
 		.flow = cpu_to_le32(FIELD_PREP(WEIR_AV_TCLASS, config.tclass)),
 		.hop_limit = 64,
 	};
@@ -56,16 +56,6 @@ void dev_start(struct drv_dev *dev)
 	dev_set_gid(dev, GID_IPV6);
 }
 
-/* Stop it, by taking its command queue away. */
-void dev_fail(struct drv_dev *dev)
-{
-	dev->cmdq->host = NULL;
-	sim_faults.stray_dma = true;
-	sim_reg_write(dev->host, WEIR_REG_CMDQ_KICK, 0);
-	sim_faults.stray_dma = false;
-	CHECK(sim_reg_read(dev->host, WEIR_REG_STATUS) & WEIR_STATUS_FAILED);
-}
-
 static void dev_create(struct drv_dev **dev)
 {
 	*dev = sim_zalloc(sizeof(**dev));
@@ -84,7 +74,7 @@ void fixture_begin(void)
 		.psn = 0xfffffe,
 		.log_depth = 5,
 		.log_cq_depth = 8,
-		.gid_index = sim_range(GID_IPV4, GID_IPV6),
+		.gid_index = rnd_range(GID_IPV4, GID_IPV6),
 		.log_mtu = 10,
 		.rd_atomic = 4,
 		.timeout = 14,
@@ -104,10 +94,10 @@ void fast_paths(u32 paths, bool on)
 /* All on is what most people run, so it gets a third of the seeds. */
 void fast_paths_draw(void)
 {
-	if (sim_chance(333))
+	if (rnd_chance(333))
 		return;
-	sim_host_tune(dev_a->host, sim_range(0, FAST_ALL), false);
-	sim_host_tune(dev_b->host, sim_range(0, FAST_ALL), false);
+	sim_host_tune(dev_a->host, rnd_range(0, FAST_ALL), false);
+	sim_host_tune(dev_b->host, rnd_range(0, FAST_ALL), false);
 }
 
 struct drv_cq *cq_create(struct drv_dev *dev)
@@ -282,28 +272,12 @@ void pair_reconnect(struct pair p)
 	pair_connect(p);
 }
 
-/* Long enough for many round trips, and too short for any usual timer. */
-void settle(void)
-{
-	sim_run(400 * USEC);
-}
-
-/* The timers that are left run out, and set no others: nothing uses a CPU. */
-void expect_rest(void)
-{
-	sim_run(100 * MSEC);
-	CHECK(!sim_timer_next());
-}
-
 static struct weir_cqe expect_cqe(struct drv_qp *qp, bool recv,
 				  enum weir_wc_status status)
 {
 	struct weir_cqe cqe;
 
-	while (!drv_cq_poll(recv ? qp->recv_cq : qp->send_cq, &cqe))
-		if (!sim_step())
-			FAIL("no completion will ever come");
-
+	WAIT_UNTIL(drv_cq_poll(recv ? qp->recv_cq : qp->send_cq, &cqe));
 	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), status);
 	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_RECV), recv);
 	CHECK_EQ(le32_to_cpu(cqe.handle), qp->handle);

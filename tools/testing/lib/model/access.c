@@ -4,7 +4,7 @@
  * device allowed it, checks that every sign of that agrees, and leaves the pair
  * connected, since a type 2 window can be tried through one QP only.
  */
-#include "test.h"
+#include "fixture.h"
 
 /* A new window over @range. The result has its key and its addresses. */
 struct buffer *window_bind(struct drv_qp *qp, enum weir_mr_type type,
@@ -24,8 +24,7 @@ static u32 status_of(struct drv_qp *qp, struct drv_wr wr)
 	struct weir_cqe cqe;
 
 	post(qp, wr);
-	while (!drv_cq_poll(qp->send_cq, &cqe))
-		CHECK(sim_step());
+	WAIT_UNTIL(drv_cq_poll(qp->send_cq, &cqe));
 	return le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS);
 }
 
