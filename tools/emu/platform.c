@@ -60,19 +60,9 @@ u64 weir_now(void)
 	return now.tv_sec * EMU_SECOND + now.tv_nsec;
 }
 
-u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)
-{
-	return plat->counters[id];
-}
-
 void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 {
 	*task = (struct weir_task) { .fn = fn };
-}
-
-void weir_task_init_hres(struct weir_task *task, void (*fn)(struct weir_task *task))
-{
-	weir_task_init(task, fn);
 }
 
 void weir_task_schedule(struct weir_task *task)

@@ -33,11 +33,6 @@ struct weir_rcu {};
 #define weir_read_unlock(l)		((void)(l))
 #define weir_write_lock(l)		((void)(l))
 #define weir_write_unlock(l)		((void)(l))
-#define weir_assert_held(l)		((void)(l))
-#define weir_assert_read_held(l)	((void)(l))
-#define weir_assert_write_held(l)	((void)(l))
-#define weir_assert_data_path()		((void)0)
-#define weir_plat_ready(...)		true
 #define weir_rcu_deref(ptr)		(ptr)
 #define weir_free_rcu(obj, ...)		weir_free(obj)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the <weir_plat.h> of every host in user space has; see engine/base/platform.h.
- * Each also defines weir_assert_data_path(), which may do nothing.
+ * Each has a counters[] in its struct weir_plat.
  */
 #ifndef WEIR_USER_H
 #define WEIR_USER_H
@@ -26,6 +26,16 @@ static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write);
 u32 weir_crc(u32 crc, const void *data, u32 len);
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
+
+/* A host that defines WEIR_CHECKED_HOST has its own, to hold the engine to the rules. */
+#ifndef WEIR_CHECKED_HOST
+#define weir_assert_held(l)		((void)(l))
+#define weir_assert_read_held(l)	((void)(l))
+#define weir_assert_write_held(l)	((void)(l))
+#define weir_assert_control_path()	((void)0)
+#define weir_assert_data_path()		((void)0)
+#define weir_plat_ready(...)		true
+#endif
 
 #define trace_weir_drop(...)		((void)0)
 #define trace_weir_retransmit(...)	((void)0)

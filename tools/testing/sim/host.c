@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The engine's host, which holds it to the rules of engine/base/platform.h. */
-#include <stdlib.h>
-
 #include "engine/engine.h"
 
 #define SIM_MAX_HOSTS		8
@@ -9,12 +7,8 @@
 #define SIM_MAX_NESTINGS	32
 #define SIM_TASK_LATENCY	(2 * USEC)
 
-struct sim_faults sim_faults;
-
 static struct weir_plat *hosts[SIM_MAX_HOSTS];
 static u32 nr_hosts;
-static u32 allocations;
-static u64 allocated_bytes;
 static struct weir_rcu *rcu_pending;
 
 static enum sim_context context;
@@ -63,7 +57,7 @@ static void sim_enter_anywhere(enum sim_context new)
 	sim_enter(new, rnd_range(0, SIM_CPUS - 1));
 }
 
-static void sim_might_sleep(void)
+void weir_assert_control_path(void)
 {
 	CHECK_EQ(context, SIM_CONTROL);
 	CHECK_EQ(nr_held, 0);
@@ -128,61 +122,14 @@ void weir_unlock(struct weir_lock *lock)
 	nr_held--;
 }
 
-void *weir_alloc(size_t size)
-{
-	void *mem;
-
-	sim_might_sleep();
-	if (sim_faults.alloc_countdown && !--sim_faults.alloc_countdown)
-		return NULL;
-	if (rnd_chance(sim_faults.alloc)) {
-		sim_faults.allocs_failed++;
-		return NULL;
-	}
-	mem = calloc(1, size);
-	CHECK(mem);
-	allocations++;
-	allocated_bytes += size;
-	return mem;
-}
-
-void weir_free(void *mem)
-{
-	sim_might_sleep();
-	allocations -= !!mem;
-	free(mem);
-}
-
-void sim_free_rcu(void *object, size_t offset)
+void weir_defer_free(void *object, size_t offset)
 {
 	struct weir_rcu *rcu = object + offset;
 
-	sim_might_sleep();
+	weir_assert_control_path();
 	rcu->object = object;
 	rcu->next = rcu_pending;
 	rcu_pending = rcu;
-}
-
-u32 sim_engine_allocations(void)
-{
-	return allocations;
-}
-
-/* All that the engine has allocated so far, whether or not it has freed it. */
-u64 sim_engine_bytes(void)
-{
-	return allocated_bytes;
-}
-
-u32 weir_random(void)
-{
-	sim_might_sleep();
-	return rnd_u64();
-}
-
-u64 weir_now(void)
-{
-	return now_ns();
 }
 
 bool weir_plat_ready(struct weir_plat *plat, u64 addr)
@@ -193,26 +140,6 @@ bool weir_plat_ready(struct weir_plat *plat, u64 addr)
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
 {
 	plat->counters[id] += n;
-}
-
-u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)
-{
-	sim_might_sleep();
-	return plat->counters[id];
-}
-
-void weir_plat_interrupt(struct weir_plat *plat, u32 vector)
-{
-	plat->interrupts[vector]++;
-}
-
-/* How often @vector has been raised since the last call. */
-u32 sim_take_interrupts(struct weir_plat *host, u32 vector)
-{
-	u32 count = host->interrupts[vector];
-
-	host->interrupts[vector] = 0;
-	return count;
 }
 
 static void sim_task_run(struct sim_timer *timer)
@@ -237,13 +164,6 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 		.timer.fn = sim_task_expire,
 		.cpu = this_cpu,
 	};
-}
-
-/* Every timer here keeps nanoseconds. */
-void weir_task_init_hres(struct weir_task *task,
-			 void (*fn)(struct weir_task *task))
-{
-	weir_task_init(task, fn);
 }
 
 /* As in the kernel, it stays where it is queued even if its home moves. */
@@ -273,7 +193,7 @@ void weir_task_bind_here(struct weir_task *task)
 
 void weir_task_stop(struct weir_task *task)
 {
-	sim_might_sleep();
+	weir_assert_control_path();
 	task->stopped = true;
 	sim_timer_cancel(&task->soon);
 	sim_timer_cancel(&task->timer);
@@ -301,7 +221,7 @@ void sim_hosts_end(void)
 	while (nr_hosts)
 		weir_hca_destroy(hosts[--nr_hosts]->hca);
 	sim_leave();
-	CHECK_EQ(allocations, 0);
+	CHECK_EQ(sim_engine_allocations(), 0);
 }
 
 /* The first host that is not @host. */

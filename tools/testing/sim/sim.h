@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The simulated world: time, chance, memory, hosts and their network. It runs in
- * one thread, and all that happens in it follows from the seed.
+ * The simulated world: time, hosts and their network. It runs in one thread,
+ * and all that happens in it follows from the seed.
  */
 #ifndef SIM_H
 #define SIM_H
 
-#include "world.h"
+#include "host/host.h"
 
 #define SIM_CPUS	2
 #define SIM_BURST	64
@@ -22,14 +22,7 @@ void sim_run_until_idle(void);
 /* host.c */
 
 void sim_hosts_end(void);
-u32 sim_engine_allocations(void);
-u64 sim_engine_bytes(void);
 void sim_doorbell_inline(struct weir_plat *host, u32 offset, u32 value);
-
-/* memory.c */
-
-void sim_mem_revoke_all(struct weir_plat *host);
-void sim_memory_end(void);
 
 /* net.c */
 

@@ -3,9 +3,11 @@
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
+#define WEIR_CHECKED_HOST
+
+#include <weir_rcu.h>
 #include <weir_user.h>
 
-#include "rcu.h"
 #include "sim.h"
 
 struct weir_plat {
@@ -31,6 +33,7 @@ struct weir_lock {
 void sim_lock(struct weir_lock *lock, bool shared);
 bool sim_trylock(struct weir_lock *lock, bool shared);
 void weir_unlock(struct weir_lock *lock);
+void weir_assert_control_path(void);
 
 #define weir_lock_init(l)	(*(l) = (struct weir_lock) { .class = __FILE__ })
 #define weir_lock(l)		sim_lock(l, false)

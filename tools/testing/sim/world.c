@@ -1,18 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One run of the simulator: its clock and its end. */
-#include <stdlib.h>
-
 #include "sim.h"
 
 /* More than any test needs, so that a livelock fails and does not hang. */
 #define SIM_MAX_STEPS	5000000
 
-struct sim_block {
-	struct sim_block *next;
-	max_align_t data[];
-};
-
-static struct sim_block *blocks;
 static struct list_head timers;		/* earliest first */
 static u64 now;
 static u64 steps;
@@ -33,24 +25,6 @@ void sim_end(void)
 	sim_net_end();
 	CHECK(list_empty(&timers));
 	sim_memory_end();
-
-	while (blocks) {
-		struct sim_block *block = blocks;
-
-		blocks = block->next;
-		free(block);
-	}
-}
-
-/* Zeroed memory that lasts until sim_end(). */
-void *sim_zalloc(size_t size)
-{
-	struct sim_block *block = calloc(1, sizeof(*block) + size);
-
-	CHECK(block);
-	block->next = blocks;
-	blocks = block;
-	return block->data;
 }
 
 u64 now_ns(void)

@@ -35,11 +35,6 @@ u64 now_ns(void)
 	return READ_ONCE(now);
 }
 
-u64 weir_now(void)
-{
-	return now_ns();
-}
-
 /* For a thread that is no CPU's own. */
 void cpu_migrate(void)
 {
@@ -183,12 +178,6 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 		.cpu = this_cpu,
 		.base = &cpus[this_cpu],
 	};
-}
-
-/* Every timer here keeps ticks. */
-void weir_task_init_hres(struct weir_task *task, void (*fn)(struct weir_task *task))
-{
-	weir_task_init(task, fn);
 }
 
 /* As with a work item, the next run sees what came before, even if it was due. */

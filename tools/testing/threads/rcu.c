@@ -63,7 +63,7 @@ static void reap(u32 index)
 	}
 }
 
-void sim_free_rcu(void *object, size_t offset)
+void weir_defer_free(void *object, size_t offset)
 {
 	struct weir_rcu *rcu = object + offset;
 

@@ -6,16 +6,13 @@
 #ifndef WEIR_PLAT_H
 #define WEIR_PLAT_H
 
+#include <weir_rcu.h>
 #include <weir_user.h>
 
-#include "../sim/rcu.h"
+#include "host/host.h"
 #include "thread.h"
-#include "world.h"
 
 #define HOST_CPUS	3
-
-/* A sum that orders nothing. Returns what it was. */
-#define relaxed_add(p, n)	__atomic_fetch_add(p, n, __ATOMIC_RELAXED)
 
 struct weir_plat {
 	struct weir_hca *hca;
@@ -30,7 +27,10 @@ static inline void weir_plat_count(struct weir_plat *plat, enum weir_counter id,
 	relaxed_add(&plat->counters[id], n);
 }
 
-/* Locks sleep, since a thread may lose its CPU while it holds one. */
+/*
+ * Locks sleep, since a thread may lose its CPU while it holds one. Nothing asserts that
+ * one is held, since ThreadSanitizer finds what that would.
+ */
 struct weir_lock {
 	pthread_mutex_t mutex;	/* its user says what it protects */
 };
@@ -51,14 +51,6 @@ void weir_rwlock_init(struct weir_rwlock *lock);
 #define weir_read_unlock(l)	pthread_rwlock_unlock(&(l)->rw)
 #define weir_write_lock(l)	pthread_rwlock_wrlock(&(l)->rw)
 #define weir_write_unlock(l)	pthread_rwlock_unlock(&(l)->rw)
-
-/* ThreadSanitizer finds what these would. */
-#define weir_assert_held(l)		((void)(l))
-#define weir_assert_read_held(l)	((void)(l))
-#define weir_assert_write_held(l)	((void)(l))
-#define weir_assert_data_path()		((void)0)
-
-#define weir_plat_ready(...)		true
 
 /* Something for a CPU to do. */
 struct job {

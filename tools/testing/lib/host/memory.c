@@ -6,25 +6,39 @@
 #include <stdlib.h>
 #include <weir_plat.h>
 
-#define SIM_MEM_SHIFT	36
+#define MEM_SHIFT	36
+#define MAX_MEMS	BIT(20)
 
-static struct sim_mem **table;
-static size_t used, room;
+struct block {
+	struct block *next;
+	max_align_t data[];
+};
 
-/* Zeroed, aligned to any page size, and good until sim_end(). */
+static struct block *blocks;
+static struct sim_mem *table[MAX_MEMS];
+static u32 used;
+
+void *sim_zalloc(size_t size)
+{
+	struct block *block = CHECK(calloc(1, sizeof(*block) + size));
+
+	block->next = __atomic_exchange_n(&blocks, block, __ATOMIC_RELAXED);
+	return block->data;
+}
+
+/*
+ * Aligned to any page size. On threads, clearing its @host races with any access that
+ * the engine has not ended by then.
+ */
 struct sim_mem *sim_mem_alloc(struct weir_plat *host, size_t size)
 {
 	struct sim_mem *mem = sim_zalloc(sizeof(*mem));
+	u64 index = relaxed_add(&used, 1);
 
-	if (used == room) {
-		room = 2 * room + 64;
-		table = realloc(table, room * sizeof(*table));
-		CHECK(table);
-	}
-	table[used++] = mem;
-
+	CHECK(index < MAX_MEMS);
+	table[index] = mem;
 	mem->cpu = sim_zalloc(size);
-	mem->dma = (u64)used << SIM_MEM_SHIFT;
+	mem->dma = (index + 1) << MEM_SHIFT;
 	mem->size = size;
 	mem->host = host;
 	return mem;
@@ -32,9 +46,9 @@ struct sim_mem *sim_mem_alloc(struct weir_plat *host, size_t size)
 
 void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write)
 {
-	u64 index = (addr >> SIM_MEM_SHIFT) - 1;
+	u64 index = (addr >> MEM_SHIFT) - 1;
 
-	if (index < used && table[index]->host == plat &&
+	if (index < READ_ONCE(used) && table[index]->host == plat &&
 	    addr - table[index]->dma + len <= table[index]->size)
 		return table[index]->cpu + (addr - table[index]->dma);
 
@@ -55,8 +69,11 @@ void sim_mem_revoke_all(struct weir_plat *host)
 
 void sim_memory_end(void)
 {
-	free(table);
-	table = NULL;
 	used = 0;
-	room = 0;
+	while (blocks) {
+		struct block *block = blocks;
+
+		blocks = block->next;
+		free(block);
+	}
 }

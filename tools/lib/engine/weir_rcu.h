@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Deferred freeing, as the simulator and the host on threads offer it. */
-#ifndef SIM_RCU_H
-#define SIM_RCU_H
+/* Deferred freeing, for a host that has it. That host defines weir_defer_free(). */
+#ifndef WEIR_RCU_H
+#define WEIR_RCU_H
 
 #include <stddef.h>
 
@@ -10,13 +10,13 @@ struct weir_rcu {
 	void *object;
 };
 
-void sim_free_rcu(void *object, size_t offset);
+void weir_defer_free(void *object, size_t offset);
 
 #define weir_rcu_deref(ptr)	__atomic_load_n(&(ptr), __ATOMIC_CONSUME)
 #define weir_free_rcu(obj, member) ({				\
 	typeof(obj) __obj = (obj);				\
 								\
-	sim_free_rcu(__obj, offsetof(typeof(*__obj), member));	\
+	weir_defer_free(__obj, offsetof(typeof(*__obj), member)); \
 })
 
-#endif /* SIM_RCU_H */
+#endif /* WEIR_RCU_H */
