@@ -242,21 +242,6 @@ static struct drv_srq *shared_queue(void)
 	return scene.srq;
 }
 
-static void qp_raise(struct drv_qp *qp, enum weir_qp_state state)
-{
-	bool connected = qp->type == WEIR_QPT_RC || qp->type == WEIR_QPT_UC;
-
-	if (state == WEIR_QPS_RTS && connected)
-		qp_connect(qp, HOST_PEER, PEER_QP);
-	else if (state == WEIR_QPS_RTR && connected)
-		qp_to_rtr(qp, HOST_PEER, PEER_QP);
-	else if (state == WEIR_QPS_RTS)
-		ud_start(qp);
-	else
-		for (u32 next = WEIR_QPS_INIT; next <= state; next++)
-			CHECK_EQ(drv_qp_move(qp, next), WEIR_CMD_OK);
-}
-
 static void qp_join(struct drv_qp *qp)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
@@ -288,7 +273,7 @@ static void slot_begin(struct slot *slot, struct qp_plan plan)
 	config.min_rnr_timer = plan.min_rnr_timer % 32;
 
 	*slot = (struct slot) { .qp = qp_create(dev_a, type), .plan = plan };
-	qp_raise(slot->qp, min(plan.state, WEIR_QPS_RTS));
+	qp_bring_up(slot->qp, min(plan.state, WEIR_QPS_RTS), HOST_PEER, PEER_QP);
 	if (type == WEIR_QPT_UD)
 		qp_join(slot->qp);
 	config = usual;

@@ -7,8 +7,9 @@
 #include <endian.h>
 #include <err.h>
 #include <rdma/rdma_verbs.h>
-#include <stdbool.h>
 #include <stdlib.h>
+
+#include "check.h"
 
 #define PORT	"18600"
 #define PUT	1
@@ -28,13 +29,11 @@ static struct {
 	char block[65536];
 } memory;
 
-#define MUST(success)	((success) ? (void)0 : err(1, "%s", #success))
-
 static void expect(int (*get)(struct rdma_cm_id *, struct ibv_wc *), enum ibv_wc_status status)
 {
 	struct ibv_wc wc;
 
-	MUST(get(id, &wc) == 1);
+	CHECK(get(id, &wc) == 1);
 	if (wc.status != status)
 		errx(1, "got '%s', not '%s'", ibv_wc_status_str(wc.status),
 		     ibv_wc_status_str(status));
@@ -42,7 +41,7 @@ static void expect(int (*get)(struct rdma_cm_id *, struct ibv_wc *), enum ibv_wc
 
 static void post_receive(void)
 {
-	MUST(!rdma_post_recv(id, NULL, &memory.request, sizeof(memory.request), mr));
+	CHECK(!rdma_post_recv(id, NULL, &memory.request, sizeof(memory.request), mr));
 }
 
 static void accept_client(const char *address)
@@ -52,14 +51,13 @@ static void accept_client(const char *address)
 	struct rdma_cm_id *listener;
 	struct rdma_addrinfo *info;
 
-	MUST(!rdma_getaddrinfo(address, PORT, &hints, &info));
-	MUST(!rdma_create_ep(&listener, info, NULL, &init));
-	MUST(!rdma_listen(listener, 1));
-	MUST(!rdma_get_request(listener, &id));
-	mr = rdma_reg_msgs(id, &memory, sizeof(memory));
-	MUST(mr);
+	CHECK(!rdma_getaddrinfo(address, PORT, &hints, &info));
+	CHECK(!rdma_create_ep(&listener, info, NULL, &init));
+	CHECK(!rdma_listen(listener, 1));
+	CHECK(!rdma_get_request(listener, &id));
+	mr = CHECK(rdma_reg_msgs(id, &memory, sizeof(memory)));
 	post_receive();
-	MUST(!rdma_accept(id, NULL));
+	CHECK(!rdma_accept(id, NULL));
 }
 
 /* Answer the request that has come. */
@@ -85,7 +83,7 @@ static void serve(bool reuse)
 	memory.reply = memory.request.op;
 	transfer.next = &reply;
 	post_receive();
-	MUST(!ibv_post_send(id->qp, &transfer, &bad));
+	CHECK(!ibv_post_send(id->qp, &transfer, &bad));
 	expect(rdma_get_send_comp, IBV_WC_SUCCESS);
 	expect(rdma_get_send_comp, IBV_WC_SUCCESS);
 	if (reuse)

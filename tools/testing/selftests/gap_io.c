@@ -3,7 +3,6 @@
  * Move data between a standard stream and the start of a disk, as one direct
  * request whose sectors lie apart in memory.
  */
-#define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>

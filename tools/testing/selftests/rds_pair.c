@@ -9,6 +9,8 @@
 
 #include <linux/rds.h>
 
+#include "rnd.h"
+
 #define MAX_MESSAGE	(64 * 1024)
 #define MAX_REGION	(512 * 1024)
 /* Room around a region, which starts anywhere in a page. */
@@ -28,17 +30,6 @@ union control {
 
 static struct end client, server;
 static uint64_t expected[sizeof(client.memory) / sizeof(uint64_t)];
-
-static void scribble(void *memory, size_t len)
-{
-	uint32_t state = random();
-	uint8_t *byte = memory;
-
-	while (len--) {
-		state = state * 1664525 + 1013904223;
-		*byte++ = state >> 24;
-	}
-}
 
 static void compare(const struct end *end, size_t len, const char *what)
 {
@@ -119,7 +110,7 @@ static void receive(struct end *end, size_t len, int type, void *args,
 
 static void deliver(struct end *from, struct end *to, size_t len)
 {
-	scribble(expected, len);
+	rnd_fill(expected, len);
 	memcpy(from->memory, expected, len);
 	transmit(from, len, 0, NULL, 0);
 	receive(to, len, 0, NULL, 0);
@@ -171,7 +162,7 @@ static void transfer(rds_rdma_cookie_t cookie, size_t offset, size_t len, int wr
 	};
 	size_t span = offset + len + MARGIN;
 
-	scribble(from->memory, span);
+	rnd_fill(from->memory, span);
 	memcpy(expected, to->memory, span);
 	memcpy((char *)expected + offset, (char *)from->memory + offset, len);
 
@@ -183,7 +174,7 @@ static void transfer(rds_rdma_cookie_t cookie, size_t offset, size_t len, int wr
 
 static void rdma(size_t len)
 {
-	size_t offset = 1 + random() % (MARGIN - 1);
+	size_t offset = rnd_range(1, MARGIN - 1);
 	rds_rdma_cookie_t cookie = offer(offset, len);
 
 	transfer(cookie, offset, len, 0);

@@ -13,7 +13,7 @@ CFLAGS ?= -Og -g
 TEST_CFLAGS += -pthread -DPROGRAM_PATH='"$(O)/weir-verbs-test"' -I$(PROVIDER)/include
 
 OBJECTS := $(call objects,$(O),$(sort $(wildcard $(HERE)/*.c $(HERE)/cases/*.c)) \
-	$(LIB_SOURCES) $(LIB)/clock.c $(LIB)/thread.c)
+	$(LIB_SOURCES) $(LIB)/clock.c $(LIB)/thread.c $(LIB)/ibv/qp.c)
 
 $(O)/weir-verbs-test: $(OBJECTS)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ -L$(PROVIDER)/lib -lweir -lrdmacm -libverbs

@@ -123,45 +123,6 @@ struct ibv_srq *new_srq(struct host *host, u32 depth)
 	return CHECK(ibv_create_srq(host->pd, &init));
 }
 
-/* The PSNs wrap within the first long message. */
-static struct ibv_qp_attr usual_attr(void)
-{
-	return (struct ibv_qp_attr) {
-		.port_num = PORT,
-		.qkey = QKEY,
-		.qp_access_flags = REMOTE_ACCESS,
-		.path_mtu = IBV_MTU_1024,
-		.rq_psn = 0xfffff8,
-		.sq_psn = 0xfffff8,
-		.max_rd_atomic = 4,
-		.max_dest_rd_atomic = 4,
-		.min_rnr_timer = 14,
-		.timeout = 18,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-	};
-}
-
-/* The attributes that a move on the way from RESET to RTS needs. */
-int move_mask(enum ibv_qp_type type, enum ibv_qp_state state)
-{
-	int mask = IBV_QP_STATE;
-
-	if (state == IBV_QPS_INIT)
-		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-			(type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	if (state == IBV_QPS_RTR && type != IBV_QPT_UD)
-		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	if (state == IBV_QPS_RTR && type == IBV_QPT_RC)
-		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	if (state == IBV_QPS_RTS)
-		mask |= IBV_QP_SQ_PSN;
-	if (state == IBV_QPS_RTS && type == IBV_QPT_RC)
-		mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			IBV_QP_MAX_QP_RD_ATOMIC;
-	return mask;
-}
-
 struct end *open_end(struct host *host, struct shape shape)
 {
 	struct weirdv_qp_init_attr dv = { .create_flags = shape.cross };
@@ -188,7 +149,7 @@ struct end *open_end(struct host *host, struct shape shape)
 	e->serial = ((const struct weir_ib_create_qp_resp *)last_response())->serial;
 	e->qpx = CHECK(ibv_qp_to_qp_ex(e->qp));
 	e->cap = init.cap;
-	e->attr = usual_attr();
+	e->attr = usual_qp_attr();
 	e->scq = init.send_cq;
 	e->rcq = init.recv_cq;
 	e->mr = new_mr(init.pd, shape.size ?: BUF_SIZE, FULL_ACCESS);
@@ -222,11 +183,7 @@ void aim(struct end *e, struct end *peer)
 
 void move(struct end *e, enum ibv_qp_state state)
 {
-	bool first = state != IBV_QPS_RTS || e->qp->state == IBV_QPS_RTR;
-
-	e->attr.qp_state = state;
-	CHECK_OK(ibv_modify_qp(e->qp, &e->attr,
-			       first ? move_mask(e->qp->qp_type, state) : IBV_QP_STATE));
+	CHECK_OK(qp_move(e->qp, &e->attr, state));
 }
 
 /* From any state to RTS, through RESET. */
@@ -234,9 +191,7 @@ void bring_up(struct end *e)
 {
 	if (e->qp->state != IBV_QPS_RESET)
 		move(e, IBV_QPS_RESET);
-	move(e, IBV_QPS_INIT);
-	move(e, IBV_QPS_RTR);
-	move(e, IBV_QPS_RTS);
+	CHECK_OK(qp_bring_up(e->qp, &e->attr, IBV_QPS_RTS));
 }
 
 struct end *join(struct end *a, struct end *b)

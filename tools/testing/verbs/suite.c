@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The devices that the cases run between. */
-#include <err.h>
-
 #include "test.h"
 
 static const char *device = "weir0", *peer;
@@ -12,14 +10,6 @@ static void take_option(int letter, const char *argument)
 		device = argument;
 	else
 		peer = argument;
-}
-
-static struct ibv_device *find_device(const char *name)
-{
-	for (struct ibv_device **dev = ibv_get_device_list(NULL); dev && *dev; dev++)
-		if (!strcmp(ibv_get_device_name(*dev), name))
-			return *dev;
-	errx(1, "libibverbs has no device '%s'", name);
 }
 
 static void run_seed(const struct test_case *c)

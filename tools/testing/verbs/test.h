@@ -3,7 +3,6 @@
 #ifndef VERBS_TEST_H
 #define VERBS_TEST_H
 
-#include <infiniband/verbs.h>
 #include <infiniband/weirdv.h>
 #include <linux/bits.h>
 #include <rdma/weir-hw.h>
@@ -13,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "ibv/qp.h"
 #include "rnd.h"
 #include "runner.h"
 #include "thread.h"
@@ -94,13 +93,9 @@ int raw_post_send(struct ibv_qp *qp, const struct ib_uverbs_send_wr *wr);
 
 /* fixture.c */
 
-#define PORT		1
-#define QKEY		0x11223344
 #define GRH		40
 #define MTU		1024
 #define BUF_SIZE	(16 * PAGE)
-#define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
-			 IBV_ACCESS_REMOTE_ATOMIC)
 #define FULL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | IBV_ACCESS_MW_BIND | \
 			 IBV_ACCESS_FLUSH_GLOBAL)
 
@@ -159,7 +154,6 @@ struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);
 struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
 struct ibv_srq *new_srq(struct host *host, u32 depth);
-int move_mask(enum ibv_qp_type type, enum ibv_qp_state state);
 struct end *open_end(struct host *host, struct shape shape);
 void close_end(struct end *e);
 void aim(struct end *e, struct end *peer);

@@ -320,26 +320,19 @@ TEST(frames_in_a_burst)
 
 TEST(frames_between_two_gids)
 {
-	const u32 masks[] = { WEIR_QPA_STATE | WEIR_QPA_ACCESS, RTR_MASK, RTS_MASK };
-
 	boot("");
+	memcpy(config.dmac, our_mac, ETH_ALEN);
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
 		struct drv_qp *qps[2];
 		struct buffer *from = buffer_mr(dev_a, 20000, FULL_ACCESS);
 		struct buffer *to = buffer_dma(dev_a, from->len);
 
 		gid_set(2 + family, HOST_B, family, WEIR_NO_VLAN);
-		config.gid_index = family;
 		for (u32 i = 0; i < 2; i++)
 			qps[i] = qp_create(dev_a, WEIR_QPT_RC);
 		for (u32 i = 0; i < 2; i++) {
-			struct weir_qp_attr attr = qp_attr(WEIR_QPS_INIT, i ? HOST_A : HOST_B,
-							   qps[!i]->number);
-
-			attr.av.gid_index = cpu_to_le16(2 * i + family);
-			memcpy(attr.av.dmac, our_mac, ETH_ALEN);
-			for (u32 n = 0; n < ARRAY_SIZE(masks); n++, attr.state++)
-				CHECK_EQ(drv_qp_modify(qps[i], masks[n], &attr), WEIR_CMD_OK);
+			config.gid_index = 2 * i + family;
+			qp_bring_up(qps[i], WEIR_QPS_RTS, i ? HOST_A : HOST_B, qps[!i]->number);
 		}
 		run_wr(qps[0], wr_rdma(WEIR_OP_READ, to, from), WEIR_WC_SUCCESS);
 		CHECK(buffer_holds(to, buffer_bytes(from)));

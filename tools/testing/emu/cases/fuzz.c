@@ -213,13 +213,14 @@ static void step_command(void)
 		newest[opcode >> 4] = le32_to_cpu(done->number);
 }
 
-static void try_move(u32 i, enum weir_qp_state state, u32 mask)
+static void try_move(u32 i, enum weir_qp_state state)
 {
 	struct weir_cmd cmd = { .number = cpu_to_le32(qps[i]->number) };
 
 	cmd.qp_attr = i == TO_PEER ? qp_attr(state, HOST_PEER, PEER_QP) :
 				     qp_attr(state, HOST_A, qps[i ^ 1]->number);
-	cmd.qp_attr.mask = cpu_to_le32(WEIR_QPA_STATE | WEIR_QPA_ACCESS | WEIR_QPA_QKEY | mask);
+	cmd.qp_attr.mask = cpu_to_le32(qp_attr_mask(qps[i]->type, state) | WEIR_QPA_ACCESS |
+				       WEIR_QPA_QKEY);
 	try_command(WEIR_CMD_MODIFY_QP, cmd);
 }
 
@@ -229,17 +230,13 @@ static void step_revive(void)
 	u32 first = rnd_range(0, QPS - 1) & ~1;
 
 	for (u32 i = first; i <= first + 1; i++) {
-		bool rc = qps[i]->type == WEIR_QPT_RC;
-
-		try_move(i, WEIR_QPS_RESET, 0);
+		try_move(i, WEIR_QPS_RESET);
 		memset(qps[i]->sq.record, 0, sizeof(struct weir_record));
 		memset(qps[i]->rq.record, 0, sizeof(struct weir_record));
 		qps[i]->sq.index = 0;
 		qps[i]->rq.index = 0;
-		try_move(i, WEIR_QPS_INIT, 0);
-		try_move(i, WEIR_QPS_RTR, i == UD ? 0 :
-			 RTR_MASK & ~(rc ? 0 : WEIR_QPA_MAX_DEST_RD_ATOMIC));
-		try_move(i, WEIR_QPS_RTS, rc ? RTS_MASK : WEIR_QPA_SQ_PSN);
+		for (u32 state = WEIR_QPS_INIT; state <= WEIR_QPS_RTS; state++)
+			try_move(i, state);
 	}
 	if (first + 1 == TO_PEER)
 		peer_psn = 0;

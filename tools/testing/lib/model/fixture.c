@@ -5,7 +5,7 @@
 struct drv_dev *dev_a, *dev_b;
 struct qp_config config;
 
-/* 10.0.0.host and fd00::host */
+/* 10.0.0.host for the even entries of a GID table, and fd00::host for the odd */
 void make_gid(u8 *gid, u32 host, u32 gid_index)
 {
 	static const u8 prefixes[][WEIR_GID_SIZE] = {
@@ -13,7 +13,7 @@ void make_gid(u8 *gid, u32 host, u32 gid_index)
 		[GID_IPV6] = { 0xfd },
 	};
 
-	memcpy(gid, prefixes[gid_index], WEIR_GID_SIZE);
+	memcpy(gid, prefixes[gid_index % 2], WEIR_GID_SIZE);
 	gid[WEIR_GID_SIZE - 1] = host;
 }
 
@@ -27,6 +27,7 @@ struct weir_av make_av(u32 host)
 	};
 
 	make_gid(av.dgid, host, config.gid_index);
+	memcpy(av.dmac, config.dmac, sizeof(av.dmac));
 	return av;
 }
 
@@ -167,27 +168,28 @@ struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp)
 	};
 }
 
-static void qp_step(struct drv_qp *qp, enum weir_qp_state state, u32 mask,
-		    u32 host, u32 dest_qp)
+/* The attributes that a move on the way from RESET to RTS needs. */
+u32 qp_attr_mask(enum weir_qp_type type, enum weir_qp_state state)
 {
-	const struct weir_qp_attr attr = qp_attr(state, host, dest_qp);
+	bool connected = type == WEIR_QPT_RC || type == WEIR_QPT_UC;
 
-	CHECK_EQ(drv_qp_modify(qp, WEIR_QPA_STATE | mask, &attr), WEIR_CMD_OK);
+	if (state == WEIR_QPS_INIT)
+		return WEIR_QPA_STATE | (connected ? WEIR_QPA_ACCESS : WEIR_QPA_QKEY);
+	if (state == WEIR_QPS_RTR && connected)
+		return RTR_MASK & ~(type == WEIR_QPT_UC ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0);
+	if (state == WEIR_QPS_RTS)
+		return type == WEIR_QPT_RC ? RTS_MASK : WEIR_QPA_STATE | WEIR_QPA_SQ_PSN;
+	return WEIR_QPA_STATE;
 }
 
-void qp_to_rtr(struct drv_qp *qp, u32 host, u32 dest_qp)
+/* From RESET or INIT, through each state up to @state. Only RC and UC use the peer. */
+void qp_bring_up(struct drv_qp *qp, enum weir_qp_state state, u32 host, u32 dest_qp)
 {
-	u32 unused = qp->type == WEIR_QPT_UC ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0;
+	for (enum weir_qp_state next = WEIR_QPS_INIT; next <= state; next++) {
+		const struct weir_qp_attr attr = qp_attr(next, host, dest_qp);
 
-	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_ACCESS, host, dest_qp);
-	qp_step(qp, WEIR_QPS_RTR, RTR_MASK & ~unused, host, dest_qp);
-}
-
-void qp_connect(struct drv_qp *qp, u32 host, u32 dest_qp)
-{
-	qp_to_rtr(qp, host, dest_qp);
-	qp_step(qp, WEIR_QPS_RTS, qp->type == WEIR_QPT_UC ? WEIR_QPA_SQ_PSN : RTS_MASK,
-		host, dest_qp);
+		CHECK_EQ(drv_qp_modify(qp, qp_attr_mask(qp->type, next), &attr), WEIR_CMD_OK);
+	}
 }
 
 /* The next QPs of dev_a will use it. */
@@ -222,30 +224,22 @@ struct drv_qp *loop_create(u32 flags)
 	swap(config.flags, flags);
 	qp = qp_create(dev_a, WEIR_QPT_RC);
 	config.flags = flags;
-	qp_connect(qp, HOST_A, qp->number);
+	qp_bring_up(qp, WEIR_QPS_RTS, HOST_A, qp->number);
 	return qp;
-}
-
-/* From RESET to RTS, with TEST_QKEY. */
-void ud_start(struct drv_qp *qp)
-{
-	qp_step(qp, WEIR_QPS_INIT, WEIR_QPA_QKEY, 0, 0);
-	qp_step(qp, WEIR_QPS_RTR, 0, 0, 0);
-	qp_step(qp, WEIR_QPS_RTS, WEIR_QPA_SQ_PSN, 0, 0);
 }
 
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 {
 	struct drv_qp *qp = qp_create(dev, type);
 
-	ud_start(qp);
+	qp_bring_up(qp, WEIR_QPS_RTS, 0, 0);
 	return qp;
 }
 
 void pair_connect(struct pair p)
 {
-	qp_connect(p.a, dev_host(p.b->dev), p.b->number);
-	qp_connect(p.b, dev_host(p.a->dev), p.a->number);
+	qp_bring_up(p.a, WEIR_QPS_RTS, dev_host(p.b->dev), p.b->number);
+	qp_bring_up(p.b, WEIR_QPS_RTS, dev_host(p.a->dev), p.a->number);
 }
 
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b)

@@ -72,7 +72,7 @@ struct drv_qp *peer_connect(void)
 {
 	struct drv_qp *qp = qp_create(dev_a, config.type);
 
-	qp_connect(qp, HOST_PEER, PEER_QP);
+	qp_bring_up(qp, WEIR_QPS_RTS, HOST_PEER, PEER_QP);
 	return qp;
 }
 

@@ -110,14 +110,18 @@ kernel_said()
 	[[ $(dmesg) == *"$1"* ]]
 }
 
-# build_tool NAME [LIBRARY...]: compile NAME.c into TOOLS with CC, before the guest
-# boots.
+# build_tool NAME [LIBRARY...]: compile NAME.c and the test library into TOOLS with
+# CC, before the guest boots.
 build_tool()
 {
+	local lib=$TOP/tools/testing/lib sources
+
 	TOOLS=$(work_dir)/tools
 	is_guest && return
 	mkdir -p "$TOOLS"
-	"${CC:-gcc}" -O2 -Wall -Wextra -Werror -o "$TOOLS/$1.$$" "$SELFTESTS/$1.c" \
-		-lz "${@:2}" || exit
+	sources=("$SELFTESTS/$1.c" "$lib"/{check,clock,rnd}.c)
+	[[ $* != *-libverbs* ]] || sources+=("$lib/ibv/qp.c")
+	"${CC:-gcc}" -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -I"$TOP/tools/include" -I"$lib" \
+		-o "$TOOLS/$1.$$" "${sources[@]}" -lz "${@:2}" || exit
 	mv "$TOOLS/$1.$$" "$TOOLS/$1"
 }

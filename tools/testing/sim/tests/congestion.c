@@ -171,7 +171,7 @@ static struct drv_qp *congested_responder(void)
 	u32 i;
 
 	config.log_mtu = 8;
-	qp_to_rtr(qp, HOST_PEER, PEER_QP);
+	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
 	for (i = 0; i < 4; i++) {
 		notify(qp);
 		settle();

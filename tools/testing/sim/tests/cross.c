@@ -255,7 +255,7 @@ TEST(a_waiter_can_leave)
 	drv_qp_move(qps[1], WEIR_QPS_ERR);
 	CHECK_EQ(drv_qp_hold(qps[1]).cq, 0);
 	drv_qp_move(qps[2], WEIR_QPS_RESET);
-	qp_connect(qps[2], HOST_A, qps[2]->number);
+	qp_bring_up(qps[2], WEIR_QPS_RTS, HOST_A, qps[2]->number);
 	tick(qps[2], 1);
 
 	tick(source, 2);
@@ -278,7 +278,7 @@ TEST(a_target_that_has_gone)
 	run_wr(poster(), old, WEIR_WC_SUCCESS);
 	enable(WEIR_OP_RECV_ENABLE, target, 9);
 	drv_qp_move(target, WEIR_QPS_RESET);
-	qp_connect(target, HOST_A, target->number);
+	qp_bring_up(target, WEIR_QPS_RTS, HOST_A, target->number);
 	expect_refused(poster(), old);
 	post(target, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 	expect_no_completion(target);

@@ -63,7 +63,7 @@ static u32 reached(struct drv_qp **qps, u32 count, u16 id)
 		expect_no_completion(qps[i]);
 		/* That takes the other receives back, and leaves its groups alone. */
 		drv_qp_move(qps[i], WEIR_QPS_RESET);
-		ud_start(qps[i]);
+		qp_bring_up(qps[i], WEIR_QPS_RTS, 0, 0);
 	}
 	return bits;
 }

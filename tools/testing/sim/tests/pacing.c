@@ -339,7 +339,7 @@ TEST(early_retries_drain_sqd_and_end_at_a_reset)
 	CHECK(time_until(SEND_ONLY, 3) < 3 * MSEC);
 
 	CHECK(!drv_qp_move(qp, WEIR_QPS_RESET));
-	qp_connect(qp, HOST_PEER, PEER_QP);
+	qp_bring_up(qp, WEIR_QPS_RTS, HOST_PEER, PEER_QP);
 	post_packets(qp, 600);
 	CHECK_EQ(peer_discard(), FULL_WINDOW);
 	CHECK(time_until(SEND_FIRST, 0) > TIMEOUT_NS - MSEC);

@@ -365,7 +365,7 @@ RC_AND_UC_TEST(a_qp_hears_no_other_qp_of_its_device)
 	struct pair p = pair_between(dev_a, dev_a);
 
 	post_recv(p.b, inbox);
-	qp_connect(third, HOST_A, p.b->number);
+	qp_bring_up(third, WEIR_QPS_RTS, HOST_A, p.b->number);
 	run_wr(third, wr_send(buffer_dma(dev_a, 8)),
 	       config.type == WEIR_QPT_RC ? WEIR_WC_RETRY_EXCEEDED : WEIR_WC_SUCCESS);
 	expect_no_completion(p.b);

@@ -150,7 +150,7 @@ TEST(sends_wait_for_rts)
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
 	post(qp, wr_send(NULL));
 	peer_expect_silence();
-	qp_connect(qp, HOST_PEER, PEER_QP);
+	qp_bring_up(qp, WEIR_QPS_RTS, HOST_PEER, PEER_QP);
 	peer_expect(SEND_ONLY, 0);
 }
 

@@ -447,7 +447,7 @@ TEST(established_once_and_only_in_rtr)
 {
 	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
 
-	qp_to_rtr(qp, HOST_PEER, PEER_QP);
+	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
 	peer_send(qp, FRAME(WRITE_ONLY));
 	peer_expect_reply(ACK, 0);
 	expect_qp_event(qp, WEIR_EVENT_QP_ESTABLISHED);

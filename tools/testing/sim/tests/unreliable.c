@@ -312,7 +312,7 @@ TEST(uc_states)
 
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
 	CHECK_EQ(drv_qp_modify(qp, RTR_MASK, &attr), WEIR_CMD_BAD_PARAM);
-	qp_to_rtr(qp, HOST_PEER, PEER_QP);
+	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
 	attr.state = WEIR_QPS_RTS;
 	CHECK_EQ(drv_qp_modify(qp, RTS_MASK, &attr), WEIR_CMD_BAD_PARAM);
 

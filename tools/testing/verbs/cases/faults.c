@@ -120,13 +120,7 @@ static void destroy_qp(void)
 /* From wherever the last attempt has left it. */
 static int move_to_rts(void)
 {
-	int err = 0;
-
-	while (!err && e->qp->state < IBV_QPS_RTS) {
-		e->attr.qp_state = e->qp->state + 1;
-		err = ibv_modify_qp(e->qp, &e->attr, move_mask(IBV_QPT_RC, e->attr.qp_state));
-	}
-	return err;
+	return qp_bring_up(e->qp, &e->attr, IBV_QPS_RTS);
 }
 
 static void state_stands(void)

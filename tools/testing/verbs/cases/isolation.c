@@ -196,12 +196,11 @@ static void spoil(void *request)
 TABLE_TEST(bad_ring, bad_requests)
 {
 	struct ibv_cq *cq = new_cq(&near, 1);
-	struct ibv_qp_init_attr init = { NULL, cq, cq, NULL, { 4, 4, 1, 1 }, IBV_QPT_RC };
 	u64 pinned = pinned_bytes();
 
 	spoiling = row;
 	tamper = spoil;
-	CHECK_REFUSED(ibv_create_qp(near.pd, &init), row->err);
+	CHECK_REFUSED(qp_create(near.pd, cq, IBV_QPT_RC, 4), row->err);
 	CHECK_EQ(pinned_bytes(), pinned);
 }
 

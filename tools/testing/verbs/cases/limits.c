@@ -130,15 +130,13 @@ TEST(outstanding_reads)
 
 	move(peer, IBV_QPS_RESET);
 	move(peer, IBV_QPS_INIT);
-	peer->attr.qp_state = IBV_QPS_RTR;
 	peer->attr.max_dest_rd_atomic++;
-	CHECK_EQ(ibv_modify_qp(peer->qp, &peer->attr, move_mask(IBV_QPT_RC, IBV_QPS_RTR)), EINVAL);
+	CHECK_EQ(qp_move(peer->qp, &peer->attr, IBV_QPS_RTR), EINVAL);
 }
 
 TEST(path_mtu)
 {
 	struct end *e = new_end(&near), *peer = new_end(&far);
-	int mask = move_mask(IBV_QPT_RC, IBV_QPS_RTR);
 	struct ibv_port_attr port;
 
 	CHECK_OK(ibv_query_port(near.ctx, PORT, &port));
@@ -146,9 +144,8 @@ TEST(path_mtu)
 		skip("no path MTU is too large here");
 	aim(e, peer);
 	move(e, IBV_QPS_INIT);
-	e->attr.qp_state = IBV_QPS_RTR;
 	e->attr.path_mtu = port.active_mtu + 1;
-	CHECK_FAILS(ibv_modify_qp(e->qp, &e->attr, mask), EINVAL);
+	CHECK_FAILS(qp_move(e->qp, &e->attr, IBV_QPS_RTR), EINVAL);
 
 	/* Within one address, the interface carries nothing. */
 	peer = new_end(&near);
@@ -160,11 +157,10 @@ TEST(group_size)
 {
 	union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };
 	struct ibv_cq *cq = new_cq(&near, 1);
-	struct ibv_qp_init_attr init = { NULL, cq, cq, NULL, { 1, 1, 1, 1 }, IBV_QPT_UD };
 	int most = CHECK(limits().max_mcast_qp_attach);
 
 	for (int i = 0; i <= most; i++)
-		CHECK_EQ(ibv_attach_mcast(CHECK(ibv_create_qp(near.pd, &init)), &group, 0),
+		CHECK_EQ(ibv_attach_mcast(CHECK(qp_create(near.pd, cq, IBV_QPT_UD, 1)), &group, 0),
 			 i < most ? 0 : ENOMEM);
 }
 

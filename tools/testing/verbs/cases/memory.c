@@ -130,7 +130,6 @@ TEST(empty_region)
 TEST(memlock)
 {
 	struct ibv_cq *cq = new_cq(&near, 1);
-	struct ibv_qp_init_attr qp = { NULL, cq, cq, NULL, { 1, 1, 1, 1 }, IBV_QPT_RC };
 	struct ibv_srq_init_attr srq = { .attr = { 1, 1 } };
 	u64 most = pinned_bytes() + 16 * PAGE;
 	void *pages = map_pages(17 * PAGE);
@@ -144,12 +143,12 @@ TEST(memlock)
 	CHECK_EQ(pinned_bytes(), most);
 
 	CHECK_REFUSED(ibv_create_cq(near.ctx, 1, NULL, NULL, 0), ENOMEM);
-	CHECK_REFUSED(ibv_create_qp(near.pd, &qp), ENOMEM);
+	CHECK_REFUSED(qp_create(near.pd, cq, IBV_QPT_RC, 1), ENOMEM);
 	CHECK_REFUSED(ibv_create_srq(near.pd, &srq), ENOMEM);
 	CHECK_FAILS(ibv_resize_cq(cq, 100), ENOMEM);
 
 	CHECK_OK(ibv_dereg_mr(mr));
-	CHECK_OK(ibv_destroy_qp(CHECK(ibv_create_qp(near.pd, &qp))));
+	CHECK_OK(ibv_destroy_qp(CHECK(qp_create(near.pd, cq, IBV_QPT_RC, 1))));
 	CHECK_OK(ibv_destroy_srq(CHECK(ibv_create_srq(near.pd, &srq))));
 	CHECK_OK(ibv_destroy_cq(cq));
 	CHECK_EQ(pinned_bytes(), 0);

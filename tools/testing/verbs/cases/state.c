@@ -22,8 +22,7 @@ TEST(established)
 	struct end *e = new_pair();
 
 	move(e->peer, IBV_QPS_RESET);
-	move(e->peer, IBV_QPS_INIT);
-	move(e->peer, IBV_QPS_RTR);
+	CHECK_OK(qp_bring_up(e->peer->qp, &e->peer->attr, IBV_QPS_RTR));
 	exchange(e, 8);
 	expect_event(&far, IBV_EVENT_COMM_EST, e->peer->qp);
 	exchange(e, 8);
