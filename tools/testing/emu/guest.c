@@ -88,15 +88,6 @@ void guest_forget(void)
 	nr_guards = 0;
 }
 
-void gid_set(u32 index, u32 host, u32 family, u16 vlan)
-{
-	struct weir_cmd cmd = { .number = cpu_to_le32(index), .gid.vlan = cpu_to_le16(vlan) };
-
-	make_gid(cmd.gid.gid, host, family);
-	memcpy(cmd.gid.mac, our_mac, ETH_ALEN);
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
-}
-
 /* New Ethernet queues. Unless it is 0, the device gets @addr in place of theirs. */
 void eth_start(u64 addr)
 {
@@ -133,26 +124,17 @@ u32 eth_finish(struct weir_eth_queue *queue)
 void driver_load(void)
 {
 	dev_a = sim_zalloc(sizeof(*dev_a));
-	config = (struct qp_config) {
-		.pd = TEST_PD,
-		.access = WEIR_ACCESS_REMOTE,
-		.log_depth = 4,
-		.log_cq_depth = 8,
-		.log_mtu = 10,
-		.rd_atomic = 4,
-		.retry_count = 7,
-		.rnr_retry = 7,
-		.min_rnr_timer = 14,
-	};
+	memcpy(dev_a->mac, our_mac, ETH_ALEN);
+	config = usual_config;
+	config.log_depth = 4;
+	config.psn = 0;
+	config.timeout = 0;
 	interrupts_assign();
 	bus_master(true);
 	drv_enable(dev_a);
 	eth_start(0);
 	region_write(ETH, WEIR_ETH_MTU, 4, ETH_DATA_LEN);
-	drv_eq_create(dev_a, WEIR_ASYNC_VECTOR, 6);
-	drv_eq_create(dev_a, DRV_COMPLETION_VECTOR, 2);
-	gid_set(GID_IPV4, HOST_A, GID_IPV4, WEIR_NO_VLAN);
-	gid_set(GID_IPV6, HOST_A, GID_IPV6, WEIR_NO_VLAN);
+	dev_populate(dev_a);
 }
 
 void boot(const char *more_options)
@@ -174,8 +156,7 @@ void expect_working(void)
 	qp = loop_create(0);
 	from = buffer_mr(dev_a, 5 * PAGE, 0);
 	to = buffer_mr(dev_a, 5 * PAGE, FULL_ACCESS);
-	run_wr(qp, wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
-	CHECK(buffer_holds(to, buffer_bytes(from)));
+	run_rdma(qp, WEIR_OP_WRITE, from, to);
 
 	eth_transmit(&frame);
 	/* Older frames may be ahead of it. */

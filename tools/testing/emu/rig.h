@@ -148,7 +148,6 @@ void guest_map(const struct sim_mem *mem, u32 flags);
 void guest_unmap(const struct sim_mem *mem);
 void guest_forget(void);
 void guest_check_guards(void);
-void gid_set(u32 index, u32 host, u32 family, u16 vlan);
 void eth_start(u64 addr);
 void eth_post(struct weir_eth_queue *queue, u64 addr, u32 len);
 u32 eth_finish(struct weir_eth_queue *queue);

@@ -20,11 +20,6 @@
 
 WRAP(weir_plat_map);
 
-static const u8 groups[][WEIR_GID_SIZE] = {
-	[GID_IPV4] = { [10] = 0xff, 0xff, 239, 0, 0, 1 },
-	[GID_IPV6] = { 0xff, 0x0e, [15] = 1 },
-};
-
 static struct slot {
 	struct drv_qp *qp;
 	struct qp_plan plan;
@@ -215,7 +210,7 @@ static void slot_poll(struct slot *slot)
 			scene.shared_done++;
 		else
 			CHECK_EQ(le32_to_cpu(cqe.index), slot->next_recv++);
-		if (!le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS) &&
+		if (!cqe_status(&cqe) &&
 		    le32_to_cpu(cqe.ctrl) & WEIR_CQE_INV)
 			key_has_died(le32_to_cpu(cqe.key));
 	}
@@ -228,7 +223,7 @@ static void slot_end(struct slot *slot)
 
 	if (!qp)
 		return;
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_ERR);
 	slot_poll(slot);
 	CHECK_EQ(drv_ring_dev_index(&qp->sq), qp->sq.index);
 	CHECK_EQ(slot->next_recv, qp->rq.index);
@@ -240,14 +235,6 @@ static struct drv_srq *shared_queue(void)
 		scene.srq = srq_create(LOG_DEPTH);
 	config.srq = NULL;
 	return scene.srq;
-}
-
-static void qp_join(struct drv_qp *qp)
-{
-	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
-
-	memcpy(cmd.group, groups[config.gid_index], WEIR_GID_SIZE);
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_ATTACH_GROUP, &cmd), WEIR_CMD_OK);
 }
 
 static void slot_begin(struct slot *slot, struct qp_plan plan)
@@ -275,7 +262,7 @@ static void slot_begin(struct slot *slot, struct qp_plan plan)
 	*slot = (struct slot) { .qp = qp_create(dev_a, type), .plan = plan };
 	qp_bring_up(slot->qp, min(plan.state, WEIR_QPS_RTS), HOST_PEER, PEER_QP);
 	if (type == WEIR_QPT_UD)
-		qp_join(slot->qp);
+		CHECK_EQ(drv_qp_mcast(slot->qp, WEIR_CMD_ATTACH_GROUP, make_mgid(1)), WEIR_CMD_OK);
 	config = usual;
 	scene.nr_qps++;
 }
@@ -406,7 +393,7 @@ static void packet_address(struct sim_packet *pkt, u8 flags)
 
 	if (flags & PACKET_GROUP)
 		memcpy(pkt->header + pkt->header_len - WEIR_UDP_SIZE - size,
-		       groups[config.gid_index] + WEIR_GID_SIZE - size, size);
+		       make_mgid(1) + WEIR_GID_SIZE - size, size);
 	if (flags & PACKET_MARKED)
 		sim_packet_mark(pkt);
 	for (u32 i = 0; i < pkt->header_len; i++)

@@ -142,5 +142,5 @@ u32 next_status(struct drv_cq *cq)
 	struct weir_cqe cqe;
 
 	WAIT_UNTIL(drv_cq_poll(cq, &cqe));
-	return le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS);
+	return cqe_status(&cqe);
 }

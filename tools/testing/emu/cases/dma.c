@@ -167,7 +167,7 @@ static void try_rings(enum fault fault)
 		drv_write_send(qp, &wr);
 		qp->sq.record->host_index = cpu_to_le32(1);
 		before = spoil(pieces[i], fault);
-		sim_doorbell(NULL, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
+		drv_qp_doorbell(qp);
 		expect_failure();
 		expect_untouched(before);
 		driver_load();
@@ -182,12 +182,10 @@ TEST(dma_rings)
 static void try_payload(enum fault fault)
 {
 	struct buffer *good = buffer_mr(dev_a, 3000, FULL_ACCESS);
-	struct buffer *bad = buffer_paged(dev_a, 3000, 12, 0);
+	struct buffer *bad = buffer_mr_at(dev_a, 3000, 0, FULL_ACCESS);
 	struct snapshot before;
-	struct drv_qp *qp;
 	struct pair p;
 
-	buffer_register(bad, FULL_ACCESS);
 	before = spoil(bad->mem, fault);
 	run_wr(loop_create(0), wr_rdma(WEIR_OP_READ, bad, good), WEIR_WC_LOCAL_PROTECTION);
 	p = pair_between(dev_a, dev_a);
@@ -200,8 +198,7 @@ static void try_payload(enum fault fault)
 	run_wr(p.a, wr_send(good), WEIR_WC_REMOTE_OP);
 	expect_recv(p.b, WEIR_WC_LOCAL_PROTECTION);
 
-	qp = loop_create(0);
-	run_wr(qp, wr_rdma(WEIR_OP_WRITE, bad, good),
+	run_wr(loop_create(0), wr_rdma(WEIR_OP_WRITE, bad, good),
 	       fault == PROTECTED ? WEIR_WC_SUCCESS : WEIR_WC_LOCAL_PROTECTION);
 	p = pair_between(dev_a, dev_a);
 	run_wr(p.a, wr_rdma(WEIR_OP_READ, good, bad),

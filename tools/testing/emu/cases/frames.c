@@ -34,12 +34,6 @@ static struct weir_cqe expect_received(const struct ether *frame)
 	return cqe;
 }
 
-static void gid_move(u32 family, u16 vlan)
-{
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_CLEAR_GID, family), WEIR_CMD_OK);
-	gid_set(family, HOST_A, family, vlan);
-}
-
 TEST(frames_for_the_engine)
 {
 	boot_with_ud();
@@ -53,7 +47,7 @@ TEST(frames_for_the_engine)
 		expect_received(&frame);
 		ether_tag(&frame, PRIORITY(3));
 		expect_received(&frame);
-		gid_move(family, 0);
+		gid_move_to_vlan(dev_a, family, 0);
 		expect_received(&frame);
 	}
 	expect_counter(WEIR_PCI_CNT_RX_NO_BUFFER, 0);
@@ -97,7 +91,7 @@ TEST(frames_for_the_guest)
 			expect_delivered(&frame);
 	}
 
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_CLEAR_GID, GID_IPV4), WEIR_CMD_OK);
+	gid_clear(dev_a, GID_IPV4);
 	frame = datagram(GID_IPV4);
 	expect_delivered(&frame);
 	expect_figure("rx_packets", 0);
@@ -113,7 +107,7 @@ TEST(frames_on_a_vlan)
 		ether_tag(&ours, PRIORITY(2) | VLAN);
 		ether_tag(&other, VLAN + 1);
 		expect_delivered(&ours);
-		gid_move(family, VLAN);
+		gid_move_to_vlan(dev_a, family, VLAN);
 		expect_delivered(&bare);
 		expect_delivered(&other);
 		CHECK_EQ(le32_get_bits(expect_received(&ours).ctrl, WEIR_CQE_VLAN_ID), VLAN);
@@ -272,20 +266,15 @@ TEST(frames_to_a_group)
 
 	boot_with_ud();
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
-		struct weir_cmd attach = { .number = cpu_to_le32(ud->number) };
 		struct buffer *buf = buffer_dma(dev_a, 4);
-		struct drv_wr wr;
 
 		config.gid_index = family;
 		buffer_write(buf, (const u8 *)"weir");
-		wr = wr_datagram(buf, HOST_PEER, WEIR_MULTICAST_QP);
-		memcpy(wr.desc.ud.av.dgid, groups[family], WEIR_GID_SIZE);
-		memcpy(attach.group, groups[family], WEIR_GID_SIZE);
-		CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_ATTACH_GROUP, &attach), WEIR_CMD_OK);
+		CHECK_EQ(drv_qp_mcast(ud, WEIR_CMD_ATTACH_GROUP, groups[family]), WEIR_CMD_OK);
 
 		/* Our own member gets it, and so it does when it comes from the link. */
 		post_recv(ud, buffer_dma(dev_a, 100));
-		run_wr(ud, wr, WEIR_WC_SUCCESS);
+		run_wr(ud, wr_multicast(buf, groups[family]), WEIR_WC_SUCCESS);
 		expect_recv(ud, WEIR_WC_SUCCESS);
 		WAIT_UNTIL(sim_net_captured());
 		CHECK(!memcmp(heard.data, macs[family], ETH_ALEN));
@@ -309,7 +298,7 @@ TEST(frames_in_a_burst)
 	rnd_fill(data, sizeof(data));
 	emulator_pause();
 	for (u32 i = 0; i < 5; i++)
-		peer_send(qp, FRAME(!i ? SEND_FIRST : i < 4 ? SEND_MIDDLE : SEND_LAST, .psn = i,
+		peer_send(qp, FRAME(nth_opcode(SEND_FIRST, i, 5), .psn = i,
 				    .len = i < 4 ? 1024 : 924, .payload = data + i * 1024,
 				    .ack_req = true));
 	CHECK(!kill(emulator_pid(), SIGCONT));
@@ -323,19 +312,20 @@ TEST(frames_between_two_gids)
 	boot("");
 	memcpy(config.dmac, our_mac, ETH_ALEN);
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
+		struct weir_gid_attr second = gid_attr(dev_a, family);
 		struct drv_qp *qps[2];
 		struct buffer *from = buffer_mr(dev_a, 20000, FULL_ACCESS);
 		struct buffer *to = buffer_dma(dev_a, from->len);
 
-		gid_set(2 + family, HOST_B, family, WEIR_NO_VLAN);
+		make_gid(second.gid, HOST_B, family);
+		gid_set(dev_a, 2 + family, second);
 		for (u32 i = 0; i < 2; i++)
 			qps[i] = qp_create(dev_a, WEIR_QPT_RC);
 		for (u32 i = 0; i < 2; i++) {
 			config.gid_index = 2 * i + family;
 			qp_bring_up(qps[i], WEIR_QPS_RTS, i ? HOST_A : HOST_B, qps[!i]->number);
 		}
-		run_wr(qps[0], wr_rdma(WEIR_OP_READ, to, from), WEIR_WC_SUCCESS);
-		CHECK(buffer_holds(to, buffer_bytes(from)));
+		run_rdma(qps[0], WEIR_OP_READ, to, from);
 	}
 	expect_counter(WEIR_PCI_CNT_TX_FRAMES, 0);
 }

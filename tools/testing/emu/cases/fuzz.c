@@ -9,7 +9,7 @@
 
 #define ROUNDS		12
 #define STEPS		400
-#define GROUP_HOST	9
+#define GROUP		9
 /* What the engine's tables of numbers can grow to, and keep over a reset */
 #define TABLES		(8 * MIB)
 
@@ -78,12 +78,6 @@ static void maybe_mutate(void *data, u32 len)
 		mutate(data, len);
 }
 
-static void make_group(u8 *gid)
-{
-	make_gid(gid, GROUP_HOST, config.gid_index);
-	gid[config.gid_index == GID_IPV4 ? 12 : 0] = config.gid_index == GID_IPV4 ? 239 : 0xff;
-}
-
 static void make_objects(void)
 {
 	/* For an EQ, a CQ, a receive queue and a send queue */
@@ -112,10 +106,8 @@ static void make_objects(void)
 	qps[TO_PEER] = peer_connect();
 	peer_psn = 0;
 
-	for (u32 i = 0; i < ARRAY_SIZE(bufs); i++) {
-		bufs[i] = buffer_paged(dev_a, 4 * PAGE, 12, 8 * rnd_range(0, 511));
-		buffer_register(bufs[i], FULL_ACCESS | WEIR_ACCESS_MW_BIND | WEIR_ACCESS_FLUSH);
-	}
+	for (u32 i = 0; i < ARRAY_SIZE(bufs); i++)
+		bufs[i] = word_mr(dev_a, 4 * PAGE, FULL_ACCESS | BIND_ACCESS | WEIR_ACCESS_FLUSH);
 	region = buffer_mr_cmd(bufs[0], FULL_ACCESS);
 	window = mr_create(dev_a, WEIR_MR_WINDOW_1, 0);
 	registration = wr_reg(buffer_paged(dev_a, PAGE, 12, 8), fast_mr_create(dev_a, 2),
@@ -170,7 +162,7 @@ static struct weir_cmd any_command(u8 opcode)
 		break;
 	case WEIR_CMD_ATTACH_GROUP:
 	case WEIR_CMD_DETACH_GROUP:
-		make_group(cmd.group);
+		memcpy(cmd.group, make_mgid(GROUP), WEIR_GID_SIZE);
 		break;
 	case WEIR_CMD_CREATE_MR:
 	case WEIR_CMD_MODIFY_MR:
@@ -245,16 +237,12 @@ static void step_revive(void)
 static struct drv_wr any_request(const struct drv_qp *qp)
 {
 	struct buffer local = any_range(), remote = *bufs[0];
-	struct drv_wr wr;
 
 	if (qp == qps[UD]) {
 		local.len %= 1024;
-		wr = wr_datagram(&local, PICK(HOST_A, HOST_PEER), qp->number);
-		if (rnd_chance(200)) {
-			make_group(wr.desc.ud.av.dgid);
-			wr.desc.ud.dest_qp = cpu_to_le32(WEIR_MULTICAST_QP);
-		}
-		return wr;
+		if (rnd_chance(200))
+			return wr_multicast(&local, make_mgid(GROUP));
+		return wr_datagram(&local, PICK(HOST_A, HOST_PEER), qp->number);
 	}
 
 	switch (rnd_range(0, qp->type == WEIR_QPT_UC ? 5 : 9)) {
@@ -391,7 +379,7 @@ static void step_harm(void)
 		break;
 	default:
 		mutate(mem->cpu, min_t(u32, mem->size, PICK(8, 128, PAGE)));
-		sim_doorbell(NULL, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
+		drv_qp_doorbell(qp);
 	}
 }
 

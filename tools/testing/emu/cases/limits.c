@@ -39,7 +39,7 @@ TEST(limit_huge_regions)
 		u32 key = drv_created(dev_a, WEIR_CMD_CREATE_MR, &cmd);
 
 		CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_CREATE_MR, &cmd), WEIR_CMD_NO_RESOURCES);
-		CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_MR, key), WEIR_CMD_OK);
+		mr_destroy(dev_a, key);
 	}
 	expect_bounded(resident);
 }

@@ -130,6 +130,6 @@ TEST(link_paces_an_unreliable_sender)
 	post(qp, wr_send(buffer_dma(dev_a, packets << 8)));
 	WAIT_UNTIL(emulator_figure("tx_no_buffer"));
 	for (u32 i = 0; i < packets; i++)
-		peer_expect(UC + (!i ? SEND_FIRST : i < packets - 1 ? SEND_MIDDLE : SEND_LAST), i);
+		peer_expect(nth_opcode(UC + SEND_FIRST, i, packets), i);
 	expect_send(qp, WEIR_WC_SUCCESS);
 }

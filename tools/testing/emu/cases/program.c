@@ -222,8 +222,7 @@ TEST(program_capture)
 	expect_working();
 	qp = peer_connect();
 	post_recv(qp, buffer_dma(dev_a, 100));
-	peer_send(qp, FRAME(SEND_ONLY, .len = 100, .ack_req = true));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(SEND_ONLY, .len = 100, .ack_req = true), ACK, 0);
 	post(qp, wr_send(buffer_dma(dev_a, 1500)));
 	peer_expect(SEND_FIRST, 0);
 	peer_expect(SEND_LAST, 1);

@@ -25,7 +25,7 @@ static u32 status_of(struct drv_qp *qp, struct drv_wr wr)
 
 	post(qp, wr);
 	WAIT_UNTIL(drv_cq_poll(qp->send_cq, &cqe));
-	return le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS);
+	return cqe_status(&cqe);
 }
 
 /* UC tells the sender nothing, and goes on after a refusal. */
@@ -104,14 +104,14 @@ bool try_send_inv(struct pair p, u32 key)
 	settle();
 	CHECK(drv_cq_poll(p.b->recv_cq, &cqe));
 
-	if (!le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS)) {
+	if (!cqe_status(&cqe)) {
 		CHECK_EQ(sent, WEIR_WC_SUCCESS);
 		CHECK(le32_to_cpu(cqe.ctrl) & WEIR_CQE_INV);
 		CHECK_EQ(le32_to_cpu(cqe.key), key);
 		return true;
 	}
 
-	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), WEIR_WC_LOCAL_ACCESS);
+	CHECK_EQ(cqe_status(&cqe), WEIR_WC_LOCAL_ACCESS);
 	CHECK_EQ(sent, p.a->type == WEIR_QPT_UC ? WEIR_WC_SUCCESS :
 						  WEIR_WC_REMOTE_ACCESS);
 	CHECK_EQ(drv_qp_state(p.b), WEIR_QPS_ERR);

@@ -77,10 +77,24 @@ static u64 model_swap(const struct weir_desc_atomic *op, bool masked, u64 word)
 /* It starts on a multiple of 8. */
 struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access)
 {
-	struct buffer *buf = buffer_paged(dev, len, 12, 8 * rnd_range(0, 511));
+	return buffer_mr_at(dev, len, 8 * rnd_range(0, 511), access);
+}
 
-	buffer_register(buf, access);
+/* One word of zero, at the start of its memory. */
+struct buffer *counter_mr(struct drv_dev *dev)
+{
+	struct buffer *buf = buffer_mr_at(dev, sizeof(u64), 0, FULL_ACCESS);
+
+	memset(buf->mem->cpu, 0, buf->len);
 	return buf;
+}
+
+struct drv_wr wr_increment(const struct buffer *local, const struct buffer *counter)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_FETCH_ADD, local, counter);
+
+	wr.desc.atomic.swap_add = cpu_to_le64(1);
+	return wr;
 }
 
 /* What @wr leaves in place of @word. */

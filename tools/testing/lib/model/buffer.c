@@ -148,12 +148,18 @@ void buffer_register(struct buffer *buf, u32 access)
 	buf->key = drv_created(buf->dev, WEIR_CMD_CREATE_MR, &cmd);
 }
 
-struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access)
+/* It begins at @offset in its first page. */
+struct buffer *buffer_mr_at(struct drv_dev *dev, u32 len, u32 offset, u32 access)
 {
-	struct buffer *buf = buffer_paged(dev, len, 12, rnd_range(0, 4095));
+	struct buffer *buf = buffer_paged(dev, len, 12, offset);
 
 	buffer_register(buf, access);
 	return buf;
+}
+
+struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access)
+{
+	return buffer_mr_at(dev, len, rnd_range(0, 4095), access);
 }
 
 /* One that starts free: a fast MR of either kind, or a window. */
@@ -166,6 +172,11 @@ u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages)
 	};
 
 	return drv_created(dev, WEIR_CMD_CREATE_MR, &cmd);
+}
+
+void mr_destroy(struct drv_dev *dev, u32 key)
+{
+	CHECK_EQ(drv_cmd_on(dev, WEIR_CMD_DESTROY_MR, key), WEIR_CMD_OK);
 }
 
 u32 dma_mr_create(struct drv_dev *dev)
@@ -191,6 +202,16 @@ struct buffer *buffer_fast(struct drv_qp *qp, u32 len)
 	u32 key = fast_mr_create(qp->dev, buf->nr_pages);
 
 	run_wr(qp, wr_reg(buf, next_key(key), FULL_ACCESS), WEIR_WC_SUCCESS);
+	return buf;
+}
+
+/* The same, with an MR that allows gaps. */
+struct buffer *buffer_fast_gaps(struct drv_qp *qp, u32 len, u32 nr_extents)
+{
+	struct buffer *buf = buffer_gaps(qp->dev, len, nr_extents);
+	u32 key = mr_create(qp->dev, WEIR_MR_GAPS, nr_extents);
+
+	run_wr(qp, wr_reg(buf, key, FULL_ACCESS), WEIR_WC_SUCCESS);
 	return buf;
 }
 

@@ -55,6 +55,13 @@ u32 drv_cmd_on(struct drv_dev *dev, u8 opcode, u32 number)
 	return drv_cmd(dev, opcode, &cmd);
 }
 
+/* One that must succeed. The next command overwrites its reply. */
+const struct weir_reply *drv_query(struct drv_dev *dev, u8 opcode, u32 number)
+{
+	CHECK_EQ(drv_cmd_on(dev, opcode, number), WEIR_CMD_OK);
+	return &dev->reply;
+}
+
 /* A command that must succeed. Returns the reply's number. */
 u32 drv_created(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
 {
@@ -190,8 +197,8 @@ static void drv_ring_carry(struct drv_ring *to, const struct drv_ring *from, u32
 }
 
 /* RESIZE_CQ or RESIZE_SRQ. The entries that are left keep their indices. */
-u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
-		    u8 log_depth)
+static u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
+			   u8 log_depth)
 {
 	bool cq = opcode == WEIR_CMD_RESIZE_CQ;
 	u32 first = cq ? ring->index : drv_ring_dev_index(ring);
@@ -277,6 +284,46 @@ void drv_cq_arm(struct drv_cq *cq, bool solicited_only)
 	virt_mb();
 }
 
+/* Its events wait for @count completions, or for @period microseconds. */
+void drv_cq_moderate(struct drv_cq *cq, u16 count, u16 period)
+{
+	const struct weir_cmd cmd = {
+		.number = cpu_to_le32(cq->number),
+		.moderation = { cpu_to_le16(count), cpu_to_le16(period) },
+	};
+
+	CHECK_EQ(drv_cmd(cq->dev, WEIR_CMD_MODERATE_CQ, &cmd), WEIR_CMD_OK);
+}
+
+u32 drv_cq_resize(struct drv_cq *cq, u8 log_depth)
+{
+	return drv_ring_resize(cq->dev, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, log_depth);
+}
+
+u32 drv_srq_resize(struct drv_srq *srq, u8 log_depth)
+{
+	return drv_ring_resize(srq->dev, WEIR_CMD_RESIZE_SRQ, srq->number, &srq->ring, log_depth);
+}
+
+void drv_srq_arm(struct drv_srq *srq, u32 limit)
+{
+	const struct weir_cmd cmd = {
+		.number = cpu_to_le32(srq->number),
+		.limit = cpu_to_le32(limit),
+	};
+
+	CHECK_EQ(drv_cmd(srq->dev, WEIR_CMD_ARM_SRQ, &cmd), WEIR_CMD_OK);
+}
+
+/* ATTACH_GROUP or DETACH_GROUP */
+u32 drv_qp_mcast(struct drv_qp *qp, u8 opcode, const u8 *mgid)
+{
+	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
+
+	memcpy(cmd.group, mgid, sizeof(cmd.group));
+	return drv_cmd(qp->dev, opcode, &cmd);
+}
+
 /* Give @qp, which has its owner and CQs, its rings. Returns most of CREATE_QP. */
 struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
 				   u8 log_depth)
@@ -325,14 +372,12 @@ u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state)
 
 enum weir_qp_state drv_qp_state(struct drv_qp *qp)
 {
-	CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_QUERY_QP, qp->number), WEIR_CMD_OK);
-	return qp->dev->reply.qp_attr.state;
+	return drv_query(qp->dev, WEIR_CMD_QUERY_QP, qp->number)->qp_attr.state;
 }
 
 struct weir_hold_attr drv_qp_hold(struct drv_qp *qp)
 {
-	CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_QUERY_HOLD, qp->number), WEIR_CMD_OK);
-	return qp->dev->reply.hold;
+	return drv_query(qp->dev, WEIR_CMD_QUERY_HOLD, qp->number)->hold;
 }
 
 bool drv_wq_full(const struct drv_ring *wq)
@@ -340,12 +385,16 @@ bool drv_wq_full(const struct drv_ring *wq)
 	return (wq->index - drv_ring_dev_index(wq)) >> wq->attr.log_depth;
 }
 
+void drv_qp_doorbell(const struct drv_qp *qp)
+{
+	sim_doorbell(qp->dev->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
+}
+
 /* Ring the doorbell, if the device has asked for that. */
 void drv_wq_kick(struct drv_qp *qp, const struct drv_ring *wq)
 {
 	if (drv_ring_needs_kick(wq))
-		sim_doorbell(qp->dev->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP,
-			     qp->number);
+		drv_qp_doorbell(qp);
 }
 
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq)

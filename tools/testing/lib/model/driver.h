@@ -21,6 +21,7 @@ struct drv_dev {
 	struct sim_mem *counters;
 	u32 cmd_index;
 	u32 handles;
+	u8 mac[6];
 	struct drv_ring eqs[SIM_VECTORS];
 	struct weir_reply reply;	/* to the last command */
 	bool insists;		/* it repeats a command that lacked resources */
@@ -69,6 +70,7 @@ struct drv_wr {
 void drv_enable(struct drv_dev *dev);
 u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd);
 u32 drv_cmd_on(struct drv_dev *dev, u8 opcode, u32 number);
+const struct weir_reply *drv_query(struct drv_dev *dev, u8 opcode, u32 number);
 u32 drv_created(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd);
 u64 drv_counter(struct drv_dev *dev, enum weir_counter id);
 
@@ -79,8 +81,6 @@ void *drv_ring_entry(const struct drv_ring *ring, u32 index);
 void drv_ring_publish(struct drv_ring *ring);
 u32 drv_ring_dev_index(const struct drv_ring *ring);
 void drv_ring_revoke(struct drv_ring *ring);
-u32 drv_ring_resize(struct drv_dev *dev, u8 opcode, u32 number, struct drv_ring *ring,
-		    u8 log_depth);
 
 void drv_eq_create(struct drv_dev *dev, u32 vector, u8 log_depth);
 bool drv_eq_poll(struct drv_dev *dev, u32 vector, struct weir_eqe *eqe);
@@ -89,6 +89,15 @@ struct drv_cq *drv_cq_create(struct drv_dev *dev, u8 log_depth, u32 owner,
 			     u32 vector, u32 flags);
 bool drv_cq_poll(struct drv_cq *cq, struct weir_cqe *cqe);
 void drv_cq_arm(struct drv_cq *cq, bool solicited_only);
+void drv_cq_moderate(struct drv_cq *cq, u16 count, u16 period);
+u32 drv_cq_resize(struct drv_cq *cq, u8 log_depth);
+u32 drv_srq_resize(struct drv_srq *srq, u8 log_depth);
+void drv_srq_arm(struct drv_srq *srq, u32 limit);
+
+static inline u32 cqe_status(const struct weir_cqe *cqe)
+{
+	return le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
+}
 
 struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
 				   u8 log_depth);
@@ -96,6 +105,8 @@ u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr);
 u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state);
 enum weir_qp_state drv_qp_state(struct drv_qp *qp);
 struct weir_hold_attr drv_qp_hold(struct drv_qp *qp);
+u32 drv_qp_mcast(struct drv_qp *qp, u8 opcode, const u8 *mgid);
+void drv_qp_doorbell(const struct drv_qp *qp);
 bool drv_wq_full(const struct drv_ring *wq);
 void drv_wq_kick(struct drv_qp *qp, const struct drv_ring *wq);
 void drv_wq_publish(struct drv_qp *qp, struct drv_ring *wq);

@@ -5,6 +5,20 @@
 struct drv_dev *dev_a, *dev_b;
 struct qp_config config;
 
+const struct qp_config usual_config = {
+	.pd = TEST_PD,
+	.access = WEIR_ACCESS_REMOTE,
+	.psn = 0xfffffe,
+	.log_depth = 5,
+	.log_cq_depth = 8,
+	.log_mtu = 10,
+	.rd_atomic = 4,
+	.timeout = 14,
+	.retry_count = 7,
+	.rnr_retry = 7,
+	.min_rnr_timer = 14,
+};
+
 /* 10.0.0.host for the even entries of a GID table, and fd00::host for the odd */
 void make_gid(u8 *gid, u32 host, u32 gid_index)
 {
@@ -15,6 +29,20 @@ void make_gid(u8 *gid, u32 host, u32 gid_index)
 
 	memcpy(gid, prefixes[gid_index % 2], WEIR_GID_SIZE);
 	gid[WEIR_GID_SIZE - 1] = host;
+}
+
+/* 239.0.x.y or ff0e::xy, in the family of config.gid_index */
+const u8 *make_mgid(u16 id)
+{
+	u8 *gid = sim_zalloc(WEIR_GID_SIZE);
+
+	make_gid(gid, 0, config.gid_index);
+	if (config.gid_index == GID_IPV4)
+		gid[12] = 239;
+	else
+		put_unaligned_be16(0xff0e, gid);
+	put_unaligned_be16(id, gid + WEIR_GID_SIZE - 2);
+	return gid;
 }
 
 struct weir_av make_av(u32 host)
@@ -36,25 +64,51 @@ static u32 dev_host(const struct drv_dev *dev)
 	return dev == dev_a ? HOST_A : HOST_B;
 }
 
-void dev_set_gid(struct drv_dev *dev, u32 gid_index)
+/* What entry @index of @dev usually has */
+struct weir_gid_attr gid_attr(const struct drv_dev *dev, u32 index)
 {
-	struct weir_cmd cmd = {
-		.number = cpu_to_le32(gid_index),
-		.gid.vlan = cpu_to_le16(WEIR_NO_VLAN),
-	};
+	struct weir_gid_attr attr = { .vlan = cpu_to_le16(WEIR_NO_VLAN) };
 
-	make_gid(cmd.gid.gid, dev_host(dev), gid_index);
+	make_gid(attr.gid, dev_host(dev), index);
+	memcpy(attr.mac, dev->mac, sizeof(attr.mac));
+	return attr;
+}
+
+void gid_set(struct drv_dev *dev, u32 index, struct weir_gid_attr attr)
+{
+	const struct weir_cmd cmd = { .number = cpu_to_le32(index), .gid = attr };
+
 	CHECK_EQ(drv_cmd(dev, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
 }
 
-/* Reset it, and give it its event queues and addresses. */
+void gid_clear(struct drv_dev *dev, u32 index)
+{
+	CHECK_EQ(drv_cmd_on(dev, WEIR_CMD_CLEAR_GID, index), WEIR_CMD_OK);
+}
+
+/* The same address, in the same entry */
+void gid_move_to_vlan(struct drv_dev *dev, u32 index, u16 vlan)
+{
+	struct weir_gid_attr attr = gid_attr(dev, index);
+
+	attr.vlan = cpu_to_le16(vlan);
+	gid_clear(dev, index);
+	gid_set(dev, index, attr);
+}
+
+/* Give it its event queues and addresses. */
+void dev_populate(struct drv_dev *dev)
+{
+	drv_eq_create(dev, WEIR_ASYNC_VECTOR, 6);
+	drv_eq_create(dev, DRV_COMPLETION_VECTOR, 2);
+	gid_set(dev, GID_IPV4, gid_attr(dev, GID_IPV4));
+	gid_set(dev, GID_IPV6, gid_attr(dev, GID_IPV6));
+}
+
 void dev_start(struct drv_dev *dev)
 {
 	drv_enable(dev);
-	drv_eq_create(dev, WEIR_ASYNC_VECTOR, 6);
-	drv_eq_create(dev, DRV_COMPLETION_VECTOR, 2);
-	dev_set_gid(dev, GID_IPV4);
-	dev_set_gid(dev, GID_IPV6);
+	dev_populate(dev);
 }
 
 static void dev_create(struct drv_dev **dev)
@@ -69,20 +123,8 @@ void fixture_begin(void)
 {
 	dev_create(&dev_a);
 	dev_create(&dev_b);
-	config = (struct qp_config) {
-		.pd = TEST_PD,
-		.access = WEIR_ACCESS_REMOTE,
-		.psn = 0xfffffe,
-		.log_depth = 5,
-		.log_cq_depth = 8,
-		.gid_index = rnd_range(GID_IPV4, GID_IPV6),
-		.log_mtu = 10,
-		.rd_atomic = 4,
-		.timeout = 14,
-		.retry_count = 7,
-		.rnr_retry = 7,
-		.min_rnr_timer = 14,
-	};
+	config = usual_config;
+	config.gid_index = rnd_range(GID_IPV4, GID_IPV6);
 }
 
 /* Turn these FAST_* paths of both devices on or off. */
@@ -168,6 +210,11 @@ struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp)
 	};
 }
 
+void qp_move(struct drv_qp *qp, enum weir_qp_state state)
+{
+	CHECK_EQ(drv_qp_move(qp, state), WEIR_CMD_OK);
+}
+
 /* The attributes that a move on the way from RESET to RTS needs. */
 u32 qp_attr_mask(enum weir_qp_type type, enum weir_qp_state state)
 {
@@ -228,6 +275,12 @@ struct drv_qp *loop_create(u32 flags)
 	return qp;
 }
 
+/* The same, which may post waits and enables. */
+struct drv_qp *cross_create(void)
+{
+	return loop_create(WEIR_QP_CROSS_CHANNEL);
+}
+
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type)
 {
 	struct drv_qp *qp = qp_create(dev, type);
@@ -260,8 +313,8 @@ struct pair pair_create(void)
 /* The same two QPs start again, with nothing left on the wire. */
 void pair_reconnect(struct pair p)
 {
-	CHECK_EQ(drv_qp_move(p.a, WEIR_QPS_RESET), WEIR_CMD_OK);
-	CHECK_EQ(drv_qp_move(p.b, WEIR_QPS_RESET), WEIR_CMD_OK);
+	qp_move(p.a, WEIR_QPS_RESET);
+	qp_move(p.b, WEIR_QPS_RESET);
 	settle();
 	pair_connect(p);
 }
@@ -272,7 +325,7 @@ static struct weir_cqe expect_cqe(struct drv_qp *qp, bool recv,
 	struct weir_cqe cqe;
 
 	WAIT_UNTIL(drv_cq_poll(recv ? qp->recv_cq : qp->send_cq, &cqe));
-	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), status);
+	CHECK_EQ(cqe_status(&cqe), status);
 	CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_RECV), recv);
 	CHECK_EQ(le32_to_cpu(cqe.handle), qp->handle);
 	return cqe;
@@ -287,6 +340,13 @@ struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status)
 struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status)
 {
 	return expect_cqe(qp, true, status);
+}
+
+/* The next completions of the send queue are the successes of these requests. */
+void expect_sends(struct drv_qp *qp, u32 first, u32 count)
+{
+	for (u32 i = first; i < first + count; i++)
+		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
 }
 
 void expect_no_completion(struct drv_qp *qp)
@@ -313,6 +373,11 @@ void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
 void expect_qp_event(struct drv_qp *qp, enum weir_event type)
 {
 	expect_event(qp->dev, WEIR_ASYNC_VECTOR, type, qp->handle, qp->number);
+}
+
+void expect_overrun(struct drv_cq *cq)
+{
+	expect_event(cq->dev, WEIR_ASYNC_VECTOR, WEIR_EVENT_CQ_OVERRUN, cq->handle, cq->number);
 }
 
 void expect_notice(struct drv_cq *cq)

@@ -47,6 +47,7 @@ struct qp_config {
 };
 
 extern struct qp_config config;
+extern const struct qp_config usual_config;
 
 struct buffer;
 
@@ -55,22 +56,29 @@ struct pair {
 };
 
 void fixture_begin(void);
+void dev_populate(struct drv_dev *dev);
 void dev_start(struct drv_dev *dev);
-void dev_set_gid(struct drv_dev *dev, u32 gid_index);
 void fast_paths(u32 paths, bool on);
 void fast_paths_draw(void);
 void make_gid(u8 *gid, u32 host, u32 gid_index);
+const u8 *make_mgid(u16 id);
 struct weir_av make_av(u32 host);
+struct weir_gid_attr gid_attr(const struct drv_dev *dev, u32 index);
+void gid_set(struct drv_dev *dev, u32 index, struct weir_gid_attr attr);
+void gid_clear(struct drv_dev *dev, u32 index);
+void gid_move_to_vlan(struct drv_dev *dev, u32 index, u16 vlan);
 struct drv_cq *cq_create(struct drv_dev *dev);
 void cq_destroy(struct drv_cq *cq);
 void qp_destroy(struct drv_qp *qp);
 struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type);
 struct weir_qp_attr qp_attr(enum weir_qp_state state, u32 host, u32 dest_qp);
+void qp_move(struct drv_qp *qp, enum weir_qp_state state);
 u32 qp_attr_mask(enum weir_qp_type type, enum weir_qp_state state);
 void qp_bring_up(struct drv_qp *qp, enum weir_qp_state state, u32 host, u32 dest_qp);
 struct drv_srq *srq_create(u8 log_depth);
 void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag);
 struct drv_qp *loop_create(u32 flags);
+struct drv_qp *cross_create(void);
 struct drv_qp *ud_create(struct drv_dev *dev, enum weir_qp_type type);
 void pair_connect(struct pair p);
 struct pair pair_between(struct drv_dev *a, struct drv_dev *b);
@@ -87,10 +95,12 @@ void pair_reconnect(struct pair p);
 u64 both_counters(enum weir_counter id);
 struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status);
 struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status);
+void expect_sends(struct drv_qp *qp, u32 first, u32 count);
 void expect_no_completion(struct drv_qp *qp);
 void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
 		  u32 handle, u32 number);
 void expect_qp_event(struct drv_qp *qp, enum weir_event type);
+void expect_overrun(struct drv_cq *cq);
 void expect_notice(struct drv_cq *cq);
 void expect_no_event(struct drv_dev *dev, u32 vector);
 
@@ -117,6 +127,7 @@ struct buffer {
 struct buffer *buffer_dma(struct drv_dev *dev, u32 len);
 struct buffer *buffer_paged(struct drv_dev *dev, u32 len, u8 page_shift,
 			    u32 offset);
+struct buffer *buffer_mr_at(struct drv_dev *dev, u32 len, u32 offset, u32 access);
 struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access);
 struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents);
 struct buffer *buffer_part(const struct buffer *buf, u32 offset, u32 len);
@@ -129,16 +140,20 @@ bool buffer_holds(const struct buffer *buf, const u8 *data);
 struct weir_sge buffer_sge(const struct buffer *buf);
 struct sim_mem *buffer_list(const struct buffer *buf);
 u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages);
+void mr_destroy(struct drv_dev *dev, u32 key);
 u32 dma_mr_create(struct drv_dev *dev);
 u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages);
 struct buffer *buffer_fast(struct drv_qp *qp, u32 len);
+struct buffer *buffer_fast_gaps(struct drv_qp *qp, u32 len, u32 nr_extents);
 u32 next_key(u32 key);
 
 /* work.c. All requests are signalled. A NULL buffer is an empty one. */
 
 struct drv_wr wr_send(const struct buffer *local);
+struct drv_wr wr_send_imm(const struct buffer *local, u32 imm);
 struct drv_wr wr_send_inv(const struct buffer *local, u32 key);
 struct drv_wr wr_datagram(const struct buffer *local, u32 host, u32 dest_qp);
+struct drv_wr wr_multicast(const struct buffer *local, const u8 *mgid);
 struct drv_wr wr_rdma(u8 opcode, const struct buffer *local,
 		      const struct buffer *remote);
 struct drv_wr wr_reg(struct buffer *buf, u32 key, u32 access);
@@ -148,10 +163,17 @@ struct drv_wr wr_wait(const struct drv_cq *cq, u64 threshold);
 struct drv_wr wr_nothing(const struct drv_qp *qp);
 struct drv_wr wr_enable(u8 opcode, const struct drv_qp *qp, u64 threshold);
 struct drv_wr unsignalled(struct drv_wr wr);
+struct drv_wr fenced(struct drv_wr wr);
+bool takes_receive(u8 opcode);
+u32 recv_cqe_flags(u8 opcode);
 void post(struct drv_qp *qp, struct drv_wr wr);
 void post_recv(struct drv_qp *qp, const struct buffer *buf);
 struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
 		       enum weir_wc_status status);
+void run_rdma(struct drv_qp *qp, u8 opcode, const struct buffer *local,
+	      const struct buffer *remote);
+struct weir_cqe run_send(struct drv_qp *from, const struct buffer *src, struct drv_qp *to,
+			 const struct buffer *dst);
 void tick(struct drv_qp *qp, u32 count);
 
 /* access.c: what a key of dev_b is good for, tried from dev_a */
@@ -168,6 +190,8 @@ bool try_send_inv(struct pair p, u32 key);
 struct drv_wr wr_atomic(u8 opcode, const struct buffer *local,
 			const struct buffer *remote, u64 word);
 struct buffer *word_mr(struct drv_dev *dev, u32 len, u32 access);
+struct buffer *counter_mr(struct drv_dev *dev);
+struct drv_wr wr_increment(const struct buffer *local, const struct buffer *counter);
 u64 atomic_model(const struct drv_wr *wr, u64 word);
 u64 buffer_word(const struct buffer *buf);
 

@@ -290,3 +290,46 @@ void peer_expect_silence(void)
 {
 	CHECK_EQ(peer_discard(), 0);
 }
+
+/* The device answers @request with a reply of this kind for @psn. */
+void peer_request(struct drv_qp *qp, struct frame request, u8 syndrome, u32 psn)
+{
+	peer_send(qp, request);
+	peer_expect_reply(syndrome, psn);
+}
+
+/* The device does not answer @frame. */
+void peer_send_unanswered(struct drv_qp *qp, struct frame frame)
+{
+	peer_send(qp, frame);
+	peer_expect_silence();
+}
+
+/* An ACK of @psn completes the oldest request. */
+void peer_complete(struct drv_qp *qp, u32 psn)
+{
+	peer_reply(qp, ACK, psn);
+	expect_send(qp, WEIR_WC_SUCCESS);
+}
+
+/* The opcode of packet @i of @count, in a SEND or READ response that begins with @first. */
+u8 nth_opcode(u8 first, u32 i, u32 count)
+{
+	if (count == 1)
+		return first == READ_FIRST ? READ_ONLY : first + SEND_ONLY;
+	return first + (!i ? 0 : i < count - 1 ? 1 : 2);
+}
+
+/* That of an RC @opcode on connections of config.type. */
+u8 wire_opcode(u8 opcode)
+{
+	return config.type == WEIR_QPT_UC ? UC + opcode : opcode;
+}
+
+/* A READ of the peer's memory, into a new buffer. */
+struct drv_wr wr_read(u32 len)
+{
+	const struct buffer remote = { .addr = 0x1122334455660000, .key = 0xabcd };
+
+	return wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, len), &remote);
+}

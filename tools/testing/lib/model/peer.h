@@ -59,6 +59,7 @@ struct frame {
 u32 crc_bits(u32 crc, const u8 *data, u32 len);
 struct drv_qp *peer_connect(void);
 struct frame frame_rdma(u8 opcode, u32 psn, const struct buffer *buf, u32 len);
+struct drv_wr wr_read(u32 len);
 struct sim_packet *peer_raw(u32 len);
 struct sim_packet *peer_build(struct drv_qp *qp, struct frame frame);
 void peer_seal(struct sim_packet *pkt);
@@ -68,5 +69,10 @@ struct frame peer_expect(u8 opcode, u32 psn);
 struct frame peer_expect_reply(u8 syndrome, u32 psn);
 void peer_expect_silence(void);
 u32 peer_discard(void);
+void peer_request(struct drv_qp *qp, struct frame request, u8 syndrome, u32 psn);
+void peer_send_unanswered(struct drv_qp *qp, struct frame frame);
+void peer_complete(struct drv_qp *qp, u32 psn);
+u8 nth_opcode(u8 first, u32 i, u32 count);
+u8 wire_opcode(u8 opcode);
 
 #endif /* MODEL_PEER_H */

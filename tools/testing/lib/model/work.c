@@ -21,6 +21,14 @@ struct drv_wr wr_send(const struct buffer *local)
 	return wr_rdma(WEIR_OP_SEND, local, NULL);
 }
 
+struct drv_wr wr_send_imm(const struct buffer *local, u32 imm)
+{
+	struct drv_wr wr = wr_rdma(WEIR_OP_SEND_IMM, local, NULL);
+
+	wr.desc.imm = cpu_to_be32(imm);
+	return wr;
+}
+
 struct drv_wr wr_send_inv(const struct buffer *local, u32 key)
 {
 	struct drv_wr wr = wr_rdma(WEIR_OP_SEND_INV, local, NULL);
@@ -36,6 +44,14 @@ struct drv_wr wr_datagram(const struct buffer *local, u32 host, u32 dest_qp)
 	wr.desc.ud.av = make_av(host);
 	wr.desc.ud.dest_qp = cpu_to_le32(dest_qp);
 	wr.desc.ud.qkey = cpu_to_le32(TEST_QKEY);
+	return wr;
+}
+
+struct drv_wr wr_multicast(const struct buffer *local, const u8 *mgid)
+{
+	struct drv_wr wr = wr_datagram(local, 0, WEIR_MULTICAST_QP);
+
+	memcpy(wr.desc.ud.av.dgid, mgid, WEIR_GID_SIZE);
 	return wr;
 }
 
@@ -117,6 +133,29 @@ struct drv_wr unsignalled(struct drv_wr wr)
 	return wr;
 }
 
+struct drv_wr fenced(struct drv_wr wr)
+{
+	wr.flags |= WEIR_DESC_FENCE;
+	return wr;
+}
+
+bool takes_receive(u8 opcode)
+{
+	return opcode <= WEIR_OP_SEND_INV || opcode == WEIR_OP_WRITE_IMM;
+}
+
+/* What the completion of that receive has, besides WEIR_CQE_RECV. */
+u32 recv_cqe_flags(u8 opcode)
+{
+	static const u32 flags[] = {
+		[WEIR_OP_SEND_IMM] = WEIR_CQE_IMM,
+		[WEIR_OP_SEND_INV] = WEIR_CQE_INV,
+		[WEIR_OP_WRITE_IMM] = WEIR_CQE_IMM | WEIR_CQE_WRITE,
+	};
+
+	return flags[opcode];
+}
+
 void post(struct drv_qp *qp, struct drv_wr wr)
 {
 	drv_post_send(qp, &wr);
@@ -139,6 +178,29 @@ struct weir_cqe run_wr(struct drv_qp *qp, struct drv_wr wr,
 	post(qp, wr);
 	cqe = expect_send(qp, status);
 	CHECK_EQ(le32_to_cpu(cqe.index), index);
+	return cqe;
+}
+
+/* A WRITE or READ on RC, after which both buffers hold what its source did. */
+void run_rdma(struct drv_qp *qp, u8 opcode, const struct buffer *local,
+	      const struct buffer *remote)
+{
+	const u8 *data = buffer_bytes(opcode == WEIR_OP_READ ? remote : local);
+
+	run_wr(qp, wr_rdma(opcode, local, remote), WEIR_WC_SUCCESS);
+	CHECK(buffer_holds(local, data) && buffer_holds(remote, data));
+}
+
+/* A SEND of all of @src into all of @dst. Returns the receive's completion. */
+struct weir_cqe run_send(struct drv_qp *from, const struct buffer *src, struct drv_qp *to,
+			 const struct buffer *dst)
+{
+	struct weir_cqe cqe;
+
+	post_recv(to, dst);
+	run_wr(from, wr_send(src), WEIR_WC_SUCCESS);
+	cqe = expect_recv(to, WEIR_WC_SUCCESS);
+	CHECK(!dst || buffer_holds(dst, buffer_bytes(src)));
 	return cqe;
 }
 

@@ -131,11 +131,6 @@ static inline bool end_is_reliable(const struct end *e)
 	return e->qp->type == WEIR_QPT_RC;
 }
 
-static inline bool request_takes_receive(const struct request *r)
-{
-	return r->opcode <= WEIR_OP_SEND_INV || r->opcode == WEIR_OP_WRITE_IMM;
-}
-
 /* The value of the peer's word once @count requests have run. */
 static inline u64 chaos_word_after(const struct end *e, u32 count)
 {

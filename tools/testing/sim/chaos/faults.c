@@ -107,7 +107,7 @@ static void command(const struct side *side, u8 opcode, u32 number, u32 status)
 static void fail_qp(struct end *e)
 {
 	tally.qps_failed += busy(e);
-	CHECK_EQ(drv_qp_move(e->qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+	qp_move(e->qp, WEIR_QPS_ERR);
 	e->failed = true;
 	chaos_observe();
 	CHECK(e->jammed || e->completed == e->posted);
@@ -116,7 +116,7 @@ static void fail_qp(struct end *e)
 static void reset_one(struct end *e)
 {
 	tally.qps_reset += busy(e);
-	CHECK_EQ(drv_qp_move(e->qp, WEIR_QPS_RESET), WEIR_CMD_OK);
+	qp_move(e->qp, WEIR_QPS_RESET);
 	chaos_end_gone(e);
 }
 
@@ -159,8 +159,7 @@ static void resize_cq(struct end *e)
 	struct drv_cq *cq = rnd_chance(500) || e->jammed ? e->qp->recv_cq : e->qp->send_cq;
 	u8 least = cq == e->side->cq ? LOG_SHARED_CQ : config.log_cq_depth;
 
-	CHECK_EQ(drv_ring_resize(cq->dev, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring,
-				 least + rnd_range(0, 1)), WEIR_CMD_OK);
+	CHECK_EQ(drv_cq_resize(cq, least + rnd_range(0, 1)), WEIR_CMD_OK);
 	tally.cqs_resized += busy(e);
 }
 
@@ -197,8 +196,7 @@ static void resize_srq(struct end *e)
 
 	if (!srq || e->side->srq_broken || srq->ring.attr.log_depth == LOG_MAX_SRQ)
 		return;
-	CHECK_EQ(drv_ring_resize(srq->dev, WEIR_CMD_RESIZE_SRQ, srq->number, &srq->ring,
-				 srq->ring.attr.log_depth + 1), WEIR_CMD_OK);
+	CHECK_EQ(drv_srq_resize(srq, srq->ring.attr.log_depth + 1), WEIR_CMD_OK);
 	tally.srqs_resized += side_busy(e->side);
 }
 
@@ -295,7 +293,7 @@ void chaos_heal(void)
 		u64 *until = &side->no_gid_until[i % 2];
 
 		if (*until && *until <= now_ns()) {
-			dev_set_gid(side->dev, i % 2);
+			gid_set(side->dev, i % 2, gid_attr(side->dev, i % 2));
 			*until = 0;
 		}
 	}

@@ -57,7 +57,7 @@ static void request_succeeded(struct end *e)
 	if (r->local)
 		CHECK(buffer_holds(r->local->buf, r->data));
 	chaos_revoke(r->local);
-	if (end_is_reliable(e) && request_takes_receive(r))
+	if (end_is_reliable(e) && takes_receive(r->opcode))
 		CHECK(e->arrived >= e->completed);
 	if (end_is_reliable(e) && is_write(r))
 		check_written(r);
@@ -104,7 +104,7 @@ static bool error_explained(const struct end *e, const struct request *r, u32 st
 		return e->peer->failed && (unsafe(r->remote) || destroyed(r->subject));
 	case WEIR_WC_REMOTE_OP:
 		tally.remote_op++;
-		return e->peer->refusal == WEIR_WC_LOCAL_PROTECTION && request_takes_receive(r);
+		return e->peer->refusal == WEIR_WC_LOCAL_PROTECTION && takes_receive(r->opcode);
 	case WEIR_WC_MEMORY_OP:
 		tally.memory_op++;
 		return !r->local && destroyed(r->subject);
@@ -157,7 +157,7 @@ static const struct request *next_message(struct end *from)
 		const struct request *r = &from->requests[from->arrived];
 
 		CHECK(from->arrived++ < from->posted);
-		if (request_takes_receive(r))
+		if (takes_receive(r->opcode))
 			return r;
 		if (is_write(r))
 			check_written(r);
@@ -166,11 +166,6 @@ static const struct request *next_message(struct end *from)
 
 static void message_arrived(struct end *e, struct receive *recv, const struct weir_cqe *cqe)
 {
-	static const u32 flags[] = {
-		[WEIR_OP_SEND_IMM] = WEIR_CQE_IMM,
-		[WEIR_OP_SEND_INV] = WEIR_CQE_INV,
-		[WEIR_OP_WRITE_IMM] = WEIR_CQE_IMM | WEIR_CQE_WRITE,
-	};
 	const struct request *r = next_message(e->peer);
 
 	/* What UC has lost may have left its beginning in the receive. */
@@ -180,9 +175,9 @@ static void message_arrived(struct end *e, struct receive *recv, const struct we
 		recv->before = buffer_bytes(recv->region->buf);
 	}
 
-	CHECK_EQ(le32_to_cpu(cqe->ctrl) & ~WEIR_PHASE, WEIR_CQE_RECV | flags[r->opcode]);
+	CHECK_EQ(le32_to_cpu(cqe->ctrl) & ~WEIR_PHASE, WEIR_CQE_RECV | recv_cqe_flags(r->opcode));
 	CHECK_EQ(le32_to_cpu(cqe->length), r->len);
-	if (flags[r->opcode])
+	if (recv_cqe_flags(r->opcode))
 		CHECK_EQ(cqe->imm, r->imm);
 	if (is_write(r))
 		check_written(r);
@@ -203,7 +198,7 @@ static bool refusal_explained(struct end *e, const struct receive *recv, u32 sta
 
 	if (status == WEIR_WC_LOCAL_PROTECTION)
 		return recv->region->destroyed;
-	while (i < from->posted && !request_takes_receive(&from->requests[i]))
+	while (i < from->posted && !takes_receive(from->requests[i].opcode))
 		i++;
 	return status == WEIR_WC_LOCAL_ACCESS && i < from->posted &&
 	       (unsafe(from->requests[i].remote) || destroyed(from->requests[i].subject));
@@ -257,7 +252,7 @@ static void observe_cq(const struct side *side, struct drv_cq *cq)
 	struct weir_cqe cqe;
 
 	while (drv_cq_poll(cq, &cqe)) {
-		u32 status = le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS);
+		u32 status = cqe_status(&cqe);
 
 		CHECK(!side->stopped);
 		chaos_trace(&cqe, sizeof(cqe));

@@ -127,7 +127,7 @@ static void submit(struct end *e, struct request r, struct drv_wr wr)
 	r.word = chaos_word_after(e, e->posted);
 	if (wr.opcode >= WEIR_OP_CMP_SWAP && wr.opcode <= WEIR_OP_MASKED_FETCH_ADD)
 		r.word = atomic_model(&wr, r.word);
-	if (request_takes_receive(&r))
+	if (takes_receive(r.opcode))
 		r.early = ++e->messages > e->peer->receives_posted;
 	if (rnd_chance(100))
 		wr.flags |= WEIR_DESC_FENCE;

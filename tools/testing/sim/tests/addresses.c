@@ -4,22 +4,13 @@
 
 #define FIRST_SPARE	2
 
-static void gid_clear(struct drv_dev *dev, u32 index)
+/* Put the address that dev_a has at config.gid_index in entry @index. */
+static void gid_add(u32 index, u64 interface)
 {
-	CHECK_EQ(drv_cmd_on(dev, WEIR_CMD_CLEAR_GID, index), WEIR_CMD_OK);
-}
+	struct weir_gid_attr attr = gid_attr(dev_a, config.gid_index);
 
-/* Put the address of config.gid_index in entry @index. */
-static void gid_set(struct drv_dev *dev, u32 index, u64 interface)
-{
-	struct weir_cmd cmd = {
-		.number = cpu_to_le32(index),
-		.gid.vlan = cpu_to_le16(WEIR_NO_VLAN),
-		.gid.interface = cpu_to_le64(interface),
-	};
-
-	make_gid(cmd.gid.gid, dev == dev_a ? HOST_A : HOST_B, config.gid_index);
-	CHECK_EQ(drv_cmd(dev, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
+	attr.interface = cpu_to_le64(interface);
+	gid_set(dev_a, index, attr);
 }
 
 /* As at each failover of a bond, with a READ and a WRITE in flight. */
@@ -38,7 +29,7 @@ PROPERTY_TEST(a_connection_follows_its_address, 20)
 		sim_run(rnd_range(0, 30 * USEC));
 		gid_clear(dev_a, now);
 		sim_run(rnd_range(0, 200 * MSEC));
-		gid_set(dev_a, next, 0);
+		gid_add(next, 0);
 		expect_send(p.a, WEIR_WC_SUCCESS);
 		expect_send(p.a, WEIR_WC_SUCCESS);
 		CHECK(buffer_holds(back, buffer_bytes(src)));
@@ -50,10 +41,9 @@ TEST(a_connection_follows_its_address_to_an_older_entry)
 {
 	struct drv_qp *qp = peer_connect();
 
-	gid_set(dev_a, FIRST_SPARE, 0);
+	gid_add(FIRST_SPARE, 0);
 	gid_clear(dev_a, config.gid_index);
-	peer_send(qp, FRAME(WRITE_ONLY));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(WRITE_ONLY), ACK, 0);
 	CHECK_EQ(sim_net_routes(), 1);
 	gid_clear(dev_a, FIRST_SPARE);
 	CHECK_EQ(sim_net_routes(), 0);
@@ -65,7 +55,7 @@ TEST(a_connection_follows_no_address_to_another_interface)
 	struct drv_qp *qp = peer_connect();
 
 	gid_clear(dev_a, config.gid_index);
-	gid_set(dev_a, FIRST_SPARE, 1);
+	gid_add(FIRST_SPARE, 1);
 	peer_send(qp, FRAME(WRITE_ONLY));
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
 	peer_expect_silence();
@@ -82,7 +72,7 @@ TEST(an_address_vector_follows_its_address)
 	peer_expect_silence();
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_ERRORS), 1);
 
-	gid_set(dev_a, FIRST_SPARE, 0);
+	gid_add(FIRST_SPARE, 0);
 	run_wr(qp, wr, WEIR_WC_SUCCESS);
 	peer_expect(UD_SEND, 1);
 }
@@ -95,7 +85,7 @@ TEST(nothing_begins_from_an_address_that_has_gone)
 	gid_clear(dev_a, config.gid_index);
 	run_wr(ud_create(dev_a, WEIR_QPT_GSI), wr_datagram(NULL, HOST_PEER, 1),
 	       WEIR_WC_LOCAL_QP_OP);
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_INIT);
 	CHECK_EQ(drv_qp_modify(qp, RTR_MASK, &attr), WEIR_CMD_BAD_PARAM);
 }
 
@@ -103,7 +93,7 @@ TEST(a_reset_forgets_the_addresses_that_have_gone)
 {
 	struct drv_wr wr = wr_datagram(NULL, HOST_PEER, PEER_QP);
 
-	gid_set(dev_a, FIRST_SPARE, 0);
+	gid_add(FIRST_SPARE, 0);
 	dev_start(dev_a);
 	wr.desc.ud.av.gid_index = cpu_to_le16(FIRST_SPARE);
 	run_wr(ud_create(dev_a, WEIR_QPT_UD), wr, WEIR_WC_LOCAL_QP_OP);

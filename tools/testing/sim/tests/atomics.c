@@ -155,11 +155,10 @@ TEST(atomics_need_alignment_range_and_rights)
 /* The address and the memory behind it can differ in alignment. Both need it. */
 TEST(atomics_need_a_whole_aligned_word)
 {
-	struct buffer *buf = buffer_paged(dev_b, 4 * WORD, 12, 4);
+	struct buffer *buf = buffer_mr_at(dev_b, 4 * WORD, 4, FULL_ACCESS | WEIR_ACCESS_ZERO_BASED);
 	struct buffer *split = buffer_gaps(dev_b, WORD, 2);
 	const u8 *before = buffer_bytes(buf);
 
-	buffer_register(buf, FULL_ACCESS | WEIR_ACCESS_ZERO_BASED);
 	buf->addr = 0;
 	expect_refused(buf, WEIR_WC_REMOTE_INVALID);
 	expect_refused(buffer_part(buf, 4, WORD), WEIR_WC_REMOTE_INVALID);
@@ -231,8 +230,7 @@ TEST(a_duplicate_atomic_gets_the_saved_result)
 		peer_expect_silence();
 	}
 
-	peer_send(qp, frame_add(0, buf));
-	peer_expect_silence();
+	peer_send_unanswered(qp, frame_add(0, buf));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REPLAYS_REFUSED), 1);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ATOMICS), count);
 	CHECK_EQ(buffer_word(buf), first + count);
@@ -249,8 +247,7 @@ TEST(a_duplicate_of_another_kind_is_dropped)
 	peer_send(qp, frame_rdma(READ_REQUEST, 1, buf, 0));
 	CHECK_EQ(peer_discard(), 2);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
-	peer_send(qp, frame_add(1, buf));
-	peer_expect_silence();
+	peer_send_unanswered(qp, frame_add(1, buf));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REPLAYS_REFUSED), 2);
 	CHECK_EQ(buffer_word(buf), first + 1);
 }
@@ -270,12 +267,10 @@ TEST(atomics_that_the_responder_cannot_take)
 	peer_expect_reply(NAK_INVALID, i);
 
 	f.len = 4;
-	peer_send(peer_connect(), f);
-	peer_expect_reply(NAK_INVALID, 0);
+	peer_request(peer_connect(), f, NAK_INVALID, 0);
 
 	config.rd_atomic = 0;
-	peer_send(peer_connect(), frame_add(0, buf));
-	peer_expect_reply(NAK_INVALID, 0);
+	peer_request(peer_connect(), frame_add(0, buf), NAK_INVALID, 0);
 	CHECK_EQ(buffer_word(buf), first + i);
 }
 
@@ -286,7 +281,6 @@ static struct drv_wr wr_add(void)
 
 TEST(atomics_and_reads_share_one_limit)
 {
-	struct drv_wr fenced = wr_send(NULL);
 	struct drv_qp *qp;
 
 	config.rd_atomic = 2;
@@ -294,14 +288,12 @@ TEST(atomics_and_reads_share_one_limit)
 	post(qp, wr_add());
 	post(qp, wr_rdma(WEIR_OP_READ, NULL, NULL));
 	post(qp, wr_add());
-	fenced.flags |= WEIR_DESC_FENCE;
-	post(qp, fenced);
+	post(qp, fenced(wr_send(NULL)));
 	CHECK_EQ(peer_discard(), 2);
 
 	peer_send(qp, FRAME(ATOMIC_ACKNOWLEDGE, .psn = 0));
 	peer_expect(FETCH_ADD, 2);
-	peer_send(qp, FRAME(READ_ONLY, .psn = 1));
-	peer_expect_silence();
+	peer_send_unanswered(qp, FRAME(READ_ONLY, .psn = 1));
 	peer_send(qp, FRAME(ATOMIC_ACKNOWLEDGE, .psn = 2));
 	peer_expect(SEND_ONLY, 3);
 

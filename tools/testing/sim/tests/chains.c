@@ -22,12 +22,12 @@ SEEDED_TEST(a_long_chain_does_not_recurse, 1)
 
 	config.log_depth = 1;
 	config.log_cq_depth = 1;
-	first = loop_create(WEIR_QP_CROSS_CHANNEL);
-	CHECK_EQ(drv_qp_move(first, WEIR_QPS_SQD), WEIR_CMD_OK);
+	first = cross_create();
+	qp_move(first, WEIR_QPS_SQD);
 	post(first, wr_nothing(first));
 	for (i = 1, last = first; i < CHAIN_LINKS; i++, last = qp) {
 		if (i % 2) {
-			qp = loop_create(WEIR_QP_CROSS_CHANNEL);
+			qp = cross_create();
 			post(qp, wr_wait(last->send_cq, 1));
 		} else {
 			qp = loop_create(WEIR_QP_CROSS_CHANNEL | WEIR_QP_MANAGED_SEND);
@@ -38,7 +38,7 @@ SEEDED_TEST(a_long_chain_does_not_recurse, 1)
 	expect_rest();
 	CHECK_EQ(waits_run(), 0);
 
-	drv_qp_move(first, WEIR_QPS_RTS);
+	qp_move(first, WEIR_QPS_RTS);
 	for (i = 1; time_step(); i++)
 		CHECK_EQ(waits_run(), i);
 	CHECK_EQ(waits_run(), CHAIN_LINKS);
@@ -60,7 +60,7 @@ static void expect_fair_shares(u64 total)
 		CHECK(waits_run() - done <= WEIR_TX_BUDGET);
 		done = waits_run();
 		if (drv_cq_poll(p.a->send_cq, &cqe)) {
-			CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), WEIR_WC_SUCCESS);
+			CHECK_EQ(cqe_status(&cqe), WEIR_WC_SUCCESS);
 			post(p.a, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 			trips++;
 		}
@@ -72,7 +72,7 @@ static struct drv_qp *long_queue(void)
 {
 	config.log_depth = LOG_LONG_QUEUE;
 	config.cq_flags = WEIR_CQ_COUNTER;
-	return loop_create(WEIR_QP_CROSS_CHANNEL);
+	return cross_create();
 }
 
 SEEDED_TEST(a_long_queue_of_met_waits_starves_nobody, 2)
@@ -104,10 +104,10 @@ SEEDED_TEST(two_queues_that_wake_each_other_starve_nobody, 2)
 
 static struct drv_qp *source_with_waiters(u32 count)
 {
-	struct drv_qp *source = loop_create(WEIR_QP_CROSS_CHANNEL);
+	struct drv_qp *source = cross_create();
 
 	while (count--)
-		post(loop_create(WEIR_QP_CROSS_CHANNEL),
+		post(cross_create(),
 		     wr_wait(source->send_cq, BIT(30) + rnd_range(0, 1000)));
 	expect_rest();
 	return source;

@@ -26,8 +26,7 @@ static void refuse(u8 opcode, const struct weir_cmd *cmd, u32 status)
 
 static struct weir_device_attr query_device(void)
 {
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_DEVICE, 0), WEIR_CMD_OK);
-	return dev_a->reply.device;
+	return drv_query(dev_a, WEIR_CMD_QUERY_DEVICE, 0)->device;
 }
 
 static u8 log2_of(__le32 limit)
@@ -271,8 +270,8 @@ TEST(modify_refusals)
 	u8 op = WEIR_CMD_MODIFY_QP;
 
 	refuse(op, &cmd, WEIR_CMD_BAD_STATE);
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_INIT);
+	qp_move(qp, WEIR_QPS_INIT);
 	REFUSE(op, cmd, qp_attr.state, WEIR_QPS_RTS, BAD_STATE);
 	REFUSE(op, cmd, qp_attr.state, WEIR_QPS_SQD, BAD_STATE);
 	REFUSE(op, cmd, qp_attr.mask, cpu_to_le32(RTR_MASK & ~WEIR_QPA_MTU), BAD_PARAM);
@@ -354,7 +353,7 @@ TEST(every_allocation_can_fail)
 	qp_create(dev_a, WEIR_QPT_UD);
 	CHECK(starve(WEIR_CMD_ATTACH_GROUP, on_the_last(group)));
 	qp = qp_create(dev_a, WEIR_QPT_RC);
-	drv_qp_move(qp, WEIR_QPS_INIT);
+	qp_move(qp, WEIR_QPS_INIT);
 	CHECK(starve(WEIR_CMD_MODIFY_QP, modify_cmd(qp, WEIR_QPS_RTR, RTR_MASK)));
 
 	do {
@@ -403,16 +402,13 @@ SEEDED_TEST(objects_as_large_as_advertised, 1)
 	dst = buffer_dma(dev_a, src->len);
 	run_wr(qp, wr_reg(src, fast_mr_create(dev_a, src->nr_pages), FULL_ACCESS),
 	       WEIR_WC_SUCCESS);
-	run_wr(qp, wr_rdma(WEIR_OP_READ, dst, src), WEIR_WC_SUCCESS);
-	CHECK(buffer_holds(dst, buffer_bytes(src)));
+	run_rdma(qp, WEIR_OP_READ, dst, src);
 
 	/* Twice round both rings, which takes a completion's index past 16 bits. */
 	while (qp->rq.index <= 2 * le32_to_cpu(dev.max_wq_depth)) {
 		u32 index = qp->rq.index;
 
-		post_recv(qp, NULL);
-		run_wr(qp, wr_send(NULL), WEIR_WC_SUCCESS);
-		CHECK_EQ(le32_to_cpu(expect_recv(qp, WEIR_WC_SUCCESS).index), index);
+		CHECK_EQ(le32_to_cpu(run_send(qp, NULL, qp, NULL).index), index);
 	}
 }
 

@@ -2,24 +2,9 @@
 /* Resizing a CQ, moderating its events, and timestamps. */
 #include "test.h"
 
-static struct drv_qp *source(void)
-{
-	return loop_create(WEIR_QP_CROSS_CHANNEL);
-}
-
-static u32 resize(struct drv_cq *cq, u8 log_depth)
-{
-	return drv_ring_resize(dev_a, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, log_depth);
-}
-
 static void moderate(struct drv_cq *cq, u16 count, u16 period)
 {
-	const struct weir_cmd cmd = {
-		.number = cpu_to_le32(cq->number),
-		.moderation = { cpu_to_le16(count), cpu_to_le16(period) },
-	};
-
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_MODERATE_CQ, &cmd), WEIR_CMD_OK);
+	drv_cq_moderate(cq, count, period);
 	drv_cq_arm(cq, false);
 }
 
@@ -30,7 +15,7 @@ static u32 interrupts(void)
 
 TEST(resizing_a_cq_keeps_its_entries)
 {
-	struct drv_qp *qp = source(), *waiter = source();
+	struct drv_qp *qp = cross_create(), *waiter = cross_create();
 	struct drv_cq *cq = qp->send_cq;
 	u32 polled = 0;
 
@@ -42,10 +27,10 @@ TEST(resizing_a_cq_keeps_its_entries)
 		while (count-- && qp->sq.index - polled < BIT(cq->ring.attr.log_depth))
 			post(qp, wr_nothing(qp));
 		settle();
-		CHECK_EQ(resize(cq, log_depth), qp->sq.index - polled > BIT(log_depth) ?
-						WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
+		CHECK_EQ(drv_cq_resize(cq, log_depth),
+			 qp->sq.index - polled > BIT(log_depth) ? WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
 		for (count = rnd_range(0, qp->sq.index - polled); count; count--)
-			CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), polled++);
+			expect_sends(qp, polled++, 1);
 	}
 	expect_send(waiter, WEIR_WC_SUCCESS);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
@@ -53,20 +38,20 @@ TEST(resizing_a_cq_keeps_its_entries)
 
 TEST(resizing_a_cq_leaves_it_armed_or_not)
 {
-	struct drv_qp *qp = source();
+	struct drv_qp *qp = cross_create();
 
 	drv_cq_arm(qp->send_cq, false);
-	CHECK_EQ(resize(qp->send_cq, 2), WEIR_CMD_OK);
+	CHECK_EQ(drv_cq_resize(qp->send_cq, 2), WEIR_CMD_OK);
 	tick(qp, 1);
 	expect_notice(qp->send_cq);
-	CHECK_EQ(resize(qp->send_cq, 3), WEIR_CMD_OK);
+	CHECK_EQ(drv_cq_resize(qp->send_cq, 3), WEIR_CMD_OK);
 	tick(qp, 1);
 	expect_no_event(dev_a, DRV_COMPLETION_VECTOR);
 }
 
 TEST(moderation_by_count)
 {
-	struct drv_qp *qp = source();
+	struct drv_qp *qp = cross_create();
 	u32 count;
 
 	for (count = 1; count < 5; count++) {
@@ -86,7 +71,7 @@ TEST(moderation_by_count)
 
 TEST(moderation_by_time)
 {
-	struct drv_qp *qp = source();
+	struct drv_qp *qp = cross_create();
 	u32 count;
 
 	/* This leaves a timer behind that is too early for the next event. */
@@ -110,7 +95,7 @@ TEST(moderation_by_time)
 
 TEST(what_moderation_does_not_hold_back)
 {
-	struct drv_qp *qp = source(), *waiter = source();
+	struct drv_qp *qp = cross_create(), *waiter = cross_create();
 
 	moderate(qp->send_cq, 100, 0);
 	tick(qp, 1);
@@ -127,7 +112,7 @@ TEST(what_moderation_does_not_hold_back)
 
 TEST(a_destroyed_cq_takes_its_held_event_along)
 {
-	struct drv_qp *qp = source();
+	struct drv_qp *qp = cross_create();
 
 	moderate(qp->send_cq, 0, 5000);
 	tick(qp, 1);
@@ -139,13 +124,12 @@ TEST(a_destroyed_cq_takes_its_held_event_along)
 
 static u64 device_clock(void)
 {
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_CLOCK, 0), WEIR_CMD_OK);
-	return le64_to_cpu(dev_a->reply.clock);
+	return le64_to_cpu(drv_query(dev_a, WEIR_CMD_QUERY_CLOCK, 0)->clock);
 }
 
 TEST(timestamps_are_of_the_devices_clock)
 {
-	struct drv_qp *plain = source(), *qp;
+	struct drv_qp *plain = cross_create(), *qp;
 	u64 start = device_clock();
 	struct weir_cqe cqe;
 
@@ -154,7 +138,7 @@ TEST(timestamps_are_of_the_devices_clock)
 	CHECK_EQ(run_wr(plain, wr_nothing(plain), WEIR_WC_SUCCESS).timestamp, 0);
 
 	config.cq_flags = WEIR_CQ_TIMESTAMPS;
-	qp = source();
+	qp = cross_create();
 	post_recv(qp, NULL);
 	start = device_clock();
 	cqe = run_wr(qp, wr_send(NULL), WEIR_WC_SUCCESS);

@@ -24,7 +24,7 @@ static void notify(struct drv_qp *qp)
 static u8 class_sent(bool ecn)
 {
 	post(connect_with(ecn), wr_send(NULL));
-	return peer_expect(SEND_ONLY + (config.type == WEIR_QPT_UC ? UC : 0), 0).tclass;
+	return peer_expect(wire_opcode(SEND_ONLY), 0).tclass;
 }
 
 TEST(only_rc_is_ecn_capable)
@@ -58,14 +58,13 @@ static void expect_cnp(void)
 TEST(a_mark_is_answered_with_a_cnp)
 {
 	struct drv_qp *qp = connect_with(true);
-	const struct buffer remote = {};
 
 	peer_send(qp, FRAME(WRITE_ONLY, .marked = true));
 	expect_cnp();
 	peer_expect_reply(ACK, 0);
 	settle();
 
-	post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 8), &remote));
+	post(qp, wr_read(8));
 	peer_expect(READ_REQUEST, 0);
 	peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = true));
 	expect_cnp();
@@ -78,16 +77,13 @@ TEST(marks_that_get_no_cnp)
 	struct drv_qp *qp = connect_with(true);
 
 	peer_send(qp, FRAME(ACKNOWLEDGE, .marked = true));
-	peer_send(qp, FRAME(CNP, .len = CNP_SIZE, .marked = true));
-	peer_expect_silence();
+	peer_send_unanswered(qp, FRAME(CNP, .len = CNP_SIZE, .marked = true));
 
 	config.type = WEIR_QPT_UC;
-	peer_send(connect_with(true), FRAME(UC + WRITE_ONLY, .marked = true));
-	peer_expect_silence();
+	peer_send_unanswered(connect_with(true), FRAME(UC + WRITE_ONLY, .marked = true));
 
 	config.type = WEIR_QPT_RC;
-	peer_send(connect_with(false), FRAME(WRITE_ONLY, .marked = true));
-	peer_expect_reply(ACK, 0);
+	peer_request(connect_with(false), FRAME(WRITE_ONLY, .marked = true), ACK, 0);
 	peer_expect_silence();
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_ECN_MARKED), 4);
 }
@@ -144,22 +140,21 @@ TEST(a_loss_after_a_cnp_halves_the_window)
 
 TEST(marked_read_data_slows_the_requests)
 {
-	const struct buffer remote = {};
 	struct drv_qp *qp;
 	u32 marked, i;
 
 	config.rd_atomic = 16;
 	for (marked = 0; marked < 2; marked++) {
 		qp = connect_with(true);
-		post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 8), &remote));
-		post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 8), &remote));
+		post(qp, wr_read(8));
+		post(qp, wr_read(8));
 		CHECK_EQ(peer_discard(), 2);
 		peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = marked));
 		CHECK_EQ(peer_discard(), marked);
 		peer_send(qp, FRAME(READ_ONLY, .psn = 1, .len = 8));
 		settle();
 		for (i = 0; i < 8; i++)
-			post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 64 * MTU), &remote));
+			post(qp, wr_read(64 * MTU));
 		CHECK_EQ(peer_discard(), marked ? 2 : 4);
 	}
 }
@@ -187,7 +182,7 @@ static u64 expect_data(const struct buffer *buf, u32 psn)
 	u64 start = 0;
 
 	for (i = 0; i < count; i++) {
-		u8 opcode = !i ? READ_FIRST : i == count - 1 ? READ_LAST : READ_MIDDLE;
+		u8 opcode = nth_opcode(READ_FIRST, i, count);
 
 		CHECK(!memcmp(peer_expect(opcode, psn + i).payload, data + i * MTU, MTU));
 		start = start ?: now_ns();

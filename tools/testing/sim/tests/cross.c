@@ -5,14 +5,9 @@
 
 #define MANAGED		(WEIR_QP_MANAGED_SEND | WEIR_QP_MANAGED_RECV)
 
-static struct drv_qp *poster(void)
-{
-	return loop_create(WEIR_QP_CROSS_CHANNEL);
-}
-
 static struct drv_qp *waiting(const struct drv_cq *cq, u64 threshold)
 {
-	struct drv_qp *qp = poster();
+	struct drv_qp *qp = cross_create();
 
 	post(qp, wr_wait(cq, threshold));
 	expect_no_completion(qp);
@@ -21,7 +16,7 @@ static struct drv_qp *waiting(const struct drv_cq *cq, u64 threshold)
 
 static void enable(u8 opcode, const struct drv_qp *target, u64 threshold)
 {
-	run_wr(poster(), wr_enable(opcode, target, threshold), WEIR_WC_SUCCESS);
+	run_wr(cross_create(), wr_enable(opcode, target, threshold), WEIR_WC_SUCCESS);
 }
 
 static void expect_only_sends(struct drv_qp *qp, u32 count, enum weir_wc_status status)
@@ -40,7 +35,7 @@ static void expect_refused(struct drv_qp *qp, struct drv_wr wr)
 TEST(a_completion_wakes_only_the_waits_that_it_meets)
 {
 	static const u8 thresholds[] = { 3, 1, 2, 3, 1, 4 };
-	struct drv_qp *source = poster(), *qps[ARRAY_SIZE(thresholds)];
+	struct drv_qp *source = cross_create(), *qps[ARRAY_SIZE(thresholds)];
 	u32 count, i;
 
 	for (i = 0; i < ARRAY_SIZE(qps); i++)
@@ -62,7 +57,7 @@ TEST(a_completion_wakes_only_the_waits_that_it_meets)
 
 TEST(a_held_queue_wants_no_doorbell)
 {
-	struct drv_qp *source = poster(), *held = waiting(source->send_cq, 1);
+	struct drv_qp *source = cross_create(), *held = waiting(source->send_cq, 1);
 	struct drv_qp *managed = loop_create(MANAGED);
 
 	expect_rest();
@@ -74,7 +69,7 @@ TEST(a_held_queue_wants_no_doorbell)
 	CHECK(!held->sq.record->need_kick && !managed->sq.record->need_kick);
 
 	/* One that comes all the same lets nothing through. */
-	sim_doorbell(dev_a->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_QP, held->number);
+	drv_qp_doorbell(held);
 	expect_no_completion(held);
 	tick(source, 1);
 	expect_only_sends(held, BIT(config.log_depth), WEIR_WC_SUCCESS);
@@ -162,10 +157,10 @@ TEST(counts_pass_32_bits)
 
 TEST(an_error_breaks_the_waits_from_its_position_on)
 {
-	struct drv_qp *source = poster(), *other, *exact, *beyond, *next;
+	struct drv_qp *source = cross_create(), *other, *exact, *beyond, *next;
 
 	config.send_cq = source->send_cq;
-	other = poster();
+	other = cross_create();
 	config.send_cq = NULL;
 	exact = waiting(source->send_cq, 3);
 	beyond = waiting(source->send_cq, ~0ULL);
@@ -184,18 +179,18 @@ TEST(an_error_breaks_the_waits_from_its_position_on)
 	/* Neither a success nor another error moves that position. */
 	tick(other, 2);
 	run_wr(source, wr_nothing(source), WEIR_WC_FLUSHED);
-	run_wr(poster(), wr_wait(source->send_cq, 2), WEIR_WC_SUCCESS);
-	run_wr(poster(), wr_wait(source->send_cq, 4), WEIR_WC_WAIT_BROKEN);
+	run_wr(cross_create(), wr_wait(source->send_cq, 2), WEIR_WC_SUCCESS);
+	run_wr(cross_create(), wr_wait(source->send_cq, 4), WEIR_WC_WAIT_BROKEN);
 }
 
 /* Three completions on a CQ that has room for two, and a wait for them. */
 static struct drv_qp *overfill(u32 flags, enum weir_wc_status status)
 {
-	struct drv_qp *waiter = poster(), *source;
+	struct drv_qp *waiter = cross_create(), *source;
 	u32 i;
 
 	config.send_cq = drv_cq_create(dev_a, 1, WEIR_OWNER_KERNEL, 0, flags);
-	source = poster();
+	source = cross_create();
 	config.send_cq = NULL;
 	post(waiter, wr_wait(source->send_cq, 3));
 	for (i = 0; i < 3; i++)
@@ -208,8 +203,8 @@ TEST(a_lost_completion_breaks_a_wait)
 {
 	struct drv_cq *cq = overfill(0, WEIR_WC_WAIT_BROKEN)->send_cq;
 
-	expect_event(dev_a, WEIR_ASYNC_VECTOR, WEIR_EVENT_CQ_OVERRUN, cq->handle, cq->number);
-	run_wr(poster(), wr_wait(cq, 2), WEIR_WC_SUCCESS);
+	expect_overrun(cq);
+	run_wr(cross_create(), wr_wait(cq, 2), WEIR_WC_SUCCESS);
 }
 
 TEST(a_full_counter_cq_only_counts)
@@ -225,8 +220,8 @@ TEST(a_full_counter_cq_only_counts)
 	post(source, wr_nothing(source));
 	post(source, wr_nothing(source));
 	post(source, wr_inv(0));
-	run_wr(poster(), wr_wait(source->send_cq, 6), WEIR_WC_SUCCESS);
-	run_wr(poster(), wr_wait(source->send_cq, 7), WEIR_WC_WAIT_BROKEN);
+	run_wr(cross_create(), wr_wait(source->send_cq, 6), WEIR_WC_SUCCESS);
+	run_wr(cross_create(), wr_wait(source->send_cq, 7), WEIR_WC_WAIT_BROKEN);
 }
 
 TEST(a_wait_lets_earlier_work_finish)
@@ -246,15 +241,15 @@ TEST(a_wait_lets_earlier_work_finish)
 
 TEST(a_waiter_can_leave)
 {
-	struct drv_qp *source = poster(), *qps[4];
+	struct drv_qp *source = cross_create(), *qps[4];
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(qps); i++)
 		qps[i] = waiting(source->send_cq, rnd_range(1, 2));
 	qp_destroy(qps[0]);
-	drv_qp_move(qps[1], WEIR_QPS_ERR);
+	qp_move(qps[1], WEIR_QPS_ERR);
 	CHECK_EQ(drv_qp_hold(qps[1]).cq, 0);
-	drv_qp_move(qps[2], WEIR_QPS_RESET);
+	qp_move(qps[2], WEIR_QPS_RESET);
 	qp_bring_up(qps[2], WEIR_QPS_RTS, HOST_A, qps[2]->number);
 	tick(qps[2], 1);
 
@@ -273,13 +268,13 @@ TEST(a_target_that_has_gone)
 	qp = waiting(cq, 1);
 	cq_destroy(cq);
 	expect_send(qp, WEIR_WC_LOCAL_QP_OP);
-	expect_refused(poster(), wr_wait(cq, 0));
+	expect_refused(cross_create(), wr_wait(cq, 0));
 
-	run_wr(poster(), old, WEIR_WC_SUCCESS);
+	run_wr(cross_create(), old, WEIR_WC_SUCCESS);
 	enable(WEIR_OP_RECV_ENABLE, target, 9);
-	drv_qp_move(target, WEIR_QPS_RESET);
+	qp_move(target, WEIR_QPS_RESET);
 	qp_bring_up(target, WEIR_QPS_RTS, HOST_A, target->number);
-	expect_refused(poster(), old);
+	expect_refused(cross_create(), old);
 	post(target, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 	expect_no_completion(target);
 	CHECK_EQ(drv_qp_hold(target).rq.enabled, 0);
@@ -287,7 +282,7 @@ TEST(a_target_that_has_gone)
 	expect_send(target, WEIR_WC_SUCCESS);
 
 	qp_destroy(target);
-	expect_refused(poster(), wr_enable(WEIR_OP_RECV_ENABLE, target, 1));
+	expect_refused(cross_create(), wr_enable(WEIR_OP_RECV_ENABLE, target, 1));
 }
 
 TEST(a_number_that_is_used_again)
@@ -301,13 +296,13 @@ TEST(a_number_that_is_used_again)
 	qp_destroy(first);
 	second = ud_create(dev_a, WEIR_QPT_GSI);
 	CHECK_EQ(second->number, first->number);
-	expect_refused(poster(), wr_enable(WEIR_OP_SEND_ENABLE, first, 1));
+	expect_refused(cross_create(), wr_enable(WEIR_OP_SEND_ENABLE, first, 1));
 	CHECK_EQ(drv_qp_hold(second).sq.enabled, 0);
 	enable(WEIR_OP_SEND_ENABLE, second, 1);
 
 	cq_destroy(cq);
 	cq->number = cq_create(dev_a)->number;
-	expect_refused(poster(), wr_wait(cq, 0));
+	expect_refused(cross_create(), wr_wait(cq, 0));
 }
 
 TEST(a_request_names_only_objects_of_its_owner)
@@ -324,9 +319,9 @@ TEST(a_request_names_only_objects_of_its_owner)
 			config.owner = owners[i];
 			target = loop_create(MANAGED);
 			config.owner = owners[j];
-			run_wr(poster(), wr_wait(target->send_cq, 0), status);
-			run_wr(poster(), wr_enable(WEIR_OP_SEND_ENABLE, target, 1), status);
-			run_wr(poster(), wr_enable(WEIR_OP_RECV_ENABLE, target, 1), status);
+			run_wr(cross_create(), wr_wait(target->send_cq, 0), status);
+			run_wr(cross_create(), wr_enable(WEIR_OP_SEND_ENABLE, target, 1), status);
+			run_wr(cross_create(), wr_enable(WEIR_OP_RECV_ENABLE, target, 1), status);
 			hold = drv_qp_hold(target);
 			CHECK_EQ(le64_to_cpu(hold.sq.enabled), i == j);
 			CHECK_EQ(le64_to_cpu(hold.rq.enabled), i == j);
@@ -350,21 +345,21 @@ TEST(cross_channel_refusals)
 		struct drv_wr with_data = wrs[i];
 
 		with_data.count = 1;
-		expect_refused(poster(), with_data);
+		expect_refused(cross_create(), with_data);
 		expect_refused(loop_create(0), wrs[i]);
 		expect_refused(pair_create().a, wrs[i]);
 		expect_refused(ud_create(dev_a, WEIR_QPT_UD), wrs[i]);
 	}
-	expect_refused(poster(),
+	expect_refused(cross_create(),
 		       wr_enable(WEIR_OP_SEND_ENABLE, loop_create(WEIR_QP_MANAGED_RECV), 1));
-	expect_refused(poster(),
+	expect_refused(cross_create(),
 		       wr_enable(WEIR_OP_RECV_ENABLE, loop_create(WEIR_QP_MANAGED_SEND), 1));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_WAITS) + drv_counter(dev_a, WEIR_CNT_ENABLES), 0);
 }
 
 TEST(why_a_queue_stands_still)
 {
-	struct drv_qp *source = poster(), *qp = loop_create(WEIR_QP_FLAGS);
+	struct drv_qp *source = cross_create(), *qp = loop_create(WEIR_QP_FLAGS);
 	static const struct weir_hold_attr none;
 	struct weir_hold_attr hold;
 
@@ -386,7 +381,7 @@ TEST(why_a_queue_stands_still)
 	CHECK_EQ(le32_to_cpu(hold.cq), source->send_cq->number);
 	CHECK_EQ(le32_to_cpu(hold.cq_handle), source->send_cq->handle);
 
-	drv_qp_move(qp, WEIR_QPS_RESET);
+	qp_move(qp, WEIR_QPS_RESET);
 	hold = drv_qp_hold(qp);
 	CHECK(!memcmp(&hold, &none, sizeof(hold)));
 	hold = drv_qp_hold(source);

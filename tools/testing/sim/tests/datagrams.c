@@ -83,16 +83,10 @@ TEST(datagrams_step_their_ip_id)
 
 TEST(datagrams_report_their_vlan)
 {
-	struct weir_cmd cmd = {
-		.number = cpu_to_le32(config.gid_index),
-		.gid.vlan = cpu_to_le16(100),
-	};
 	struct drv_qp *qp = ud_create(dev_a, WEIR_QPT_UD);
 	struct weir_cqe cqe;
 
-	make_gid(cmd.gid.gid, HOST_A, config.gid_index);
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_CLEAR_GID, &cmd), WEIR_CMD_OK);
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
+	gid_move_to_vlan(dev_a, config.gid_index, 100);
 	post_recv(qp, buffer_dma(dev_a, WEIR_GRH_SIZE));
 	peer_send(qp, FRAME(UD_SEND, .qkey = TEST_QKEY));
 	cqe = expect_recv(qp, WEIR_WC_SUCCESS);
@@ -138,7 +132,7 @@ TEST(a_send_error_stops_only_the_send_queue)
 		peer_send(qp, FRAME(UD_SEND, .qkey = TEST_QKEY, .len = 256));
 		expect_recv(qp, WEIR_WC_SUCCESS);
 
-		CHECK_EQ(drv_qp_move(qp, WEIR_QPS_RTS), WEIR_CMD_OK);
+		qp_move(qp, WEIR_QPS_RTS);
 		run_wr(qp, good, WEIR_WC_SUCCESS);
 		peer_expect(UD_SEND, i);
 	}

@@ -52,11 +52,6 @@ static struct buffer *region(u32 len)
 	return buffer_mr(dev_a, len, FULL_ACCESS | BIND_ACCESS);
 }
 
-static void mr_destroy(u32 key)
-{
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_MR, key), WEIR_CMD_OK);
-}
-
 /* A SEND gets its receive. */
 static void start(struct pair p, u8 opcode, struct buffer *from, struct buffer *to)
 {
@@ -82,11 +77,6 @@ static void run_to_mid_message(struct pair p)
 
 DIRECT_TEST(each_opcode)
 {
-	static const u32 flags[] = {
-		[WEIR_OP_SEND_IMM] = WEIR_CQE_IMM,
-		[WEIR_OP_SEND_INV] = WEIR_CQE_INV,
-		[WEIR_OP_WRITE_IMM] = WEIR_CQE_IMM | WEIR_CQE_WRITE,
-	};
 	struct pair p = local_pair();
 	struct weir_cqe cqe;
 	u8 opcode;
@@ -104,7 +94,7 @@ DIRECT_TEST(each_opcode)
 		if (opcode != WEIR_OP_WRITE) {
 			cqe = expect_recv(p.b, WEIR_WC_SUCCESS);
 			CHECK_EQ(le32_to_cpu(cqe.ctrl) & ~WEIR_PHASE,
-				 WEIR_CQE_RECV | flags[opcode]);
+				 WEIR_CQE_RECV | recv_cqe_flags(opcode));
 			CHECK_EQ(le32_to_cpu(cqe.length), len);
 			CHECK(buffer_holds(to, buffer_bytes(from)));
 		}
@@ -117,15 +107,6 @@ DIRECT_TEST(each_opcode)
 	expect_rest();
 }
 
-static struct buffer *with_gaps(struct drv_qp *qp, u32 len)
-{
-	struct buffer *buf = buffer_gaps(dev_a, len, 40);
-
-	run_wr(qp, wr_reg(buf, mr_create(dev_a, WEIR_MR_GAPS, 40), FULL_ACCESS),
-	       WEIR_WC_SUCCESS);
-	return buf;
-}
-
 /* Four pieces of LEN bytes in all, each of another kind. */
 static void make_list(struct drv_qp *qp, struct buffer **pieces, struct weir_sge *sge)
 {
@@ -133,7 +114,7 @@ static void make_list(struct drv_qp *qp, struct buffer **pieces, struct weir_sge
 
 	pieces[0] = region(first);
 	pieces[1] = buffer_dma(dev_a, 0);
-	pieces[2] = with_gaps(qp, second);
+	pieces[2] = buffer_fast_gaps(qp, second, 40);
 	pieces[3] = buffer_dma(dev_a, LEN - first - second);
 	for (i = 0; i < 4; i++)
 		sge[i] = buffer_sge(pieces[i]);
@@ -159,7 +140,7 @@ DIRECT_TEST(lists_gaps_and_windows)
 	for (pos = 0, i = 0; i < 4; pos += to[i++]->len)
 		CHECK(buffer_holds(to[i], data + pos));
 
-	gaps = with_gaps(p.b, LEN);
+	gaps = buffer_fast_gaps(p.b, LEN, 40);
 	wr.opcode = WEIR_OP_WRITE;
 	wr.desc = wr_rdma(WEIR_OP_WRITE, NULL, gaps).desc;
 	run_wr(p.a, wr, WEIR_WC_SUCCESS);
@@ -255,8 +236,7 @@ DIRECT_TEST(in_order)
 
 	post(p.a, unsignalled(wr_rdma(WEIR_OP_WRITE, early, middle)));
 	post(p.a, unsignalled(wr_rdma(WEIR_OP_READ, back, middle)));
-	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
-	CHECK(buffer_holds(to, buffer_bytes(from)));
+	run_rdma(p.a, WEIR_OP_WRITE, from, to);
 	/* Without a fence, a READ may see a WRITE that comes after it. */
 	CHECK(buffer_holds(back, buffer_bytes(early)) ||
 	      (!direct && buffer_holds(back, buffer_bytes(from) + LEN / 4)));
@@ -304,7 +284,7 @@ static void end_key(struct drv_qp *qp, enum death death, u32 key)
 	if (death == INVALIDATED)
 		run_wr(qp, wr_inv(key), WEIR_WC_SUCCESS);
 	else
-		mr_destroy(key);
+		mr_destroy(dev_a, key);
 }
 
 static void target_dies(u8 opcode, enum death death)
@@ -419,7 +399,7 @@ DIRECT_TEST(the_peer_goes_away)
 		if (i < 2)
 			qp_destroy(p.b);
 		else
-			CHECK(!drv_qp_move(p.b, i < 4 ? WEIR_QPS_RESET : WEIR_QPS_ERR));
+			qp_move(p.b, i < 4 ? WEIR_QPS_RESET : WEIR_QPS_ERR);
 		before = buffer_bytes(to);
 		expect_send(p.a, WEIR_WC_RETRY_EXCEEDED);
 		CHECK(buffer_holds(to, before));

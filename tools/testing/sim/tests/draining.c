@@ -34,21 +34,19 @@ TEST(sqd_finishes_what_has_begun)
 
 	post(qp, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 	peer_expect(SEND_ONLY, 0);
-	peer_reply(qp, ACK, 0);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 0);
 	expect_qp_event(qp, WEIR_EVENT_QP_DRAINED);
 	CHECK(!draining(qp));
 
 	/* It still receives, and tells only once. */
 	post_recv(qp, NULL);
-	peer_send(qp, FRAME(SEND_ONLY));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(SEND_ONLY), ACK, 0);
 	to_sqd(qp);
 	expect_rest();
 	peer_expect_silence();
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_RTS), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_RTS);
 	peer_expect(WRITE_ONLY, 1);
 }
 
@@ -67,7 +65,7 @@ RC_AND_UC_TEST(sqd_does_not_cut_a_long_message)
 	expect_qp_event(p.a, WEIR_EVENT_QP_DRAINED);
 	expect_no_completion(p.a);
 	CHECK(buffer_holds(dst, buffer_bytes(src)));
-	drv_qp_move(p.a, WEIR_QPS_RTS);
+	qp_move(p.a, WEIR_QPS_RTS);
 	expect_send(p.a, WEIR_WC_SUCCESS);
 }
 
@@ -81,11 +79,11 @@ TEST(an_idle_qp_drains_at_once)
 	expect_qp_event(qp, WEIR_EVENT_QP_DRAINED);
 	post(qp, wr_datagram(NULL, HOST_PEER, PEER_QP));
 	peer_expect_silence();
-	drv_qp_move(qp, WEIR_QPS_RTS);
+	qp_move(qp, WEIR_QPS_RTS);
 	peer_expect(UD_SEND, 1);
 
 	/* The event must be asked for each time. */
-	drv_qp_move(qp, WEIR_QPS_SQD);
+	qp_move(qp, WEIR_QPS_SQD);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 	CHECK(!draining(qp));
 }
@@ -94,9 +92,8 @@ TEST(leaving_sqd_early_gives_no_event)
 {
 	struct drv_qp *qp = undrained();
 
-	drv_qp_move(qp, WEIR_QPS_RTS);
-	peer_reply(qp, ACK, 0);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	qp_move(qp, WEIR_QPS_RTS);
+	peer_complete(qp, 0);
 
 	qp = undrained();
 	post(qp, wr_send(NULL));
@@ -105,14 +102,14 @@ TEST(leaving_sqd_early_gives_no_event)
 	expect_send(qp, WEIR_WC_FLUSHED);
 	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_SQD), WEIR_CMD_BAD_STATE);
 
-	drv_qp_move(undrained(), WEIR_QPS_RESET);
+	qp_move(undrained(), WEIR_QPS_RESET);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 }
 
 TEST(a_wait_that_holds_has_not_begun)
 {
-	struct drv_qp *source = loop_create(WEIR_QP_CROSS_CHANNEL);
-	struct drv_qp *qp = loop_create(WEIR_QP_CROSS_CHANNEL);
+	struct drv_qp *source = cross_create();
+	struct drv_qp *qp = cross_create();
 
 	post(qp, wr_wait(source->send_cq, 1));
 	settle();
@@ -120,7 +117,7 @@ TEST(a_wait_that_holds_has_not_begun)
 	expect_qp_event(qp, WEIR_EVENT_QP_DRAINED);
 	tick(source, 1);
 	expect_no_completion(qp);
-	drv_qp_move(qp, WEIR_QPS_RTS);
+	qp_move(qp, WEIR_QPS_RTS);
 	expect_send(qp, WEIR_WC_SUCCESS);
 }
 
@@ -133,8 +130,7 @@ TEST(attributes_change_once_it_has_drained)
 	attr.retry_count = 0;
 	attr.av.udp_sport = cpu_to_le16(0xbeef);
 	CHECK_EQ(drv_qp_modify(qp, mask, &attr), WEIR_CMD_BAD_STATE);
-	peer_reply(qp, ACK, 0);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 0);
 
 	CHECK_EQ(drv_qp_modify(qp, mask | WEIR_QPA_SQ_PSN, &attr), WEIR_CMD_BAD_PARAM);
 	CHECK_EQ(drv_qp_modify(qp, mask | WEIR_QPA_MTU, &attr), WEIR_CMD_BAD_PARAM);
@@ -144,7 +140,7 @@ TEST(attributes_change_once_it_has_drained)
 	attr.state = WEIR_QPS_RTS;
 	CHECK_EQ(drv_qp_modify(qp, mask, &attr), WEIR_CMD_BAD_PARAM);
 
-	drv_qp_move(qp, WEIR_QPS_RTS);
+	qp_move(qp, WEIR_QPS_RTS);
 	CHECK_EQ(drv_qp_state(qp), WEIR_QPS_RTS);
 	CHECK_EQ(le16_to_cpu(dev_a->reply.qp_attr.av.udp_sport), 0xbeef);
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);

@@ -134,7 +134,6 @@ static void create_node(u32 n, struct drv_dev *dev)
 
 static void create_nodes(void)
 {
-	static const u8 zero[8];
 	u32 i;
 
 	memset(&end, 0, sizeof(end));
@@ -153,11 +152,8 @@ static void create_nodes(void)
 		create_node(i + 1, i && rnd_chance(300) ? dev_a : dev_b);
 		pair_connect((struct pair) { nodes[i].qp, nodes[i + 1].qp });
 	}
-	for (i = 0; i < nr_nodes; i++) {
-		nodes[i].word = buffer_paged(nodes[i ^ 1].qp->dev, sizeof(zero), 12, 0);
-		buffer_write(nodes[i].word, zero);
-		buffer_register(nodes[i].word, FULL_ACCESS);
-	}
+	for (i = 0; i < nr_nodes; i++)
+		nodes[i].word = counter_mr(nodes[i ^ 1].qp->dev);
 	allowed = end;
 }
 
@@ -243,16 +239,14 @@ static struct drv_wr build(const struct node *node, const struct op *op)
 	struct drv_dev *dev = node->qp->dev;
 	struct drv_wr wr;
 
-	if (op->opcode == WEIR_OP_SEND) {
+	if (op->opcode == WEIR_OP_SEND)
 		wr = wr_send(buffer_dma(dev, rnd_range(0, 3 << WEIR_MIN_LOG_MTU)));
-	} else if (op->opcode == WEIR_OP_FETCH_ADD) {
-		wr = wr_rdma(op->opcode, buffer_dma(dev, 8), node->word);
-		wr.desc.atomic.swap_add = cpu_to_le64(1);
-	} else if (op->opcode == WEIR_OP_CQE_WAIT) {
+	else if (op->opcode == WEIR_OP_FETCH_ADD)
+		wr = wr_increment(buffer_dma(dev, 8), node->word);
+	else if (op->opcode == WEIR_OP_CQE_WAIT)
 		wr = wr_wait(cqs[op->target], op->threshold);
-	} else {
+	else
 		wr = wr_enable(op->opcode, nodes[op->target].qp, op->threshold);
-	}
 	return op->signalled ? wr : unsignalled(wr);
 }
 
@@ -278,7 +272,7 @@ static void take_completion(u32 cq, const struct weir_cqe *cqe, bool good)
 
 	while (node->qp->dev != cqs[cq]->dev || node->qp->handle != le32_to_cpu(cqe->handle))
 		CHECK(++node < nodes + nr_nodes);
-	CHECK_EQ(!le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS), good);
+	CHECK_EQ(!cqe_status(cqe), good);
 	allowed.counts[cq]++;
 
 	if (le32_to_cpu(cqe->ctrl) & WEIR_CQE_RECV) {
@@ -429,7 +423,7 @@ static void tear_down(void)
 		struct node *node = &nodes[(first + i) % nr_nodes];
 
 		if (rnd_chance(700)) {
-			CHECK_EQ(drv_qp_move(node->qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+			qp_move(node->qp, WEIR_QPS_ERR);
 			take_completions(false);
 			CHECK_EQ(finished(node - nodes), node->qp->sq.index);
 			CHECK_EQ(node->received, node->qp->rq.index);

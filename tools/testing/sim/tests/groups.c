@@ -2,38 +2,29 @@
 /* Multicast groups. */
 #include "test.h"
 
-/* 239.0.x.y or ff0e::xy */
-static void make_group(u8 *gid, u16 id)
+static u32 attach(struct drv_qp *qp, u16 id)
 {
-	make_gid(gid, 0, config.gid_index);
-	if (config.gid_index == GID_IPV4)
-		gid[12] = 239;
-	else
-		put_unaligned_be16(0xff0e, gid);
-	put_unaligned_be16(id, gid + WEIR_GID_SIZE - 2);
+	return drv_qp_mcast(qp, WEIR_CMD_ATTACH_GROUP, make_mgid(id));
 }
 
-static u32 group_cmd(u8 opcode, struct drv_qp *qp, u16 id)
+static u32 detach(struct drv_qp *qp, u16 id)
 {
-	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
-
-	make_group(cmd.group, id);
-	return drv_cmd(qp->dev, opcode, &cmd);
+	return drv_qp_mcast(qp, WEIR_CMD_DETACH_GROUP, make_mgid(id));
 }
 
 static struct drv_qp *member(struct drv_dev *dev, u16 id)
 {
 	struct drv_qp *qp = ud_create(dev, WEIR_QPT_UD);
 
-	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qp, id), WEIR_CMD_OK);
+	CHECK_EQ(attach(qp, id), WEIR_CMD_OK);
 	return qp;
 }
 
 static void multicast(struct drv_qp *qp, const struct buffer *buf, u16 id, u32 dest_qp)
 {
-	struct drv_wr wr = wr_datagram(buf, 0, dest_qp);
+	struct drv_wr wr = wr_multicast(buf, make_mgid(id));
 
-	make_group(wr.desc.ud.av.dgid, id);
+	wr.desc.ud.dest_qp = cpu_to_le32(dest_qp);
 	run_wr(qp, wr, WEIR_WC_SUCCESS);
 	settle();
 }
@@ -62,7 +53,7 @@ static u32 reached(struct drv_qp **qps, u32 count, u16 id)
 		}
 		expect_no_completion(qps[i]);
 		/* That takes the other receives back, and leaves its groups alone. */
-		drv_qp_move(qps[i], WEIR_QPS_RESET);
+		qp_move(qps[i], WEIR_QPS_RESET);
 		qp_bring_up(qps[i], WEIR_QPS_RTS, 0, 0);
 	}
 	return bits;
@@ -75,12 +66,12 @@ TEST(a_multicast_reaches_each_member_once)
 		member(dev_b, 2),
 	};
 
-	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[3], 2), WEIR_CMD_OK);
+	CHECK_EQ(attach(qps[3], 2), WEIR_CMD_OK);
 	CHECK_EQ(reached(qps, ARRAY_SIZE(qps), 1), 0x0f);
 	CHECK_EQ(reached(qps, ARRAY_SIZE(qps), 2), 0x18);
 
-	CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, qps[0], 1), WEIR_CMD_OK);
-	CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, qps[3], 1), WEIR_CMD_OK);
+	CHECK_EQ(detach(qps[0], 1), WEIR_CMD_OK);
+	CHECK_EQ(detach(qps[3], 1), WEIR_CMD_OK);
 	CHECK_EQ(reached(qps, ARRAY_SIZE(qps), 1), 0x06);
 	qp_destroy(qps[4]);
 	CHECK_EQ(reached(qps, 4, 2), 0x08);
@@ -97,7 +88,7 @@ TEST(a_member_that_is_not_ready_costs_the_others_nothing)
 	struct drv_qp *sender = ud_create(dev_a, WEIR_QPT_UD);
 
 	member(dev_b, 1);
-	drv_qp_move(failed, WEIR_QPS_ERR);
+	qp_move(failed, WEIR_QPS_ERR);
 	post_recv(good, buffer_dma(dev_b, WEIR_GRH_SIZE));
 
 	/* A group's address goes only with the multicast QP number. */
@@ -116,10 +107,10 @@ TEST(attachments_are_counted)
 	struct drv_qp *qps[] = { member(dev_a, 2), member(dev_b, 1) };
 	u32 i;
 
-	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[1], 1), WEIR_CMD_OK);
+	CHECK_EQ(attach(qps[1], 1), WEIR_CMD_OK);
 	for (i = 0; i < 2; i++) {
 		CHECK_EQ(reached(qps, 2, 1), BIT(1));
-		CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, qps[1], 1), WEIR_CMD_OK);
+		CHECK_EQ(detach(qps[1], 1), WEIR_CMD_OK);
 	}
 	CHECK_EQ(reached(qps, 2, 1), 0);
 }
@@ -127,16 +118,13 @@ TEST(attachments_are_counted)
 TEST(group_refusals)
 {
 	struct drv_qp *qp = member(dev_a, 1);
-	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
-	u8 op = WEIR_CMD_ATTACH_GROUP;
 
-	CHECK_EQ(group_cmd(op, qp_create(dev_a, WEIR_QPT_RC), 1), WEIR_CMD_BAD_PARAM);
-	CHECK_EQ(group_cmd(op, qp_create(dev_a, WEIR_QPT_GSI), 1), WEIR_CMD_BAD_PARAM);
-	make_gid(cmd.group, HOST_B, config.gid_index);
-	CHECK_EQ(drv_cmd(dev_a, op, &cmd), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(attach(qp_create(dev_a, WEIR_QPT_RC), 1), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(attach(qp_create(dev_a, WEIR_QPT_GSI), 1), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(drv_qp_mcast(qp, WEIR_CMD_ATTACH_GROUP, make_av(HOST_B).dgid), WEIR_CMD_BAD_PARAM);
 
-	CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, qp, 2), WEIR_CMD_BAD_PARAM);
-	CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, member(dev_a, 2), 1), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(detach(qp, 2), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(detach(member(dev_a, 2), 1), WEIR_CMD_BAD_PARAM);
 }
 
 /* So many groups share buckets, and must still be told apart. */
@@ -146,17 +134,16 @@ SEEDED_TEST(as_many_members_as_advertised, 2)
 	struct weir_device_attr dev;
 	u32 i;
 
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_DEVICE, 0), WEIR_CMD_OK);
-	dev = dev_a->reply.device;
+	dev = drv_query(dev_a, WEIR_CMD_QUERY_DEVICE, 0)->device;
 	for (i = 0; i < le32_to_cpu(dev.max_group_qps); i++)
 		member(dev_a, 0);
-	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[0], 0), WEIR_CMD_NO_RESOURCES);
+	CHECK_EQ(attach(qps[0], 0), WEIR_CMD_NO_RESOURCES);
 
 	for (i += 2; i < le32_to_cpu(dev.max_attachments); i++)
-		CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[1], i), WEIR_CMD_OK);
-	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[0], 2), WEIR_CMD_NO_RESOURCES);
+		CHECK_EQ(attach(qps[1], i), WEIR_CMD_OK);
+	CHECK_EQ(attach(qps[0], 2), WEIR_CMD_NO_RESOURCES);
 	CHECK_EQ(reached(qps, 2, 1), 1);
-	CHECK_EQ(group_cmd(WEIR_CMD_DETACH_GROUP, qps[1], 1), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(detach(qps[1], 1), WEIR_CMD_BAD_PARAM);
 	qp_destroy(qps[1]);
-	CHECK_EQ(group_cmd(WEIR_CMD_ATTACH_GROUP, qps[0], 2), WEIR_CMD_OK);
+	CHECK_EQ(attach(qps[0], 2), WEIR_CMD_OK);
 }

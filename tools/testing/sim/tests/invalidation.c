@@ -15,9 +15,7 @@ static struct buffer *key_create(struct drv_qp *qp, enum kind kind, u32 len,
 		*buf = buffer_fast(qp, len);
 		break;
 	case GAPS:
-		*buf = buffer_gaps(qp->dev, len, 3);
-		run_wr(qp, wr_reg(*buf, mr_create(qp->dev, WEIR_MR_GAPS, 3), FULL_ACCESS),
-		       WEIR_WC_SUCCESS);
+		*buf = buffer_fast_gaps(qp, len, 3);
 		break;
 	case USER:
 		*buf = buffer_mr(qp->dev, len, FULL_ACCESS);
@@ -105,15 +103,9 @@ RC_AND_UC_TEST(what_is_free_keeps_its_key)
 			CHECK(invalidate(p, i & 2, via->key));
 			CHECK(!invalidate(p, true, next_key(via->key)));
 			CHECK(!try_access(p, WEIR_OP_WRITE, via, buf, 0));
-			CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, buf->key),
-				 WEIR_CMD_OK);
+			mr_destroy(dev_b, buf->key);
 		}
 	}
-}
-
-static u8 wire(u8 opcode)
-{
-	return config.type == WEIR_QPT_UC ? UC + opcode : opcode;
 }
 
 /* The key lives until the last packet, and not for one packet longer. */
@@ -130,13 +122,13 @@ RC_AND_UC_TEST(a_key_is_dead_at_its_completion)
 		via = key_create(qp, kind, 64, &buf);
 		before = buffer_bytes(buf);
 		post_recv(qp, message);
-		peer_send(qp, FRAME(wire(SEND_FIRST), .len = MTU));
+		peer_send(qp, FRAME(wire_opcode(SEND_FIRST), .len = MTU));
 		expect_no_completion(qp);
 		CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REMOTE_INVALIDATIONS), kind);
 
-		peer_send(qp, FRAME(wire(SEND_LAST_INV), .psn = 1, .len = 1,
+		peer_send(qp, FRAME(wire_opcode(SEND_LAST_INV), .psn = 1, .len = 1,
 				    .rkey = via->key));
-		peer_send(qp, frame_rdma(wire(WRITE_ONLY), 2, via, via->len));
+		peer_send(qp, frame_rdma(wire_opcode(WRITE_ONLY), 2, via, via->len));
 		cqe = expect_recv(qp, WEIR_WC_SUCCESS);
 		CHECK(le32_to_cpu(cqe.ctrl) & WEIR_CQE_INV);
 		CHECK_EQ(le32_to_cpu(cqe.key), via->key);
@@ -153,8 +145,8 @@ RC_AND_UC_TEST(a_duplicate_does_not_invalidate_again)
 	for (kind = FAST; kind <= WINDOW_2; kind++) {
 		struct drv_qp *qp = peer_connect();
 		struct buffer *buf, *via = key_create(qp, kind, 64, &buf);
-		struct frame inv = FRAME(wire(SEND_ONLY_INV), .rkey = via->key);
-		struct frame write = frame_rdma(wire(WRITE_ONLY), 1, via, via->len);
+		struct frame inv = FRAME(wire_opcode(SEND_ONLY_INV), .rkey = via->key);
+		struct frame write = frame_rdma(wire_opcode(WRITE_ONLY), 1, via, via->len);
 
 		post_recv(qp, NULL);
 		post_recv(qp, NULL);
@@ -178,7 +170,7 @@ static void key_end(struct drv_qp *qp, enum kind kind, u32 key)
 	if (kind <= WINDOW_2)
 		run_wr(qp, wr_inv(key), WEIR_WC_SUCCESS);
 	else
-		CHECK_EQ(drv_cmd_on(qp->dev, WEIR_CMD_DESTROY_MR, key), WEIR_CMD_OK);
+		mr_destroy(qp->dev, key);
 }
 
 RC_AND_UC_TEST(no_write_goes_on_under_a_dead_key)
@@ -190,13 +182,13 @@ RC_AND_UC_TEST(no_write_goes_on_under_a_dead_key)
 		struct buffer *buf, *via = key_create(qp, kind, 2 * MTU, &buf);
 		const u8 *before = buffer_bytes(buf);
 
-		peer_send(qp, frame_rdma(wire(WRITE_FIRST), 0, via, MTU));
+		peer_send(qp, frame_rdma(wire_opcode(WRITE_FIRST), 0, via, MTU));
 		settle();
 		CHECK(!buffer_holds(buf, before));
 		key_end(qp, kind, via->key);
 
 		before = buffer_bytes(buf);
-		peer_send(qp, FRAME(wire(WRITE_LAST), .psn = 1, .len = MTU));
+		peer_send(qp, FRAME(wire_opcode(WRITE_LAST), .psn = 1, .len = MTU));
 		if (config.type == WEIR_QPT_RC)
 			peer_expect_reply(NAK_ACCESS, 1);
 		peer_expect_silence();
@@ -213,8 +205,7 @@ static void lose_the_ack(u32 last_at_peer, enum weir_wc_status status)
 	post_recv(qp, NULL);
 	post(qp, wr_send(buf));
 	peer_expect(SEND_ONLY, 0);
-	peer_send(qp, FRAME(SEND_ONLY_INV, .rkey = buf->key));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(SEND_ONLY_INV, .rkey = buf->key), ACK, 0);
 	expect_recv(qp, WEIR_WC_SUCCESS);
 
 	CHECK_EQ(peer_expect(WRITE_ONLY, GENMASK(23, 0)).len, 0);
@@ -243,8 +234,7 @@ TEST(no_read_is_replayed_under_a_dead_key)
 		peer_send(qp, frame_rdma(READ_REQUEST, 0, via, 0));
 		CHECK(buffer_holds(buf, peer_expect(READ_ONLY, 0).payload));
 		key_end(qp, kind, via->key);
-		peer_send(qp, frame_rdma(READ_REQUEST, 0, via, 0));
-		peer_expect_silence();
+		peer_send_unanswered(qp, frame_rdma(READ_REQUEST, 0, via, 0));
 		CHECK_EQ(drv_qp_state(qp), WEIR_QPS_RTS);
 	}
 }
@@ -258,8 +248,7 @@ TEST(an_invalidation_waits_for_the_reads_before_it)
 		struct buffer *buf, *via = key_create(qp, kind, 64, &buf);
 
 		post_recv(qp, NULL);
-		peer_send(qp, FRAME(READ_REQUEST, .addr = via->addr, .rkey = via->key,
-				    .dma_len = via->len));
+		peer_send(qp, frame_rdma(READ_REQUEST, 0, via, 0));
 		peer_send(qp, FRAME(SEND_ONLY_INV, .psn = 1, .rkey = via->key));
 		CHECK(buffer_holds(buf, peer_expect(READ_ONLY, 0).payload));
 		peer_expect_reply(ACK, 1);

@@ -39,7 +39,7 @@ TEST(page_sizes_and_guards)
 	for (shift = 12; shift <= 16; shift += 4) {
 		u32 page = 1U << shift;
 		struct buffer *buf = buffer_paged(dev_b, 3 * page, shift, 0x800);
-		struct buffer *src = buffer_dma(dev_a, page + 200), part;
+		struct buffer *src = buffer_dma(dev_a, page + 200);
 		u8 *want = buffer_bytes(buf);
 		u32 offset = page - 0x800 - 100;
 
@@ -47,9 +47,8 @@ TEST(page_sizes_and_guards)
 		buf->addr = 0x800 - (u64)page;
 		run_wr(p.b, wr_reg(buf, fast_mr_create(dev_b, 4), FULL_ACCESS),
 		       WEIR_WC_SUCCESS);
-		part = *buf;
-		part.addr += offset;
-		run_wr(p.a, wr_rdma(WEIR_OP_WRITE, src, &part), WEIR_WC_SUCCESS);
+		run_wr(p.a, wr_rdma(WEIR_OP_WRITE, src, buffer_part(buf, offset, src->len)),
+		       WEIR_WC_SUCCESS);
 		memcpy(want + offset, buffer_bytes(src), src->len);
 		CHECK(buffer_holds(buf, want));
 	}
@@ -63,23 +62,18 @@ TEST(pipeline_behind_a_stalled_send)
 
 	post(p.a, wr_send(NULL));
 	for (i = 0; i < ARRAY_SIZE(local); i++) {
-		struct drv_wr inv;
-
 		key = next_key(key);
-		inv = wr_inv(key);
-		inv.flags |= WEIR_DESC_FENCE;
 		local[i] = buffer_paged(dev_a, 5000, 12, 100 * i);
 		remote[i] = buffer_mr(dev_b, 5000, FULL_ACCESS);
 		post(p.a, wr_reg(local[i], key, WEIR_ACCESS_LOCAL_WRITE));
 		post(p.a, wr_rdma(WEIR_OP_READ, local[i], remote[i]));
-		post(p.a, inv);
+		post(p.a, fenced(wr_inv(key)));
 	}
 	sim_run(20 * MSEC);
 	expect_no_completion(p.a);
 
 	post_recv(p.b, NULL);
-	for (i = 0; i < p.a->sq.index; i++)
-		CHECK_EQ(le32_to_cpu(expect_send(p.a, WEIR_WC_SUCCESS).index), i);
+	expect_sends(p.a, 0, p.a->sq.index);
 	for (i = 0; i < ARRAY_SIZE(local); i++)
 		CHECK(buffer_holds(local[i], buffer_bytes(remote[i])));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_FAST_REGISTRATIONS), i);
@@ -204,15 +198,12 @@ TEST(what_a_local_invalidation_waits_for)
 {
 	struct drv_qp *qp = peer_connect();
 	struct buffer *used = buffer_fast(qp, 8), *idle = buffer_fast(qp, 8);
-	struct drv_wr fenced = wr_inv(idle->key);
-	u32 i;
 
 	post(qp, wr_send(used));
 	post(qp, wr_send(NULL));
 	post(qp, wr_inv(idle->key));
 	post(qp, wr_inv(used->key));
-	fenced.flags |= WEIR_DESC_FENCE;
-	post(qp, fenced);
+	post(qp, fenced(wr_inv(idle->key)));
 	post(qp, wr_send(NULL));
 	CHECK(peer_expect(SEND_ONLY, 0).ack_req);
 	CHECK(peer_expect(SEND_ONLY, 1).ack_req);
@@ -229,8 +220,7 @@ TEST(what_a_local_invalidation_waits_for)
 	peer_reply(qp, ACK, 1);
 	CHECK_EQ(invalidations(), 3);
 	peer_expect(SEND_ONLY, 2);
-	for (i = 2; i < 7; i++)
-		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
+	expect_sends(qp, 2, 5);
 }
 
 TEST(dma_keys_are_for_the_kernel)
@@ -255,9 +245,7 @@ TEST(dma_keys_are_for_the_kernel)
 		CHECK(buffer_holds(buf, before));
 
 		config.owner = WEIR_OWNER_KERNEL;
-		run_wr(pair_create().a, wr_rdma(WEIR_OP_READ, buf, remote),
-		       WEIR_WC_SUCCESS);
-		CHECK(buffer_holds(buf, buffer_bytes(remote)));
+		run_rdma(pair_create().a, WEIR_OP_READ, buf, remote);
 	}
 }
 

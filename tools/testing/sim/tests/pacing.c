@@ -120,7 +120,6 @@ TEST(the_window_waits_only_for_an_answer_that_will_come)
 /* A part of a READ may be larger than the window. */
 TEST(a_read_passes_a_small_window)
 {
-	const struct buffer remote = {};
 	struct drv_qp *qp = connect_with(true);
 	u32 psn;
 
@@ -129,7 +128,7 @@ TEST(a_read_passes_a_small_window)
 		peer_discard();
 		peer_reply(qp, NAK_SEQUENCE, psn);
 	}
-	post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 128 * MTU), &remote));
+	post(qp, wr_read(128 * MTU));
 	CHECK_EQ(peer_discard(), 9);
 	peer_reply(qp, ACK, 19);
 	CHECK(time_until(READ_REQUEST, 20) < MSEC);
@@ -160,28 +159,33 @@ static struct drv_qp *wary_qp(u64 rtt)
 	CHECK_EQ(peer_discard(), 2);
 	peer_reply(qp, NAK_SEQUENCE, 1);
 	peer_expect(SEND_LAST, 1);
-	peer_reply(qp, ACK, 1);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 1);
 
 	post_packets(qp, 1);
 	peer_expect(SEND_ONLY, 2);
 	sim_run(rtt);
-	peer_reply(qp, ACK, 2);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 2);
+	return qp;
+}
+
+/* The same, with that packet on its way. */
+static struct drv_qp *sending_after_loss(u64 rtt)
+{
+	struct drv_qp *qp = wary_qp(rtt);
+
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, 3);
 	return qp;
 }
 
 TEST(an_early_retry_for_a_lost_tail)
 {
 	u64 rtt = rnd_range(0, 10 * MSEC), wait;
-	struct drv_qp *qp = wary_qp(rtt);
+	struct drv_qp *qp = sending_after_loss(rtt);
 
-	post_packets(qp, 1);
-	peer_expect(SEND_ONLY, 3);
 	wait = time_until(SEND_ONLY, 3);
 	CHECK(wait > 2 * rtt && wait < 4 * rtt + 3 * MSEC);
-	peer_reply(qp, ACK, 3);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 3);
 
 	sim_run_until_idle();
 	peer_expect_silence();
@@ -210,8 +214,7 @@ static u64 lossy_write(struct pair p, u32 requests, u32 responses)
 	to_lose[0] = requests;
 	to_lose[1] = responses;
 	sim_net.filter = lose_chosen;
-	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
-	CHECK(buffer_holds(to, buffer_bytes(from)));
+	run_rdma(p.a, WEIR_OP_WRITE, from, to);
 	CHECK(!to_lose[0] && !to_lose[1]);
 	return now_ns() - start;
 }
@@ -253,9 +256,7 @@ TEST(early_retries_back_off_and_use_no_retry)
 	u32 i;
 
 	config.retry_count = rnd_range(1, 7);
-	qp = wary_qp(0);
-	post_packets(qp, 1);
-	peer_expect(SEND_ONLY, 3);
+	qp = sending_after_loss(0);
 	start = now_ns();
 	wait = time_until(SEND_ONLY, 3);
 	for (i = 1; i < 8; i++)
@@ -277,8 +278,7 @@ TEST(early_retries_learn_a_longer_round_trip)
 	for (psn = 3; psn < 40; psn++) {
 		post_packets(qp, 1);
 		sim_run(20 * MSEC);
-		peer_reply(qp, ACK, psn);
-		expect_send(qp, WEIR_WC_SUCCESS);
+		peer_complete(qp, psn);
 		if (psn == 10)
 			learnt = early_retries();
 	}
@@ -288,12 +288,11 @@ TEST(early_retries_learn_a_longer_round_trip)
 /* No READ arrives whole, but the beginning of each shows that the link is alive. */
 TEST(reads_that_lose_their_tails_do_not_back_off)
 {
-	const struct buffer remote = {};
 	struct drv_qp *qp = wary_qp(0);
 	u32 psn;
 
 	for (psn = 3; psn < 23; psn += 2) {
-		post(qp, wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, 2 * MTU), &remote));
+		post(qp, wr_read(2 * MTU));
 		peer_expect(READ_REQUEST, psn);
 		peer_send(qp, FRAME(READ_FIRST, .psn = psn, .len = MTU));
 		CHECK(time_until(READ_REQUEST, psn + 1) < 3 * MSEC);
@@ -304,10 +303,8 @@ TEST(reads_that_lose_their_tails_do_not_back_off)
 
 TEST(no_early_retry_cuts_an_rnr_wait_short)
 {
-	struct drv_qp *qp = wary_qp(0);
+	struct drv_qp *qp = sending_after_loss(0);
 
-	post_packets(qp, 1);
-	peer_expect(SEND_ONLY, 3);
 	/* 40.96 ms */
 	peer_reply(qp, NAK_RNR | 24, 3);
 	CHECK(time_until(SEND_ONLY, 3) > 40 * MSEC);
@@ -317,10 +314,8 @@ TEST(no_early_retry_cuts_an_rnr_wait_short)
 
 TEST(an_early_retry_outlasts_a_lack_of_buffers)
 {
-	struct drv_qp *qp = wary_qp(0);
+	struct drv_qp *qp = sending_after_loss(0);
 
-	post_packets(qp, 1);
-	peer_expect(SEND_ONLY, 3);
 	sim_faults.tx_buffer = 1000;
 	post_packets(qp, 1);
 	sim_run(10 * MSEC);
@@ -331,14 +326,12 @@ TEST(an_early_retry_outlasts_a_lack_of_buffers)
 
 TEST(early_retries_drain_sqd_and_end_at_a_reset)
 {
-	struct drv_qp *qp = wary_qp(0);
+	struct drv_qp *qp = sending_after_loss(0);
 
-	post_packets(qp, 1);
-	peer_expect(SEND_ONLY, 3);
-	CHECK(!drv_qp_move(qp, WEIR_QPS_SQD));
+	qp_move(qp, WEIR_QPS_SQD);
 	CHECK(time_until(SEND_ONLY, 3) < 3 * MSEC);
 
-	CHECK(!drv_qp_move(qp, WEIR_QPS_RESET));
+	qp_move(qp, WEIR_QPS_RESET);
 	qp_bring_up(qp, WEIR_QPS_RTS, HOST_PEER, PEER_QP);
 	post_packets(qp, 600);
 	CHECK_EQ(peer_discard(), FULL_WINDOW);

@@ -174,16 +174,13 @@ TEST(a_burst_with_a_still_id_and_a_runt)
 /* The peer's packets to a new address are not for a QP of the old one. */
 TEST(a_gid_entry_that_is_reused)
 {
-	struct weir_cmd cmd = {
-		.number = cpu_to_le32(config.gid_index),
-		.gid.vlan = cpu_to_le16(WEIR_NO_VLAN),
-	};
+	struct weir_gid_attr attr = gid_attr(dev_a, config.gid_index);
 	struct drv_qp *qp = peer_connect();
 	struct sim_packet *pkt = peer_build(qp, FRAME(WRITE_ONLY));
 
-	make_gid(cmd.gid.gid, 77, config.gid_index);
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_CLEAR_GID, &cmd), WEIR_CMD_OK);
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_SET_GID, &cmd), WEIR_CMD_OK);
+	make_gid(attr.gid, 77, config.gid_index);
+	gid_clear(dev_a, config.gid_index);
+	gid_set(dev_a, config.gid_index, attr);
 	pkt->header[pkt->header_len - 9] = 77;
 	peer_seal(pkt);
 	expect_drop(pkt, WEIR_CNT_RX_BAD_SOURCE);
@@ -193,11 +190,10 @@ TEST(no_route_outlives_its_gid)
 {
 	struct drv_qp *qp = peer_connect();
 
-	peer_send(qp, FRAME(WRITE_ONLY));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(WRITE_ONLY), ACK, 0);
 	CHECK_EQ(sim_net_routes(), 1);
 
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_CLEAR_GID, config.gid_index), WEIR_CMD_OK);
+	gid_clear(dev_a, config.gid_index);
 	CHECK_EQ(sim_net_routes(), 0);
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
 	CHECK_EQ(sim_net_routes(), 0);
@@ -296,7 +292,7 @@ PROPERTY_TEST(garbage_into_live_qps, 100)
 			sim_run(rnd_range(0, 1) * rnd_range(0, 20 * MSEC));
 		}
 
-		CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+		qp_move(qp, WEIR_QPS_ERR);
 		CHECK_EQ(drain(qp->send_cq), qp->sq.index);
 		CHECK_EQ(drain(qp->recv_cq), qp->rq.index);
 		atomics = drv_counter(dev_a, WEIR_CNT_ATOMICS);

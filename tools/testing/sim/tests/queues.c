@@ -48,7 +48,7 @@ TEST(arming_for_solicited_only)
 
 	drv_cq_arm(p.b->recv_cq, true);
 	post_recv(p.b, NULL);
-	drv_qp_move(p.b, WEIR_QPS_ERR);
+	qp_move(p.b, WEIR_QPS_ERR);
 	expect_notice(p.b->recv_cq);
 }
 
@@ -60,7 +60,7 @@ TEST(a_full_event_queue_loses_nothing)
 	for (i = 0; i < ARRAY_SIZE(qps); i++) {
 		qps[i] = qp_create(dev_a, WEIR_QPT_RC);
 		drv_cq_arm(qps[i]->send_cq, false);
-		drv_qp_move(qps[i], WEIR_QPS_ERR);
+		qp_move(qps[i], WEIR_QPS_ERR);
 		run_wr(qps[i], wr_send(NULL), WEIR_WC_FLUSHED);
 	}
 
@@ -84,13 +84,11 @@ TEST(cq_overrun)
 	post_recv(qp, NULL);
 	for (i = 0; i < 6; i++)
 		post(qp, wr_inv(key));
-	expect_event(dev_a, WEIR_ASYNC_VECTOR, WEIR_EVENT_CQ_OVERRUN,
-		     qp->send_cq->handle, qp->send_cq->number);
+	expect_overrun(qp->send_cq);
 	expect_qp_event(qp, WEIR_EVENT_QP_FATAL);
 	expect_recv(qp, WEIR_WC_FLUSHED);
 
-	for (i = 0; i < 4; i++)
-		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
+	expect_sends(qp, 0, 4);
 	post(qp, wr_inv(key));
 	expect_no_completion(qp);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
@@ -101,16 +99,15 @@ TEST(cq_overrun)
 TEST(everything_is_flushed_in_order)
 {
 	struct drv_qp *qps[] = { peer_connect(), qp_create(dev_a, WEIR_QPT_RC) };
-	struct drv_wr wr = wr_rdma(WEIR_OP_WRITE, NULL, NULL);
+	struct drv_wr wr = unsignalled(wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 	u32 q, i;
 
-	wr.flags = 0;
 	for (q = 0; q < ARRAY_SIZE(qps); q++) {
 		struct drv_qp *qp = qps[q];
 
 		for (i = 0; i < 100; i++) {
 			if (i == 20 || i == 50)
-				CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+				qp_move(qp, WEIR_QPS_ERR);
 			post(qp, wr);
 			post_recv(qp, NULL);
 			sim_run(i % 3 * 2 * USEC);
@@ -132,7 +129,7 @@ TEST(late_work_is_flushed_a_part_at_a_time)
 	config.log_depth = 11;
 	config.cq_flags = WEIR_CQ_COUNTER;
 	qp = qp_create(dev_a, WEIR_QPT_RC);
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_ERR), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_ERR);
 
 	qp->rq.index += 2000;
 	post_recv(qp, NULL);
@@ -147,7 +144,7 @@ TEST(sends_wait_for_rts)
 {
 	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
 
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_INIT);
 	post(qp, wr_send(NULL));
 	peer_expect_silence();
 	qp_bring_up(qp, WEIR_QPS_RTS, HOST_PEER, PEER_QP);
@@ -164,8 +161,8 @@ TEST(a_reset_qp_starts_afresh)
 		CHECK_EQ(le32_to_cpu(expect_recv(p.b, WEIR_WC_SUCCESS).index), 0);
 		post(p.a, wr_send(NULL));
 		settle();
-		drv_qp_move(p.a, WEIR_QPS_RESET);
-		drv_qp_move(p.b, WEIR_QPS_RESET);
+		qp_move(p.a, WEIR_QPS_RESET);
+		qp_move(p.b, WEIR_QPS_RESET);
 		config.psn = rnd_range(0, 0xffffff);
 		pair_connect(p);
 		sim_run_until_idle();
@@ -175,10 +172,8 @@ TEST(a_reset_qp_starts_afresh)
 
 TEST(bad_descriptors)
 {
-	static const struct {
-		u8 opcode;
-		u32 flags, count;
-	} cases[] = {
+	/* The opcode, flags and count */
+	static const struct drv_wr cases[] = {
 		{ 0, 0, 0 },
 		{ 0xff, 0, 0 },
 		{ WEIR_OP_CMP_SWAP, WEIR_DESC_INLINE, 8 },
@@ -195,14 +190,8 @@ TEST(bad_descriptors)
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct drv_wr bad = {
-			.opcode = cases[i].opcode,
-			.flags = cases[i].flags,
-			.count = cases[i].count,
-		};
-
 		qp = peer_connect();
-		run_wr(qp, bad, WEIR_WC_LOCAL_QP_OP);
+		run_wr(qp, cases[i], WEIR_WC_LOCAL_QP_OP);
 		CHECK_EQ(drv_qp_state(qp), WEIR_QPS_ERR);
 	}
 
@@ -249,14 +238,8 @@ TEST(the_longest_lists_and_inline_data)
 	struct pair p = pair_create();
 
 	for (i = 0; i < WEIR_MAX_SGE; i++) {
-		struct buffer from = *src, to = *dst;
-
-		from.addr += i * size;
-		from.len = size;
-		to.addr += i * size;
-		to.len = size;
-		wr.sge[wr.count++] = buffer_sge(&from);
-		scatter[i] = buffer_sge(&to);
+		wr.sge[wr.count++] = buffer_sge(buffer_part(src, i * size, size));
+		scatter[i] = buffer_sge(buffer_part(dst, i * size, size));
 	}
 	drv_post_recv(p.b, scatter, WEIR_MAX_SGE);
 	run_wr(p.a, wr, WEIR_WC_SUCCESS);
@@ -283,8 +266,7 @@ TEST(a_deep_queue_of_small_work)
 	for (i = 0; i < 1024; i++)
 		drv_write_send(p.a, i < 400 || i > 900 ? &inv : &write);
 	drv_wq_publish(p.a, &p.a->sq);
-	for (i = 0; i < 1024; i++)
-		CHECK_EQ(le32_to_cpu(expect_send(p.a, WEIR_WC_SUCCESS).index), i);
+	expect_sends(p.a, 0, 1024);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 0);
 }
 
@@ -316,8 +298,7 @@ TEST(corrupt_ring_indices)
 	qp = peer_connect();
 	qp->send_cq->ring.record->host_index = cpu_to_le32(1);
 	post(qp, wr_inv(0));
-	expect_event(dev_a, WEIR_ASYNC_VECTOR, WEIR_EVENT_CQ_OVERRUN,
-		     qp->send_cq->handle, qp->send_cq->number);
+	expect_overrun(qp->send_cq);
 }
 
 TEST(doorbells_in_the_wrong_place)
@@ -380,8 +361,7 @@ TEST(a_path_mtu_may_exceed_the_ports)
 					buffer_mr(dev_b, 1024, FULL_ACCESS)), WEIR_WC_SUCCESS);
 
 	/* Within the device, no link limits it. */
-	run_wr(loop_create(0), wr_rdma(WEIR_OP_WRITE, from, to), WEIR_WC_SUCCESS);
-	CHECK(buffer_holds(to, buffer_bytes(from)));
+	run_rdma(loop_create(0), WEIR_OP_WRITE, from, to);
 }
 
 /* Its driver flushes, so the last time-out must not do that too. */

@@ -29,14 +29,8 @@ static void check_local_use(struct pair p, struct buffer *buf)
 	struct buffer *out = buffer_dma(dev_a, buf->len);
 	struct buffer *back = buffer_dma(dev_a, buf->len);
 
-	post_recv(p.b, buf);
-	run_wr(p.a, wr_send(out), WEIR_WC_SUCCESS);
-	expect_recv(p.b, WEIR_WC_SUCCESS);
-	CHECK(buffer_holds(buf, buffer_bytes(out)));
-
-	post_recv(p.a, back);
-	run_wr(p.b, wr_send(buf), WEIR_WC_SUCCESS);
-	expect_recv(p.a, WEIR_WC_SUCCESS);
+	run_send(p.a, out, p.b, buf);
+	run_send(p.b, buf, p.a, back);
 	CHECK(buffer_holds(back, buffer_bytes(out)));
 }
 
@@ -64,7 +58,7 @@ PROPERTY_TEST(random_extents, 100)
 				buffer_part(buf, start, rnd_range(1, buf->len - start)),
 				FULL_ACCESS | (round == 2 ? WEIR_ACCESS_ZERO_BASED : 0));
 		check_parts(p, w, buf, start);
-		CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, w->key), WEIR_CMD_OK);
+		mr_destroy(dev_b, w->key);
 		CHECK(try_local(p, wr_inv(key)));
 	}
 }

@@ -9,13 +9,6 @@ static u64 ack_timeout(void)
 	return 4096ULL << config.timeout;
 }
 
-static struct drv_wr wr_read(u32 len)
-{
-	const struct buffer remote = { .addr = 0x1122334455660000, .key = 0xabcd };
-
-	return wr_rdma(WEIR_OP_READ, buffer_dma(dev_a, len), &remote);
-}
-
 TEST(requests_on_the_wire)
 {
 	struct buffer *buf = buffer_dma(dev_a, 2 * MTU + 1);
@@ -42,8 +35,7 @@ TEST(requests_on_the_wire)
 	CHECK(f.rkey == 0x4321 && !f.len && f.ack_req && !f.solicited);
 
 	expect_no_completion(qp);
-	peer_reply(qp, ACK, 3);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 3);
 	expect_send(qp, WEIR_WC_SUCCESS);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_PACKETS), 4);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_BYTES),
@@ -60,16 +52,14 @@ TEST(each_nak_has_its_status)
 		{ NAK_OPERATION, WEIR_WC_REMOTE_OP },
 		{ 0x7f, WEIR_WC_BAD_RESPONSE },
 	};
-	struct drv_wr unsignaled = wr_send(NULL);
 	u32 i;
 
-	unsignaled.flags = 0;
 	for (i = 0; i < ARRAY_SIZE(naks); i++) {
 		struct drv_qp *qp = peer_connect();
 
 		post(qp, wr_send(NULL));
-		post(qp, unsignaled);
-		post(qp, unsignaled);
+		post(qp, unsignalled(wr_send(NULL)));
+		post(qp, unsignalled(wr_send(NULL)));
 		post_recv(qp, NULL);
 		CHECK_EQ(peer_discard(), 3);
 		peer_reply(qp, naks[i][0], 1);
@@ -83,7 +73,7 @@ TEST(each_nak_has_its_status)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ERROR_COMPLETIONS), i);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_FLUSHED_COMPLETIONS), 2 * i);
 	/* A move that the driver asks for is no error. */
-	drv_qp_move(peer_connect(), WEIR_QPS_ERR);
+	qp_move(peer_connect(), WEIR_QPS_ERR);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_QP_ERRORS), i);
 }
 
@@ -159,8 +149,7 @@ TEST(sequence_nak_goes_back_once)
 	peer_reply(qp, NAK_ACCESS, 0);
 	expect_no_completion(qp);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_STALE_RESPONSE), 2);
-	peer_reply(qp, ACK, 2);
-	expect_send(qp, WEIR_WC_SUCCESS);
+	peer_complete(qp, 2);
 }
 
 TEST(an_ack_never_completes_a_read)

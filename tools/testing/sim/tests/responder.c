@@ -13,6 +13,15 @@ static void expect_refusal(struct drv_qp *qp, u8 syndrome, u32 psn)
 	CHECK_EQ(drv_qp_state(qp), WEIR_QPS_ERR);
 }
 
+/* As the first request of a new connection. */
+static void expect_first_refused(struct frame request, u8 syndrome)
+{
+	struct drv_qp *qp = peer_connect();
+
+	peer_send(qp, request);
+	expect_refusal(qp, syndrome, 0);
+}
+
 TEST(responses_on_the_wire)
 {
 	struct buffer *buf = buffer_mr(dev_a, 2 * MTU + 3, FULL_ACCESS);
@@ -56,19 +65,16 @@ TEST(invalid_requests)
 		{ .opcode = ATOMIC_WRITE, .len = 4, .dma_len = 8 },
 		{ .opcode = ATOMIC_WRITE, .len = 8, .dma_len = 4 },
 	};
-	struct buffer *buf = buffer_paged(dev_a, 2 * MTU, 12, 8 * rnd_range(0, 511));
+	struct buffer *buf = word_mr(dev_a, 2 * MTU, FULL_ACCESS | WEIR_ACCESS_FLUSH);
 	const u8 *before = buffer_bytes(buf);
 	u32 i;
 
-	buffer_register(buf, FULL_ACCESS | WEIR_ACCESS_FLUSH);
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct drv_qp *qp = peer_connect();
 		struct frame f = cases[i];
 
 		f.addr = buf->addr;
 		f.rkey = buf->key;
-		peer_send(qp, f);
-		expect_refusal(qp, NAK_INVALID, 0);
+		expect_first_refused(f, NAK_INVALID);
 	}
 	CHECK(buffer_holds(buf, before));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ERROR_NAKS_SENT), i);
@@ -77,22 +83,15 @@ TEST(invalid_requests)
 TEST(operations_that_the_qp_forbids)
 {
 	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);
-	struct drv_qp *qp;
 
 	config.access = WEIR_ACCESS_REMOTE_READ;
 	config.rd_atomic = 0;
-	qp = peer_connect();
-	peer_send(qp, frame_rdma(WRITE_ONLY, 0, buf, 8));
-	expect_refusal(qp, NAK_INVALID, 0);
-	qp = peer_connect();
-	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
-	expect_refusal(qp, NAK_INVALID, 0);
+	expect_first_refused(frame_rdma(WRITE_ONLY, 0, buf, 8), NAK_INVALID);
+	expect_first_refused(frame_rdma(READ_REQUEST, 0, buf, 0), NAK_INVALID);
 
 	config.access = WEIR_ACCESS_REMOTE_WRITE;
 	config.rd_atomic = 1;
-	qp = peer_connect();
-	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
-	expect_refusal(qp, NAK_INVALID, 0);
+	expect_first_refused(frame_rdma(READ_REQUEST, 0, buf, 0), NAK_INVALID);
 }
 
 /* Soft-RoCE and mlx5 have as many outstanding as the next power of two. */
@@ -124,14 +123,11 @@ TEST(a_bad_key_fails_the_receive_of_a_write_with_immediate)
 
 	f.rkey ^= 1;
 	post_recv(qp, NULL);
-	peer_send(qp, f);
-	peer_expect_reply(NAK_ACCESS, 0);
+	peer_request(qp, f, NAK_ACCESS, 0);
 	expect_recv(qp, WEIR_WC_LOCAL_ACCESS);
 
 	/* A receive would not mend it, so the peer is not asked to wait for one. */
-	qp = peer_connect();
-	peer_send(qp, f);
-	expect_refusal(qp, NAK_ACCESS, 0);
+	expect_first_refused(f, NAK_ACCESS);
 }
 
 TEST(too_many_reads)
@@ -149,13 +145,8 @@ TEST(too_many_reads)
 
 static void expect_no_access(struct buffer buf)
 {
-	struct drv_qp *qp = peer_connect();
-
-	peer_send(qp, frame_rdma(WRITE_ONLY, 0, &buf, buf.len));
-	expect_refusal(qp, NAK_ACCESS, 0);
-	qp = peer_connect();
-	peer_send(qp, frame_rdma(READ_REQUEST, 0, &buf, 0));
-	expect_refusal(qp, NAK_ACCESS, 0);
+	expect_first_refused(frame_rdma(WRITE_ONLY, 0, &buf, buf.len), NAK_ACCESS);
+	expect_first_refused(frame_rdma(READ_REQUEST, 0, &buf, 0), NAK_ACCESS);
 }
 
 TEST(remote_access_errors)
@@ -183,7 +174,7 @@ TEST(remote_access_errors)
 	config.pd++;
 	expect_no_access(*good);
 	config.pd--;
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_MR, good->key), WEIR_CMD_OK);
+	mr_destroy(dev_a, good->key);
 	expect_no_access(*good);
 	CHECK(buffer_holds(good, before));
 }
@@ -192,8 +183,7 @@ TEST(zero_length_needs_no_key)
 {
 	struct drv_qp *qp = peer_connect();
 
-	peer_send(qp, FRAME(WRITE_ONLY, .rkey = 0xbad));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(WRITE_ONLY, .rkey = 0xbad), ACK, 0);
 	peer_send(qp, FRAME(READ_REQUEST, .psn = 1, .rkey = 0xbad));
 	CHECK_EQ(peer_expect(READ_ONLY, 1).len, 0);
 }
@@ -257,32 +247,30 @@ TEST(a_key_that_dies_within_a_write)
 static void stall_read(struct drv_qp *qp, struct buffer *buf)
 {
 	sim_faults.tx_buffer = 1000;
-	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
-	peer_expect_silence();
+	peer_send_unanswered(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 }
 
-TEST(a_key_that_dies_before_its_read_response)
+static void kill_key_under_reads(u32 copies)
 {
 	struct drv_qp *qp = peer_connect();
 	struct buffer *buf = buffer_fast(qp, 8);
 
-	stall_read(qp, buf);
+	while (copies--)
+		stall_read(qp, buf);
 	run_wr(qp, wr_inv(buf->key), WEIR_WC_SUCCESS);
 	sim_faults.tx_buffer = 0;
 	expect_refusal(qp, NAK_ACCESS, 0);
+}
+
+TEST(a_key_that_dies_before_its_read_response)
+{
+	kill_key_under_reads(1);
 }
 
 /* A duplicate does not turn the first response into a replay that may be dropped. */
 TEST(a_key_that_dies_under_a_repeated_read)
 {
-	struct drv_qp *qp = peer_connect();
-	struct buffer *buf = buffer_fast(qp, 8);
-
-	stall_read(qp, buf);
-	stall_read(qp, buf);
-	run_wr(qp, wr_inv(buf->key), WEIR_WC_SUCCESS);
-	sim_faults.tx_buffer = 0;
-	expect_refusal(qp, NAK_ACCESS, 0);
+	kill_key_under_reads(2);
 }
 
 TEST(send_with_invalidate_waits_for_read_responses)
@@ -340,14 +328,10 @@ TEST(a_gap_is_reported_once)
 {
 	struct drv_qp *qp = peer_connect();
 
-	peer_send(qp, FRAME(WRITE_ONLY, .psn = 1));
-	peer_expect_reply(NAK_SEQUENCE, 0);
-	peer_send(qp, FRAME(WRITE_ONLY, .psn = 2));
-	peer_expect_silence();
-	peer_send(qp, FRAME(WRITE_ONLY));
-	peer_expect_reply(ACK, 0);
-	peer_send(qp, FRAME(WRITE_ONLY, .psn = 2));
-	peer_expect_reply(NAK_SEQUENCE, 1);
+	peer_request(qp, FRAME(WRITE_ONLY, .psn = 1), NAK_SEQUENCE, 0);
+	peer_send_unanswered(qp, FRAME(WRITE_ONLY, .psn = 2));
+	peer_request(qp, FRAME(WRITE_ONLY), ACK, 0);
+	peer_request(qp, FRAME(WRITE_ONLY, .psn = 2), NAK_SEQUENCE, 1);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_OUT_OF_SEQUENCE), 3);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_SEQ_NAKS_SENT), 2);
 }
@@ -369,10 +353,8 @@ TEST(duplicates_never_run_twice)
 
 	run_wr(qp, wr_reg(buf, buf->key, FULL_ACCESS), WEIR_WC_SUCCESS);
 	before = buffer_bytes(buf);
-	peer_send(qp, write);
-	peer_expect_reply(ACK, 1);
-	peer_send(qp, send);
-	peer_expect_reply(ACK, 1);
+	peer_request(qp, write, ACK, 1);
+	peer_request(qp, send, ACK, 1);
 	expect_no_completion(qp);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_DUPLICATE), 2);
 
@@ -390,8 +372,7 @@ TEST(read_replays)
 	CHECK_EQ(peer_discard(), 2);
 
 	/* It is not a part of the first request. */
-	peer_send(qp, rest);
-	peer_expect_silence();
+	peer_send_unanswered(qp, rest);
 
 	rest.addr += MTU;
 	rest.dma_len = MTU;
@@ -399,8 +380,7 @@ TEST(read_replays)
 	CHECK(!memcmp(peer_expect(READ_ONLY, 1).payload, buffer_bytes(buf) + MTU, MTU));
 
 	run_wr(qp, wr_inv(buf->key), WEIR_WC_SUCCESS);
-	peer_send(qp, rest);
-	peer_expect_silence();
+	peer_send_unanswered(qp, rest);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REPLAYS_REFUSED), 2);
 	CHECK_EQ(drv_qp_state(qp), WEIR_QPS_RTS);
 }
@@ -422,8 +402,7 @@ TEST(a_replay_ends_where_its_request_does)
 	peer_expect_silence();
 
 	part.dma_len--;
-	peer_send(qp, part);
-	peer_expect_silence();
+	peer_send_unanswered(qp, part);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REPLAYS_REFUSED), 1);
 }
 
@@ -439,7 +418,7 @@ TEST(a_long_read_in_one_request)
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(WRITE_ONLY, .psn = 600));
 	for (i = 0; i < 600; i++)
-		peer_expect(!i ? READ_FIRST : i < 599 ? READ_MIDDLE : READ_LAST, i);
+		peer_expect(nth_opcode(READ_FIRST, i, 600), i);
 	peer_expect_reply(ACK, 600);
 }
 
@@ -448,14 +427,11 @@ TEST(established_once_and_only_in_rtr)
 	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
 
 	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
-	peer_send(qp, FRAME(WRITE_ONLY));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(WRITE_ONLY), ACK, 0);
 	expect_qp_event(qp, WEIR_EVENT_QP_ESTABLISHED);
-	peer_send(qp, FRAME(WRITE_ONLY, .psn = 1));
-	peer_expect_reply(ACK, 1);
+	peer_request(qp, FRAME(WRITE_ONLY, .psn = 1), ACK, 1);
 
-	peer_send(peer_connect(), FRAME(WRITE_ONLY));
-	peer_expect_reply(ACK, 0);
+	peer_request(peer_connect(), FRAME(WRITE_ONLY), ACK, 0);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 }
 
@@ -470,13 +446,11 @@ TEST(a_lost_completion_is_not_acknowledged)
 	qp = peer_connect();
 	post_recv(qp, NULL);
 	post_recv(qp, buffer_dma(dev_a, 24));
-	peer_send(qp, FRAME(SEND_ONLY));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(SEND_ONLY), ACK, 0);
 
 	/* These two are of one size, and so come in one burst. */
 	peer_send(qp, FRAME(SEND_ONLY, .psn = 1, .len = 24));
-	peer_send(qp, frame_rdma(WRITE_ONLY, 2, buf, 8));
-	peer_expect_silence();
+	peer_send_unanswered(qp, frame_rdma(WRITE_ONLY, 2, buf, 8));
 	CHECK_EQ(drv_qp_state(qp), WEIR_QPS_ERR);
 	CHECK(buffer_holds(buf, before));
 }

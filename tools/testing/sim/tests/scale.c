@@ -69,7 +69,7 @@ SEEDED_TEST(a_late_task_does_not_overtake, 64)
 
 	settle();
 	for (i = 0; i < 2; i++)
-		sim_doorbell(dev_a->host, WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
+		drv_qp_doorbell(qp);
 	sending_cpus = 0;
 	sim_net.filter = note_cpu;
 	for (i = 0; i < 2; i++)
@@ -115,13 +115,13 @@ TEST(a_deferred_doorbell_outlives_a_change_of_state)
 	ring_inline(qp);
 	ring_inline(qp);
 	CHECK(!qp->sq.record->need_kick);
-	CHECK(!drv_qp_move(qp, WEIR_QPS_SQD));
+	qp_move(qp, WEIR_QPS_SQD);
 	CHECK_EQ(peer_discard(), 1);
-	CHECK(!drv_qp_move(qp, WEIR_QPS_RTS));
+	qp_move(qp, WEIR_QPS_RTS);
 	CHECK_EQ(peer_discard(), 1);
 
 	ring_inline(qp);
-	CHECK(!drv_qp_move(qp, WEIR_QPS_ERR));
+	qp_move(qp, WEIR_QPS_ERR);
 	ring_inline(qp);
 	settle();
 	CHECK_EQ(drv_ring_dev_index(&qp->sq), 4);
@@ -148,7 +148,7 @@ SEEDED_TEST(a_thousand_busy_qps_starve_none, 1)
 	for (end = now_ns() + 20 * MSEC; now_ns() < end; sim_run(200 * USEC)) {
 		for (i = 0; i < BUSY_QPS; i++) {
 			while (drv_cq_poll(qps[i]->send_cq, &cqe))
-				CHECK(!le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS));
+				CHECK(!cqe_status(&cqe));
 			while (qps[i]->sq.index - qps[i]->send_cq->ring.index < DEPTH)
 				post(qps[i], wr);
 		}

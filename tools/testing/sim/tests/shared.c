@@ -6,25 +6,9 @@
 #define SRQ_SENDERS	4
 #define SRQ_MESSAGES	30
 
-static void srq_arm(struct drv_srq *srq, u32 limit)
-{
-	const struct weir_cmd cmd = {
-		.number = cpu_to_le32(srq->number),
-		.limit = cpu_to_le32(limit),
-	};
-
-	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_ARM_SRQ, &cmd), WEIR_CMD_OK);
-}
-
 static u32 srq_limit(struct drv_srq *srq)
 {
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_SRQ, srq->number), WEIR_CMD_OK);
-	return le32_to_cpu(dev_a->reply.limit);
-}
-
-static u32 srq_resize(struct drv_srq *srq, u8 log_depth)
-{
-	return drv_ring_resize(dev_a, WEIR_CMD_RESIZE_SRQ, srq->number, &srq->ring, log_depth);
+	return le32_to_cpu(drv_query(dev_a, WEIR_CMD_QUERY_SRQ, srq->number)->limit);
 }
 
 static void expect_tag(struct drv_qp *qp, u32 tag, enum weir_wc_status status)
@@ -44,7 +28,7 @@ static struct drv_qp *in_mid_message(struct drv_srq *srq, u32 tag)
 	struct drv_qp *qp = peer_connect();
 
 	srq_post(srq, buffer_dma(dev_a, 2 * MTU), tag);
-	peer_send(qp, FRAME(SEND_FIRST + (qp->type == WEIR_QPT_UC ? UC : 0), .len = MTU));
+	peer_send(qp, FRAME(wire_opcode(SEND_FIRST), .len = MTU));
 	expect_no_completion(qp);
 	CHECK_EQ(drv_ring_dev_index(&srq->ring), srq->ring.index);
 	return qp;
@@ -117,14 +101,14 @@ RC_AND_UC_TEST(a_qp_that_ends_gives_back_only_its_own_receive)
 	struct drv_qp *destroyed = in_mid_message(srq, 3);
 
 	srq_post(srq, NULL, 4);
-	drv_qp_move(failed, WEIR_QPS_ERR);
+	qp_move(failed, WEIR_QPS_ERR);
 	expect_tag(failed, 1, WEIR_WC_FLUSHED);
 	expect_qp_event(failed, WEIR_EVENT_QP_LAST_RECEIVE);
-	drv_qp_move(failed, WEIR_QPS_ERR);
+	qp_move(failed, WEIR_QPS_ERR);
 	run_wr(failed, wr_send(NULL), WEIR_WC_FLUSHED);
 	expect_no_completion(failed);
 
-	drv_qp_move(reset, WEIR_QPS_RESET);
+	qp_move(reset, WEIR_QPS_RESET);
 	expect_tag(reset, 2, WEIR_WC_FLUSHED);
 	qp_destroy(destroyed);
 	expect_tag(destroyed, 3, WEIR_WC_FLUSHED);
@@ -154,7 +138,7 @@ TEST(an_srq_limit_gives_one_event)
 
 	for (i = 0; i < 4; i++)
 		srq_post(srq, NULL, i);
-	srq_arm(srq, 3);
+	drv_srq_arm(srq, 3);
 	deliver(p, 0);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 	CHECK_EQ(srq_limit(srq), 3);
@@ -163,8 +147,8 @@ TEST(an_srq_limit_gives_one_event)
 	expect_event(dev_a, WEIR_ASYNC_VECTOR, WEIR_EVENT_SRQ_LIMIT, srq->handle, srq->number);
 	CHECK_EQ(srq_limit(srq), 0);
 	deliver(p, 2);
-	srq_arm(srq, 4);
-	srq_arm(srq, 0);
+	drv_srq_arm(srq, 4);
+	drv_srq_arm(srq, 0);
 	deliver(p, 3);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 }
@@ -180,7 +164,7 @@ TEST(resizing_an_srq_keeps_its_receives)
 
 		while (count-- && !drv_wq_full(&srq->ring))
 			srq_post(srq, NULL, posted++);
-		CHECK_EQ(srq_resize(srq, log_depth),
+		CHECK_EQ(drv_srq_resize(srq, log_depth),
 			 posted - taken > BIT(log_depth) ? WEIR_CMD_BAD_PARAM : WEIR_CMD_OK);
 		CHECK_EQ(drv_ring_dev_index(&srq->ring), taken);
 		for (count = rnd_range(0, posted - taken); count; count--)
@@ -188,8 +172,8 @@ TEST(resizing_an_srq_keeps_its_receives)
 	}
 
 	srq = srq_create(2);
-	srq_arm(srq, 3);
-	CHECK_EQ(srq_resize(srq, 1), WEIR_CMD_BAD_PARAM);
+	drv_srq_arm(srq, 3);
+	CHECK_EQ(drv_srq_resize(srq, 1), WEIR_CMD_BAD_PARAM);
 }
 
 TEST(a_bad_shared_descriptor_fails_only_the_qp_that_takes_it)

@@ -54,12 +54,6 @@ static void expect_count(struct drv_qp *qp, enum weir_counter id)
 	expected[qp->dev == dev_b][id]++;
 }
 
-static bool takes_receive(const struct op *op)
-{
-	return op->wr.opcode <= WEIR_OP_SEND_INV ||
-	       op->wr.opcode == WEIR_OP_WRITE_IMM;
-}
-
 static bool fetches(const struct op *op)
 {
 	return op->wr.opcode >= WEIR_OP_READ &&
@@ -280,8 +274,7 @@ static void plan(struct stream *s)
 	u32 steps = rnd_range(1, MAX_STEPS), i;
 
 	s->fast_key = fast_mr_create(s->qp->dev, 512);
-	s->word = buffer_paged(s->peer->dev, sizeof(s->word_value), 12, 0);
-	buffer_register(s->word, FULL_ACCESS);
+	s->word = buffer_mr_at(s->peer->dev, sizeof(s->word_value), 0, FULL_ACCESS);
 	s->word_value = buffer_word(s->word);
 	s->late = rnd_chance(500) ? 0 : rnd_range(0, 950);
 	while (steps--) {
@@ -324,11 +317,6 @@ static void op_landed(struct op *op)
 
 static void check_receive(struct stream *s, const struct weir_cqe *cqe)
 {
-	static const u32 flags[] = {
-		[WEIR_OP_SEND_IMM] = WEIR_CQE_IMM,
-		[WEIR_OP_SEND_INV] = WEIR_CQE_INV,
-		[WEIR_OP_WRITE_IMM] = WEIR_CQE_IMM | WEIR_CQE_WRITE,
-	};
 	struct op *op;
 
 	/* A receive shows that every WRITE before it has landed. */
@@ -337,14 +325,14 @@ static void check_receive(struct stream *s, const struct weir_cqe *cqe)
 		op = &s->ops[s->arrived++];
 		if (op->wr.opcode < WEIR_OP_READ)
 			op_landed(op);
-	} while (!takes_receive(op));
+	} while (!takes_receive(op->wr.opcode));
 
 	CHECK_EQ(le32_to_cpu(cqe->ctrl) & ~WEIR_PHASE,
-		 WEIR_CQE_RECV | flags[op->wr.opcode]);
+		 WEIR_CQE_RECV | recv_cqe_flags(op->wr.opcode));
 	CHECK_EQ(le32_to_cpu(cqe->index), s->recvs_done++);
 	CHECK_EQ(le32_to_cpu(cqe->handle), s->peer->handle);
 	CHECK_EQ(le32_to_cpu(cqe->length), op->len);
-	if (flags[op->wr.opcode])
+	if (recv_cqe_flags(op->wr.opcode))
 		CHECK_EQ(cqe->imm, op->wr.desc.imm);
 }
 
@@ -358,7 +346,7 @@ static void check_send(struct stream *s, const struct weir_cqe *cqe)
 		op = &s->ops[s->completed++];
 		if (fetches(op))
 			op_landed(op);
-		else if (takes_receive(op))
+		else if (takes_receive(op->wr.opcode))
 			CHECK(s->arrived >= s->completed);
 		else if (s->arrived < s->completed)
 			list_check(&op->target, op->after);
@@ -376,7 +364,7 @@ static void post_receives(struct stream *s, u32 budget)
 		const struct op *op = &s->ops[s->recv_posted];
 		struct weir_sge sge[MAX_PIECES];
 
-		if (!takes_receive(op))
+		if (!takes_receive(op->wr.opcode))
 			continue;
 		if (drv_wq_full(&s->peer->rq))
 			break;
@@ -537,8 +525,6 @@ PROPERTY_TEST(perfect_network_needs_no_retry, 100)
 	sim_net.mark = rnd_chance(500) ? rnd_range(1, 200) : 0;
 	run_streams();
 
-	for (i = 0; i < ARRAY_SIZE(none); i++) {
-		CHECK_EQ(drv_counter(dev_a, none[i]), 0);
-		CHECK_EQ(drv_counter(dev_b, none[i]), 0);
-	}
+	for (i = 0; i < ARRAY_SIZE(none); i++)
+		CHECK_EQ(both_counters(none[i]), 0);
 }

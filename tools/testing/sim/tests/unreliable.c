@@ -20,18 +20,13 @@ static u64 counter(enum weir_counter id)
 static void expect_alive(struct drv_qp *qp, u32 psn, struct buffer *buf)
 {
 	const u8 *data = buffer_bytes(buffer_dma(dev_a, buf->len));
-	u32 done;
+	u32 count = DIV_ROUND_UP(buf->len, MTU);
 
 	expect_no_completion(qp);
-	for (done = 0; done < buf->len; done += MTU) {
-		bool last = buf->len - done <= MTU;
-		u8 opcode = done ? (last ? SEND_LAST : SEND_MIDDLE) :
-				   (last ? SEND_ONLY : SEND_FIRST);
-
-		peer_send(qp, FRAME(UC + opcode, .psn = psn++, .ack_req = true,
-				    .len = min(buf->len - done, MTU),
-				    .payload = data + done));
-	}
+	for (u32 i = 0; i < count; i++)
+		peer_send(qp, FRAME(nth_opcode(UC + SEND_FIRST, i, count), .psn = psn + i,
+				    .ack_req = true, .len = min(buf->len - i * MTU, MTU),
+				    .payload = data + i * MTU));
 	CHECK_EQ(le32_to_cpu(expect_recv(qp, WEIR_WC_SUCCESS).length), buf->len);
 	CHECK(buffer_holds(buf, data));
 	peer_expect_silence();
@@ -279,14 +274,12 @@ TEST(uc_send_errors_stop_only_the_send_queue)
 		{ wr_bind(bad->key, bad, 0), WEIR_WC_MEMORY_OP },
 		{ broken, WEIR_WC_LOCAL_PROTECTION },
 	};
-	struct drv_wr fenced = wr_send(NULL);
 	struct drv_qp *qp = uc_connect();
 	u32 psn = 0, i;
 
 	/* The last case fails after its first packet. */
 	bad->key = next_key(bad->key);
 	cases[4].wr.sge[cases[4].wr.count++] = buffer_sge(bad);
-	fenced.flags |= WEIR_DESC_FENCE;
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
 		drv_write_send(qp, &cases[i].wr);
@@ -299,8 +292,8 @@ TEST(uc_send_errors_stop_only_the_send_queue)
 			peer_expect(UC + SEND_FIRST, psn++);
 		expect_alive(qp, i, receive(qp, 8));
 
-		CHECK_EQ(drv_qp_move(qp, WEIR_QPS_RTS), WEIR_CMD_OK);
-		run_wr(qp, fenced, WEIR_WC_SUCCESS);
+		qp_move(qp, WEIR_QPS_RTS);
+		run_wr(qp, fenced(wr_send(NULL)), WEIR_WC_SUCCESS);
 		peer_expect(UC + SEND_ONLY, psn++);
 	}
 }
@@ -310,7 +303,7 @@ TEST(uc_states)
 	struct weir_qp_attr attr = qp_attr(WEIR_QPS_RTR, HOST_PEER, PEER_QP);
 	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_UC);
 
-	CHECK_EQ(drv_qp_move(qp, WEIR_QPS_INIT), WEIR_CMD_OK);
+	qp_move(qp, WEIR_QPS_INIT);
 	CHECK_EQ(drv_qp_modify(qp, RTR_MASK, &attr), WEIR_CMD_BAD_PARAM);
 	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
 	attr.state = WEIR_QPS_RTS;
@@ -342,21 +335,17 @@ PROPERTY_TEST(uc_over_a_bad_network, 100)
 	sim_net.jitter = rnd_range(0, 200 * USEC);
 
 	for (i = 0; i < MESSAGES; i++) {
-		struct drv_wr wr;
-
 		room[i] = buffer_dma(dev_b, 1500);
 		post_recv(p.b, room[i]);
 		sent[i] = buffer_dma(dev_a, rnd_range(0, 1500));
-		wr = wr_rdma(WEIR_OP_SEND_IMM, sent[i], NULL);
-		wr.desc.imm = cpu_to_be32(i);
-		run_wr(p.a, wr, WEIR_WC_SUCCESS);
+		run_wr(p.a, wr_send_imm(sent[i], i), WEIR_WC_SUCCESS);
 		sim_run(rnd_range(0, 50 * USEC));
 	}
 	sim_run_until_idle();
 
 	for (; drv_cq_poll(p.b->recv_cq, &cqe); arrived++, next = i + 1) {
 		i = be32_to_cpu(cqe.imm);
-		CHECK(!le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS) && i >= next);
+		CHECK(!cqe_status(&cqe) && i >= next);
 		CHECK_EQ(le32_to_cpu(cqe.length), sent[i]->len);
 		CHECK(buffer_holds(sent[i], buffer_bytes(room[arrived])));
 	}

@@ -63,10 +63,9 @@ TEST(a_window_has_its_own_rights)
 	u32 rights, i;
 
 	for (rights = 0; rights < 64; rights++) {
-		struct buffer *buf = buffer_paged(dev_b, 64, 12, 0), *w;
-		u32 access = rights & FULL_ACCESS;
+		u32 access = rights & FULL_ACCESS, own = rights & 16 ? FULL_ACCESS : 0;
+		struct buffer *buf = buffer_mr_at(dev_b, 64, 0, BIND_ACCESS | own), *w;
 
-		buffer_register(buf, BIND_ACCESS | (rights & 16 ? FULL_ACCESS : 0));
 		w = window_bind(p.b, rights & 32 ? TYPE_1 : TYPE_2,
 				buffer_part(buf, 16, 8), access);
 		for (i = 0; i < ARRAY_SIZE(opcodes); i++)
@@ -120,7 +119,7 @@ RC_AND_UC_TEST(type_2_stays_bound_through_reset)
 	struct pair p = pair_create(), other = pair_create();
 
 	w = window_bind(p.b, TYPE_2, buf, RW);
-	CHECK_EQ(drv_qp_move(p.b, WEIR_QPS_RESET), WEIR_CMD_OK);
+	qp_move(p.b, WEIR_QPS_RESET);
 	CHECK_EQ(destroy(buf->key), WEIR_CMD_IN_USE);
 	CHECK(!opens(other, w, buf, 0));
 	CHECK(!try_local(other, wr_bind(w->key, buf, RW)));
@@ -129,11 +128,11 @@ RC_AND_UC_TEST(type_2_stays_bound_through_reset)
 	CHECK(opens(p, w, buf, 0));
 
 	/* So its owner can close it before the QP meets another peer. */
-	CHECK_EQ(drv_qp_move(p.b, WEIR_QPS_RESET), WEIR_CMD_OK);
+	qp_move(p.b, WEIR_QPS_RESET);
 	CHECK(try_local(other, wr_inv(w->key)));
 	pair_reconnect(p);
 	CHECK(!opens(p, w, buf, 0));
-	CHECK_EQ(destroy(buf->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, buf->key);
 }
 
 RC_AND_UC_TEST(type_1_rebinds_and_unbinds)
@@ -149,7 +148,7 @@ RC_AND_UC_TEST(type_1_rebinds_and_unbinds)
 	CHECK(opens(p, w, second, 0) && !opens(p, old, first, 0));
 	old->addr = w->addr;
 	CHECK(!opens(p, old, second, 0));
-	CHECK_EQ(destroy(first->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, first->key);
 
 	/* A failed bind leaves the last one in force. */
 	CHECK(!try_local(p, wr_bind(next_key(w->key), first, RW)));
@@ -158,7 +157,7 @@ RC_AND_UC_TEST(type_1_rebinds_and_unbinds)
 
 	CHECK(try_local(p, wr_bind(w->key, &none, RW)));
 	CHECK(!opens(p, w, second, 0));
-	CHECK_EQ(destroy(second->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, second->key);
 }
 
 RC_AND_UC_TEST(type_2_binds_only_when_free)
@@ -171,7 +170,7 @@ RC_AND_UC_TEST(type_2_binds_only_when_free)
 	CHECK(!try_local(p, wr_bind(next_key(w->key), second, RW)));
 	CHECK(!try_local(p, wr_bind(w->key, buffer_part(first, 0, 0), RW)));
 	CHECK(opens(p, w, first, 0));
-	CHECK_EQ(destroy(second->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, second->key);
 
 	CHECK(try_local(p, wr_inv(w->key)));
 	CHECK(!try_local(p, wr_bind(w->key, buffer_part(first, 0, 0), RW)));
@@ -256,8 +255,8 @@ static void check_bind_refusals(enum weir_mr_type type)
 	expect_no_bind(p, 0, good, RW, good);
 	bad = window_bind(p.b, type, good, RW);
 	expect_no_bind(p, key, bad, WEIR_ACCESS_REMOTE_READ, good);
-	CHECK_EQ(destroy(bad->key), WEIR_CMD_OK);
-	CHECK_EQ(destroy(good->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, bad->key);
+	mr_destroy(dev_b, good->key);
 
 	bad = buffer_mr(dev_b, 64, WEIR_ACCESS_MW_BIND);
 	expect_no_bind(p, key, bad, WEIR_ACCESS_REMOTE_WRITE, bad);
@@ -287,14 +286,12 @@ RC_AND_UC_TEST(a_send_behind_the_bind_carries_the_key)
 {
 	struct buffer *buf = buffer_mr(dev_b, 64, BIND_ACCESS);
 	struct buffer *w = buffer_part(buf, 0, 64);
-	struct drv_wr send = wr_rdma(WEIR_OP_SEND_IMM, NULL, NULL);
 	u32 key = next_key(mr_create(dev_b, TYPE_2, 0));
 	struct pair p = pair_create();
 
-	send.desc.imm = cpu_to_be32(key);
 	post_recv(p.a, NULL);
 	post(p.b, wr_bind(key, buf, RW));
-	post(p.b, send);
+	post(p.b, wr_send_imm(NULL, key));
 	w->key = be32_to_cpu(expect_recv(p.a, WEIR_WC_SUCCESS).imm);
 	CHECK(opens(p, w, buf, 0));
 }
@@ -313,11 +310,11 @@ RC_AND_UC_TEST(a_window_holds_its_region)
 		CHECK(!try_send_inv(p, buf->key));
 		CHECK_EQ(destroy(buf->key), WEIR_CMD_IN_USE);
 		CHECK(opens(p, w[i], buf, 0));
-		CHECK_EQ(destroy(w[i]->key), WEIR_CMD_OK);
+		mr_destroy(dev_b, w[i]->key);
 		CHECK(!opens(p, w[i], buf, 0));
 	}
 	CHECK(try_local(p, wr_inv(buf->key)));
-	CHECK_EQ(destroy(buf->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, buf->key);
 }
 
 RC_AND_UC_TEST(windows_outlive_their_qp)
@@ -332,10 +329,10 @@ RC_AND_UC_TEST(windows_outlive_their_qp)
 	p = pair_create();
 	CHECK(opens(p, one, buf, 0) && !opens(p, two, buf, 0));
 	CHECK(!try_send_inv(p, two->key));
-	CHECK_EQ(destroy(one->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, one->key);
 	CHECK_EQ(destroy(buf->key), WEIR_CMD_IN_USE);
 	CHECK(try_local(p, wr_inv(two->key)));
-	CHECK_EQ(destroy(buf->key), WEIR_CMD_OK);
+	mr_destroy(dev_b, buf->key);
 }
 
 /* Numbers are random, so some regions come before their windows in the table. */
@@ -359,7 +356,7 @@ TEST(reset_with_bound_windows)
 TEST(a_bind_is_not_retransmitted)
 {
 	struct buffer *buf = buffer_mr(dev_a, 64, BIND_ACCESS);
-	u32 key = mr_create(dev_a, TYPE_2, 0), i;
+	u32 key = mr_create(dev_a, TYPE_2, 0);
 	struct drv_qp *qp = peer_connect();
 
 	post(qp, wr_send(NULL));
@@ -367,16 +364,14 @@ TEST(a_bind_is_not_retransmitted)
 	post(qp, wr_send(NULL));
 	CHECK_EQ(peer_discard(), 2);
 	post_recv(qp, NULL);
-	peer_send(qp, FRAME(SEND_ONLY_INV, .rkey = key));
-	peer_expect_reply(ACK, 0);
+	peer_request(qp, FRAME(SEND_ONLY_INV, .rkey = key), ACK, 0);
 
 	peer_reply(qp, NAK_SEQUENCE, 0);
 	peer_expect(SEND_ONLY, 0);
 	peer_expect(SEND_ONLY, 1);
 	peer_reply(qp, ACK, 1);
-	for (i = 0; i < 3; i++)
-		CHECK_EQ(le32_to_cpu(expect_send(qp, WEIR_WC_SUCCESS).index), i);
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_DESTROY_MR, buf->key), WEIR_CMD_OK);
+	expect_sends(qp, 0, 3);
+	mr_destroy(dev_a, buf->key);
 }
 
 #define ROUNDS		100000
@@ -393,15 +388,13 @@ struct lane {
 
 static void lane_offer(struct pair p, struct lane *lane)
 {
-	struct drv_wr send = wr_rdma(WEIR_OP_SEND_IMM, NULL, NULL);
 	u32 key = next_key(lane->window.key);
 	struct drv_wr bind = wr_bind(key, lane->region, RW);
 
-	send.desc.imm = cpu_to_be32(key);
 	post_recv(p.a, NULL);
 	post_recv(p.b, NULL);
 	post(p.b, unsignalled(bind));
-	post(p.b, send);
+	post(p.b, wr_send_imm(NULL, key));
 }
 
 static void lane_use(struct pair p, struct lane *lane)
@@ -416,10 +409,7 @@ static void lane_use(struct pair p, struct lane *lane)
 
 	io = wr_rdma(read ? WEIR_OP_READ : WEIR_OP_WRITE, lane->local, &lane->window);
 	post(p.a, unsignalled(io));
-	io = lane->remote_inv ? wr_send_inv(NULL, lane->window.key) : wr_send(NULL);
-	if (!lane->remote_inv)
-		io.flags |= WEIR_DESC_FENCE;
-	post(p.a, io);
+	post(p.a, lane->remote_inv ? wr_send_inv(NULL, lane->window.key) : fenced(wr_send(NULL)));
 }
 
 static void lane_finish(struct pair p, struct lane *lane)
@@ -460,8 +450,7 @@ SEEDED_TEST(two_windows_for_many_lossy_rounds, 1)
 	struct lane lanes[2];
 
 	for (i = 0; i < 2; i++) {
-		lanes[i].region = buffer_paged(dev_b, SLOT, 12, 4096 - SLOT);
-		buffer_register(lanes[i].region, BIND_ACCESS);
+		lanes[i].region = buffer_mr_at(dev_b, SLOT, 4096 - SLOT, BIND_ACCESS);
 		lanes[i].local = buffer_dma(dev_a, SLOT);
 		lanes[i].window = *lanes[i].region;
 		lanes[i].window.key = mr_create(dev_b, TYPE_2, 0);
@@ -486,5 +475,5 @@ SEEDED_TEST(two_windows_for_many_lossy_rounds, 1)
 		 drv_counter(dev_b, WEIR_CNT_REMOTE_INVALIDATIONS), ROUNDS + probes);
 	CHECK(drv_counter(dev_b, WEIR_CNT_RETRANSMITS) > ROUNDS / 200);
 	for (i = 0; i < 2; i++)
-		CHECK_EQ(destroy(lanes[i].region->key), WEIR_CMD_OK);
+		mr_destroy(dev_b, lanes[i].region->key);
 }

@@ -37,7 +37,7 @@ static void open_target(struct target *t, enum ending ending)
 static void move(struct drv_qp *qp, enum weir_qp_state state)
 {
 	control_lock();
-	CHECK_EQ(drv_qp_move(qp, state), WEIR_CMD_OK);
+	qp_move(qp, state);
 	control_unlock();
 }
 

@@ -9,7 +9,7 @@
 #define ROUNDS	8
 #define LEN	200
 
-static const u8 group[WEIR_GID_SIZE] = { 0xff, 0x0e, [15] = 1 };
+static const u8 *group;
 static struct buffer *message;
 static atomic_uint members_left;
 
@@ -29,10 +29,7 @@ static void multicast(void)
 	struct drv_qp *qp = datagram_qp(dev_a);
 
 	while (atomic_load_explicit(&members_left, memory_order_relaxed)) {
-		struct drv_wr wr = wr_datagram(message, 0, WEIR_MULTICAST_QP);
-
-		memcpy(wr.desc.ud.av.dgid, group, sizeof(group));
-		run_wr(qp, wr, WEIR_WC_SUCCESS);
+		run_wr(qp, wr_multicast(message, group), WEIR_WC_SUCCESS);
 		time_step();
 	}
 }
@@ -40,8 +37,8 @@ static void multicast(void)
 static void renew_address(void)
 {
 	control_lock();
-	CHECK_EQ(drv_cmd_on(dev_b, WEIR_CMD_CLEAR_GID, GID_IPV6), WEIR_CMD_OK);
-	dev_set_gid(dev_b, GID_IPV6);
+	gid_clear(dev_b, GID_IPV6);
+	gid_set(dev_b, GID_IPV6, gid_attr(dev_b, GID_IPV6));
 	control_unlock();
 }
 
@@ -51,7 +48,7 @@ static void join_and_leave(struct drv_dev *dev)
 	struct drv_qp *qp = datagram_qp(dev);
 	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
 
-	memcpy(cmd.group, group, sizeof(group));
+	memcpy(cmd.group, group, sizeof(cmd.group));
 	CHECK_EQ(crowd_command(dev, WEIR_CMD_ATTACH_GROUP, &cmd), WEIR_CMD_OK);
 	post_recv(qp, inbox);
 	renew_address();
@@ -82,6 +79,7 @@ TEST(groups_and_addresses_change_under_multicasts)
 {
 	crowd_begin();
 	config.gid_index = GID_IPV6;
+	group = make_mgid(1);
 	message = buffer_dma(dev_a, LEN);
 	members_left = MEMBERS;
 	crowd_run(take_part, MEMBERS + SENDERS);

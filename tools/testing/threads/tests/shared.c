@@ -20,15 +20,13 @@ static void send_all(u32 index)
 {
 	struct drv_qp *qp = pairs[index].b;
 	struct buffer *buf = buffer_dma(qp->dev, LEN);
-	struct drv_wr wr = wr_rdma(WEIR_OP_SEND_IMM, buf, NULL);
 	u8 data[LEN];
 	u32 id;
 
 	for (id = index * MESSAGES; id < (index + 1) * MESSAGES; id++) {
 		make_message(data, id);
 		buffer_write(buf, data);
-		wr.desc.imm = cpu_to_be32(id);
-		run_wr(qp, wr, WEIR_WC_SUCCESS);
+		run_wr(qp, wr_send_imm(buf, id), WEIR_WC_SUCCESS);
 	}
 }
 
@@ -49,18 +47,11 @@ static struct weir_cqe sleep_for_entry(void)
 
 static void reshape(void)
 {
-	struct weir_cmd moderate = {
-		.number = cpu_to_le32(cq->number),
-		.moderation = { cpu_to_le16(3), cpu_to_le16(rnd_range(0, 1)) },
-	};
-	struct weir_cmd arm = { .number = cpu_to_le32(srq->number), .limit = cpu_to_le32(7) };
-
 	control_lock();
-	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_CQ, cq->number, &cq->ring, rnd_range(3, 5)));
-	CHECK(!drv_ring_resize(dev_a, WEIR_CMD_RESIZE_SRQ, srq->number, &srq->ring,
-			       rnd_range(3, 5)));
-	CHECK(!drv_cmd(dev_a, WEIR_CMD_MODERATE_CQ, &moderate));
-	CHECK(!drv_cmd(dev_a, WEIR_CMD_ARM_SRQ, &arm));
+	CHECK_EQ(drv_cq_resize(cq, rnd_range(3, 5)), WEIR_CMD_OK);
+	CHECK_EQ(drv_srq_resize(srq, rnd_range(3, 5)), WEIR_CMD_OK);
+	drv_cq_moderate(cq, 3, rnd_range(0, 1));
+	drv_srq_arm(srq, 7);
 	control_unlock();
 }
 
@@ -78,7 +69,7 @@ static void receive_all(void)
 		struct weir_cqe cqe = sleep_for_entry();
 		u32 id = be32_to_cpu(cqe.imm), tag = le32_to_cpu(cqe.index);
 
-		CHECK_EQ(le32_get_bits(cqe.ctrl, WEIR_CQE_STATUS), WEIR_WC_SUCCESS);
+		CHECK_EQ(cqe_status(&cqe), WEIR_WC_SUCCESS);
 		CHECK(id < SENDERS * MESSAGES && tag < RECEIVES);
 		CHECK_EQ(le32_to_cpu(cqe.handle), pairs[id / MESSAGES].a->handle);
 		CHECK_EQ(id % MESSAGES, next[id / MESSAGES]++);

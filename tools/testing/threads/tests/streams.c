@@ -13,7 +13,6 @@ static void stream(u32 index)
 	struct drv_qp *qp = pairs[index / 2].a, *peer = pairs[index / 2].b;
 	struct buffer *source, *remote, *back, *inbox, *old;
 	u32 len = rnd_range(9000, 12000), round;
-	struct drv_wr add;
 	u64 last = 0;
 
 	if (index % 2)
@@ -23,8 +22,6 @@ static void stream(u32 index)
 	back = buffer_dma(qp->dev, len);
 	inbox = crowd_mr(peer->dev, len, FULL_ACCESS);
 	old = buffer_dma(qp->dev, sizeof(last));
-	add = wr_rdma(WEIR_OP_FETCH_ADD, old, words[peer->dev == dev_b]);
-	add.desc.atomic.swap_add = cpu_to_le64(1);
 
 	/* Each buffer is used again as soon as its completion allows. */
 	for (round = 0; round < ROUNDS; round++) {
@@ -34,7 +31,7 @@ static void stream(u32 index)
 		data = buffer_bytes(source);
 		post(qp, unsignalled(wr_rdma(WEIR_OP_WRITE, source, remote)));
 		post(qp, wr_rdma(WEIR_OP_READ, back, remote));
-		post(qp, add);
+		post(qp, wr_increment(old, words[peer->dev == dev_b]));
 		post(qp, wr_send(source));
 		if (rnd_chance(300))
 			time_step();
@@ -53,15 +50,11 @@ static void stream(u32 index)
 
 static void run_streams(struct drv_dev *far)
 {
-	const u64 zero = 0;
 	u32 i;
 
 	crowd_begin();
-	for (i = 0; i < ARRAY_SIZE(words); i++) {
-		words[i] = buffer_paged(i ? dev_b : dev_a, sizeof(zero), 12, 0);
-		buffer_write(words[i], (const u8 *)&zero);
-		buffer_register(words[i], FULL_ACCESS);
-	}
+	words[0] = counter_mr(dev_a);
+	words[1] = counter_mr(dev_b);
 	for (i = 0; i < PAIRS; i++)
 		pairs[i] = crowd_pair(dev_a, far);
 	crowd_run(stream, 2 * PAIRS);
@@ -71,7 +64,7 @@ static void run_streams(struct drv_dev *far)
 PROPERTY_TEST(streams_on_the_wire, USUAL_SEEDS)
 {
 	run_streams(dev_b);
-	CHECK(drv_counter(dev_a, WEIR_CNT_RETRANSMITS) + drv_counter(dev_b, WEIR_CNT_RETRANSMITS));
+	CHECK(both_counters(WEIR_CNT_RETRANSMITS));
 }
 
 TEST(streams_within_a_device)
