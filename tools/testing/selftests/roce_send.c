@@ -8,11 +8,11 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <linux/kernel.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <netinet/ether.h>
 #include <netpacket/packet.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -302,60 +302,39 @@ static unsigned long parse_value(const char *option, unsigned long max)
 
 static void parse_options(struct request *r, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "opcode", required_argument, NULL, 'o' },
-		{ "version", required_argument, NULL, 'v' },
-		{ "migreq", required_argument, NULL, 'm' },
-		{ "connect", required_argument, NULL, 'r' },
-		{ "answer", no_argument, NULL, 'w' },
-		{ "pkey", required_argument, NULL, 'p' },
-		{ "qpn", required_argument, NULL, 'n' },
-		{ "qkey", required_argument, NULL, 'k' },
-		{ "cut", required_argument, NULL, 'l' },
-		{ "count", required_argument, NULL, 'c' },
-		{ "alter", required_argument, NULL, 'a' },
-		{}
+	const struct {
+		const char *name;
+		unsigned long *value, max;
+	} numbers[] = {
+		{ "opcode", &r->opcode, 0xff },
+		{ "version", &r->version, 0xf },
+		{ "migreq", &r->migreq, 1 },
+		{ "connect", &r->connect, 0xffff },
+		{ "pkey", &r->pkey, 0xffff },
+		{ "qpn", &r->qpn, 0xffffff },
+		{ "qkey", &r->qkey, 0xffffffff },
+		{ "cut", &r->length, ROCE_LEN },
+		{ "count", &r->count, 0xffffffff },
 	};
-	int option;
+	/* These two, the numbers with their indices, and the end */
+	struct option options[2 + ARRAY_SIZE(numbers) + 1] = {
+		{ "answer", no_argument, NULL, 'w' },
+		{ "alter", required_argument, NULL, 'a' },
+	};
+	int i;
 
-	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
-		switch (option) {
-		case 'o':
-			r->opcode = parse_value("opcode", 0xff);
-			break;
-		case 'v':
-			r->version = parse_value("version", 0xf);
-			break;
-		case 'm':
-			r->migreq = parse_value("migreq", 1);
-			break;
-		case 'r':
-			r->connect = parse_value("connect", 0xffff);
-			break;
-		case 'w':
+	for (i = 0; i < (int)ARRAY_SIZE(numbers); i++)
+		options[2 + i] = (struct option) { numbers[i].name, required_argument, NULL, i };
+
+	while ((i = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		if (i == 'w')
 			r->answer = true;
-			break;
-		case 'p':
-			r->pkey = parse_value("pkey", 0xffff);
-			break;
-		case 'n':
-			r->qpn = parse_value("qpn", 0xffffff);
-			break;
-		case 'k':
-			r->qkey = parse_value("qkey", 0xffffffff);
-			break;
-		case 'l':
-			r->length = parse_value("cut", ROCE_LEN);
-			break;
-		case 'c':
-			r->count = parse_value("count", 0xffffffff);
-			break;
-		case 'a':
+		else if (i == 'a')
 			r->alter = optarg;
-			break;
-		default:
+		else if (i == '?')
 			errx(2, "%s", usage);
-		}
+		else
+			*numbers[i].value = parse_value(numbers[i].name, numbers[i].max);
 	}
 	if (argc - optind != 4)
 		errx(2, "%s", usage);

@@ -21,26 +21,13 @@ void control_unlock(void)
 	pthread_mutex_unlock(&control);
 }
 
-u32 crowd_command(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
-{
-	u32 status;
-
-	control_lock();
-	status = drv_cmd(dev, opcode, cmd);
-	control_unlock();
-	return status;
-}
-
-u32 crowd_command_on(struct drv_dev *dev, u8 opcode, u32 number)
-{
-	return crowd_command(dev, opcode, &(struct weir_cmd) { .number = cpu_to_le32(number) });
-}
-
-void crowd_pester(const struct drv_qp *qp)
+/* Returns @qp. */
+struct drv_qp *crowd_pester(struct drv_qp *qp)
 {
 	bool side = qp->dev == dev_b;
 
 	WRITE_ONCE(pestered[side][relaxed_add(&nr_pestered[side], 1) % MAX_PESTERED], qp->number);
+	return qp;
 }
 
 static void pester_once(struct drv_dev *dev, u32 number)
@@ -51,10 +38,10 @@ static void pester_once(struct drv_dev *dev, u32 number)
 	sim_reg_read(dev->host, rnd_range(0, WEIR_REG_CMDQ_KICK / 4) * 4);
 	switch (rnd_range(0, 15)) {
 	case 0:
-		crowd_command_on(dev, WEIR_CMD_QUERY_QP, number);
+		WITH_CONTROL(drv_cmd_on(dev, WEIR_CMD_QUERY_QP, number));
 		break;
 	case 1:
-		crowd_command_on(dev, WEIR_CMD_QUERY_HOLD, number);
+		WITH_CONTROL(drv_cmd_on(dev, WEIR_CMD_QUERY_HOLD, number));
 		break;
 	case 2:
 		sim_set_link(dev->host, true, rnd_range(1500, 9000));
@@ -103,11 +90,8 @@ void crowd_run(void (*fn)(u32 index), u32 count)
 
 struct pair crowd_pair(struct drv_dev *a, struct drv_dev *b)
 {
-	struct pair p;
+	struct pair p = WITH_CONTROL(pair_between(a, b));
 
-	control_lock();
-	p = pair_between(a, b);
-	control_unlock();
 	crowd_pester(p.a);
 	crowd_pester(p.b);
 	return p;
@@ -115,12 +99,7 @@ struct pair crowd_pair(struct drv_dev *a, struct drv_dev *b)
 
 struct buffer *crowd_mr(struct drv_dev *dev, u32 len, u32 access)
 {
-	struct buffer *buf;
-
-	control_lock();
-	buf = buffer_mr(dev, len, access);
-	control_unlock();
-	return buf;
+	return WITH_CONTROL(buffer_mr(dev, len, access));
 }
 
 /* A QP with CQs of its own, and those. */
@@ -135,12 +114,4 @@ void crowd_destroy(struct drv_qp *qp)
 	drv_ring_revoke(&qp->send_cq->ring);
 	drv_ring_revoke(&qp->recv_cq->ring);
 	control_unlock();
-}
-
-u32 next_status(struct drv_cq *cq)
-{
-	struct weir_cqe cqe;
-
-	WAIT_UNTIL(drv_cq_poll(cq, &cqe));
-	return cqe_status(&cqe);
 }

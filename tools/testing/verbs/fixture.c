@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Contexts, and the objects that most cases need. The end of the process frees them. */
-#include <netinet/in.h>
+#include <arpa/inet.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -12,6 +12,9 @@
 #define RC_OPS	(UC_OPS | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | \
 		 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_WRITE | \
 		 IBV_QP_EX_WITH_FLUSH)
+
+/* ib_core answers from a cache that is this old at most. */
+#define COUNTER_LIFESPAN_US	25000
 
 struct host near, far;
 const struct service connected[] = { { "rc", IBV_QPT_RC }, { "uc", IBV_QPT_UC } };
@@ -54,6 +57,14 @@ void use_ipv6(void)
 	choose_gid(&far, false);
 }
 
+union ibv_gid parse_gid(const char *text)
+{
+	union ibv_gid gid;
+
+	CHECK_EQ(inet_pton(AF_INET6, text, gid.raw), 1);
+	return gid;
+}
+
 struct ibv_device_attr limits(void)
 {
 	struct ibv_device_attr attr;
@@ -76,8 +87,7 @@ u64 counter(const struct host *host, const char *name)
 
 	snprintf(path, sizeof(path), "%s/ports/%d/hw_counters/%s",
 		 host->ctx->device->ibdev_path, PORT, name);
-	/* ib_core answers from a cache that is this old at most. */
-	usleep(25000);
+	usleep(COUNTER_LIFESPAN_US);
 	return read_number(path, "");
 }
 
@@ -88,8 +98,7 @@ char *census(void)
 	char *text = NULL;
 	size_t size;
 
-	/* ib_core answers from a cache that is this old at most. */
-	usleep(25000);
+	usleep(COUNTER_LIFESPAN_US);
 	tool = CHECK(popen("rdma resource && grep '' /sys/class/infiniband/*/ports/1/*/active_*",
 			   "r"));
 	CHECK(getdelim(&text, &size, 0, tool) > 0);
@@ -179,6 +188,14 @@ void aim(struct end *e, struct end *peer)
 	e->attr.ah_attr = path_to(e->host, &peer->host->gid.gid);
 	if (e->qp->qp_type == IBV_QPT_UD)
 		e->ah = CHECK(ibv_create_ah(e->qp->pd, &e->attr.ah_attr));
+}
+
+void aim_at_group(struct end *e, const union ibv_gid *group)
+{
+	struct ibv_ah_attr path = path_to(e->host, group);
+
+	e->ah = CHECK(ibv_create_ah(e->qp->pd, &path));
+	e->attr.dest_qp_num = WEIR_MULTICAST_QP;
 }
 
 void move(struct end *e, enum ibv_qp_state state)

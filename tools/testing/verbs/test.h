@@ -146,6 +146,7 @@ void open_hosts(void);
 bool is_ipv4(const union ibv_gid *gid);
 bool is_link_local(const union ibv_gid *gid);
 void use_ipv6(void);
+union ibv_gid parse_gid(const char *text);
 struct ibv_device_attr limits(void);
 bool on_pci(const struct host *host);
 u64 counter(const struct host *host, const char *name);
@@ -157,6 +158,7 @@ struct ibv_srq *new_srq(struct host *host, u32 depth);
 struct end *open_end(struct host *host, struct shape shape);
 void close_end(struct end *e);
 void aim(struct end *e, struct end *peer);
+void aim_at_group(struct end *e, const union ibv_gid *group);
 void move(struct end *e, enum ibv_qp_state state);
 void bring_up(struct end *e);
 struct end *join(struct end *a, struct end *b);
@@ -181,6 +183,7 @@ struct ibv_send_wr *work_on(struct end *e, enum ibv_wr_opcode opcode, const void
 struct ibv_send_wr *bind_work(struct end *e, struct ibv_mw *mw, u32 offset, u32 length,
 			      int access);
 struct ibv_mw *new_window(struct end *e, enum ibv_mw_type type);
+struct ibv_mw *bind_window(struct end *e, u32 offset, u32 length, int access);
 struct ibv_send_wr *wait_work(struct ibv_cq *cq, u32 count, int flags);
 struct ibv_send_wr *enable_work(enum ibv_wr_opcode opcode, struct end *target, u32 count,
 				int flags);
@@ -191,9 +194,12 @@ int try_receive(struct end *e, u32 offset, u32 length);
 void receive(struct end *e, u32 offset, u32 length);
 struct ibv_wc next_wc(struct ibv_cq *cq);
 struct ibv_wc expect(struct ibv_cq *cq, u64 wr_id, enum ibv_wc_status status);
+void expect_successes(struct ibv_cq *cq, u32 count);
 void expect_none(struct ibv_cq *cq);
 struct ibv_wc finished(struct end *e, const struct ibv_send_wr *wr, enum ibv_wc_status status);
 struct ibv_wc run(struct end *e, struct ibv_send_wr *wr, enum ibv_wc_status status);
+void send_to_peer(struct end *e, u32 offset, u32 length);
+void check_write(struct end *e, void *to, u32 rkey, u32 length, enum ibv_wc_status status);
 struct ibv_wc exchange(struct end *e, u32 length);
 void post_mixture(struct end *e);
 bool finish_mixture(struct end *e);

@@ -90,6 +90,15 @@ struct ibv_send_wr *bind_work(struct end *e, struct ibv_mw *mw, u32 offset, u32 
 	return wr;
 }
 
+/* A new window of type 2 over these bytes of our buffer. */
+struct ibv_mw *bind_window(struct end *e, u32 offset, u32 length, int access)
+{
+	struct ibv_mw *mw = new_window(e, IBV_MW_TYPE_2);
+
+	run(e, bind_work(e, mw, offset, length, access), IBV_WC_SUCCESS);
+	return mw;
+}
+
 struct ibv_send_wr *wait_work(struct ibv_cq *cq, u32 count, int flags)
 {
 	struct request *r = new_request(IBV_WR_CQE_WAIT, flags);
@@ -254,6 +263,12 @@ struct ibv_wc expect(struct ibv_cq *cq, u64 wr_id, enum ibv_wc_status status)
 	return wc;
 }
 
+void expect_successes(struct ibv_cq *cq, u32 count)
+{
+	while (count--)
+		CHECK_EQ(next_wc(cq).status, IBV_WC_SUCCESS);
+}
+
 void expect_none(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
@@ -293,6 +308,37 @@ struct ibv_wc run(struct end *e, struct ibv_send_wr *wr, enum ibv_wc_status stat
 {
 	post(e, wr);
 	return finished(e, wr, status);
+}
+
+/* A SEND into the peer's receive at @offset, whose completion stays in its CQ. */
+void send_to_peer(struct end *e, u32 offset, u32 length)
+{
+	receive(e->peer, offset, length);
+	run(e, work(e, IBV_WR_SEND, 0, length), IBV_WC_SUCCESS);
+}
+
+/*
+ * Write fresh data to @to, of the peer, under @rkey. If the peer is to refuse that with
+ * @status, nothing may change there, and the pair is connected again.
+ */
+void check_write(struct end *e, void *to, u32 rkey, u32 length, enum ibv_wc_status status)
+{
+	bool uc = e->qp->qp_type == IBV_QPT_UC;
+	static u32 seed;
+
+	memset(to, 0, length);
+	fill(e->buf, length, ++seed);
+	run(e, work_on(e, IBV_WR_RDMA_WRITE, to, rkey, length), uc ? IBV_WC_SUCCESS : status);
+	/* UC tells nobody, so send something behind the WRITE. */
+	if (uc)
+		exchange(e, 0);
+
+	if (status == IBV_WC_SUCCESS) {
+		check_filled(to, length, seed);
+		return;
+	}
+	check_zero(to, length);
+	join(e, e->peer);
 }
 
 /* Send fresh data to the peer, and compare. Returns the receive's completion. */

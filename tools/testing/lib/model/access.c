@@ -21,11 +21,8 @@ struct buffer *window_bind(struct drv_qp *qp, enum weir_mr_type type,
 
 static u32 status_of(struct drv_qp *qp, struct drv_wr wr)
 {
-	struct weir_cqe cqe;
-
 	post(qp, wr);
-	WAIT_UNTIL(drv_cq_poll(qp->send_cq, &cqe));
-	return cqe_status(&cqe);
+	return next_send_status(qp);
 }
 
 /* UC tells the sender nothing, and goes on after a refusal. */

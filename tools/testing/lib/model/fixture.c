@@ -342,6 +342,15 @@ struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status)
 	return expect_cqe(qp, true, status);
 }
 
+/* For a request that may end either way. */
+u32 next_send_status(struct drv_qp *qp)
+{
+	struct weir_cqe cqe;
+
+	WAIT_UNTIL(drv_cq_poll(qp->send_cq, &cqe));
+	return cqe_status(&cqe);
+}
+
 /* The next completions of the send queue are the successes of these requests. */
 void expect_sends(struct drv_qp *qp, u32 first, u32 count)
 {

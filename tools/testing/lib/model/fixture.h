@@ -95,6 +95,7 @@ void pair_reconnect(struct pair p);
 u64 both_counters(enum weir_counter id);
 struct weir_cqe expect_send(struct drv_qp *qp, enum weir_wc_status status);
 struct weir_cqe expect_recv(struct drv_qp *qp, enum weir_wc_status status);
+u32 next_send_status(struct drv_qp *qp);
 void expect_sends(struct drv_qp *qp, u32 first, u32 count);
 void expect_no_completion(struct drv_qp *qp);
 void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,

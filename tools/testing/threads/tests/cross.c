@@ -14,13 +14,7 @@ static struct pair in;
 
 static struct drv_qp *loop_with(u32 flags)
 {
-	struct drv_qp *qp;
-
-	control_lock();
-	qp = loop_create(flags);
-	control_unlock();
-	crowd_pester(qp);
-	return qp;
+	return crowd_pester(WITH_CONTROL(loop_create(flags)));
 }
 
 static void feed(void)

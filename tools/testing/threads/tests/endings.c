@@ -34,19 +34,12 @@ static void open_target(struct target *t, enum ending ending)
 	control_unlock();
 }
 
-static void move(struct drv_qp *qp, enum weir_qp_state state)
-{
-	control_lock();
-	qp_move(qp, state);
-	control_unlock();
-}
-
 static void move_region(const struct buffer *buf)
 {
 	struct weir_cmd cmd = buffer_mr_cmd(buffer_paged(dev_b, 1, 12, 0), 0);
 
 	cmd.number = cpu_to_le32(buf->key);
-	CHECK_EQ(crowd_command(dev_b, WEIR_CMD_MODIFY_MR, &cmd), WEIR_CMD_OK);
+	CHECK_OK(WITH_CONTROL(drv_cmd(dev_b, WEIR_CMD_MODIFY_MR, &cmd)));
 }
 
 static void close_target(struct target *t, enum ending ending)
@@ -66,18 +59,19 @@ static void close_target(struct target *t, enum ending ending)
 	case INVALIDATE_WINDOW:
 		/* Only the region's count of windows says when that is done. */
 		post(t->aside.b, unsignalled(wr_inv(t->via->key)));
-		while (crowd_command_on(dev_b, WEIR_CMD_DESTROY_MR, t->buf->key))
-			time_step();
+		WAIT_UNTIL(!WITH_CONTROL(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, t->buf->key)));
 		break;
 	case FAIL_QP:
 	case RESET_QP:
-		move(t->p.b, ending == FAIL_QP ? WEIR_QPS_ERR : WEIR_QPS_RESET);
+		control_lock();
+		qp_move(t->p.b, ending == FAIL_QP ? WEIR_QPS_ERR : WEIR_QPS_RESET);
+		control_unlock();
 		break;
 	case DESTROY_QP:
 		crowd_destroy(t->p.b);
 		break;
 	default:
-		CHECK_EQ(crowd_command_on(dev_b, WEIR_CMD_DESTROY_MR, t->via->key), WEIR_CMD_OK);
+		CHECK_OK(WITH_CONTROL(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, t->via->key)));
 	}
 }
 
@@ -105,7 +99,7 @@ static void check_closed(struct drv_qp *qp, struct drv_wr wr, struct buffer *buf
 	poison = buffer_bytes(buf);
 
 	post(qp, wr);
-	while (!(status = next_status(qp->send_cq)))
+	while (!(status = next_send_status(qp)))
 		CHECK(--left);
 	CHECK(status == WEIR_WC_REMOTE_ACCESS || status == WEIR_WC_RETRY_EXCEEDED);
 	while (--left)

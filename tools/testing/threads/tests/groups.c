@@ -15,13 +15,7 @@ static atomic_uint members_left;
 
 static struct drv_qp *datagram_qp(struct drv_dev *dev)
 {
-	struct drv_qp *qp;
-
-	control_lock();
-	qp = ud_create(dev, WEIR_QPT_UD);
-	control_unlock();
-	crowd_pester(qp);
-	return qp;
+	return crowd_pester(WITH_CONTROL(ud_create(dev, WEIR_QPT_UD)));
 }
 
 static void multicast(void)
@@ -46,10 +40,8 @@ static void join_and_leave(struct drv_dev *dev)
 {
 	struct buffer *inbox = buffer_dma(dev, WEIR_GRH_SIZE + LEN);
 	struct drv_qp *qp = datagram_qp(dev);
-	struct weir_cmd cmd = { .number = cpu_to_le32(qp->number) };
 
-	memcpy(cmd.group, group, sizeof(cmd.group));
-	CHECK_EQ(crowd_command(dev, WEIR_CMD_ATTACH_GROUP, &cmd), WEIR_CMD_OK);
+	CHECK_OK(WITH_CONTROL(drv_qp_mcast(qp, WEIR_CMD_ATTACH_GROUP, group)));
 	post_recv(qp, inbox);
 	renew_address();
 	expect_recv(qp, WEIR_WC_SUCCESS);
@@ -57,7 +49,7 @@ static void join_and_leave(struct drv_dev *dev)
 
 	post_recv(qp, inbox);
 	if (rnd_chance(500))
-		CHECK_EQ(crowd_command(dev, WEIR_CMD_DETACH_GROUP, &cmd), WEIR_CMD_OK);
+		CHECK_OK(WITH_CONTROL(drv_qp_mcast(qp, WEIR_CMD_DETACH_GROUP, group)));
 	crowd_destroy(qp);
 	buffer_write(inbox, NULL);
 }

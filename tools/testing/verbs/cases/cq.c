@@ -5,10 +5,8 @@
 /* Receives @from to @to complete, and stay in the peer's CQ. */
 static void produce(struct end *e, u32 from, u32 to)
 {
-	for (u32 i = from; i < to; i++) {
-		receive(e->peer, i, 1);
-		run(e, work(e, IBV_WR_SEND, 0, 1), IBV_WC_SUCCESS);
-	}
+	for (u32 i = from; i < to; i++)
+		send_to_peer(e, i, 1);
 }
 
 static void consume(struct ibv_cq *cq, u32 from, u32 to)
@@ -80,8 +78,7 @@ static void resize_or_poll(u32 thread)
 			post(busy, work(busy, IBV_WR_SEND, 0, 2 * MTU));
 		}
 		consume(busy->peer->rcq, round % 100, round % 100 + 32);
-		for (u32 i = 0; i < 32; i++)
-			CHECK_EQ(next_wc(busy->scq).status, IBV_WC_SUCCESS);
+		expect_successes(busy->scq, 32);
 	}
 }
 

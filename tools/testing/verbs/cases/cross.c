@@ -48,9 +48,14 @@ static struct end *held_writes(u32 count)
 
 static void expect_released(struct end *e, u32 count)
 {
-	for (u32 i = 0; i < count; i++)
-		CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+	expect_successes(e->scq, count);
 	expect_none(e->scq);
+}
+
+static void release_one(struct end *poster, struct end *target, int flags)
+{
+	run(poster, enable_work(IBV_WR_SEND_ENABLE, target, 1, flags), IBV_WC_SUCCESS);
+	expect_released(target, 1);
 }
 
 TEST(query)
@@ -117,8 +122,7 @@ TABLE_TEST(enable_counts, enables, BOTH_WAYS)
 	post(target, work(target, IBV_WR_RDMA_WRITE, 0, 8));
 	CHECK_EQ(try_post(poster, enable_work(IBV_WR_SEND_ENABLE, target, 12 - row->released, 0)),
 		 EINVAL);
-	run(poster, enable_work(IBV_WR_SEND_ENABLE, target, 1, 0), IBV_WC_SUCCESS);
-	expect_released(target, 1);
+	release_one(poster, target, 0);
 }
 
 static struct ibv_send_wr *last_write(struct end *e)
@@ -248,8 +252,7 @@ TEST(refusals, BOTH_WAYS)
 
 	/* None of them has moved a mark. */
 	wait_takes(poster, plain, 1, LAST, 1);
-	run(poster, enable_work(IBV_WR_SEND_ENABLE, target, 1, LAST), IBV_WC_SUCCESS);
-	expect_released(target, 1);
+	release_one(poster, target, LAST);
 }
 
 TEST(refused_qps)
@@ -304,8 +307,7 @@ TABLE_TEST(dropped_chain_moves_no_mark, endings)
 
 	wait_takes(poster, clock, 1, LAST, 1);
 	wait_takes(poster, clock, 1, LAST, 1);
-	run(poster, enable_work(IBV_WR_SEND_ENABLE, target, 1, LAST), IBV_WC_SUCCESS);
-	expect_released(target, 1);
+	release_one(poster, target, LAST);
 }
 
 TEST(counter_cq, BOTH_WAYS)
@@ -325,8 +327,7 @@ TEST(counter_cq, BOTH_WAYS)
 	for (u32 i = 0; i < 50; i++) {
 		if (i == 49)
 			expect_none(poster->scq);
-		receive(e, 0, 8);
-		run(e->peer, work(e->peer, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
+		send_to_peer(e->peer, 0, 8);
 	}
 	finished(poster, wr, IBV_WC_SUCCESS);
 	expect_no_event(&near);
@@ -377,6 +378,5 @@ TEST(reset_target, BOTH_WAYS)
 	finished(poster, stale, IBV_WC_LOC_QP_OP_ERR);
 
 	join(poster, poster->peer);
-	run(poster, enable_work(IBV_WR_SEND_ENABLE, target, 1, LAST), IBV_WC_SUCCESS);
-	expect_released(target, 1);
+	release_one(poster, target, LAST);
 }

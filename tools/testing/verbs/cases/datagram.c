@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* UD, GIDs and multicast. */
-#include <arpa/inet.h>
-
 #include "test.h"
 
 static const struct family {
@@ -16,12 +14,9 @@ static const struct family {
 /* Returns the family's multicast group. */
 static union ibv_gid use_family(const struct family *family)
 {
-	union ibv_gid group;
-
 	if (family->ipv6)
 		use_ipv6();
-	CHECK_EQ(inet_pton(AF_INET6, family->group, group.raw), 1);
-	return group;
+	return parse_gid(family->group);
 }
 
 /* Stale bytes of 0x60 before an IPv4 header would pass for an IPv6 header. */
@@ -137,7 +132,6 @@ static void announce(struct end *e, u32 round)
 TABLE_TEST(multicast, families)
 {
 	union ibv_gid group = use_family(row), other = group;
-	struct ibv_ah_attr path = path_to(&near, &group);
 	struct end *e = new_end(&near, .type = IBV_QPT_UD), *outsider;
 	struct end *members[] = {
 		new_member(&far, &group), new_member(&far, &group), new_member(&near, &group),
@@ -148,8 +142,7 @@ TABLE_TEST(multicast, families)
 	/* Attaching twice is attaching once. */
 	CHECK_OK(ibv_attach_mcast(members[0]->qp, &group, 0));
 	bring_up(e);
-	e->ah = CHECK(ibv_create_ah(near.pd, &path));
-	e->attr.dest_qp_num = WEIR_MULTICAST_QP;
+	aim_at_group(e, &group);
 
 	announce(e, 0);
 	for (u32 i = 0; i < ARRAY_SIZE(members); i++)

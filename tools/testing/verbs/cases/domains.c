@@ -101,7 +101,7 @@ static void add_up(u32 thread)
 
 		wr->wr.atomic.compare_add = 1ULL << 16 * thread;
 		post(contended, wr);
-		CHECK_EQ(next_wc(contended->scq).status, IBV_WC_SUCCESS);
+		expect_successes(contended->scq, 1);
 	}
 }
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each verb that makes or changes something, with each of its allocations failing. */
-#include <arpa/inet.h>
-
 #include "test.h"
 
 /* What the call makes or changes belongs to @e, whose peer is healthy. */
@@ -137,15 +135,6 @@ static void reset_qp(void)
 	bring_up(e->peer);
 }
 
-static void peer_writes(void *to, u32 rkey)
-{
-	static u32 seed;
-
-	fill(e->peer->buf, PAGE, ++seed);
-	run(e->peer, work_on(e->peer, IBV_WR_RDMA_WRITE, to, rkey, PAGE), IBV_WC_SUCCESS);
-	check_filled(to, PAGE, seed);
-}
-
 static int reg_mr(void)
 {
 	return keep(ibv_reg_mr(near.pd, pages, 4 * PAGE, FULL_ACCESS));
@@ -153,7 +142,7 @@ static int reg_mr(void)
 
 static void dereg_mr(void)
 {
-	peer_writes(pages, ((struct ibv_mr *)made)->rkey);
+	check_write(e->peer, pages, ((struct ibv_mr *)made)->rkey, PAGE, IBV_WC_SUCCESS);
 	CHECK_OK(ibv_dereg_mr(made));
 }
 
@@ -171,7 +160,7 @@ static int rereg_mr(void)
 
 static void rereg_back(void)
 {
-	peer_writes(pages, e->mr->rkey);
+	check_write(e->peer, pages, e->mr->rkey, PAGE, IBV_WC_SUCCESS);
 	CHECK_OK(move_mr(e->buf, BUF_SIZE));
 }
 
@@ -183,7 +172,7 @@ static int alloc_mw(void)
 static void dealloc_mw(void)
 {
 	run(e, bind_work(e, made, 0, PAGE, IBV_ACCESS_REMOTE_WRITE), IBV_WC_SUCCESS);
-	peer_writes(e->buf, ((struct ibv_mw *)made)->rkey);
+	check_write(e->peer, e->buf, ((struct ibv_mw *)made)->rkey, PAGE, IBV_WC_SUCCESS);
 	CHECK_OK(ibv_dealloc_mw(made));
 }
 
@@ -235,26 +224,22 @@ static void shrink_srq(void)
 }
 
 /* The peer sends to the group. */
-static void aim_at_group(const char *address)
+static void group_pair(const char *address)
 {
-	struct ibv_ah_attr path;
-
 	ud_pair();
-	CHECK_EQ(inet_pton(AF_INET6, address, group.raw), 1);
-	path = path_to(&far, &group);
-	e->peer->ah = CHECK(ibv_create_ah(far.pd, &path));
-	e->peer->attr.dest_qp_num = WEIR_MULTICAST_QP;
+	group = parse_gid(address);
+	aim_at_group(e->peer, &group);
 }
 
 static void ipv4_group(void)
 {
-	aim_at_group("::ffff:239.77.0.9");
+	group_pair("::ffff:239.77.0.9");
 }
 
 static void ipv6_group(void)
 {
 	use_ipv6();
-	aim_at_group("ff0e::77:9");
+	group_pair("ff0e::77:9");
 }
 
 static int attach(void)

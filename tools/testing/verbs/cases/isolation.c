@@ -105,7 +105,7 @@ struct names {
 static struct end *make_named(struct names *names)
 {
 	struct end *e = new_pair(), *managed;
-	struct ibv_mw *bound = new_window(e, IBV_MW_TYPE_2);
+	struct ibv_mw *bound = bind_window(e, 0, 8, IBV_ACCESS_REMOTE_READ);
 	const struct weir_ib_create_cq_resp *cq = last_response();
 
 	new_cq(&near, 1);
@@ -118,7 +118,6 @@ static struct end *make_named(struct names *names)
 	names->qp.cross.serial = cpu_to_le64(managed->serial);
 	names->qp.cross.threshold = cpu_to_le64(1);
 
-	run(e, bind_work(e, bound, 0, 8, IBV_ACCESS_REMOTE_READ), IBV_WC_SUCCESS);
 	names->bound_window.key = cpu_to_le32(bound->rkey);
 	names->free_window.key = cpu_to_le32(new_window(e, IBV_MW_TYPE_2)->rkey);
 	names->memory = sge_of(e->mr, 0, 8);

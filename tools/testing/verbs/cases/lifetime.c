@@ -16,8 +16,7 @@ static void hoard(void)
 	bring_up(ud);
 	receive(ud, 0, PAGE);
 	CHECK_OK(ibv_attach_mcast(ud->qp, &group, 0));
-	run(e, bind_work(e, new_window(e, IBV_MW_TYPE_2), 0, 8, IBV_ACCESS_REMOTE_READ),
-	    IBV_WC_SUCCESS);
+	bind_window(e, 0, 8, IBV_ACCESS_REMOTE_READ);
 	post(e, wait_work(ud->rcq, 1, 0));
 }
 
@@ -102,8 +101,7 @@ TEST(device_removed, STAGED)
 	struct ibv_send_wr *wr = work(e, IBV_WR_SEND, 0, 0);
 	u64 pinned;
 
-	receive(e, 0, 8);
-	run(e->peer, work(e->peer, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
+	send_to_peer(e->peer, 0, 8);
 	receive(e, 1, 8);
 	wr->next = work(e, IBV_WR_RDMA_WRITE, 0, 0);
 	wr->next->send_flags = 0;

@@ -76,7 +76,7 @@ TEST(full_queues, BOTH_WAYS)
 	CHECK_FAILS(try_post(e, work(e, IBV_WR_SEND, 0, 8)), ENOMEM);
 
 	receive(e->peer, 0, 8);
-	CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+	expect_successes(e->scq, 1);
 	post(e, work(e, IBV_WR_SEND, 0, 8));
 }
 
@@ -124,8 +124,7 @@ TEST(outstanding_reads)
 	for (int i = 0; i < most; i++)
 		post(e, work(e, IBV_WR_RDMA_READ, i * PIECE, PIECE));
 	move(e, IBV_QPS_RTS);
-	for (int i = 0; i < most; i++)
-		CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+	expect_successes(e->scq, most);
 	check_filled(e->buf, most * PIECE, 1);
 
 	move(peer, IBV_QPS_RESET);

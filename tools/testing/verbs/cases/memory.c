@@ -10,15 +10,7 @@
 /* Write the whole of a region of the peer's. */
 static void write_to(struct end *e, struct ibv_mr *mr, enum ibv_wc_status status)
 {
-	memset(mr->addr, 0, mr->length);
-	fill(e->buf, mr->length, 1);
-	run(e, work_on(e, IBV_WR_RDMA_WRITE, mr->addr, mr->rkey, mr->length), status);
-	if (status == IBV_WC_SUCCESS) {
-		check_filled(mr->addr, mr->length, 1);
-	} else {
-		check_zero(mr->addr, mr->length);
-		join(e, e->peer);
-	}
+	check_write(e, mr->addr, mr->rkey, mr->length, status);
 }
 
 TEST(rereg_translation)
@@ -89,8 +81,7 @@ TEST(refused_rereg_changes_nothing)
 	CHECK_EQ(rereg_error(peer->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, IBV_ACCESS_REMOTE_WRITE),
 		 EINVAL);
 
-	run(peer, bind_work(peer, new_window(peer, IBV_MW_TYPE_2), 0, 8, IBV_ACCESS_REMOTE_READ),
-	    IBV_WC_SUCCESS);
+	bind_window(peer, 0, 8, IBV_ACCESS_REMOTE_READ);
 	CHECK_EQ(rereg_error(peer->mr, IBV_REREG_MR_CHANGE_TRANSLATION, e->buf, 0), EBUSY);
 	write_to(e, peer->mr, IBV_WC_SUCCESS);
 	CHECK_EQ(pinned_bytes(), pinned);
@@ -118,8 +109,7 @@ TEST(empty_region)
 	CHECK_EQ(pinned_bytes(), pinned);
 	CHECK_OK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, FULL_ACCESS));
 	write_to(e, mr, IBV_WC_SUCCESS);
-	run(e, work_on(e, IBV_WR_RDMA_WRITE, mr->addr, mr->rkey, 1), IBV_WC_REM_ACCESS_ERR);
-	join(e, e->peer);
+	check_write(e, mr->addr, mr->rkey, 1, IBV_WC_REM_ACCESS_ERR);
 
 	CHECK_OK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, page, PAGE, 0));
 	write_to(e, mr, IBV_WC_SUCCESS);

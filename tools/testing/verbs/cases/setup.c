@@ -133,10 +133,9 @@ static void open_alias(void)
 /* Makes the address the near one, if it has a GID. */
 static bool find_gid(void)
 {
+	union ibv_gid gid = parse_gid("::ffff:" ADDRESS);
 	struct ibv_gid_entry entry;
-	union ibv_gid gid;
 
-	inet_pton(AF_INET6, "::ffff:" ADDRESS, gid.raw);
 	for (u32 i = 0; i < 16; i++) {
 		if (!ibv_query_gid_ex(near.ctx, PORT, i, &entry, 0) &&
 		    !memcmp(&entry.gid, &gid, sizeof(gid))) {

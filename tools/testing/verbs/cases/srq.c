@@ -151,7 +151,7 @@ TEST(resize_in_traffic)
 		}
 		for (u32 i = 0; i < 12; i++) {
 			expect(e->peer->rcq, (round + i) * SLOT, IBV_WC_SUCCESS);
-			CHECK_EQ(next_wc(e->scq).status, IBV_WC_SUCCESS);
+			expect_successes(e->scq, 1);
 		}
 	}
 }

@@ -8,22 +8,7 @@
 static void peer_writes(struct end *e, u32 offset, u32 length, u32 rkey,
 			enum ibv_wc_status status)
 {
-	static u32 seed;
-
-	memset(e->buf + offset, 0, length);
-	fill(e->peer->buf, length, ++seed);
-	run(e->peer, work_on(e->peer, IBV_WR_RDMA_WRITE, e->buf + offset, rkey, length),
-	    e->qp->qp_type == IBV_QPT_UC ? IBV_WC_SUCCESS : status);
-	/* UC tells nobody, so send something behind the WRITE. */
-	if (e->qp->qp_type == IBV_QPT_UC)
-		exchange(e->peer, 0);
-
-	if (status == IBV_WC_SUCCESS) {
-		check_filled(e->buf + offset, length, seed);
-		return;
-	}
-	check_zero(e->buf + offset, length);
-	join(e, e->peer);
+	check_write(e->peer, e->buf + offset, rkey, length, status);
 }
 
 static void bind_type_1(struct end *e, struct ibv_mw *mw, u32 offset, u32 length)
@@ -40,9 +25,8 @@ static void bind_type_1(struct end *e, struct ibv_mw *mw, u32 offset, u32 length
 
 static struct ibv_mw *lend(struct end *e)
 {
-	struct ibv_mw *mw = new_window(e, IBV_MW_TYPE_2);
+	struct ibv_mw *mw = bind_window(e, START, LENGTH, IBV_ACCESS_REMOTE_WRITE);
 
-	run(e, bind_work(e, mw, START, LENGTH, IBV_ACCESS_REMOTE_WRITE), IBV_WC_SUCCESS);
 	peer_writes(e, START, LENGTH, mw->rkey, IBV_WC_SUCCESS);
 	return mw;
 }
