@@ -23,7 +23,7 @@ u64 emulator_status(const char *field, int base)
 
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
 	snprintf(key, sizeof(key), "\n%s:\t", field);
-	text = slurp(path);
+	text = read_file(path);
 	line = strstr(text, key);
 	CHECK(line);
 	line += strlen(key);
@@ -62,7 +62,7 @@ void emulator_exec(const char *command)
 	close(ends[1]);
 	output = fdopen(ends[0], "r");
 	WAIT_UNTIL(takes_signals());
-	CHECK_EQ(emulator_figure("dma_mappings"), 0);
+	CHECK_EQ(emulator_stat("dma_mappings"), 0);
 }
 
 void emulator_start(const char *more_options)
@@ -102,7 +102,7 @@ void emulator_stop(void)
 }
 
 /* One line of what SIGUSR1 prints. */
-u64 emulator_figure(const char *name)
+u64 emulator_stat(const char *name)
 {
 	size_t len = strlen(name);
 	u64 value = ~0ULL;
@@ -120,13 +120,13 @@ u64 emulator_figure(const char *name)
 	return value;
 }
 
-void expect_figure(const char *name, u64 value)
+void expect_stat(const char *name, u64 value)
 {
 	u64 start = now_ns();
 
-	while (emulator_figure(name) < value)
+	while (emulator_stat(name) < value)
 		wait_step(__FILE__, __LINE__, name, start);
-	check_eq(__FILE__, __LINE__, name, emulator_figure(name), value);
+	check_eq(__FILE__, __LINE__, name, emulator_stat(name), value);
 }
 
 static u64 emulator_cpu_time(void)
@@ -155,7 +155,7 @@ u32 emulator_descriptors(void)
 
 u32 emulator_said(const char *text)
 {
-	return occurrences(slurp(EMULATOR_LOG), text);
+	return occurrences(read_file(EMULATOR_LOG), text);
 }
 
 static bool sleeps_for(u64 ns)

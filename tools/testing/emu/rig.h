@@ -29,7 +29,7 @@ void note_counter_raised(enum weir_pci_counter id);
 
 /* world.c */
 
-char *slurp(const char *path);
+char *read_file(const char *path);
 u32 occurrences(const char *text, const char *part);
 bool is_zero(const void *buf, size_t len);
 int socket_at(const char *path, int type);
@@ -48,11 +48,11 @@ int emulator_signal(int number);
 void emulator_check(void);
 void emulator_stop(void);
 pid_t emulator_pid(void);
-u64 emulator_figure(const char *name);
+u64 emulator_stat(const char *name);
 u64 emulator_status(const char *field, int base);
 u32 emulator_descriptors(void);
 u32 emulator_said(const char *text);
-void expect_figure(const char *name, u64 value);
+void expect_stat(const char *name, u64 value);
 void expect_asleep(u64 ns);
 
 static inline void emulator_pause(void)

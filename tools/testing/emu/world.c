@@ -21,7 +21,7 @@ bool time_step(void)
 	return true;
 }
 
-char *slurp(const char *path)
+char *read_file(const char *path)
 {
 	FILE *file = fopen(path, "re");
 	char *text = NULL;

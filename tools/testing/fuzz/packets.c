@@ -441,7 +441,7 @@ static void check_guards(void)
 }
 
 /* Once every QP has failed, nothing may go on. */
-static void check_rest(void)
+static void check_idle(void)
 {
 	for (struct slot *slot = slots; slot < slots + NR_SLOTS; slot++)
 		slot_end(slot);
@@ -476,7 +476,7 @@ int fuzz_one(const u8 *data, size_t size)
 
 	input_play(data, min(size, INPUT_SIZE), players, NR_PACKETS_OPS);
 	world_run(PACKET_TIME);
-	check_rest();
+	check_idle();
 	check_guards();
 	sim_end();
 	return 0;

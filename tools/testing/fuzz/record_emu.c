@@ -185,13 +185,13 @@ void expect_asleep(u64 ns)
 	record_usleep(1000);
 }
 
-void expect_figure(const char *name, u64 value)
+void expect_stat(const char *name, u64 value)
 {
 	record_usleep(200);
 }
 
 /* It prints nothing here. */
-u64 emulator_figure(const char *name)
+u64 emulator_stat(const char *name)
 {
 	return 0;
 }

@@ -12,7 +12,7 @@ void settle(void)
 }
 
 /* The timers that are left run out, and set no others: nothing uses a CPU. */
-void expect_rest(void)
+void expect_idle(void)
 {
 	sim_run(100 * MSEC);
 	CHECK(!sim_timer_next());

@@ -8,14 +8,14 @@
 #include "sim.h"
 
 /* helpers.c */
-void expect_rest(void);
+void expect_idle(void);
 void dev_fail(struct drv_dev *dev);
 u32 stream_mbit_per_s(u8 opcode, u32 messages);
 
-/* weather.c */
-void weather_begin(void);
-void weather_spare(struct drv_qp *qp);
-bool weather_may_harm(void);
+/* netem.c */
+void netem_begin(void);
+void netem_spare_qp(struct drv_qp *qp);
+bool netem_may_drop(void);
 
 /* tests/chains.c. The compiler has each basic block of the engine call this. */
 void __sanitizer_cov_trace_pc(void);

@@ -163,9 +163,9 @@ static void task_run(struct job *job)
 	struct weir_task *task = container_of(job, struct weir_task, job);
 
 	if (!(atomic_fetch_add(&task->state, TASK_RUNNING - TASK_QUEUED) & TASK_STOPPED)) {
-		rcu_enter();
+		rcu_read_lock();
 		task->fn(task);
-		rcu_leave();
+		rcu_read_unlock();
 	}
 	atomic_fetch_sub_explicit(&task->state, TASK_RUNNING, memory_order_release);
 }

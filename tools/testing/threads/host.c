@@ -55,14 +55,14 @@ void sim_reg_write(struct weir_plat *host, u32 reg, u32 value)
 void sim_doorbell(struct weir_plat *host, u32 offset, u32 value)
 {
 	cpu_migrate();
-	rcu_enter();
+	rcu_read_lock();
 	weir_hca_doorbell(host->hca, offset, value, rnd_chance(500));
-	rcu_leave();
+	rcu_read_unlock();
 }
 
 void sim_set_link(struct weir_plat *host, bool up, u32 mtu)
 {
-	rcu_enter();
+	rcu_read_lock();
 	weir_hca_set_link(host->hca, up, mtu);
-	rcu_leave();
+	rcu_read_unlock();
 }

@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 
-struct parcel {
+struct wire_burst {
 	struct job job;
 	struct weir_plat *to;
 	struct weir_burst burst;
@@ -14,63 +14,63 @@ struct parcel {
 };
 
 /* Permille of bursts that are lost, and of those that go to another CPU. */
-static u32 mishaps;
-static atomic_uint nr_parcels;
+static u32 fault_rate;
+static atomic_uint nr_bursts;
 
-static void parcel_free(struct parcel *parcel)
+static void wire_burst_free(struct wire_burst *wire)
 {
 	u32 i;
 
-	for (i = 0; i <= parcel->count; i++)
-		free(parcel->packets[i]);
-	free(parcel);
-	atomic_fetch_sub_explicit(&nr_parcels, 1, memory_order_release);
+	for (i = 0; i <= wire->count; i++)
+		free(wire->packets[i]);
+	free(wire);
+	atomic_fetch_sub_explicit(&nr_bursts, 1, memory_order_release);
 }
 
 u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	u8 **room;
 
-	if (rnd_chance(mishaps / 10))
+	if (rnd_chance(fault_rate / 10))
 		return NULL;
-	if (!buf->parcel) {
-		buf->parcel = calloc(1, sizeof(*buf->parcel));
-		CHECK(buf->parcel);
-		atomic_fetch_add_explicit(&nr_parcels, 1, memory_order_relaxed);
+	if (!buf->wire) {
+		buf->wire = calloc(1, sizeof(*buf->wire));
+		CHECK(buf->wire);
+		atomic_fetch_add_explicit(&nr_bursts, 1, memory_order_relaxed);
 	}
-	room = &buf->parcel->packets[buf->parcel->count];
+	room = &buf->wire->packets[buf->wire->count];
 	*room = realloc(*room, len);
 	return *room;
 }
 
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len)
 {
-	buf->parcel->count++;
+	buf->wire->count++;
 }
 
 void weir_tx_buf_discard(struct weir_tx_buf *buf)
 {
-	if (buf->parcel)
-		parcel_free(buf->parcel);
-	buf->parcel = NULL;
+	if (buf->wire)
+		wire_burst_free(buf->wire);
+	buf->wire = NULL;
 }
 
 const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
 {
-	return buf->parcel->packets[offset / buf->parcel->burst.segment];
+	return buf->wire->packets[offset / buf->wire->burst.segment];
 }
 
 static void arrive(struct job *job)
 {
-	struct weir_rx_buf buf = { container_of(job, struct parcel, job) };
-	struct weir_hca *hca = buf.parcel->to->hca;
+	struct weir_rx_buf buf = { container_of(job, struct wire_burst, job) };
+	struct weir_hca *hca = buf.wire->to->hca;
 
 	/* Both hosts have the same families of address at the same indices. */
-	rcu_enter();
-	if (weir_hca_gid(hca, buf.parcel->burst.gid_index))
-		weir_hca_receive(hca, &buf.parcel->burst, &buf);
-	rcu_leave();
-	parcel_free(buf.parcel);
+	rcu_read_lock();
+	if (weir_hca_gid(hca, buf.wire->burst.gid_index))
+		weir_hca_receive(hca, &buf.wire->burst, &buf);
+	rcu_read_unlock();
+	wire_burst_free(buf.wire);
 }
 
 static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
@@ -78,19 +78,19 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 {
 	/* The low byte of the UDP source port. */
 	u32 flow = burst->header[burst->header_len - 7];
-	struct parcel *parcel = buf->parcel;
+	struct wire_burst *wire = buf->wire;
 
-	if (rnd_chance(mishaps)) {
+	if (rnd_chance(fault_rate)) {
 		weir_tx_buf_discard(buf);
 		return true;
 	}
 
-	buf->parcel = NULL;
-	parcel->job.run = arrive;
-	parcel->to = to;
-	parcel->burst = *burst;
-	parcel->burst.header = memcpy(parcel->header, burst->header, burst->header_len);
-	cpu_queue((flow + rnd_chance(mishaps)) % HOST_CPUS, &parcel->job);
+	buf->wire = NULL;
+	wire->job.run = arrive;
+	wire->to = to;
+	wire->burst = *burst;
+	wire->burst.header = memcpy(wire->header, burst->header, burst->header_len);
+	cpu_queue((flow + rnd_chance(fault_rate)) % HOST_CPUS, &wire->job);
 	return true;
 }
 
@@ -110,7 +110,7 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 
 bool weir_plat_backlogged(struct weir_plat *plat)
 {
-	return rnd_chance(mishaps);
+	return rnd_chance(fault_rate);
 }
 
 void weir_route_release(struct weir_route *route)
@@ -120,12 +120,12 @@ void weir_route_release(struct weir_route *route)
 
 void net_begin(void)
 {
-	mishaps = rnd_range(10, 20);
+	fault_rate = rnd_range(10, 20);
 }
 
 /* Once no QP is left to send, wait until no burst is left to arrive. */
 void net_drain(void)
 {
-	while (atomic_load(&nr_parcels))
+	while (atomic_load(&nr_bursts))
 		time_step();
 }

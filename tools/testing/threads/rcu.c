@@ -15,7 +15,7 @@ static struct weir_rcu *pending;
 static pthread_t reaper;
 static sem_t due;
 
-void rcu_enter(void)
+void rcu_read_lock(void)
 {
 	if (!reader) {
 		u32 index = relaxed_add(&nr_readers, 1);
@@ -26,12 +26,12 @@ void rcu_enter(void)
 	CHECK(!(atomic_fetch_add(reader, 1) % 2));
 }
 
-void rcu_leave(void)
+void rcu_read_unlock(void)
 {
 	atomic_fetch_add(reader, 1);
 }
 
-static void wait_for_readers(void)
+static void synchronize_rcu(void)
 {
 	u32 i;
 
@@ -53,7 +53,7 @@ static void reap(u32 index)
 	while (!sem_wait(&due)) {
 		if (!batch) {
 			batch = __atomic_exchange_n(&pending, NULL, __ATOMIC_ACQUIRE);
-			wait_for_readers();
+			synchronize_rcu();
 		}
 		if (!batch)
 			return;

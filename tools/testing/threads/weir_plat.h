@@ -76,11 +76,11 @@ struct weir_route {
 };
 
 struct weir_tx_buf {
-	struct parcel *parcel;
+	struct wire_burst *wire;
 };
 
 struct weir_rx_buf {
-	struct parcel *parcel;
+	struct wire_burst *wire;
 };
 
 /* cpu.c */
@@ -92,8 +92,8 @@ void cpu_migrate(void);
 /* rcu.c */
 void rcu_begin(void);
 void rcu_end(void);
-void rcu_enter(void);
-void rcu_leave(void);
+void rcu_read_lock(void);
+void rcu_read_unlock(void);
 
 /* net.c */
 void net_begin(void);

@@ -92,7 +92,7 @@ u64 counter(const struct host *host, const char *name)
 }
 
 /* What ib_core and the devices themselves say that they hold. */
-char *census(void)
+char *resource_counts(void)
 {
 	FILE *tool;
 	char *text = NULL;
@@ -132,28 +132,28 @@ struct ibv_srq *new_srq(struct host *host, u32 depth)
 	return CHECK(ibv_create_srq(host->pd, &init));
 }
 
-struct end *open_end(struct host *host, struct shape shape)
+struct end *open_end(struct host *host, struct end_init params)
 {
-	struct weirdv_qp_init_attr dv = { .create_flags = shape.cross };
+	struct weirdv_qp_init_attr dv = { .create_flags = params.cross };
 	struct end *e = CHECK(calloc(1, sizeof(*e)));
-	u32 depth = shape.depth ?: 16;
+	u32 depth = params.depth ?: 16;
 	struct ibv_qp_init_attr_ex init = {
-		.send_cq = shape.send_cq ?: new_cq(host, 2 * depth),
-		.recv_cq = shape.recv_cq ?: new_cq(host, 2 * depth),
-		.srq = shape.srq,
-		.cap = { depth, depth, shape.cap.max_send_sge ?: 1, shape.cap.max_recv_sge ?: 1,
-			 shape.cap.max_inline_data },
-		.qp_type = shape.type ?: IBV_QPT_RC,
-		.sq_sig_all = shape.signal_all,
+		.send_cq = params.send_cq ?: new_cq(host, 2 * depth),
+		.recv_cq = params.recv_cq ?: new_cq(host, 2 * depth),
+		.srq = params.srq,
+		.cap = { depth, depth, params.cap.max_send_sge ?: 1, params.cap.max_recv_sge ?: 1,
+			 params.cap.max_inline_data },
+		.qp_type = params.type ?: IBV_QPT_RC,
+		.sq_sig_all = params.signal_all,
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.pd = shape.pd ?: host->pd,
-		.send_ops_flags = shape.type == IBV_QPT_UD ? UD_OPS :
-				  shape.type == IBV_QPT_UC ? UC_OPS : RC_OPS,
+		.pd = params.pd ?: host->pd,
+		.send_ops_flags = params.type == IBV_QPT_UD ? UD_OPS :
+				  params.type == IBV_QPT_UC ? UC_OPS : RC_OPS,
 	};
 
 	e->host = host;
-	e->qp = CHECK(shape.cross ? weirdv_create_qp(host->ctx, &init, &dv) :
-				    ibv_create_qp_ex(host->ctx, &init));
+	e->qp = CHECK(params.cross ? weirdv_create_qp(host->ctx, &init, &dv) :
+				     ibv_create_qp_ex(host->ctx, &init));
 	memcpy(&e->rings, last_request(), sizeof(e->rings));
 	e->serial = ((const struct weir_ib_create_qp_resp *)last_response())->serial;
 	e->qpx = CHECK(ibv_qp_to_qp_ex(e->qp));
@@ -161,7 +161,7 @@ struct end *open_end(struct host *host, struct shape shape)
 	e->attr = usual_qp_attr();
 	e->scq = init.send_cq;
 	e->rcq = init.recv_cq;
-	e->mr = new_mr(init.pd, shape.size ?: BUF_SIZE, FULL_ACCESS);
+	e->mr = new_mr(init.pd, params.size ?: BUF_SIZE, FULL_ACCESS);
 	e->buf = e->mr->addr;
 	return e;
 }
@@ -181,7 +181,7 @@ void close_end(struct end *e)
 	free(e);
 }
 
-void aim(struct end *e, struct end *peer)
+void set_peer(struct end *e, struct end *peer)
 {
 	e->peer = peer;
 	e->attr.dest_qp_num = peer->qp->qp_num;
@@ -190,7 +190,7 @@ void aim(struct end *e, struct end *peer)
 		e->ah = CHECK(ibv_create_ah(e->qp->pd, &e->attr.ah_attr));
 }
 
-void aim_at_group(struct end *e, const union ibv_gid *group)
+void set_peer_group(struct end *e, const union ibv_gid *group)
 {
 	struct ibv_ah_attr path = path_to(e->host, group);
 
@@ -211,18 +211,18 @@ void bring_up(struct end *e)
 	CHECK_OK(qp_bring_up(e->qp, &e->attr, IBV_QPS_RTS));
 }
 
-struct end *join(struct end *a, struct end *b)
+struct end *connect_ends(struct end *a, struct end *b)
 {
-	aim(a, b);
-	aim(b, a);
+	set_peer(a, b);
+	set_peer(b, a);
 	bring_up(a);
 	bring_up(b);
 	return a;
 }
 
-struct end *open_pair(struct shape shape)
+struct end *open_pair(struct end_init params)
 {
-	return join(open_end(&near, shape), open_end(&far, shape));
+	return connect_ends(open_end(&near, params), open_end(&far, params));
 }
 
 struct ibv_qp_attr query(struct end *e)

@@ -100,54 +100,54 @@ u32 count_faults(int (*call)(void), int err)
 	return INT_MAX - atoi(left);
 }
 
-static bool is_expected(const struct trial *trial, int err)
+static bool is_expected(const struct fault_case *fc, int err)
 {
-	for (u32 i = 0; i < ARRAY_SIZE(trial->errors); i++)
-		if (err == trial->errors[i])
+	for (u32 i = 0; i < ARRAY_SIZE(fc->errors); i++)
+		if (err == fc->errors[i])
 			return true;
-	return trial->any_error || err == ENOMEM || err == EFAULT;
+	return fc->any_error || err == ENOMEM || err == EFAULT;
 }
 
-static u32 next_fault(const struct trial *trial, u32 nth)
+static u32 next_fault(const struct fault_case *fc, u32 nth)
 {
-	if (!trial->stride || nth < trial->head)
+	if (!fc->stride || nth < fc->head)
 		return nth + 1;
-	return nth + 1 + rnd_below(min(nth + 1, 2 * trial->stride - 1));
+	return nth + 1 + rnd_below(min(nth + 1, 2 * fc->stride - 1));
 }
 
 /* Until the call no longer meets the fault. After each failure, it must succeed. */
-void sweep(const struct trial *trial)
+void inject_each_fault(const struct fault_case *fc)
 {
-	u32 nth = trial->spared, faults = 0, failures = 0, strange = 0;
+	u32 nth = fc->spared, faults = 0, failures = 0, strange = 0;
 	char *before = NULL;
 	int err;
 
-	if (trial->prepare)
-		trial->prepare();
+	if (fc->prepare)
+		fc->prepare();
 	/* The libraries keep some of what the first call makes. */
-	CHECK_OK(trial->call());
-	trial->undo();
+	CHECK_OK(fc->call());
+	fc->undo();
 	if (near.ctx)
-		before = census();
+		before = resource_counts();
 
 	do {
 		u64 pinned = pinned_bytes();
 
-		nth = next_fault(trial, nth);
-		begin_faults(nth, trial->workers);
-		err = trial->call();
+		nth = next_fault(fc, nth);
+		begin_faults(nth, fc->workers);
+		err = fc->call();
 		faults += end_faults();
 		if (err) {
-			if (!met || !is_expected(trial, err)) {
+			if (!met || !is_expected(fc, err)) {
 				fprintf(stderr, "fault %u: %s\n", nth, strerror(err));
 				strange++;
 			}
 			failures++;
-			if (trial->recover)
-				trial->recover();
-			CHECK_OK(trial->call());
+			if (fc->recover)
+				fc->recover();
+			CHECK_OK(fc->call());
 		}
-		trial->undo();
+		fc->undo();
 		CHECK_EQ(pinned_bytes(), pinned);
 	} while (met);
 
@@ -155,5 +155,5 @@ void sweep(const struct trial *trial)
 		nth - 1, failures);
 	CHECK(failures && !strange);
 	if (before)
-		WAIT_UNTIL(!strcmp(census(), before));
+		WAIT_UNTIL(!strcmp(resource_counts(), before));
 }

@@ -44,7 +44,7 @@ void await_script(void);
 /* inject.c */
 
 /* A call that is to meet a fault at each of its allocations in turn. */
-struct trial {
+struct fault_case {
 	const char *name;
 	/* It returns an errno. */
 	int (*call)(void);
@@ -68,7 +68,7 @@ struct trial {
 bool fault_has_come(void);
 bool end_faults(void);
 u32 count_faults(int (*call)(void), int err);
-void sweep(const struct trial *trial);
+void inject_each_fault(const struct fault_case *fc);
 
 /* connection.c */
 
@@ -76,7 +76,7 @@ int cm_connect(void);
 void cm_talk_and_part(void);
 void cm_clear(void);
 
-/* spy.c */
+/* interpose.c */
 
 /* While it is set, it may change what the provider is about to tell the driver. */
 extern void (*tamper)(void *request);
@@ -109,7 +109,7 @@ struct host {
 extern struct host near, far;
 
 /* What is left out gets a default. */
-struct shape {
+struct end_init {
 	enum ibv_qp_type type;
 	struct ibv_qp_cap cap;
 	u32 depth;			/* of both queues */
@@ -137,10 +137,10 @@ struct end {
 	u64 serial;
 };
 
-#define SHAPE(...)		((struct shape) { __VA_ARGS__ })
-#define new_end(host, ...)	open_end(host, SHAPE(__VA_ARGS__))
+#define END_INIT(...)		((struct end_init) { __VA_ARGS__ })
+#define new_end(host, ...)	open_end(host, END_INIT(__VA_ARGS__))
 /* Both are in RTS. It returns the near one. */
-#define new_pair(...)		open_pair(SHAPE(__VA_ARGS__))
+#define new_pair(...)		open_pair(END_INIT(__VA_ARGS__))
 
 void open_hosts(void);
 bool is_ipv4(const union ibv_gid *gid);
@@ -150,19 +150,19 @@ union ibv_gid parse_gid(const char *text);
 struct ibv_device_attr limits(void);
 bool on_pci(const struct host *host);
 u64 counter(const struct host *host, const char *name);
-char *census(void);
+char *resource_counts(void);
 struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);
 struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
 struct ibv_srq *new_srq(struct host *host, u32 depth);
-struct end *open_end(struct host *host, struct shape shape);
+struct end *open_end(struct host *host, struct end_init params);
 void close_end(struct end *e);
-void aim(struct end *e, struct end *peer);
-void aim_at_group(struct end *e, const union ibv_gid *group);
+void set_peer(struct end *e, struct end *peer);
+void set_peer_group(struct end *e, const union ibv_gid *group);
 void move(struct end *e, enum ibv_qp_state state);
 void bring_up(struct end *e);
-struct end *join(struct end *a, struct end *b);
-struct end *open_pair(struct shape shape);
+struct end *connect_ends(struct end *a, struct end *b);
+struct end *open_pair(struct end_init params);
 struct ibv_qp_attr query(struct end *e);
 void expect_event(struct host *host, enum ibv_event_type type, const void *object);
 bool readable(int fd, int msecs);

@@ -338,7 +338,7 @@ void check_write(struct end *e, void *to, u32 rkey, u32 length, enum ibv_wc_stat
 		return;
 	}
 	check_zero(to, length);
-	join(e, e->peer);
+	connect_ends(e, e->peer);
 }
 
 /* Send fresh data to the peer, and compare. Returns the receive's completion. */

@@ -21,7 +21,7 @@ static void expect_untouched(struct snapshot before)
 	CHECK(!memcmp(before.mem->cpu, before.bytes, before.mem->size));
 }
 
-static struct snapshot spoil(const struct sim_mem *mem, enum fault fault)
+static struct snapshot inject_fault(const struct sim_mem *mem, enum fault fault)
 {
 	if (fault == NO_BUS_MASTER) {
 		bus_master(false);
@@ -69,7 +69,7 @@ static void try_command_queue(enum fault fault)
 	slots[index % BIT(WEIR_CMDQ_LOG_DEPTH)].cmd.ctrl =
 		cpu_to_le32(FIELD_PREP(WEIR_CMD_OPCODE, WEIR_CMD_QUERY_DEVICE) |
 			    weir_phase(index, WEIR_CMDQ_LOG_DEPTH));
-	before = spoil(dev_a->cmdq, fault);
+	before = inject_fault(dev_a->cmdq, fault);
 	region_write(HCA, WEIR_REG_CMDQ_KICK, 4, 0);
 	expect_failure();
 	expect_untouched(before);
@@ -105,13 +105,13 @@ static void try_commands(enum fault fault)
 
 	for (u32 i = 0; i < 2; i++) {
 		drv_ring_init(dev_a, &rings[i], 8, WEIR_CQE_LOG_SIZE);
-		spoil(i ? rings[i].mem : rings[i].record_mem, fault);
+		inject_fault(i ? rings[i].mem : rings[i].record_mem, fault);
 		CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_CREATE_CQ,
 				 &(struct weir_cmd) { .cq.ring = rings[i].attr }),
 			 WEIR_CMD_BAD_ADDRESS);
 	}
 
-	before = spoil(dev_a->counters, fault);
+	before = inject_fault(dev_a->counters, fault);
 	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_QUERY_COUNTERS, &(struct weir_cmd) {
 		.counters = { cpu_to_le64(dev_a->counters->dma), cpu_to_le32(WEIR_NR_COUNTERS) }
 	}), WEIR_CMD_BAD_ADDRESS);
@@ -144,7 +144,7 @@ TEST(dma_page_chain)
 	expect_counter(WEIR_PCI_CNT_DMA_FAULTS, 3);
 
 	link->next = cpu_to_le64(mem->dma);
-	spoil(mem, PROTECTED);
+	inject_fault(mem, PROTECTED);
 	CHECK_EQ(drv_cmd(dev_a, WEIR_CMD_CREATE_MR, &cmd), WEIR_CMD_OK);
 }
 
@@ -166,7 +166,7 @@ static void try_rings(enum fault fault)
 		post_recv(qp, NULL);
 		drv_write_send(qp, &wr);
 		qp->sq.record->host_index = cpu_to_le32(1);
-		before = spoil(pieces[i], fault);
+		before = inject_fault(pieces[i], fault);
 		drv_qp_doorbell(qp);
 		expect_failure();
 		expect_untouched(before);
@@ -186,7 +186,7 @@ static void try_payload(enum fault fault)
 	struct snapshot before;
 	struct pair p;
 
-	before = spoil(bad->mem, fault);
+	before = inject_fault(bad->mem, fault);
 	run_wr(loop_create(0), wr_rdma(WEIR_OP_READ, bad, good), WEIR_WC_LOCAL_PROTECTION);
 	p = pair_between(dev_a, dev_a);
 	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, good, bad), WEIR_WC_REMOTE_ACCESS);
@@ -258,7 +258,7 @@ static void try_mid_transfer(enum fault fault)
 		memset(to->mem->cpu, 0, PAGE);
 		post(p.a, wr_rdma(WEIR_OP_WRITE, from, to));
 		WAIT_UNTIL(READ_ONCE(to->mem->cpu[PAGE - 1]));
-		spoil(lost, fault);
+		inject_fault(lost, fault);
 		memset(lost->cpu, 0, PAGE);
 
 		if (fault == NO_BUS_MASTER)
@@ -286,7 +286,7 @@ TEST(dma_loopback_outlives_its_gid)
 	buf = buffer_endless();
 	qp = pair_between(dev_a, dev_a).a;
 	post(qp, wr_rdma(WEIR_OP_WRITE, buf, buf));
-	WAIT_UNTIL(emulator_figure("loopback_packets") > 4096);
+	WAIT_UNTIL(emulator_stat("loopback_packets") > 4096);
 	region_write(HCA, WEIR_REG_CONTROL, 4, 0);
 	expect_asleep(MSEC);
 	expect_counter(WEIR_PCI_CNT_RX_NO_BUFFER, 0);
@@ -304,7 +304,7 @@ static void try_ethernet_queues(enum fault fault)
 		eth_post(&eth->rx, mem->dma, PAGE);
 		eth->tx.descs[0] = eth->rx.descs[0];
 		eth->tx.record.host_index = cpu_to_le32(1);
-		before = spoil(eth_mem, fault);
+		before = inject_fault(eth_mem, fault);
 		if (receive)
 			cable_send(&frame);
 		else
@@ -330,7 +330,7 @@ static void try_ethernet_buffers(enum fault fault)
 	const struct ether frame = ether_plain(100);
 	struct sim_mem *mem = guest_alloc(PAGE);
 
-	spoil(mem, fault);
+	inject_fault(mem, fault);
 	eth_post(&eth->rx, mem->dma, PAGE);
 	cable_send(&frame);
 	CHECK_EQ(eth_finish(&eth->rx), 0);

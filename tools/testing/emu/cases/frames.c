@@ -94,7 +94,7 @@ TEST(frames_for_the_guest)
 	gid_clear(dev_a, GID_IPV4);
 	frame = datagram(GID_IPV4);
 	expect_delivered(&frame);
-	expect_figure("rx_packets", 0);
+	expect_stat("rx_packets", 0);
 }
 
 TEST(frames_on_a_vlan)
@@ -130,7 +130,7 @@ TEST(frames_with_bad_headers)
 	frame = datagram(GID_IPV4);
 	frame.data[IP + 11] ^= 1;
 	cable_send(&frame);
-	expect_figure("rx_bad_header", 1);
+	expect_stat("rx_bad_header", 1);
 
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
 		u32 udp_length = IP + (family ? SIM_IPV6_HEADER : SIM_IPV4_HEADER) - 4;
@@ -145,18 +145,18 @@ TEST(frames_with_bad_headers)
 				put_unaligned_be16(family ? 7 : 27, frame.data + ip_length);
 			ether_seal(&frame);
 			cable_send(&frame);
-			expect_figure("rx_bad_length", 3 * family + which);
+			expect_stat("rx_bad_length", 3 * family + which);
 		}
 
 		frame = datagram(family);
 		frame.len--;
 		cable_send(&frame);
-		expect_figure("rx_truncated", family + 1);
+		expect_stat("rx_truncated", family + 1);
 		frame.data[frame.len++] ^= 1;
 		cable_send(&frame);
-		expect_figure("rx_bad_icrc", family + 1);
+		expect_stat("rx_bad_icrc", family + 1);
 	}
-	expect_figure("rx_packets", 11);
+	expect_stat("rx_packets", 11);
 	expect_counter(WEIR_PCI_CNT_RX_NO_BUFFER, 0);
 }
 
@@ -216,7 +216,7 @@ TEST(frames_with_nowhere_to_go)
 	eth_transmit(&frame);
 	run_wr(ud, wr_datagram(NULL, HOST_PEER, PEER_QP), WEIR_WC_SUCCESS);
 	expect_counter(WEIR_PCI_CNT_TX_DROPPED, 2);
-	expect_figure("tx_errors", 1);
+	expect_stat("tx_errors", 1);
 	CHECK(!cable_poll());
 }
 

@@ -27,7 +27,7 @@ static u32 window, srq, peer_psn;
 /* The last object that a random command has made, of each kind */
 static u32 newest[6];
 /* In permille, how much of this round is mutated */
-static u32 harm;
+static u32 mutation_rate;
 
 static u64 pick(const u64 *values, u32 count)
 {
@@ -74,7 +74,7 @@ static void mutate(void *data, u32 len)
 
 static void maybe_mutate(void *data, u32 len)
 {
-	if (len && rnd_chance(harm))
+	if (len && rnd_chance(mutation_rate))
 		mutate(data, len);
 }
 
@@ -171,8 +171,8 @@ static struct weir_cmd any_command(u8 opcode)
 		break;
 	}
 	/* The upper half of an opcode names the kind of object. */
-	cmd.number = cpu_to_le32(rnd_chance(2 * harm) ? numbers[opcode >> 4] :
-							newest[opcode >> 4] ?: 2);
+	cmd.number = cpu_to_le32(rnd_chance(2 * mutation_rate) ? numbers[opcode >> 4] :
+								 newest[opcode >> 4] ?: 2);
 	return cmd;
 }
 
@@ -217,7 +217,7 @@ static void try_move(u32 i, enum weir_qp_state state)
 }
 
 /* Errors would soon leave no QP alive. This starts two neighbours again. */
-static void step_revive(void)
+static void step_reconnect(void)
 {
 	u32 first = rnd_range(0, QPS - 1) & ~1;
 
@@ -344,7 +344,7 @@ static void step_frame(void)
 	cable_send(&frame);
 }
 
-static void step_harm(void)
+static void step_corrupt(void)
 {
 	struct drv_qp *qp = any_qp();
 	const struct sim_mem *pieces[] = {
@@ -386,14 +386,14 @@ static void step_harm(void)
 static void run_round(void)
 {
 	make_objects();
-	harm = PICK(5, 30, 200);
+	mutation_rate = PICK(5, 30, 200);
 	for (u32 i = 0; i < STEPS; i++) {
 		u32 dice = rnd_range(0, 9);
 
-		if (rnd_chance(harm))
-			step_harm();
+		if (rnd_chance(mutation_rate))
+			step_corrupt();
 		else if (rnd_chance(40))
-			step_revive();
+			step_reconnect();
 		else if (dice < 5)
 			step_post();
 		else if (dice < 7)
@@ -437,7 +437,7 @@ SEEDED_TEST(fuzz_guest, 3)
 	u64 memory, descriptors, with_client;
 
 	emulator_start("--max-memory 32");
-	memory = emulator_figure("memory_bytes");
+	memory = emulator_stat("memory_bytes");
 	descriptors = emulator_descriptors();
 	cable_plug();
 	client_greet();
@@ -448,19 +448,19 @@ SEEDED_TEST(fuzz_guest, 3)
 		run_round();
 		any_reset();
 		guest_forget();
-		CHECK_EQ(emulator_figure("dma_mappings"), 0);
-		CHECK(emulator_figure("memory_bytes") <= memory + TABLES);
+		CHECK_EQ(emulator_stat("dma_mappings"), 0);
+		CHECK(emulator_stat("memory_bytes") <= memory + TABLES);
 		CHECK_EQ(emulator_descriptors(), with_client);
 	}
 	expect_working();
 	for (u32 i = 0; i < ARRAY_SIZE(reached); i++)
-		if (!emulator_figure(reached[i]))
+		if (!emulator_stat(reached[i]))
 			FAIL("no round has raised %s", reached[i]);
 
 	run_round();
 	client_close();
 	WAIT_UNTIL(emulator_descriptors() == descriptors);
-	CHECK_EQ(emulator_figure("memory_bytes"), memory);
+	CHECK_EQ(emulator_stat("memory_bytes"), memory);
 }
 
 SEEDED_TEST(fuzz_client, 2)

@@ -8,7 +8,7 @@
 
 static void expect_bounded(u64 resident_kib)
 {
-	CHECK(emulator_figure("memory_bytes") <= LIMIT);
+	CHECK(emulator_stat("memory_bytes") <= LIMIT);
 	CHECK(emulator_status("VmHWM", 10) - resident_kib < MOST_GROWTH / 1024);
 	CHECK(emulator_said("--max-memory"));
 	expect_working();
@@ -53,8 +53,8 @@ static void create_until_refused(u8 opcode, const struct weir_cmd *cmd)
 		CHECK(++count < 20000);
 	CHECK_EQ(status, WEIR_CMD_NO_RESOURCES);
 	expect_counter(WEIR_PCI_CNT_NO_MEMORY, refusals + 1);
-	CHECK(emulator_figure("memory_bytes") > LIMIT - MIB);
-	CHECK(emulator_figure("memory_bytes") <= LIMIT);
+	CHECK(emulator_stat("memory_bytes") > LIMIT - MIB);
+	CHECK(emulator_stat("memory_bytes") <= LIMIT);
 	driver_load();
 }
 

@@ -128,7 +128,7 @@ TEST(link_paces_an_unreliable_sender)
 	config.log_mtu = 8;
 	qp = peer_connect();
 	post(qp, wr_send(buffer_dma(dev_a, packets << 8)));
-	WAIT_UNTIL(emulator_figure("tx_no_buffer"));
+	WAIT_UNTIL(emulator_stat("tx_no_buffer"));
 	for (u32 i = 0; i < packets; i++)
 		peer_expect(nth_opcode(UC + SEND_FIRST, i, packets), i);
 	expect_send(qp, WEIR_WC_SUCCESS);

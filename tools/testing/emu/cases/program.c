@@ -23,8 +23,8 @@ static int shell(const char *program, const char *arguments)
 		 program, arguments);
 	status = system(line);
 	CHECK(WIFEXITED(status));
-	out = slurp("out");
-	err = slurp("err");
+	out = read_file("out");
+	err = read_file("err");
 	return WEXITSTATUS(status);
 }
 
@@ -135,7 +135,7 @@ TEST(program_leaves_files_alone)
 	CHECK(!system("echo precious >file"));
 	expect_refusal(USUAL_OPTIONS " --socket file", "file exists, and is not a socket");
 	expect_refusal(USUAL_OPTIONS " --link unix:file,peer", "file exists, and is not a socket");
-	CHECK(!strcmp(slurp("file"), "precious\n"));
+	CHECK(!strcmp(read_file("file"), "precious\n"));
 }
 
 TEST(program_replaces_stale_sockets)
@@ -153,10 +153,10 @@ TEST(program_prints_counters)
 	expect_working();
 	expect_asleep(MSEC);
 	for (u32 i = 0; i < WEIR_PCI_NR_COUNTERS; i++)
-		CHECK_EQ(emulator_figure(weir_pci_counter_names[i]), pci_counter(i));
+		CHECK_EQ(emulator_stat(weir_pci_counter_names[i]), pci_counter(i));
 	for (u32 i = 0; i < WEIR_NR_COUNTERS; i++)
-		CHECK_EQ(emulator_figure(weir_counter_names[i]), drv_counter(dev_a, i));
-	CHECK_EQ(emulator_figure("link_tx_frames"), 1);
+		CHECK_EQ(emulator_stat(weir_counter_names[i]), drv_counter(dev_a, i));
+	CHECK_EQ(emulator_stat("link_tx_frames"), 1);
 }
 
 TEST(program_ends_on_signals)
@@ -177,7 +177,7 @@ TEST(program_under_nohup)
 {
 	emulator_exec("nohup \"$WEIR_EMU\" " USUAL_OPTIONS);
 	CHECK(!kill(emulator_pid(), SIGHUP));
-	emulator_figure("interrupts");
+	emulator_stat("interrupts");
 	client_greet();
 }
 

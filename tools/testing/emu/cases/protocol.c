@@ -213,18 +213,18 @@ TEST(protocol_mappings)
 	CHECK_EQ(dma_map(ends[0], 0, 0, PAGE, WRITABLE), 0);
 	CHECK_EQ(dma_map(-1, 0, 0, RAM_SIZE, WRITABLE), 0);
 	CHECK_EQ(emulator_said("share=on"), 1);
-	CHECK_EQ(emulator_figure("dma_mappings"), 0);
+	CHECK_EQ(emulator_stat("dma_mappings"), 0);
 
 	for (u32 i = 0; i < 4; i++)
 		CHECK_EQ(dma_map(fd, i * PAGE, -(i + 1ULL) * PAGE, PAGE, WRITABLE), 0);
-	CHECK_EQ(emulator_figure("dma_mappings"), 4);
+	CHECK_EQ(emulator_stat("dma_mappings"), 4);
 	CHECK_EQ(dma_map(fd, 0, -3ULL * PAGE, 3 * PAGE, READABLE), EEXIST);
 	CHECK_EQ(dma_map(-1, 0, -5ULL * PAGE, 2 * PAGE, READABLE), EEXIST);
 	dma_unmap(-3ULL * PAGE, 3 * PAGE);
 	CHECK_EQ(dma_map(fd, 0, -3ULL * PAGE, 3 * PAGE, READABLE), 0);
-	CHECK_EQ(emulator_figure("dma_mappings"), 2);
+	CHECK_EQ(emulator_stat("dma_mappings"), 2);
 	dma_unmap(-2ULL * PAGE, PAGE);
-	CHECK_EQ(emulator_figure("dma_mappings"), 1);
+	CHECK_EQ(emulator_stat("dma_mappings"), 1);
 }
 
 /* It sleeps between the bytes, so it sees each alone. */
@@ -237,14 +237,14 @@ TEST(protocol_byte_by_byte)
 	u64 mappings;
 
 	boot("");
-	mappings = emulator_figure("dma_mappings");
+	mappings = emulator_stat("dma_mappings");
 	for (u32 i = 0; i < sizeof(msg); i++) {
-		CHECK_EQ(emulator_figure("dma_mappings"), mappings);
+		CHECK_EQ(emulator_stat("dma_mappings"), mappings);
 		client_write((u8 *)&msg + i, 1, ram, !i);
 		expect_asleep(MSEC);
 	}
 	CHECK_EQ(client_reply(DMA_MAP), 0);
-	CHECK_EQ(emulator_figure("dma_mappings"), mappings + 1);
+	CHECK_EQ(emulator_stat("dma_mappings"), mappings + 1);
 }
 
 TEST(protocol_unread_replies)
@@ -321,7 +321,7 @@ static void get_busy(void)
 {
 	region_write(CONFIG, PCI_BASE_ADDRESS_0, 4, 0x80000000);
 	post(loop_create(0), wr_send(NULL));
-	WAIT_UNTIL(emulator_figure("rnr_naks_received") > 1);
+	WAIT_UNTIL(emulator_stat("rnr_naks_received") > 1);
 }
 
 static void expect_reset(void)
@@ -333,7 +333,7 @@ static void expect_reset(void)
 	for (u32 reg = WEIR_REG_CONTROL; reg <= WEIR_REG_CMDQ_HI; reg += 4)
 		CHECK(!region_read(HCA, reg, 4) && !region_read(ETH, reg, 4));
 	CHECK_EQ(region_read(ETH, WEIR_ETH_MTU, 4), 0);
-	CHECK(emulator_figure("rnr_naks_received"));
+	CHECK(emulator_stat("rnr_naks_received"));
 	expect_working();
 }
 
@@ -343,9 +343,9 @@ TEST(protocol_function_level_reset)
 
 	boot("");
 	get_busy();
-	mappings = emulator_figure("dma_mappings");
+	mappings = emulator_stat("dma_mappings");
 	function_level_reset();
-	CHECK_EQ(emulator_figure("dma_mappings"), mappings);
+	CHECK_EQ(emulator_stat("dma_mappings"), mappings);
 	expect_reset();
 }
 
@@ -362,7 +362,7 @@ TEST(protocol_disconnect)
 	u64 memory, descriptors;
 
 	emulator_start("");
-	memory = emulator_figure("memory_bytes");
+	memory = emulator_stat("memory_bytes");
 	descriptors = emulator_descriptors();
 	cable_plug();
 	client_greet();
@@ -372,8 +372,8 @@ TEST(protocol_disconnect)
 	client_close();
 
 	client_greet();
-	CHECK_EQ(emulator_figure("dma_mappings"), 0);
-	CHECK_EQ(emulator_figure("memory_bytes"), memory);
+	CHECK_EQ(emulator_stat("dma_mappings"), 0);
+	CHECK_EQ(emulator_stat("memory_bytes"), memory);
 	CHECK_EQ(emulator_descriptors(), descriptors + 1);
 	expect_reset();
 }

@@ -43,7 +43,7 @@ u32 drv_cmd(struct drv_dev *dev, u8 opcode, const struct weir_cmd *cmd)
 	u32 status;
 
 	while ((status = drv_cmd_once(dev, opcode, cmd)) == WEIR_CMD_NO_RESOURCES &&
-	       dev->insists)
+	       dev->retries_no_resources)
 		dev->refusals++;
 	return status;
 }

@@ -24,7 +24,7 @@ struct drv_dev {
 	u8 mac[6];
 	struct drv_ring eqs[SIM_VECTORS];
 	struct weir_reply reply;	/* to the last command */
-	bool insists;		/* it repeats a command that lacked resources */
+	bool retries_no_resources;		/* it repeats a command that lacked resources */
 	u32 refusals;		/* and has done so this often */
 };
 

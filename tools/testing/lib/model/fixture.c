@@ -389,7 +389,7 @@ void expect_overrun(struct drv_cq *cq)
 	expect_event(cq->dev, WEIR_ASYNC_VECTOR, WEIR_EVENT_CQ_OVERRUN, cq->handle, cq->number);
 }
 
-void expect_notice(struct drv_cq *cq)
+void expect_cq_event(struct drv_cq *cq)
 {
 	expect_event(cq->dev, DRV_COMPLETION_VECTOR, WEIR_EVENT_COMPLETION, cq->handle,
 		     cq->number);

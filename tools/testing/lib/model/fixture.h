@@ -102,7 +102,7 @@ void expect_event(struct drv_dev *dev, u32 vector, enum weir_event type,
 		  u32 handle, u32 number);
 void expect_qp_event(struct drv_qp *qp, enum weir_event type);
 void expect_overrun(struct drv_cq *cq);
-void expect_notice(struct drv_cq *cq);
+void expect_cq_event(struct drv_cq *cq);
 void expect_no_event(struct drv_dev *dev, u32 vector);
 
 /* buffer.c */
@@ -175,7 +175,7 @@ void run_rdma(struct drv_qp *qp, u8 opcode, const struct buffer *local,
 	      const struct buffer *remote);
 struct weir_cqe run_send(struct drv_qp *from, const struct buffer *src, struct drv_qp *to,
 			 const struct buffer *dst);
-void tick(struct drv_qp *qp, u32 count);
+void add_cqes(struct drv_qp *qp, u32 count);
 
 /* access.c: what a key of dev_b is good for, tried from dev_a */
 

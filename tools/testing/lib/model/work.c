@@ -205,7 +205,7 @@ struct weir_cqe run_send(struct drv_qp *from, const struct buffer *src, struct d
 }
 
 /* Add @count good completions to the send CQ of a cross-channel QP, and take them. */
-void tick(struct drv_qp *qp, u32 count)
+void add_cqes(struct drv_qp *qp, u32 count)
 {
 	while (count--)
 		run_wr(qp, wr_nothing(qp), WEIR_WC_SUCCESS);

@@ -76,13 +76,13 @@ struct end {
 	bool exists;		/* the QP does, and has begun no later life */
 	bool gone;		/* reset or destroyed: it may complete nothing */
 	bool shares_receives;
-	bool impatient;		/* its RNR retries are limited */
+	bool rnr_limited;		/* its RNR retries are limited */
 	u8 gid_index;
 	u32 mtu;
 	u32 psn;
 
 	bool failed;		/* it is known to be in ERR, and why */
-	bool jammed;		/* its send CQ is full for good */
+	bool cq_full;		/* its send CQ is full for good */
 	bool sends_failed;
 	bool receives_failed;
 	bool flushed;		/* it has acted as if in ERR */
@@ -119,7 +119,7 @@ extern struct chaos {
 	struct region *regions[MAX_REGIONS];
 	u32 nr_regions;
 	u32 receive_len;
-	u64 parted_until;	/* a long partition explains a time-out before this */
+	u64 partition_end;	/* a long partition explains a time-out before this */
 	u64 digest;		/* of all that has happened, and when */
 } chaos;
 
@@ -159,7 +159,7 @@ void chaos_check_end(struct end *e);
 /* faults.c */
 void chaos_faults_begin(void);
 void chaos_fault(void);
-void chaos_heal(void);
+void chaos_restore_gids(void);
 void chaos_destroy_qp(struct end *e);
 void chaos_end_waits(struct end *e);
 

@@ -5,12 +5,12 @@
 /* The longer of the two ACK time-outs in use. */
 #define TIMEOUT		(4096ULL << 10)
 /* The last retry may have gone just before a path was mended. */
-#define AFTERMATH	(3 * TIMEOUT)
+#define LAST_RETRY_TIME	(3 * TIMEOUT)
 
 static struct {
-	bool (*weather)(struct sim_packet *pkt);
+	bool (*netem)(struct sim_packet *pkt);
 	u32 corruption;		/* permille */
-	u64 parted_until;
+	u64 partition_end;
 	u32 cut_off;		/* a bit for each side whose packets it stops */
 	bool brief;
 	bool felt;
@@ -18,9 +18,9 @@ static struct {
 
 static bool crosses_partition(const struct sim_packet *pkt)
 {
-	if (pkt->loopback || now_ns() >= net.parted_until ||
+	if (pkt->loopback || now_ns() >= net.partition_end ||
 	    !(net.cut_off & BIT(pkt->sender == dev_b->host)) ||
-	    (net.brief && !weather_may_harm()))
+	    (net.brief && !netem_may_drop()))
 		return true;
 
 	if (!net.felt)
@@ -45,42 +45,42 @@ static bool filter(struct sim_packet *pkt)
 	chaos_trace(pkt->header, pkt->header_len);
 	chaos_trace(pkt->data, pkt->len);
 	tally.packets++;
-	if (!net.weather(pkt)) {
+	if (!net.netem(pkt)) {
 		tally.lost++;
 		return false;
 	}
 	if (!crosses_partition(pkt))
 		return false;
 	/* Within a device there is no wire, and may be no ICRC. */
-	if (!pkt->loopback && rnd_chance(net.corruption) && weather_may_harm())
+	if (!pkt->loopback && rnd_chance(net.corruption) && netem_may_drop())
 		corrupt(pkt);
 	return true;
 }
 
 void chaos_faults_begin(void)
 {
-	weather_begin();
+	netem_begin();
 	memset(&net, 0, sizeof(net));
-	net.weather = sim_net.filter;
+	net.netem = sim_net.filter;
 	net.corruption = rnd_chance(500) ? rnd_range(1, 50) : 0;
 	sim_net.filter = filter;
 	sim_faults.alloc = rnd_chance(300) ? rnd_range(1, 200) : 0;
-	dev_a->insists = true;
-	dev_b->insists = true;
+	dev_a->retries_no_resources = true;
+	dev_b->retries_no_resources = true;
 }
 
 /* A short one explains no error. A long one outlasts all retries. */
 static void partition(struct end *e)
 {
-	if (now_ns() < net.parted_until)
+	if (now_ns() < net.partition_end)
 		return;
 	net.brief = rnd_chance(600);
 	net.felt = false;
 	net.cut_off = rnd_range(1, 3);
-	net.parted_until = now_ns() + (net.brief ? rnd_range(1, 2 * TIMEOUT) :
-						   rnd_range(10 * TIMEOUT, 15 * TIMEOUT));
+	net.partition_end = now_ns() + (net.brief ? rnd_range(1, 2 * TIMEOUT) :
+						    rnd_range(10 * TIMEOUT, 15 * TIMEOUT));
 	if (!net.brief)
-		chaos.parted_until = net.parted_until + AFTERMATH;
+		chaos.partition_end = net.partition_end + LAST_RETRY_TIME;
 }
 
 static bool busy(const struct end *e)
@@ -110,7 +110,7 @@ static void fail_qp(struct end *e)
 	qp_move(e->qp, WEIR_QPS_ERR);
 	e->failed = true;
 	chaos_observe();
-	CHECK(e->jammed || e->completed == e->posted);
+	CHECK(e->cq_full || e->completed == e->posted);
 }
 
 static void reset_one(struct end *e)
@@ -125,7 +125,7 @@ static void reset_qp(struct end *e)
 	struct end *peer = e->peer;
 
 	reset_one(e);
-	if (!end_is_reliable(e) || e->jammed || peer->jammed || peer->gone || rnd_chance(300))
+	if (!end_is_reliable(e) || e->cq_full || peer->cq_full || peer->gone || rnd_chance(300))
 		return;
 	chaos_run(rnd_range(0, 50 * USEC));
 	reset_one(peer);
@@ -156,7 +156,7 @@ void chaos_destroy_qp(struct end *e)
 
 static void resize_cq(struct end *e)
 {
-	struct drv_cq *cq = rnd_chance(500) || e->jammed ? e->qp->recv_cq : e->qp->send_cq;
+	struct drv_cq *cq = rnd_chance(500) || e->cq_full ? e->qp->recv_cq : e->qp->send_cq;
 	u8 least = cq == e->side->cq ? LOG_SHARED_CQ : config.log_cq_depth;
 
 	CHECK_EQ(drv_cq_resize(cq, least + rnd_range(0, 1)), WEIR_CMD_OK);
@@ -164,14 +164,14 @@ static void resize_cq(struct end *e)
 }
 
 /* Take back all the room that polling has made. */
-static void jam_cq(struct end *e)
+static void fill_cq(struct end *e)
 {
 	struct drv_ring *ring = &e->qp->send_cq->ring;
 
 	if (e->qp->send_cq == e->side->cq || !end_is_reliable(e))
 		return;
 	ring->record->host_index = cpu_to_le32(ring->index - BIT(ring->attr.log_depth));
-	e->jammed = true;
+	e->cq_full = true;
 }
 
 void chaos_end_waits(struct end *e)
@@ -283,7 +283,7 @@ static void clear_gid(struct end *victim)
 }
 
 /* Give back the addresses whose time has come. */
-void chaos_heal(void)
+void chaos_restore_gids(void)
 {
 	struct end *e;
 	u32 i;
@@ -300,7 +300,7 @@ void chaos_heal(void)
 	for_each_end(e)
 		if (e->unaddressed_until == ~0ULL && !e->side->no_gid_until[e->gid_index] &&
 		    !e->peer->side->no_gid_until[e->gid_index])
-			e->unaddressed_until = now_ns() + AFTERMATH;
+			e->unaddressed_until = now_ns() + LAST_RETRY_TIME;
 }
 
 static void restart(struct side *side)
@@ -353,11 +353,11 @@ static void fail_device(struct end *e)
 void chaos_fault(void)
 {
 	static const struct {
-		void (*strike)(struct end *e);
+		void (*inject)(struct end *e);
 		u32 percent;
 	} faults[] = {
 		{ partition, 15 }, { fail_qp, 5 }, { reset_qp, 7 }, { chaos_destroy_qp, 5 },
-		{ resize_cq, 6 }, { jam_cq, 3 }, { chaos_end_waits, 4 },
+		{ resize_cq, 6 }, { fill_cq, 3 }, { chaos_end_waits, 4 },
 		{ resize_srq, 4 }, { break_srq, 4 }, { destroy_srq, 4 },
 		{ destroy_key, 20 }, { invalidate_key, 14 }, { clear_gid, 5 },
 		{ reset_device, 2 }, { fail_device, 2 },
@@ -372,6 +372,6 @@ void chaos_fault(void)
 		return;
 	for (i = 0; draw >= faults[i].percent; i++)
 		draw -= faults[i].percent;
-	faults[i].strike(e);
+	faults[i].inject(e);
 	chaos_observe();
 }

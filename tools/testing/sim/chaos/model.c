@@ -85,11 +85,11 @@ static bool time_out_explained(const struct end *e, const struct request *r)
 {
 	const struct end *peer = e->peer;
 
-	if (peer->gone || peer->failed || peer->jammed || peer->side->stopped ||
+	if (peer->gone || peer->failed || peer->cq_full || peer->side->stopped ||
 	    now_ns() < e->unaddressed_until ||
 	    (r->opcode == WEIR_OP_READ && unsafe(r->remote)))
 		return ++tally.retry_exceeded_otherwise;
-	return peer->side != e->side && now_ns() < chaos.parted_until &&
+	return peer->side != e->side && now_ns() < chaos.partition_end &&
 	       ++tally.retry_exceeded_by_partition;
 }
 
@@ -113,7 +113,7 @@ static bool error_explained(const struct end *e, const struct request *r, u32 st
 		return r->opcode == WEIR_OP_CQE_WAIT && !r->awaited;
 	case WEIR_WC_RNR_EXCEEDED:
 		tally.rnr_exceeded++;
-		return e->impatient && r->early;
+		return e->rnr_limited && r->early;
 	case WEIR_WC_RETRY_EXCEEDED:
 		return end_is_reliable(e) && time_out_explained(e, r);
 	default:
@@ -125,7 +125,7 @@ static void send_completed(struct end *e, const struct weir_cqe *cqe, u32 status
 {
 	const struct request *r;
 
-	CHECK(!e->jammed);
+	CHECK(!e->cq_full);
 	unsignalled_succeeded(e, le32_to_cpu(cqe->index));
 	CHECK(e->completed < e->posted);
 	r = &e->requests[e->completed];
@@ -278,7 +278,7 @@ static bool overrun_explained(const struct side *side, u32 handle)
 	struct end *e;
 
 	for_each_end(e)
-		if (e->side == side && e->jammed && e->qp->send_cq->handle == handle)
+		if (e->side == side && e->cq_full && e->qp->send_cq->handle == handle)
 			return true;
 	return false;
 }
@@ -305,7 +305,7 @@ static void observe_event(const struct side *side, const struct weir_eqe *eqe)
 		break;
 	case WEIR_EVENT_QP_FATAL:
 		e = end_of(side, eqe->handle);
-		CHECK(e->jammed || (e->shares_receives && side->srq_broken));
+		CHECK(e->cq_full || (e->shares_receives && side->srq_broken));
 		e->failed = true;
 		break;
 	case WEIR_EVENT_QP_ACCESS:
@@ -327,9 +327,9 @@ static void observe_end(struct end *e)
 	if (e->gone)
 		return;
 
-	if (!e->jammed)
+	if (!e->cq_full)
 		unsignalled_succeeded(e, drv_ring_dev_index(&e->qp->sq));
-	if (e->flushed && !e->failed && !e->jammed)
+	if (e->flushed && !e->failed && !e->cq_full)
 		FAIL("nothing explains why QP %#x is flushed", e->qp->number);
 	if ((e->flushed || e->failed) && !e->closed) {
 		e->closed = true;
@@ -400,7 +400,7 @@ static void check_word(const struct end *e)
 void chaos_check_end(struct end *e)
 {
 	check_word(e);
-	if (e->gone || e->jammed)
+	if (e->gone || e->cq_full)
 		return;
 
 	CHECK_EQ(e->completed, e->posted);

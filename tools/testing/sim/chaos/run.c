@@ -44,7 +44,7 @@ static void take_turn(u32 fault_rate)
 	u32 live = 0, working = 0, count;
 	struct end *e;
 
-	chaos_heal();
+	chaos_restore_gids();
 	for_each_end(e) {
 		for (count = rnd_range(0, 3); count; count--)
 			chaos_post_request(e);
@@ -73,7 +73,7 @@ static void drain(void)
 		chaos_end_waits(e);
 	do {
 		CHECK(now_ns() < deadline);
-		chaos_heal();
+		chaos_restore_gids();
 		for_each_end(e)
 			chaos_post_receives(e);
 		chaos_run(2 * MSEC);

@@ -35,13 +35,13 @@ static struct end *end_create(struct side *side, struct drv_qp *qp, bool shares_
 	e->qp = qp;
 	e->exists = true;
 	e->shares_receives = shares_receives;
-	e->impatient = config.rnr_retry != 7;
+	e->rnr_limited = config.rnr_retry != 7;
 	e->gid_index = config.gid_index;
 	e->mtu = BIT(config.log_mtu);
 	e->psn = config.psn;
 	e->word = region_create(side, e, WEIR_MR_USER, sizeof(u64));
 	e->first_word = buffer_word(e->word->buf);
-	weather_spare(qp);
+	netem_spare_qp(qp);
 	chaos.ends[chaos.nr_ends++] = e;
 	return e;
 }
@@ -190,9 +190,9 @@ void chaos_invalidate(struct region *region)
 	submit(region->owner, (struct request) { .subject = region }, wr_inv(region->buf->key));
 }
 
-static void post_transfer(struct end *e, u8 opcode, struct region *doomed)
+static void post_transfer(struct end *e, u8 opcode, struct region *to_invalidate)
 {
-	struct request r = { .len = draw_length(e), .subject = doomed };
+	struct request r = { .len = draw_length(e), .subject = to_invalidate };
 	bool rdma = opcode >= WEIR_OP_WRITE;
 	struct drv_wr wr;
 
@@ -212,7 +212,7 @@ static void post_transfer(struct end *e, u8 opcode, struct region *doomed)
 		chaos_revoke(r.remote);
 
 	r.data = buffer_bytes((opcode == WEIR_OP_READ ? r.remote : r.local)->buf);
-	r.imm = doomed ? cpu_to_le32(doomed->buf->key) : rnd_u64();
+	r.imm = to_invalidate ? cpu_to_le32(to_invalidate->buf->key) : rnd_u64();
 	wr = wr_rdma(opcode, r.local->buf, rdma ? r.remote->buf : NULL);
 	wr.desc.imm = r.imm;
 	submit(e, r, wr);

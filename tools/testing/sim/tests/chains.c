@@ -35,7 +35,7 @@ SEEDED_TEST(a_long_chain_does_not_recurse, 1)
 			post(last, wr_enable(WEIR_OP_SEND_ENABLE, qp, 1));
 		}
 	}
-	expect_rest();
+	expect_idle();
 	CHECK_EQ(waits_run(), 0);
 
 	qp_move(first, WEIR_QPS_RTS);
@@ -109,7 +109,7 @@ static struct drv_qp *source_with_waiters(u32 count)
 	while (count--)
 		post(cross_create(),
 		     wr_wait(source->send_cq, BIT(30) + rnd_range(0, 1000)));
-	expect_rest();
+	expect_idle();
 	return source;
 }
 

@@ -307,7 +307,7 @@ TEST(modify_refusals)
 }
 
 /* Fail each allocation of the command in turn. Returns how many it has. */
-static u32 starve(u8 opcode, struct weir_cmd cmd)
+static u32 fail_each_alloc(u8 opcode, struct weir_cmd cmd)
 {
 	u32 before = sim_engine_allocations(), n, status;
 
@@ -339,22 +339,22 @@ TEST(every_allocation_can_fail)
 	struct drv_qp *qp;
 	u32 n = 0;
 
-	CHECK(starve(WEIR_CMD_SET_GID, (struct weir_cmd) { .number = cpu_to_le32(9) }));
-	CHECK(starve(WEIR_CMD_CREATE_EQ, eq_cmd()));
-	CHECK(starve(WEIR_CMD_CREATE_CQ, cq_cmd()));
-	CHECK(starve(WEIR_CMD_RESIZE_CQ, on_the_last(cq_ring)));
-	CHECK(starve(WEIR_CMD_CREATE_SRQ, srq_cmd()));
-	CHECK(starve(WEIR_CMD_RESIZE_SRQ, on_the_last(srq_ring)));
-	CHECK(starve(WEIR_CMD_CREATE_QP, qp_cmd()));
-	CHECK(starve(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_USER)));
-	CHECK(starve(WEIR_CMD_MODIFY_MR, on_the_last(mr_cmd(WEIR_MR_USER))));
-	CHECK(starve(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_FAST)));
-	CHECK(starve(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_DMA)));
+	CHECK(fail_each_alloc(WEIR_CMD_SET_GID, (struct weir_cmd) { .number = cpu_to_le32(9) }));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_EQ, eq_cmd()));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_CQ, cq_cmd()));
+	CHECK(fail_each_alloc(WEIR_CMD_RESIZE_CQ, on_the_last(cq_ring)));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_SRQ, srq_cmd()));
+	CHECK(fail_each_alloc(WEIR_CMD_RESIZE_SRQ, on_the_last(srq_ring)));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_QP, qp_cmd()));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_USER)));
+	CHECK(fail_each_alloc(WEIR_CMD_MODIFY_MR, on_the_last(mr_cmd(WEIR_MR_USER))));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_FAST)));
+	CHECK(fail_each_alloc(WEIR_CMD_CREATE_MR, mr_cmd(WEIR_MR_DMA)));
 	qp_create(dev_a, WEIR_QPT_UD);
-	CHECK(starve(WEIR_CMD_ATTACH_GROUP, on_the_last(group)));
+	CHECK(fail_each_alloc(WEIR_CMD_ATTACH_GROUP, on_the_last(group)));
 	qp = qp_create(dev_a, WEIR_QPT_RC);
 	qp_move(qp, WEIR_QPS_INIT);
-	CHECK(starve(WEIR_CMD_MODIFY_QP, modify_cmd(qp, WEIR_QPS_RTR, RTR_MASK)));
+	CHECK(fail_each_alloc(WEIR_CMD_MODIFY_QP, modify_cmd(qp, WEIR_QPS_RTR, RTR_MASK)));
 
 	do {
 		sim_faults.alloc_countdown = ++n;
@@ -508,12 +508,12 @@ TEST(destroy_under_load)
 SEEDED_TEST(unmapped_rings_fail_the_device, 20)
 {
 	struct pair p = pair_create();
-	struct sim_mem *memalloc[] = {
+	struct sim_mem *rings[] = {
 		p.a->sq.mem, p.a->sq.record_mem, p.a->rq.mem, p.a->rq.record_mem,
 		p.a->send_cq->ring.mem, p.a->recv_cq->ring.record_mem, dev_a->cmdq,
 	};
 
-	memalloc[rnd_range(0, ARRAY_SIZE(memalloc) - 1)]->host = NULL;
+	rings[rnd_range(0, ARRAY_SIZE(rings) - 1)]->host = NULL;
 	sim_faults.stray_dma = true;
 	sim_take_interrupts(dev_a->host, WEIR_ASYNC_VECTOR);
 	post_recv(p.a, NULL);

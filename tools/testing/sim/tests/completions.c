@@ -42,10 +42,10 @@ TEST(resizing_a_cq_leaves_it_armed_or_not)
 
 	drv_cq_arm(qp->send_cq, false);
 	CHECK_EQ(drv_cq_resize(qp->send_cq, 2), WEIR_CMD_OK);
-	tick(qp, 1);
-	expect_notice(qp->send_cq);
+	add_cqes(qp, 1);
+	expect_cq_event(qp->send_cq);
 	CHECK_EQ(drv_cq_resize(qp->send_cq, 3), WEIR_CMD_OK);
-	tick(qp, 1);
+	add_cqes(qp, 1);
 	expect_no_event(dev_a, DRV_COMPLETION_VECTOR);
 }
 
@@ -56,16 +56,16 @@ TEST(moderation_by_count)
 
 	for (count = 1; count < 5; count++) {
 		moderate(qp->send_cq, count, 5000);
-		tick(qp, count - 1);
+		add_cqes(qp, count - 1);
 		settle();
 		CHECK_EQ(interrupts(), 0);
-		tick(qp, 1);
+		add_cqes(qp, 1);
 		CHECK_EQ(interrupts(), 1);
-		expect_notice(qp->send_cq);
+		expect_cq_event(qp->send_cq);
 	}
 	/* The timers that are left tell nothing, even to a CQ that is armed again. */
 	drv_cq_arm(qp->send_cq, false);
-	expect_rest();
+	expect_idle();
 	CHECK_EQ(interrupts(), 0);
 }
 
@@ -76,20 +76,20 @@ TEST(moderation_by_time)
 
 	/* This leaves a timer behind that is too early for the next event. */
 	moderate(qp->send_cq, 2, 1000);
-	tick(qp, 2);
-	expect_notice(qp->send_cq);
+	add_cqes(qp, 2);
+	expect_cq_event(qp->send_cq);
 	interrupts();
 
 	for (count = 0; count <= 10; count += 10) {
 		moderate(qp->send_cq, count, 1000);
-		tick(qp, 1);
+		add_cqes(qp, 1);
 		sim_run(900 * USEC);
-		tick(qp, 3);
+		add_cqes(qp, 3);
 		sim_run(90 * USEC);
 		CHECK_EQ(interrupts(), 0);
 		sim_run(20 * USEC);
 		CHECK_EQ(interrupts(), 1);
-		expect_notice(qp->send_cq);
+		expect_cq_event(qp->send_cq);
 	}
 }
 
@@ -98,12 +98,12 @@ TEST(what_moderation_does_not_hold_back)
 	struct drv_qp *qp = cross_create(), *waiter = cross_create();
 
 	moderate(qp->send_cq, 100, 0);
-	tick(qp, 1);
+	add_cqes(qp, 1);
 	CHECK_EQ(interrupts(), 1);
 
 	moderate(qp->send_cq, 100, 5000);
 	post(waiter, wr_wait(qp->send_cq, 2));
-	tick(qp, 1);
+	add_cqes(qp, 1);
 	expect_send(waiter, WEIR_WC_SUCCESS);
 	CHECK_EQ(interrupts(), 0);
 	run_wr(qp, wr_inv(0), WEIR_WC_MEMORY_OP);
@@ -115,10 +115,10 @@ TEST(a_destroyed_cq_takes_its_held_event_along)
 	struct drv_qp *qp = cross_create();
 
 	moderate(qp->send_cq, 0, 5000);
-	tick(qp, 1);
+	add_cqes(qp, 1);
 	qp_destroy(qp);
 	cq_destroy(qp->send_cq);
-	expect_rest();
+	expect_idle();
 	CHECK_EQ(interrupts(), 0);
 }
 

@@ -212,7 +212,7 @@ TEST(cnps_pace_read_responses)
 		took = expect_data(buf, psn);
 	}
 	CHECK_EQ(took, 0);
-	expect_rest();
+	expect_idle();
 
 	fast_paths(FAST_ECN, false);
 	peer_send(congested_responder(), frame_rdma(READ_REQUEST, 0, buf, 0));

@@ -44,7 +44,7 @@ TEST(a_completion_wakes_only_the_waits_that_it_meets)
 		u32 met = 0;
 
 		post(source, unsignalled(wr_nothing(source)));
-		tick(source, 1);
+		add_cqes(source, 1);
 		for (i = 0; i < ARRAY_SIZE(qps); i++)
 			met += thresholds[i] == count;
 		/* One task for each, and at most one more for the source's doorbell. */
@@ -60,7 +60,7 @@ TEST(a_held_queue_wants_no_doorbell)
 	struct drv_qp *source = cross_create(), *held = waiting(source->send_cq, 1);
 	struct drv_qp *managed = loop_create(MANAGED);
 
-	expect_rest();
+	expect_idle();
 	while (!drv_wq_full(&held->sq)) {
 		post(held, wr_nothing(held));
 		post(managed, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
@@ -71,9 +71,9 @@ TEST(a_held_queue_wants_no_doorbell)
 	/* One that comes all the same lets nothing through. */
 	drv_qp_doorbell(held);
 	expect_no_completion(held);
-	tick(source, 1);
+	add_cqes(source, 1);
 	expect_only_sends(held, BIT(config.log_depth), WEIR_WC_SUCCESS);
-	tick(held, 1);
+	add_cqes(held, 1);
 }
 
 TEST(an_enable_never_shuts_a_gate)
@@ -167,7 +167,7 @@ TEST(an_error_breaks_the_waits_from_its_position_on)
 	post(beyond, wr_rdma(WEIR_OP_WRITE, NULL, NULL));
 	next = waiting(beyond->send_cq, 1);
 
-	tick(source, 2);
+	add_cqes(source, 2);
 	run_wr(source, unsignalled(wr_inv(0)), WEIR_WC_MEMORY_OP);
 	expect_send(exact, WEIR_WC_WAIT_BROKEN);
 	expect_send(beyond, WEIR_WC_WAIT_BROKEN);
@@ -177,7 +177,7 @@ TEST(an_error_breaks_the_waits_from_its_position_on)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_PACKETS), 0);
 
 	/* Neither a success nor another error moves that position. */
-	tick(other, 2);
+	add_cqes(other, 2);
 	run_wr(source, wr_nothing(source), WEIR_WC_FLUSHED);
 	run_wr(cross_create(), wr_wait(source->send_cq, 2), WEIR_WC_SUCCESS);
 	run_wr(cross_create(), wr_wait(source->send_cq, 4), WEIR_WC_WAIT_BROKEN);
@@ -212,7 +212,7 @@ TEST(a_full_counter_cq_only_counts)
 	struct drv_qp *source = overfill(WEIR_CQ_COUNTER, WEIR_WC_SUCCESS);
 
 	expect_only_sends(source, 2, WEIR_WC_SUCCESS);
-	tick(source, 1);
+	add_cqes(source, 1);
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CQ_OVERRUNS), 0);
 
@@ -251,9 +251,9 @@ TEST(a_waiter_can_leave)
 	CHECK_EQ(drv_qp_hold(qps[1]).cq, 0);
 	qp_move(qps[2], WEIR_QPS_RESET);
 	qp_bring_up(qps[2], WEIR_QPS_RTS, HOST_A, qps[2]->number);
-	tick(qps[2], 1);
+	add_cqes(qps[2], 1);
 
-	tick(source, 2);
+	add_cqes(source, 2);
 	expect_only_sends(qps[1], 1, WEIR_WC_FLUSHED);
 	expect_no_completion(qps[2]);
 	expect_only_sends(qps[3], 1, WEIR_WC_SUCCESS);
@@ -363,7 +363,7 @@ TEST(why_a_queue_stands_still)
 	static const struct weir_hold_attr none;
 	struct weir_hold_attr hold;
 
-	tick(source, 2);
+	add_cqes(source, 2);
 	post(qp, wr_nothing(qp));
 	post(qp, wr_wait(source->send_cq, 7));
 	post(qp, wr_nothing(qp));

@@ -104,7 +104,7 @@ DIRECT_TEST(each_opcode)
 	expect_copied(opcode - WEIR_OP_SEND);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_REMOTE_INVALIDATIONS), 1);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), 0);
-	expect_rest();
+	expect_idle();
 }
 
 /* Four pieces of LEN bytes in all, each of another kind. */

@@ -42,7 +42,7 @@ TEST(sqd_finishes_what_has_begun)
 	post_recv(qp, NULL);
 	peer_request(qp, FRAME(SEND_ONLY), ACK, 0);
 	to_sqd(qp);
-	expect_rest();
+	expect_idle();
 	peer_expect_silence();
 	expect_no_event(dev_a, WEIR_ASYNC_VECTOR);
 
@@ -115,7 +115,7 @@ TEST(a_wait_that_holds_has_not_begun)
 	settle();
 	to_sqd(qp);
 	expect_qp_event(qp, WEIR_EVENT_QP_DRAINED);
-	tick(source, 1);
+	add_cqes(source, 1);
 	expect_no_completion(qp);
 	qp_move(qp, WEIR_QPS_RTS);
 	expect_send(qp, WEIR_WC_SUCCESS);

@@ -129,7 +129,7 @@ static void create_node(u32 n, struct drv_dev *dev)
 	config.recv_cq = cqs[node->recv_cq];
 	config.log_depth = rnd_range(1, 6);
 	node->qp = qp_create(dev, WEIR_QPT_RC);
-	weather_spare(node->qp);
+	netem_spare_qp(node->qp);
 }
 
 static void create_nodes(void)
@@ -158,9 +158,9 @@ static void create_nodes(void)
 }
 
 /* Mostly just what the plan so far reaches. What is beyond may never come. */
-static u32 random_threshold(u32 reached, u32 daring)
+static u32 random_threshold(u32 reached, u32 overshoot)
 {
-	if (rnd_chance(daring))
+	if (rnd_chance(overshoot))
 		return reached + rnd_range(1, 2);
 	return rnd_chance(800) ? reached : rnd_range(0, reached);
 }
@@ -177,7 +177,7 @@ static bool plan_enable(struct op *op, const struct drv_dev *dev)
 	       nodes[op->target].flags & (send ? WEIR_QP_MANAGED_SEND : WEIR_QP_MANAGED_RECV);
 }
 
-static void plan_op(struct node *node, u32 daring)
+static void plan_op(struct node *node, u32 overshoot)
 {
 	static const u8 opcodes[] = {
 		WEIR_OP_SEND, WEIR_OP_FETCH_ADD, WEIR_OP_CQE_WAIT, WEIR_OP_CQE_WAIT,
@@ -191,7 +191,7 @@ static void plan_op(struct node *node, u32 daring)
 
 	if (op.opcode == WEIR_OP_CQE_WAIT) {
 		op.target = random_cq(node->qp->dev);
-		op.threshold = random_threshold(end.counts[op.target], daring);
+		op.threshold = random_threshold(end.counts[op.target], overshoot);
 	} else if (op.opcode > WEIR_OP_CQE_WAIT && !plan_enable(&op, node->qp->dev)) {
 		return;
 	}
@@ -219,14 +219,14 @@ static void plan_cycle(const struct drv_dev *dev)
 
 static void plan(void)
 {
-	u32 daring = rnd_chance(300) ? 0 : rnd_range(0, 300);
+	u32 overshoot = rnd_chance(300) ? 0 : rnd_range(0, 300);
 	u32 steps = rnd_range(10, 60 * nr_nodes);
 
 	while (steps--) {
 		struct node *node = &nodes[rnd_range(0, nr_nodes - 1)];
 
 		if (node->nr_ops < MAX_OPS - 2)
-			plan_op(node, daring);
+			plan_op(node, overshoot);
 		model_run(&end);
 	}
 	if (rnd_chance(500))
@@ -396,7 +396,7 @@ static void check_end(void)
 	for (n = 0; n < nr_nodes; n++)
 		while (post_some(n))
 			;
-	expect_rest();
+	expect_idle();
 	check_nothing_early();
 	CHECK(!memcmp(allowed.counts, end.counts, sizeof(end.counts)));
 	for (n = 0; n < nr_nodes; n++) {
@@ -436,13 +436,13 @@ static void tear_down(void)
 		sim_run(rnd_range(0, 5 * USEC));
 		take_completions(false);
 	}
-	expect_rest();
+	expect_idle();
 	CHECK_EQ(both_counters(WEIR_CNT_TX_PACKETS), packets);
 }
 
 PROPERTY_TEST(dependency_graphs, 500)
 {
-	weather_begin();
+	netem_begin();
 	create_nodes();
 	plan();
 	run();

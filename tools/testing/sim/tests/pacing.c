@@ -151,7 +151,7 @@ TEST(a_burst_that_the_host_loses)
 }
 
 /* It has lost a packet, and then timed a round trip of @rtt. Its next PSN is 3. */
-static struct drv_qp *wary_qp(u64 rtt)
+static struct drv_qp *qp_after_loss(u64 rtt)
 {
 	struct drv_qp *qp = connect_with(true);
 
@@ -171,7 +171,7 @@ static struct drv_qp *wary_qp(u64 rtt)
 /* The same, with that packet on its way. */
 static struct drv_qp *sending_after_loss(u64 rtt)
 {
-	struct drv_qp *qp = wary_qp(rtt);
+	struct drv_qp *qp = qp_after_loss(rtt);
 
 	post_packets(qp, 1);
 	peer_expect(SEND_ONLY, 3);
@@ -271,7 +271,7 @@ TEST(early_retries_back_off_and_use_no_retry)
 /* Only the answer to a packet that went once ends the back-off. */
 TEST(early_retries_learn_a_longer_round_trip)
 {
-	struct drv_qp *qp = wary_qp(0);
+	struct drv_qp *qp = qp_after_loss(0);
 	u64 learnt = 0;
 	u32 psn;
 
@@ -288,7 +288,7 @@ TEST(early_retries_learn_a_longer_round_trip)
 /* No READ arrives whole, but the beginning of each shows that the link is alive. */
 TEST(reads_that_lose_their_tails_do_not_back_off)
 {
-	struct drv_qp *qp = wary_qp(0);
+	struct drv_qp *qp = qp_after_loss(0);
 	u32 psn;
 
 	for (psn = 3; psn < 23; psn += 2) {
@@ -346,7 +346,7 @@ TEST(no_early_retry_on_a_clean_link)
 	sim_net.delay = 50 * MSEC;
 	stream_mbit_per_s(WEIR_OP_WRITE, 8);
 
-	/* Marks make a QP wary. */
+	/* Marks turn early retries on. */
 	sim_net.delay = rnd_range(0, 5 * MSEC);
 	sim_net.mark = 10;
 	stream_mbit_per_s(WEIR_OP_WRITE, 16);
@@ -356,7 +356,7 @@ TEST(no_early_retry_on_a_clean_link)
 
 static struct {
 	u32 psn;
-	u32 memalloc;
+	u32 critical;
 } senders[2];
 
 /*
@@ -367,11 +367,11 @@ static bool lose_one_percent(struct sim_packet *pkt)
 {
 	typeof(*senders) *sender = &senders[pkt->sender == dev_b->host];
 	u32 psn = get_unaligned_be32(pkt->data + 8) << 8;
-	bool memalloc = pkt->data[0] == ACKNOWLEDGE ? pkt->data[12] == NAK_SEQUENCE :
+	bool critical = pkt->data[0] == ACKNOWLEDGE ? pkt->data[12] == NAK_SEQUENCE :
 						   (s32)(psn - sender->psn) <= 0;
 
 	sender->psn = psn;
-	return memalloc ? ++sender->memalloc % 100 != 50 : !rnd_chance(10);
+	return critical ? ++sender->critical % 100 != 50 : !rnd_chance(10);
 }
 
 static u32 lossy_goodput(u8 opcode, bool adaptive)

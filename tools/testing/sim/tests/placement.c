@@ -135,8 +135,8 @@ PROPERTY_TEST(a_commit_word_never_overtakes_its_record, 50)
 	config.timeout = 9;
 	config.rd_atomic = rnd_range(1, 8);
 	p = pair_create();
-	weather_begin();
-	weather_spare(p.a);
+	netem_begin();
+	netem_spare_qp(p.a);
 	run_wr(p.a, wr_store(commit, 0), WEIR_WC_SUCCESS);
 	for (i = 0; i < ARRAY_SIZE(src); i++) {
 		dst[i] = word_mr(dev_b, 8 * rnd_range(1, 400), PLACEMENT_ACCESS);

@@ -24,7 +24,7 @@ TEST(arming_gives_one_event)
 	deliver(p, 0);
 	deliver(p, 0);
 	CHECK_EQ(sim_take_interrupts(dev_b->host, DRV_COMPLETION_VECTOR), 1);
-	expect_notice(p.b->recv_cq);
+	expect_cq_event(p.b->recv_cq);
 	expect_no_event(dev_b, DRV_COMPLETION_VECTOR);
 }
 
@@ -36,20 +36,20 @@ TEST(arming_for_solicited_only)
 	deliver(p, 0);
 	expect_no_event(dev_b, DRV_COMPLETION_VECTOR);
 	deliver(p, WEIR_DESC_SOLICITED);
-	expect_notice(p.b->recv_cq);
+	expect_cq_event(p.b->recv_cq);
 
 	/* The wider request stands, and its event uses up both. */
 	drv_cq_arm(p.b->recv_cq, false);
 	drv_cq_arm(p.b->recv_cq, true);
 	deliver(p, 0);
-	expect_notice(p.b->recv_cq);
+	expect_cq_event(p.b->recv_cq);
 	deliver(p, WEIR_DESC_SOLICITED);
 	expect_no_event(dev_b, DRV_COMPLETION_VECTOR);
 
 	drv_cq_arm(p.b->recv_cq, true);
 	post_recv(p.b, NULL);
 	qp_move(p.b, WEIR_QPS_ERR);
-	expect_notice(p.b->recv_cq);
+	expect_cq_event(p.b->recv_cq);
 }
 
 TEST(a_full_event_queue_loses_nothing)
@@ -69,7 +69,7 @@ TEST(a_full_event_queue_loses_nothing)
 	cq_destroy(qps[6]->send_cq);
 	for (i = 0; i < ARRAY_SIZE(qps); i++)
 		if (i != 6)
-			expect_notice(qps[i]->send_cq);
+			expect_cq_event(qps[i]->send_cq);
 	expect_no_event(dev_a, DRV_COMPLETION_VECTOR);
 	CHECK(!dev_a->eqs[DRV_COMPLETION_VECTOR].record->need_kick);
 }
@@ -375,6 +375,6 @@ TEST(a_failed_device_lets_no_request_time_out)
 	post(qp, wr_send(NULL));
 	settle();
 	dev_fail(dev_a);
-	expect_rest();
+	expect_idle();
 	expect_no_completion(qp);
 }

@@ -207,5 +207,5 @@ TEST(an_idle_qp_has_no_timer)
 		run_wr(p.a, wr_rdma(WEIR_OP_WRITE, local, remote), WEIR_WC_SUCCESS);
 		run_wr(p.a, wr_rdma(WEIR_OP_READ, local, remote), WEIR_WC_SUCCESS);
 	}
-	expect_rest();
+	expect_idle();
 }

@@ -221,7 +221,7 @@ static void sender_start(struct sender *s)
 	u32 i;
 
 	s->p = pair_create();
-	weather_spare(s->p.b);
+	netem_spare_qp(s->p.b);
 	for (i = 0; i < SRQ_MESSAGES; i++) {
 		s->messages[i] = buffer_dma(dev_b, rnd_range(1, 4 * MTU));
 		post(s->p.b, wr_send(s->messages[i]));
@@ -238,7 +238,7 @@ PROPERTY_TEST(senders_share_an_srq_on_a_lossy_network, 50)
 	struct weir_cqe cqe;
 
 	config.timeout = 9;
-	weather_begin();
+	netem_begin();
 	for (i = 0; i < SRQ_SENDERS; i++)
 		sender_start(&senders[i]);
 
@@ -262,5 +262,5 @@ PROPERTY_TEST(senders_share_an_srq_on_a_lossy_network, 50)
 		receives[i] = NULL;
 		done++;
 	}
-	expect_rest();
+	expect_idle();
 }

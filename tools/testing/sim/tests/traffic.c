@@ -24,7 +24,7 @@ struct op {
 	const u8 *after;	/* what all of @target must hold at the end */
 	struct list source;	/* to spoil on completion, if nothing else uses it */
 	bool shared;		/* a later operation reads @target */
-	struct buffer *doomed;	/* SEND_INV: the peer's buffer */
+	struct buffer *invalidated;	/* SEND_INV: the peer's buffer */
 };
 
 /* One send queue, and the receive queue that it sends to. */
@@ -231,7 +231,7 @@ static void plan_remote_invalidation(struct stream *s, u32 len)
 	len = rnd_range(0, 2 * s->mtu);
 	op = add_random(s, WEIR_OP_SEND_INV, len, random_list(s->qp->dev, len));
 	op->wr.desc.key = cpu_to_le32(remote->key);
-	op->doomed = remote;
+	op->invalidated = remote;
 	expect_count(s->peer, WEIR_CNT_FAST_REGISTRATIONS);
 	expect_count(s->peer, WEIR_CNT_REMOTE_INVALIDATIONS);
 }
@@ -462,7 +462,7 @@ static void check_keys_dead(struct stream *s)
 	u32 i;
 
 	for (i = 0; i < s->count; i++) {
-		struct buffer *buf = s->ops[i].doomed;
+		struct buffer *buf = s->ops[i].invalidated;
 
 		if (buf)
 			run_wr(s->peer, wr_reg(buf, buf->key, 0), WEIR_WC_SUCCESS);
@@ -481,7 +481,7 @@ static void run_streams(void)
 		sim_run(rnd_range(0, rnd_chance(700) ? 20 * USEC : MSEC));
 	} while (done < nr_streams);
 
-	expect_rest();
+	expect_idle();
 	check_device(dev_a);
 	check_device(dev_b);
 	for (i = 0; i < nr_streams; i++)
@@ -495,9 +495,9 @@ PROPERTY_TEST(mixed_traffic, 1000)
 	u32 i;
 
 	create_streams(0);
-	weather_begin();
+	netem_begin();
 	for (i = 0; i < nr_streams; i++)
-		weather_spare(streams[i].qp);
+		netem_spare_qp(streams[i].qp);
 	run_streams();
 }
 

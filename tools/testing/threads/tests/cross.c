@@ -3,7 +3,7 @@
  * Relays forward each message that comes in, by a wait and an enable, so that only
  * the engine orders its bytes. Other waits on that CQ come and go meanwhile.
  */
-#include "crowd.h"
+#include "test.h"
 
 #define RELAYS		2
 #define MESSAGES	30
@@ -14,7 +14,7 @@ static struct pair in;
 
 static struct drv_qp *loop_with(u32 flags)
 {
-	return crowd_pester(WITH_CONTROL(loop_create(flags)));
+	return stress_qp(WITH_CONTROL(loop_create(flags)));
 }
 
 static void feed(void)
@@ -56,7 +56,7 @@ static void leave_waits(void)
 		post(qp, wr_wait(in.a->recv_cq, i + 1));
 		post(qp, wr_wait(in.a->recv_cq, i + 2));
 		expect_send(qp, WEIR_WC_SUCCESS);
-		crowd_destroy(qp);
+		destroy_with_cqs(qp);
 	}
 }
 
@@ -73,9 +73,9 @@ static void lose_targets(void)
 		post(qp, wr_wait(target->send_cq, 1));
 		if (rnd_chance(500))
 			time_step();
-		crowd_destroy(target);
+		destroy_with_cqs(target);
 		expect_send(qp, WEIR_WC_LOCAL_QP_OP);
-		crowd_destroy(qp);
+		destroy_with_cqs(qp);
 	}
 }
 
@@ -93,12 +93,12 @@ PROPERTY_TEST(waits_and_enables_cross_threads, USUAL_SEEDS)
 {
 	u32 i;
 
-	crowd_begin();
-	in = crowd_pair(dev_a, dev_b);
+	threads_begin();
+	in = locked_pair(dev_a, dev_b);
 	for (i = 0; i < MESSAGES; i++) {
 		sources[i] = buffer_dma(dev_b, LEN);
 		inboxes[i] = buffer_dma(dev_a, LEN);
 		post_recv(in.a, inboxes[i]);
 	}
-	crowd_run(take_part, RELAYS + 3);
+	threads_run(take_part, RELAYS + 3);
 }

@@ -3,7 +3,7 @@
  * A stream runs at a buffer, and loses its right to it. The owner then writes to the
  * buffer at once, which races with any access that was still in flight.
  */
-#include "crowd.h"
+#include "test.h"
 
 #define THREADS		3
 #define LEN		10000
@@ -68,7 +68,7 @@ static void close_target(struct target *t, enum ending ending)
 		control_unlock();
 		break;
 	case DESTROY_QP:
-		crowd_destroy(t->p.b);
+		destroy_with_cqs(t->p.b);
 		break;
 	default:
 		CHECK_OK(WITH_CONTROL(drv_cmd_on(dev_b, WEIR_CMD_DESTROY_MR, t->via->key)));
@@ -109,27 +109,27 @@ static void check_closed(struct drv_qp *qp, struct drv_wr wr, struct buffer *buf
 
 static void end_streams(u32 index)
 {
-	struct target t = { .aside = crowd_pair(dev_a, dev_b) };
+	struct target t = { .aside = locked_pair(dev_a, dev_b) };
 	u32 ending;
 
 	for (ending = 0; ending < NR_ENDINGS; ending++) {
 		struct drv_wr wr;
 
-		t.p = crowd_pair(index ? dev_a : dev_b, dev_b);
+		t.p = locked_pair(index ? dev_a : dev_b, dev_b);
 		open_target(&t, ending);
 		wr = start_stream(t.p.a, t.via);
 		close_target(&t, ending);
 		check_closed(t.p.a, wr, t.buf);
-		crowd_destroy(t.p.a);
+		destroy_with_cqs(t.p.a);
 		if (ending != DESTROY_QP)
-			crowd_destroy(t.p.b);
+			destroy_with_cqs(t.p.b);
 	}
 }
 
 PROPERTY_TEST(keys_and_qps_end_under_streams, USUAL_SEEDS)
 {
-	crowd_begin();
-	crowd_run(end_streams, THREADS);
+	threads_begin();
+	threads_run(end_streams, THREADS);
 }
 
 static void reset_device(u32 index)
@@ -137,12 +137,12 @@ static void reset_device(u32 index)
 	u32 round;
 
 	for (round = 0; round < 3; round++) {
-		struct buffer *buf = crowd_mr(dev_b, LEN, FULL_ACCESS);
-		struct pair p = crowd_pair(dev_a, dev_b);
+		struct buffer *buf = locked_mr(dev_b, LEN, FULL_ACCESS);
+		struct pair p = locked_pair(dev_a, dev_b);
 		struct drv_wr wr;
 
-		start_stream(crowd_pair(dev_b, dev_b).a, crowd_mr(dev_b, LEN, FULL_ACCESS));
-		start_stream(p.b, crowd_mr(dev_a, LEN, FULL_ACCESS));
+		start_stream(locked_pair(dev_b, dev_b).a, locked_mr(dev_b, LEN, FULL_ACCESS));
+		start_stream(p.b, locked_mr(dev_a, LEN, FULL_ACCESS));
 		wr = start_stream(p.a, buf);
 
 		control_lock();
@@ -156,6 +156,6 @@ static void reset_device(u32 index)
 
 PROPERTY_TEST(a_device_is_reset_under_streams, USUAL_SEEDS)
 {
-	crowd_begin();
-	crowd_run(reset_device, 1);
+	threads_begin();
+	threads_run(reset_device, 1);
 }

@@ -2,7 +2,7 @@
 /* Multicasts flow while members, and the address that they use, come and go. */
 #include <stdatomic.h>
 
-#include "crowd.h"
+#include "test.h"
 
 #define MEMBERS	3
 #define SENDERS	2
@@ -15,7 +15,7 @@ static atomic_uint members_left;
 
 static struct drv_qp *datagram_qp(struct drv_dev *dev)
 {
-	return crowd_pester(WITH_CONTROL(ud_create(dev, WEIR_QPT_UD)));
+	return stress_qp(WITH_CONTROL(ud_create(dev, WEIR_QPT_UD)));
 }
 
 static void multicast(void)
@@ -50,7 +50,7 @@ static void join_and_leave(struct drv_dev *dev)
 	post_recv(qp, inbox);
 	if (rnd_chance(500))
 		CHECK_OK(WITH_CONTROL(drv_qp_mcast(qp, WEIR_CMD_DETACH_GROUP, group)));
-	crowd_destroy(qp);
+	destroy_with_cqs(qp);
 	buffer_write(inbox, NULL);
 }
 
@@ -69,10 +69,10 @@ static void take_part(u32 index)
 
 TEST(groups_and_addresses_change_under_multicasts)
 {
-	crowd_begin();
+	threads_begin();
 	config.gid_index = GID_IPV6;
 	group = make_mgid(1);
 	message = buffer_dma(dev_a, LEN);
 	members_left = MEMBERS;
-	crowd_run(take_part, MEMBERS + SENDERS);
+	threads_run(take_part, MEMBERS + SENDERS);
 }

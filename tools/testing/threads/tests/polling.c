@@ -3,7 +3,7 @@
  * A thread that waits for the end of a message in memory, and not for a completion.
  * ThreadSanitizer reports its next reads unless the engine has ordered its stores.
  */
-#include "crowd.h"
+#include "test.h"
 
 #define ROUNDS	10
 
@@ -13,7 +13,7 @@ static void poll_for(struct pair p, u8 opcode, u32 len, bool word)
 	u32 offset = word ? 112 : 2 * rnd_range(0, 31) + !(len % 2);
 	struct drv_qp *poster = opcode == WEIR_OP_READ ? p.b : p.a;
 	struct buffer *dst = buffer_paged(p.b->dev, len, 16, offset);
-	struct buffer *src = crowd_mr(p.a->dev, len, FULL_ACCESS);
+	struct buffer *src = locked_mr(p.a->dev, len, FULL_ACCESS);
 	u8 *bytes = dst->mem->cpu + dst->offset;
 	u8 *data = buffer_bytes(src);
 
@@ -44,7 +44,7 @@ static void poll_for(struct pair p, u8 opcode, u32 len, bool word)
 static void poller(u32 index)
 {
 	static const u8 opcodes[] = { WEIR_OP_WRITE, WEIR_OP_SEND, WEIR_OP_READ };
-	struct pair p = crowd_pair(dev_a, index / ARRAY_SIZE(opcodes) ? dev_a : dev_b);
+	struct pair p = locked_pair(dev_a, index / ARRAY_SIZE(opcodes) ? dev_a : dev_b);
 	u32 round;
 
 	for (round = 0; round < ROUNDS; round++) {
@@ -57,6 +57,6 @@ static void poller(u32 index)
 
 TEST(the_end_of_a_message_comes_last)
 {
-	crowd_begin();
-	crowd_run(poller, 6);
+	threads_begin();
+	threads_run(poller, 6);
 }

@@ -5,7 +5,7 @@
  */
 #include <pthread.h>
 
-#include "crowd.h"
+#include "test.h"
 
 #define POSTERS		3
 #define REQUESTS	40
@@ -56,12 +56,12 @@ PROPERTY_TEST(posters_share_a_queue, USUAL_SEEDS)
 {
 	u32 i;
 
-	crowd_begin();
+	threads_begin();
 	config.log_cq_depth = LOG_CQ_DEPTH;
 	qp = pair_create().a;
 	for (i = 0; i < ARRAY_SIZE(sources); i++) {
 		sources[i] = buffer_dma(dev_a, rnd_range(1, 600));
 		targets[i] = buffer_mr(dev_b, sources[i]->len, FULL_ACCESS);
 	}
-	crowd_run(take_part, POSTERS + 1);
+	threads_run(take_part, POSTERS + 1);
 }

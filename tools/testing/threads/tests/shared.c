@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Senders meet in one SRQ and one CQ, whose owner sleeps on events and resizes both. */
-#include "crowd.h"
+#include "test.h"
 
 #define SENDERS		4
 #define MESSAGES	60
@@ -93,11 +93,11 @@ PROPERTY_TEST(senders_share_an_srq_and_a_cq, USUAL_SEEDS)
 {
 	u32 i;
 
-	crowd_begin();
+	threads_begin();
 	srq = srq_create(3);
 	cq = cq_create(dev_a);
 	config.recv_cq = cq;
 	for (i = 0; i < SENDERS; i++)
-		pairs[i] = crowd_pair(dev_a, i ? dev_b : dev_a);
-	crowd_run(take_part, SENDERS + 1);
+		pairs[i] = locked_pair(dev_a, i ? dev_b : dev_a);
+	threads_run(take_part, SENDERS + 1);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread for each direction of each connection, on the wire and within a device. */
-#include "crowd.h"
+#include "test.h"
 
 #define PAIRS	3
 #define ROUNDS	12
@@ -17,10 +17,10 @@ static void stream(u32 index)
 
 	if (index % 2)
 		swap(qp, peer);
-	source = crowd_mr(qp->dev, len, 0);
-	remote = crowd_mr(peer->dev, len, FULL_ACCESS);
+	source = locked_mr(qp->dev, len, 0);
+	remote = locked_mr(peer->dev, len, FULL_ACCESS);
 	back = buffer_dma(qp->dev, len);
-	inbox = crowd_mr(peer->dev, len, FULL_ACCESS);
+	inbox = locked_mr(peer->dev, len, FULL_ACCESS);
 	old = buffer_dma(qp->dev, sizeof(last));
 
 	/* Each buffer is used again as soon as its completion allows. */
@@ -52,12 +52,12 @@ static void run_streams(struct drv_dev *far)
 {
 	u32 i;
 
-	crowd_begin();
+	threads_begin();
 	words[0] = counter_mr(dev_a);
 	words[1] = counter_mr(dev_b);
 	for (i = 0; i < PAIRS; i++)
-		pairs[i] = crowd_pair(dev_a, far);
-	crowd_run(stream, 2 * PAIRS);
+		pairs[i] = locked_pair(dev_a, far);
+	threads_run(stream, 2 * PAIRS);
 	CHECK_EQ(buffer_word(words[0]) + buffer_word(words[1]), 2 * PAIRS * ROUNDS);
 }
 

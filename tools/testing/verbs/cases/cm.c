@@ -15,8 +15,8 @@ TEST(reconnect)
 
 	/* librdmacm keeps the contexts that it opens. */
 	one_round();
-	before = census();
+	before = resource_counts();
 	for (u32 i = 0; i < (options.long_run ? 3000 : 10); i++)
 		one_round();
-	WAIT_UNTIL(!strcmp(census(), before));
+	WAIT_UNTIL(!strcmp(resource_counts(), before));
 }

@@ -17,7 +17,7 @@ static void consume(struct ibv_cq *cq, u32 from, u32 to)
 
 static struct end *pair_into(struct ibv_cq *cq)
 {
-	return join(new_end(&near, .depth = 64), new_end(&far, .depth = 64, .recv_cq = cq));
+	return connect_ends(new_end(&near, .depth = 64), new_end(&far, .depth = 64, .recv_cq = cq));
 }
 
 static struct ibv_cq *cq_with_channel(void)

@@ -9,7 +9,7 @@
 
 static struct end *pair_with(u32 flags)
 {
-	return join(new_end(&near, .cross = flags), new_end(&far));
+	return connect_ends(new_end(&near, .cross = flags), new_end(&far));
 }
 
 /* One more entry in the send CQ of @e. */
@@ -166,7 +166,7 @@ TEST(last_commits_only_this_sequence, BOTH_WAYS)
 	run(poster, last_write(poster), IBV_WC_SUCCESS);
 	wait_takes(other, clock, 1, 0, 0);
 
-	join(other, other->peer);
+	connect_ends(other, other->peer);
 	run(other, last_write(other), IBV_WC_SUCCESS);
 	wait_takes(other, clock, 1, 0, 0);
 }
@@ -318,7 +318,7 @@ TEST(counter_cq, BOTH_WAYS)
 		.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
 	};
 	struct ibv_cq *cq = ibv_cq_ex_to_cq(CHECK(ibv_create_cq_ex(near.ctx, &init)));
-	struct end *e = join(new_end(&near, .recv_cq = cq, .depth = 4), new_end(&far));
+	struct end *e = connect_ends(new_end(&near, .recv_cq = cq, .depth = 4), new_end(&far));
 	struct ibv_send_wr *wr = wait_work(cq, 50, LAST);
 	struct end *poster = pair_with(POSTER);
 
@@ -371,12 +371,12 @@ TEST(reset_target, BOTH_WAYS)
 
 	move(poster, IBV_QPS_SQD);
 	post(poster, stale);
-	join(target, target->peer);
+	connect_ends(target, target->peer);
 	for (u32 i = 0; i < 2; i++)
 		post(target, work(target, IBV_WR_RDMA_WRITE, 0, 8));
 	move(poster, IBV_QPS_RTS);
 	finished(poster, stale, IBV_WC_LOC_QP_OP_ERR);
 
-	join(poster, poster->peer);
+	connect_ends(poster, poster->peer);
 	release_one(poster, target, LAST);
 }

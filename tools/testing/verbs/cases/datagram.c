@@ -84,7 +84,7 @@ TEST(every_gid)
 			continue;
 		scopes |= 1 << gid_scope(&near.gid.gid);
 		for (u32 j = 0; j < ARRAY_SIZE(ends); j++) {
-			exchange(join(ends[j], ends[j]->peer), MTU);
+			exchange(connect_ends(ends[j], ends[j]->peer), MTU);
 			exchange(ends[j]->peer, MTU);
 		}
 	}
@@ -113,7 +113,7 @@ static struct end *new_member(struct host *host, const union ibv_gid *group)
 	return e;
 }
 
-static void hears(struct end *member, struct end *sender, u32 round)
+static void expect_multicast(struct end *member, struct end *sender, u32 round)
 {
 	struct ibv_wc wc = expect(member->rcq, round * PAGE, IBV_WC_SUCCESS);
 
@@ -123,7 +123,7 @@ static void hears(struct end *member, struct end *sender, u32 round)
 	expect_none(member->rcq);
 }
 
-static void announce(struct end *e, u32 round)
+static void send_multicast(struct end *e, u32 round)
 {
 	fill(e->buf, MTU, round);
 	run(e, work_on(e, IBV_WR_SEND, NULL, 0, MTU), IBV_WC_SUCCESS);
@@ -142,18 +142,18 @@ TABLE_TEST(multicast, families)
 	/* Attaching twice is attaching once. */
 	CHECK_OK(ibv_attach_mcast(members[0]->qp, &group, 0));
 	bring_up(e);
-	aim_at_group(e, &group);
+	set_peer_group(e, &group);
 
-	announce(e, 0);
+	send_multicast(e, 0);
 	for (u32 i = 0; i < ARRAY_SIZE(members); i++)
-		hears(members[i], e, 0);
+		expect_multicast(members[i], e, 0);
 	expect_none(outsider->rcq);
 
 	CHECK_FAILS(ibv_destroy_qp(members[0]->qp), EBUSY);
 	CHECK_OK(ibv_detach_mcast(members[0]->qp, &group, 0));
 	CHECK_FAILS(ibv_detach_mcast(members[0]->qp, &group, 0), EINVAL);
-	announce(e, 1);
-	hears(members[1], e, 1);
+	send_multicast(e, 1);
+	expect_multicast(members[1], e, 1);
 	expect_none(members[0]->rcq);
 	close_end(members[0]);
 

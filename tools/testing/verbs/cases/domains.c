@@ -11,7 +11,7 @@ static struct ibv_pd *new_parent_domain(struct ibv_td *td)
 
 static u64 locks_to_post(struct ibv_pd *pd)
 {
-	struct end *e = join(new_end(&near, .pd = pd), new_end(&far));
+	struct end *e = connect_ends(new_end(&near, .pd = pd), new_end(&far));
 	struct ibv_send_wr *wr = work(e, IBV_WR_RDMA_WRITE, 0, 8);
 	u64 locks = locks_taken;
 
@@ -40,7 +40,7 @@ TEST(thread_domain, BOTH_WAYS)
 TEST(parent_domain)
 {
 	struct ibv_pd *pd = new_parent_domain(NULL);
-	struct end *e = join(new_end(&near, .pd = pd), new_end(&far));
+	struct end *e = connect_ends(new_end(&near, .pd = pd), new_end(&far));
 
 	CHECK_OK(ibv_dereg_mr(e->mr));
 	e->mr = CHECK(ibv_reg_mr(near.pd, e->buf, BUF_SIZE, FULL_ACCESS));
@@ -84,7 +84,7 @@ TEST(own_allocator)
 	struct end *e = new_end(&near, .pd = CHECK(ibv_alloc_parent_domain(near.ctx, &init)));
 
 	CHECK_EQ(e->rings.sq.addr, (uintptr_t)lent);
-	exchange(join(e, new_end(&far)), PAGE);
+	exchange(connect_ends(e, new_end(&far)), PAGE);
 	close_end(e);
 	CHECK(!lent);
 }

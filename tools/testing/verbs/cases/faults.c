@@ -28,7 +28,7 @@ static void ud_pair(void)
 
 static void shared_pair(void)
 {
-	e = join(new_end(&near, .srq = new_srq(&near, 4)), new_end(&far));
+	e = connect_ends(new_end(&near, .srq = new_srq(&near, 4)), new_end(&far));
 }
 
 static void pair_works(void)
@@ -109,7 +109,7 @@ static void destroy_qp(void)
 	struct ibv_qp *own = e->qp;
 
 	e->qp = made;
-	join(e, e->peer);
+	connect_ends(e, e->peer);
 	pair_works();
 	e->qp = own;
 	CHECK_OK(ibv_destroy_qp(made));
@@ -228,7 +228,7 @@ static void group_pair(const char *address)
 {
 	ud_pair();
 	group = parse_gid(address);
-	aim_at_group(e->peer, &group);
+	set_peer_group(e->peer, &group);
 }
 
 static void ipv4_group(void)
@@ -253,7 +253,7 @@ static void detach(void)
 	CHECK_OK(ibv_detach_mcast(e->qp, &group, 0));
 }
 
-static const struct trial verbs[] = {
+static const struct fault_case verbs[] = {
 	/* If the device's file does not open, the library tries a way that sets errno anew. */
 	{ "context", open_context, close_context, .any_error = true },
 	{ "pd", alloc_pd, dealloc_pd },
@@ -276,7 +276,7 @@ static const struct trial verbs[] = {
 
 TABLE_TEST(verb, verbs, SCRIPTED)
 {
-	sweep(row);
+	inject_each_fault(row);
 }
 
 /*
@@ -286,7 +286,7 @@ TABLE_TEST(verb, verbs, SCRIPTED)
  */
 TEST(connection, SCRIPTED)
 {
-	sweep(&(struct trial) {
+	inject_each_fault(&(struct fault_case) {
 		.call = cm_connect, .undo = cm_talk_and_part, .recover = cm_clear,
 		.any_error = true, .stride = options.long_run ? 0 : 16,
 	});

@@ -10,7 +10,7 @@
 static enum ibv_wc_status forge(struct end *e, enum weir_opcode opcode,
 				struct weir_send_desc desc)
 {
-	join(e, e->peer);
+	connect_ends(e, e->peer);
 	move(e, IBV_QPS_SQD);
 	post(e, work(e, IBV_WR_SEND, 0, 0));
 	desc.ctrl = cpu_to_le32(WEIR_PHASE | WEIR_DESC_SIGNALED |
@@ -37,7 +37,7 @@ TEST(fast_registration)
 	CHECK_EQ(raw_post_send(e->qp, &wr), EINVAL);
 	CHECK_OK(raw_post_send(e->qp, NULL));
 	CHECK_EQ(forge(e, WEIR_OP_REG_MR, desc), IBV_WC_MW_BIND_ERR);
-	exchange(join(e, e->peer), PAGE);
+	exchange(connect_ends(e, e->peer), PAGE);
 }
 
 static void *map_device(struct ibv_context *ctx, size_t length, off_t offset)
@@ -84,11 +84,11 @@ TEST(dma_key)
 	wr->sg_list->lkey = WEIR_LOCAL_DMA_KEY;
 	run(e, wr, IBV_WC_LOC_PROT_ERR);
 
-	join(e, peer);
+	connect_ends(e, peer);
 	run(e, work_on(e, IBV_WR_RDMA_WRITE, peer->buf, WEIR_LOCAL_DMA_KEY, 8),
 	    IBV_WC_REM_ACCESS_ERR);
 
-	join(e, peer);
+	connect_ends(e, peer);
 	CHECK_OK(ibv_post_recv(peer->qp, &recv, &bad));
 	run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_REM_OP_ERR);
 	expect(peer->rcq, 0, IBV_WC_LOC_PROT_ERR);
@@ -150,7 +150,7 @@ static void use_names(struct end *e, struct names *names, bool ours)
 	CHECK_EQ(forge(e, WEIR_OP_LOCAL_INV, names->bound_window), window);
 
 	wr->sg_list = &names->memory;
-	run(join(e, e->peer), wr, ours ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR);
+	run(connect_ends(e, e->peer), wr, ours ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR);
 }
 
 /* The same descriptors work on our own objects, so only the owner is wrong. */
@@ -232,33 +232,33 @@ static void stand_by(void *arg)
 	expect_no_event(&far);
 }
 
-struct playground {
+struct ring_list {
 	struct weir_ib_user_ring rings[8];
 	u32 count;
 };
 
-static void note_ring(struct playground *p, const struct weir_ib_user_ring *ring)
+static void note_ring(struct ring_list *p, const struct weir_ib_user_ring *ring)
 {
 	p->rings[p->count++] = *ring;
 }
 
-static struct end *noted_end(struct playground *p, struct host *host, struct shape shape)
+static struct end *noted_end(struct ring_list *p, struct host *host, struct end_init params)
 {
 	struct end *e;
 
-	shape.send_cq = new_cq(host, 32);
+	params.send_cq = new_cq(host, 32);
 	note_ring(p, last_request());
-	shape.recv_cq = new_cq(host, 32);
+	params.recv_cq = new_cq(host, 32);
 	note_ring(p, last_request());
-	e = open_end(host, shape);
+	e = open_end(host, params);
 	note_ring(p, &e->rings.sq);
-	if (!shape.srq)
+	if (!params.srq)
 		note_ring(p, &e->rings.rq);
 	return e;
 }
 
 /* A few bytes leave descriptors sound enough to get deep into the device. */
-static void nibble(const struct weir_ib_user_ring *ring)
+static void corrupt_bytes(const struct weir_ib_user_ring *ring)
 {
 	u8 *bytes = (u8 *)(uintptr_t)ring->addr;
 
@@ -268,13 +268,13 @@ static void nibble(const struct weir_ib_user_ring *ring)
 		ring_record(ring)->host_index = cpu_to_le32(rnd_below(32));
 }
 
-static void flood(const struct weir_ib_user_ring *ring)
+static void corrupt_ring(const struct weir_ib_user_ring *ring)
 {
 	for (size_t i = 0; i < ring_size(ring) + sizeof(struct weir_record); i++)
 		((u8 *)(uintptr_t)ring->addr)[i] = rnd_u64();
 }
 
-static void scribble(struct playground *p, struct end *e,
+static void scribble(struct ring_list *p, struct end *e,
 		     void (*how)(const struct weir_ib_user_ring *ring))
 {
 	for (u32 i = 0; i < p->count; i++)
@@ -286,33 +286,33 @@ static void scribble(struct playground *p, struct end *e,
 static void scribble_round(u32 round)
 {
 	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_RC, IBV_QPT_UD };
-	struct shape shape = { .type = types[round % ARRAY_SIZE(types)] };
-	struct playground p = {};
+	struct end_init params = { .type = types[round % ARRAY_SIZE(types)] };
+	struct ring_list p = {};
 	struct ibv_wc wcs[64];
 	struct end *e;
 
-	shape.cross = shape.type == IBV_QPT_RC ? WEIRDV_QP_CREATE_CROSS_CHANNEL : 0;
-	e = noted_end(&p, &near, shape);
+	params.cross = params.type == IBV_QPT_RC ? WEIRDV_QP_CREATE_CROSS_CHANNEL : 0;
+	e = noted_end(&p, &near, params);
 	if (round % 3 == 0) {
-		shape.srq = new_srq(&far, 16);
+		params.srq = new_srq(&far, 16);
 		note_ring(&p, last_request());
 	}
-	join(e, noted_end(&p, &far, shape));
+	connect_ends(e, noted_end(&p, &far, params));
 
 	move(e, IBV_QPS_SQD);
 	post_mixture(e);
-	nibble(&e->rings.sq);
+	corrupt_bytes(&e->rings.sq);
 	move(e, IBV_QPS_RTS);
 	for (u32 i = 0; i < 6; i++)
-		scribble(&p, e, i < 4 ? nibble : flood);
+		scribble(&p, e, i < 4 ? corrupt_bytes : corrupt_ring);
 
 	/* Whatever the provider makes of it, it must return. */
 	ibv_poll_cq(e->scq, ARRAY_SIZE(wcs), wcs);
 	ibv_poll_cq(e->peer->rcq, ARRAY_SIZE(wcs), wcs);
 	close_end(e->peer);
 	close_end(e);
-	if (shape.srq)
-		CHECK_OK(ibv_destroy_srq(shape.srq));
+	if (params.srq)
+		CHECK_OK(ibv_destroy_srq(params.srq));
 }
 
 TEST(random_rings)
@@ -345,7 +345,7 @@ TABLE_TEST(no_third_qp_is_heard, connected)
 	if (on_pci(&near) && near.device != far.device)
 		skip("two PCI functions are as two hosts, and know nothing of each other");
 	receive(e->peer, 0, 8);
-	aim(third, e->peer);
+	set_peer(third, e->peer);
 	bring_up(third);
 	post(third, work(third, IBV_WR_SEND, 0, 8));
 	expect_none(e->peer->rcq);

@@ -6,13 +6,13 @@
 #include "test.h"
 
 /* One object of every kind, with a window bound and a wait that holds. */
-static void hoard(void)
+static void create_one_of_each(void)
 {
 	union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 2 } };
 	struct end *e = new_pair(.cross = WEIRDV_QP_CREATE_CROSS_CHANNEL);
 	struct end *ud = new_end(&near, .type = IBV_QPT_UD, .srq = new_srq(&near, 4));
 
-	aim(ud, e->peer);
+	set_peer(ud, e->peer);
 	bring_up(ud);
 	receive(ud, 0, PAGE);
 	CHECK_OK(ibv_attach_mcast(ud->qp, &group, 0));
@@ -24,7 +24,7 @@ static void work_for_ever(void *rounds)
 {
 	struct end *e = new_pair();
 
-	hoard();
+	create_one_of_each();
 	for (;;) {
 		post_mixture(e);
 		WRITE_ONCE(*(u32 *)rounds, *(u32 *)rounds + 1);
@@ -35,7 +35,7 @@ static void work_for_ever(void *rounds)
 TEST(killed_in_traffic)
 {
 	u32 *rounds = map_shared(sizeof(*rounds));
-	char *before = census();
+	char *before = resource_counts();
 	int status;
 
 	for (u32 i = 0; i < (options.long_run ? 40 : 4); i++) {
@@ -46,13 +46,13 @@ TEST(killed_in_traffic)
 		WAIT_UNTIL(READ_ONCE(*rounds) > i % 4);
 		/* With several CPUs, the kernel's count lags. */
 		WAIT_UNTIL(pinned_pages_of_all());
-		CHECK(i || strcmp(census(), before));
+		CHECK(i || strcmp(resource_counts(), before));
 		CHECK_OK(kill(pid, SIGKILL));
 		CHECK_EQ(waitpid(pid, &status, 0), pid);
 		CHECK_EQ(status, SIGKILL);
 		WAIT_UNTIL(!pinned_pages_of_all());
 	}
-	WAIT_UNTIL(!strcmp(census(), before));
+	WAIT_UNTIL(!strcmp(resource_counts(), before));
 	exchange(new_pair(), PAGE);
 }
 
@@ -61,7 +61,7 @@ TEST(victim, STAGED)
 {
 	struct end *e = new_pair();
 
-	hoard();
+	create_one_of_each();
 	exchange(e, PAGE);
 	puts("# ready");
 	do
@@ -96,7 +96,7 @@ TEST(device_removed, STAGED)
 {
 	struct ibv_comp_channel *channel = CHECK(ibv_create_comp_channel(near.ctx));
 	struct ibv_cq *cq = CHECK(ibv_create_cq(near.ctx, 16, NULL, channel, 0));
-	struct end *e = join(new_end(&near, .recv_cq = cq), new_end(&far));
+	struct end *e = connect_ends(new_end(&near, .recv_cq = cq), new_end(&far));
 	/* Both are empty, or a retry could find that the region has gone before the QP. */
 	struct ibv_send_wr *wr = work(e, IBV_WR_SEND, 0, 0);
 	u64 pinned;
@@ -107,7 +107,7 @@ TEST(device_removed, STAGED)
 	wr->next->send_flags = 0;
 	post(e, wr);
 	CHECK_OK(ibv_req_notify_cq(cq, 0));
-	hoard();
+	create_one_of_each();
 	pinned = pinned_bytes();
 	await_script();
 

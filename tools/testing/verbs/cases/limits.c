@@ -21,7 +21,7 @@ TEST(cq_size)
 
 	CHECK_REFUSED(ibv_create_cq(near.ctx, most + 1, NULL, NULL, 0), EINVAL);
 	CHECK_REFUSED(ibv_create_cq(near.ctx, 1, NULL, NULL, vectors), EINVAL);
-	exchange(join(new_end(&near, .send_cq = new_cq(&near, most)), new_end(&far)), 8);
+	exchange(connect_ends(new_end(&near, .send_cq = new_cq(&near, most)), new_end(&far)), 8);
 }
 
 TEST(qp_size)
@@ -118,7 +118,7 @@ TEST(outstanding_reads)
 
 	e->attr.max_rd_atomic = most;
 	peer->attr.max_dest_rd_atomic = most;
-	join(e, peer);
+	connect_ends(e, peer);
 	fill(peer->buf, most * PIECE, 1);
 	move(e, IBV_QPS_SQD);
 	for (int i = 0; i < most; i++)
@@ -141,7 +141,7 @@ TEST(path_mtu)
 	CHECK_OK(ibv_query_port(near.ctx, PORT, &port));
 	if (port.active_mtu == IBV_MTU_4096 || near.device == far.device)
 		skip("no path MTU is too large here");
-	aim(e, peer);
+	set_peer(e, peer);
 	move(e, IBV_QPS_INIT);
 	e->attr.path_mtu = port.active_mtu + 1;
 	CHECK_FAILS(qp_move(e->qp, &e->attr, IBV_QPS_RTR), EINVAL);
@@ -149,7 +149,7 @@ TEST(path_mtu)
 	/* Within one address, the interface carries nothing. */
 	peer = new_end(&near);
 	peer->attr.path_mtu = e->attr.path_mtu;
-	exchange(join(e, peer), BUF_SIZE);
+	exchange(connect_ends(e, peer), BUF_SIZE);
 }
 
 TEST(group_size)
@@ -189,7 +189,7 @@ TEST(resizing)
 	attr.max_wr--;
 	CHECK_OK(ibv_resize_cq(e->rcq, most.max_cqe));
 	CHECK_OK(ibv_modify_srq(e->qp->srq, &attr, IBV_SRQ_MAX_WR));
-	exchange(join(new_end(&near), e), 8);
+	exchange(connect_ends(new_end(&near), e), 8);
 }
 
 /* Every element of both lists is the whole of a buffer. Only a long run sends it. */
@@ -220,7 +220,7 @@ TEST(message_size)
 
 	from->length--;
 	fill(e->buf, piece, 1);
-	CHECK_OK(ibv_post_recv(join(e, e->peer)->peer->qp, &recv, &bad));
+	CHECK_OK(ibv_post_recv(connect_ends(e, e->peer)->peer->qp, &recv, &bad));
 	post(e, wr);
 	while (!ibv_poll_cq(e->scq, 1, &wc))
 		settle();
@@ -259,7 +259,7 @@ TEST(gid_table, STAGED)
 		CHECK_OK(ibv_query_gid_ex(near.ctx, PORT, i, &near.gid, 0));
 		if (!is_ipv4(&near.gid.gid))
 			continue;
-		exchange(join(e, e->peer), MTU);
+		exchange(connect_ends(e, e->peer), MTU);
 		exchange(e->peer, MTU);
 		used++;
 	}

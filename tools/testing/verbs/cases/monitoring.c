@@ -3,7 +3,7 @@
 #include "test.h"
 
 /* Leave a shell variable for the script. */
-static void fact(const char *name, u64 value)
+static void export_variable(const char *name, u64 value)
 {
 	FILE *file = CHECK(fopen("/run/facts", "a"));
 
@@ -12,45 +12,46 @@ static void fact(const char *name, u64 value)
 }
 
 /* A pair that sends nothing twice, whatever keeps the host busy. */
-static struct end *patient_pair(void)
+static struct end *pair_without_timeout(void)
 {
 	struct end *e = new_end(&near);
 
 	e->attr.timeout = 0;
-	return join(e, new_end(&far));
+	return connect_ends(e, new_end(&far));
 }
 
 static void name_ends(const struct end *e)
 {
-	fact("qpn", e->qp->qp_num);
-	fact("peer_qpn", e->peer->qp->qp_num);
-	fact("psn", e->attr.sq_psn);
+	export_variable("qpn", e->qp->qp_num);
+	export_variable("peer_qpn", e->peer->qp->qp_num);
+	export_variable("psn", e->attr.sq_psn);
 }
 
 TEST(objects, STAGED)
 {
-	struct end *ud, *e = patient_pair();
+	struct end *ud, *e = pair_without_timeout();
 	struct ibv_cq *cq = new_cq(&near, 100);
+	const struct weir_ib_create_cq_resp *created = last_response();
 
-	fact("cq_number", ((const struct weir_ib_create_cq_resp *)last_response())->number);
+	export_variable("cq_number", created->number);
 	ud = new_end(&near, .type = IBV_QPT_UD, .srq = new_srq(&near, 4),
 		     .send_cq = cq, .recv_cq = cq, .size = 3 * PAGE);
 	move(ud, IBV_QPS_INIT);
 	new_window(e, IBV_MW_TYPE_2);
 	exchange(e, 3 * MTU);
 
-	fact("process", getpid());
+	export_variable("process", getpid());
 	name_ends(e);
-	fact("ud_qpn", ud->qp->qp_num);
-	fact("cq_size", cq->cqe);
-	fact("key", ud->mr->rkey);
-	fact("length", ud->mr->length);
+	export_variable("ud_qpn", ud->qp->qp_num);
+	export_variable("cq_size", cq->cqe);
+	export_variable("key", ud->mr->rkey);
+	export_variable("length", ud->mr->length);
 	await_script();
 }
 
 TEST(traffic, SCRIPTED)
 {
-	struct end *e = patient_pair();
+	struct end *e = pair_without_timeout();
 
 	exchange(e, 3 * MTU);
 	run(e, work(e, IBV_WR_RDMA_WRITE, 0, MTU), IBV_WC_SUCCESS);
@@ -60,7 +61,7 @@ TEST(traffic, SCRIPTED)
 
 TEST(wrong_key, SCRIPTED)
 {
-	struct end *e = patient_pair();
+	struct end *e = pair_without_timeout();
 
 	name_ends(e);
 	run(e, work_on(e, IBV_WR_RDMA_WRITE, e->peer->buf, e->peer->mr->rkey ^ 1, 8),
@@ -69,7 +70,7 @@ TEST(wrong_key, SCRIPTED)
 
 TEST(no_receive, SCRIPTED)
 {
-	struct end *e = patient_pair();
+	struct end *e = pair_without_timeout();
 
 	e->attr.rnr_retry = 1;
 	bring_up(e);
@@ -92,7 +93,7 @@ TEST(too_long_for_the_link, STAGED)
 
 TEST(refusals, SCRIPTED)
 {
-	struct end *e = patient_pair();
+	struct end *e = pair_without_timeout();
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .min_rnr_timer = 32 };
 
 	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);

@@ -43,7 +43,7 @@ TEST(module, SCRIPTED | NO_HOSTS)
 {
 	fd = open(setting("MODULE_FILE"), O_RDONLY);
 	CHECK(fd >= 0);
-	sweep(&(struct trial) {
+	inject_each_fault(&(struct fault_case) {
 		.call = load_module, .undo = unload_module,
 		.spared = count_faults(load_in_vain, EINVAL) + 20,
 		.stride = options.long_run ? 0 : 8,
@@ -111,7 +111,7 @@ static void no_link(void)
 /* Weir's own allocations come first. Most of the rest are for files in sysfs. */
 TEST(link, SCRIPTED | NO_HOSTS)
 {
-	sweep(&(struct trial) {
+	inject_each_fault(&(struct fault_case) {
 		.call = add_link, .undo = delete_link, .recover = no_link, .prepare = open_netlink,
 		/* For want of a netlink message, or of a socket. */
 		.errors = { ENOBUFS, ENFILE },
@@ -170,7 +170,7 @@ static void use_address(void)
 {
 	struct end *e = new_end(&near);
 
-	aim(e, e);
+	set_peer(e, e);
 	bring_up(e);
 	exchange(e, 8);
 	close_end(e);
@@ -179,7 +179,7 @@ static void use_address(void)
 
 TEST(address, SCRIPTED)
 {
-	sweep(&(struct trial) {
+	inject_each_fault(&(struct fault_case) {
 		.call = add_address, .undo = use_address, .recover = remove_address,
 		.prepare = open_alias, .workers = true,
 	});

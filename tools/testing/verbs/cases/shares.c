@@ -138,7 +138,7 @@ TEST(mistakes, SCRIPTED)
 	struct end *e = new_end(&near);
 
 	e->attr.sq_psn |= 1 << 30;
-	join(e, new_end(&far, .recv_cq = cq));
+	connect_ends(e, new_end(&far, .recv_cq = cq));
 	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);
 	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN), EINVAL);
 	CHECK_FAILS(ibv_modify_srq(new_srq(&near, 1), &limit, IBV_SRQ_LIMIT), EINVAL);

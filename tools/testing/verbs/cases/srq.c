@@ -8,7 +8,7 @@
 
 static struct end *pair_on(struct ibv_srq *srq, enum ibv_qp_type type)
 {
-	return join(new_end(&near, .type = type), new_end(&far, .type = type, .srq = srq));
+	return connect_ends(new_end(&near, .type = type), new_end(&far, .type = type, .srq = srq));
 }
 
 static struct ibv_srq_attr query_srq(struct ibv_srq *srq)
@@ -26,13 +26,13 @@ static int modify(struct ibv_srq *srq, int mask, u32 value)
 	return ibv_modify_srq(srq, &attr, mask);
 }
 
-static void offer(struct end *e, u32 from, u32 to)
+static void post_receives(struct end *e, u32 from, u32 to)
 {
 	for (u32 i = from; i < to; i++)
 		receive(e->peer, i * SLOT, SLOT);
 }
 
-static void take(struct end *e, u32 from, u32 to)
+static void send_messages(struct end *e, u32 from, u32 to)
 {
 	for (u32 i = from; i < to; i++) {
 		fill(e->buf, SLOT, i);
@@ -64,17 +64,17 @@ TEST(limit)
 	struct ibv_srq *srq = new_srq(&far, 8);
 	struct end *e = pair_on(srq, IBV_QPT_RC);
 
-	offer(e, 0, 8);
+	post_receives(e, 0, 8);
 	CHECK_FAILS(modify(srq, IBV_SRQ_LIMIT, query_srq(srq).max_wr + 1), EINVAL);
 	CHECK_OK(modify(srq, IBV_SRQ_LIMIT, 5));
-	take(e, 0, 3);
+	send_messages(e, 0, 3);
 	expect_no_event(&far);
 	CHECK_EQ(query_srq(srq).srq_limit, 5);
 
-	take(e, 3, 4);
+	send_messages(e, 3, 4);
 	expect_event(&far, IBV_EVENT_SRQ_LIMIT_REACHED, srq);
 	CHECK_EQ(query_srq(srq).srq_limit, 0);
-	take(e, 4, 8);
+	send_messages(e, 4, 8);
 	expect_no_event(&far);
 }
 
@@ -84,11 +84,11 @@ TEST(last_wqe)
 	struct ibv_srq *srq = new_srq(&far, 8);
 	struct end *e = pair_on(srq, IBV_QPT_RC), *failing = pair_on(srq, IBV_QPT_RC)->peer;
 
-	offer(e, 0, 4);
+	post_receives(e, 0, 4);
 	move(failing, IBV_QPS_ERR);
 	expect_event(&far, IBV_EVENT_QP_LAST_WQE_REACHED, failing->qp);
 	expect_none(failing->rcq);
-	take(e, 0, 4);
+	send_messages(e, 0, 4);
 	expect_no_event(&far);
 }
 
@@ -99,21 +99,21 @@ TEST(resize)
 	u64 pinned = pinned_bytes();
 
 	CHECK(limits().device_cap_flags & IBV_DEVICE_SRQ_RESIZE);
-	offer(e, 0, 5);
-	take(e, 0, 5);
-	offer(e, 5, 13);
+	post_receives(e, 0, 5);
+	send_messages(e, 0, 5);
+	post_receives(e, 5, 13);
 	CHECK_FAILS(try_receive(e->peer, 0, SLOT), ENOMEM);
 
 	CHECK_OK(modify(srq, IBV_SRQ_MAX_WR, 200));
 	CHECK(query_srq(srq).max_wr >= 200);
-	offer(e, 13, 40);
+	post_receives(e, 13, 40);
 	CHECK_FAILS(modify(srq, IBV_SRQ_MAX_WR, 8), EINVAL);
 	CHECK_FAILS(modify(srq, IBV_SRQ_MAX_WR, limits().max_srq_wr + 1), EINVAL);
-	take(e, 5, 35);
+	send_messages(e, 5, 35);
 
 	CHECK_OK(modify(srq, IBV_SRQ_MAX_WR, 8));
-	offer(e, 40, 43);
-	take(e, 35, 43);
+	post_receives(e, 40, 43);
+	send_messages(e, 35, 43);
 	CHECK_EQ(pinned_bytes(), pinned);
 }
 
@@ -143,7 +143,7 @@ TEST(resize_in_traffic)
 	struct end *e = pair_on(srq, IBV_QPT_RC);
 
 	for (u32 round = 0; round < 20; round++) {
-		offer(e, round, round + 12);
+		post_receives(e, round, round + 12);
 		for (u32 i = 0; i < 12; i++) {
 			post(e, work(e, IBV_WR_SEND, 0, SLOT));
 			if (i % 4 == 1)
@@ -164,7 +164,7 @@ TEST(destroyed_qp_returns_its_slots)
 	for (u32 round = 0; round < 3; round++) {
 		struct end *e = pair_on(srq, IBV_QPT_RC);
 
-		offer(e, 0, 4);
+		post_receives(e, 0, 4);
 		for (u32 i = 0; i < 4; i++)
 			run(e, work(e, IBV_WR_SEND, 0, SLOT), IBV_WC_SUCCESS);
 		close_end(e->peer);

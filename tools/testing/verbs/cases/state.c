@@ -9,7 +9,7 @@ TEST(posting_too_early, BOTH_WAYS)
 {
 	struct end *e = new_end(&near);
 
-	aim(e, new_end(&far));
+	set_peer(e, new_end(&far));
 	CHECK_FAILS(try_receive(e, 0, 8), EINVAL);
 	move(e, IBV_QPS_INIT);
 	receive(e, 0, 8);
@@ -37,7 +37,7 @@ TEST(responder_events)
 	expect_event(&far, IBV_EVENT_QP_ACCESS_ERR, e->peer->qp);
 	CHECK_EQ(query(e->peer).qp_state, IBV_QPS_ERR);
 
-	join(e, e->peer);
+	connect_ends(e, e->peer);
 	run(e, work(e, IBV_WR_ATOMIC_FETCH_AND_ADD, 4, 8), IBV_WC_REM_INV_REQ_ERR);
 	expect_event(&far, IBV_EVENT_QP_REQ_ERR, e->peer->qp);
 }
@@ -139,7 +139,7 @@ TEST(reset_forgets)
 	move(e->peer, IBV_QPS_RESET);
 	expect_none(e->scq);
 	expect_none(e->rcq);
-	join(e, e->peer);
+	connect_ends(e, e->peer);
 	exchange(e, 8);
 	exchange(e->peer, 8);
 }
@@ -167,7 +167,7 @@ TEST(rnr_for_ever)
 	struct ibv_send_wr *wr;
 
 	peer->attr.min_rnr_timer = RNR_TIMER;
-	wr = work(join(e, peer), IBV_WR_SEND, 0, 8);
+	wr = work(connect_ends(e, peer), IBV_WR_SEND, 0, 8);
 	start = now_ns();
 	post(e, wr);
 	sleep(options.long_run ? 10 : 1);
@@ -182,13 +182,13 @@ TEST(rnr_for_ever)
 	finished(e, wr, IBV_WC_SUCCESS);
 
 	e->attr.rnr_retry = 0;
-	run(e, work(join(e, peer), IBV_WR_SEND, 0, 8), IBV_WC_RNR_RETRY_EXC_ERR);
+	run(e, work(connect_ends(e, peer), IBV_WR_SEND, 0, 8), IBV_WC_RNR_RETRY_EXC_ERR);
 }
 
 TEST(no_rnr_with_a_receive)
 {
 	struct end *plain = new_pair(.depth = 1);
-	struct end *shared = join(new_end(&near), new_end(&far, .srq = new_srq(&far, 1)));
+	struct end *shared = connect_ends(new_end(&near), new_end(&far, .srq = new_srq(&far, 1)));
 	u64 naks = counter(&far, "rnr_naks_sent");
 
 	for (u32 i = 0; i < (options.long_run ? 5000 : 200); i++) {

@@ -185,7 +185,7 @@ TEST(inline_data, BOTH_WAYS)
 
 TEST(signalling, BOTH_WAYS)
 {
-	struct end *e = join(new_end(&near, .depth = 4), new_end(&far, .signal_all = true));
+	struct end *e = connect_ends(new_end(&near, .depth = 4), new_end(&far, .signal_all = true));
 	struct ibv_send_wr *wr;
 
 	/* One completion frees the slots before it too, so the queue goes round. */

@@ -23,7 +23,7 @@ static void bind_type_1(struct end *e, struct ibv_mw *mw, u32 offset, u32 length
 	CHECK_EQ(expect(e->scq, 1, IBV_WC_SUCCESS).opcode, IBV_WC_BIND_MW);
 }
 
-static struct ibv_mw *lend(struct end *e)
+static struct ibv_mw *bind_type_2(struct end *e)
 {
 	struct ibv_mw *mw = bind_window(e, START, LENGTH, IBV_ACCESS_REMOTE_WRITE);
 
@@ -56,7 +56,7 @@ TABLE_TEST(type_1, connected)
 TEST(type_2, BOTH_WAYS)
 {
 	struct end *e = new_pair(), *other = new_pair();
-	struct ibv_mw *mw = lend(e);
+	struct ibv_mw *mw = bind_type_2(e);
 
 	run(other->peer, work_on(other->peer, IBV_WR_RDMA_WRITE, e->buf + START, mw->rkey, 1),
 	    IBV_WC_REM_ACCESS_ERR);
@@ -80,7 +80,7 @@ TEST(type_2, BOTH_WAYS)
 TABLE_TEST(send_with_inv, connected, BOTH_WAYS)
 {
 	struct end *e = new_pair(.type = row->type);
-	struct ibv_mw *mw = lend(e);
+	struct ibv_mw *mw = bind_type_2(e);
 	struct ibv_wc wc;
 
 	fill(e->peer->buf, LENGTH, 1);
@@ -104,12 +104,12 @@ TEST(only_type_2_is_invalidated)
 		u32 key = i ? mw->rkey : e->mr->rkey;
 
 		run(e, work_on(e, IBV_WR_LOCAL_INV, NULL, key, 0), IBV_WC_MW_BIND_ERR);
-		join(e, e->peer);
+		connect_ends(e, e->peer);
 		receive(e, 0, 8);
 		run(e->peer, work_on(e->peer, IBV_WR_SEND_WITH_INV, NULL, key, 0),
 		    IBV_WC_REM_ACCESS_ERR);
 		expect(e->rcq, 0, IBV_WC_LOC_ACCESS_ERR);
-		join(e, e->peer);
+		connect_ends(e, e->peer);
 		peer_writes(e, START, LENGTH, key, IBV_WC_SUCCESS);
 	}
 }
@@ -136,6 +136,6 @@ TABLE_TEST(bad_bind, bad_binds)
 
 	wr->bind_mw.bind_info.mr = CHECK(ibv_reg_mr(pd, e->buf, PAGE, row->mr_access));
 	run(e, wr, IBV_WC_MW_BIND_ERR);
-	join(e, e->peer);
+	connect_ends(e, e->peer);
 	peer_writes(e, 0, 1, mw->rkey, IBV_WC_REM_ACCESS_ERR);
 }

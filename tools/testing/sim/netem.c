@@ -4,7 +4,7 @@
 #include "test.h"
 
 #define MAX_SPARED	16
-#define UNLUCKY_RETRIES	5
+#define MAX_LOSSY_RETRIES	5
 
 static struct drv_qp *spared[MAX_SPARED];
 static u32 nr_spared;
@@ -16,7 +16,7 @@ static u32 loss;
  * is on its last three, and then any failed completion is a fault. This is the
  * only look that those tests have inside the engine.
  */
-bool weather_may_harm(void)
+bool netem_may_drop(void)
 {
 	u32 i;
 
@@ -24,23 +24,23 @@ bool weather_may_harm(void)
 		struct weir_qp *qp = weir_qp_find(spared[i]->dev->host->hca, spared[i]->number);
 
 		if (qp && qp->type == WEIR_QPT_RC && weir_qp_is_sending(qp) &&
-		    to_weir_rc(qp)->req.retries >= UNLUCKY_RETRIES)
+		    to_weir_rc(qp)->req.retries >= MAX_LOSSY_RETRIES)
 			return false;
 	}
 	return true;
 }
 
-static bool spare_the_unlucky(struct sim_packet *pkt)
+static bool netem_filter(struct sim_packet *pkt)
 {
-	return !rnd_chance(loss) || !weather_may_harm();
+	return !rnd_chance(loss) || !netem_may_drop();
 }
 
 /* Up to 10% loss, with delay, reordering, duplicates, ECN marks and a failing host. */
-void weather_begin(void)
+void netem_begin(void)
 {
 	nr_spared = 0;
 	loss = rnd_chance(300) ? 100 : rnd_range(0, 100);
-	sim_net.filter = spare_the_unlucky;
+	sim_net.filter = netem_filter;
 	sim_net.duplicate = rnd_range(0, 50);
 	sim_net.reorder = rnd_range(0, 50);
 	sim_net.split = rnd_chance(500) ? rnd_range(0, 1000) : 0;
@@ -53,7 +53,7 @@ void weather_begin(void)
 }
 
 /* @qp will not run out of retries. */
-void weather_spare(struct drv_qp *qp)
+void netem_spare_qp(struct drv_qp *qp)
 {
 	CHECK(nr_spared < MAX_SPARED);
 	spared[nr_spared++] = qp;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the tests on threads have beside the fixture. */
-#ifndef THREADS_CROWD_H
-#define THREADS_CROWD_H
+#ifndef THREADS_TEST_H
+#define THREADS_TEST_H
 
 #include "host/suite.h"
 
@@ -19,11 +19,11 @@ void control_unlock(void);
 	__result;				\
 })
 
-void crowd_begin(void);
-void crowd_run(void (*fn)(u32 index), u32 count);
-struct drv_qp *crowd_pester(struct drv_qp *qp);
-struct pair crowd_pair(struct drv_dev *a, struct drv_dev *b);
-struct buffer *crowd_mr(struct drv_dev *dev, u32 len, u32 access);
-void crowd_destroy(struct drv_qp *qp);
+void threads_begin(void);
+void threads_run(void (*fn)(u32 index), u32 count);
+struct drv_qp *stress_qp(struct drv_qp *qp);
+struct pair locked_pair(struct drv_dev *a, struct drv_dev *b);
+struct buffer *locked_mr(struct drv_dev *dev, u32 len, u32 access);
+void destroy_with_cqs(struct drv_qp *qp);
 
-#endif /* THREADS_CROWD_H */
+#endif /* THREADS_TEST_H */

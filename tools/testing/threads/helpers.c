@@ -2,13 +2,13 @@
 /* A test's threads, and one more that does all that is allowed at any time. */
 #include <weir_plat.h>
 
-#include "crowd.h"
+#include "test.h"
 
-#define MAX_PESTERED	8
+#define MAX_STRESSED	8
 
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
 /* The latest QP numbers of each device. Their QPs may have gone. */
-static u32 pestered[2][MAX_PESTERED], nr_pestered[2];
+static u32 stressed[2][MAX_STRESSED], nr_stressed[2];
 static bool done;
 
 void control_lock(void)
@@ -22,15 +22,15 @@ void control_unlock(void)
 }
 
 /* Returns @qp. */
-struct drv_qp *crowd_pester(struct drv_qp *qp)
+struct drv_qp *stress_qp(struct drv_qp *qp)
 {
 	bool side = qp->dev == dev_b;
 
-	WRITE_ONCE(pestered[side][relaxed_add(&nr_pestered[side], 1) % MAX_PESTERED], qp->number);
+	WRITE_ONCE(stressed[side][relaxed_add(&nr_stressed[side], 1) % MAX_STRESSED], qp->number);
 	return qp;
 }
 
-static void pester_once(struct drv_dev *dev, u32 number)
+static void stress_once(struct drv_dev *dev, u32 number)
 {
 	struct weir_eqe eqe;
 
@@ -55,21 +55,21 @@ static void pester_once(struct drv_dev *dev, u32 number)
 	}
 }
 
-static void pester(u32 index)
+static void stress(u32 index)
 {
 	while (!READ_ONCE(done)) {
-		u32 i = rnd_range(0, MAX_PESTERED - 1);
+		u32 i = rnd_range(0, MAX_STRESSED - 1);
 
-		pester_once(dev_a, READ_ONCE(pestered[0][i]));
-		pester_once(dev_b, READ_ONCE(pestered[1][i]));
+		stress_once(dev_a, READ_ONCE(stressed[0][i]));
+		stress_once(dev_b, READ_ONCE(stressed[1][i]));
 		time_step();
 	}
 }
 
 /* Short packets and short timers make the most of a little data. */
-void crowd_begin(void)
+void threads_begin(void)
 {
-	memset(pestered, 0, sizeof(pestered));
+	memset(stressed, 0, sizeof(stressed));
 	config.log_mtu = WEIR_MIN_LOG_MTU;
 	config.timeout = 11;
 	config.min_rnr_timer = 1;
@@ -77,33 +77,33 @@ void crowd_begin(void)
 }
 
 /* Run @fn in @count threads, each with its index, until all have returned. */
-void crowd_run(void (*fn)(u32 index), u32 count)
+void threads_run(void (*fn)(u32 index), u32 count)
 {
-	pthread_t pesterer;
+	pthread_t stressor;
 
 	done = false;
-	thread_start(&pesterer, pester, 0);
+	thread_start(&stressor, stress, 0);
 	run_threads(count, fn);
 	WRITE_ONCE(done, true);
-	pthread_join(pesterer, NULL);
+	pthread_join(stressor, NULL);
 }
 
-struct pair crowd_pair(struct drv_dev *a, struct drv_dev *b)
+struct pair locked_pair(struct drv_dev *a, struct drv_dev *b)
 {
 	struct pair p = WITH_CONTROL(pair_between(a, b));
 
-	crowd_pester(p.a);
-	crowd_pester(p.b);
+	stress_qp(p.a);
+	stress_qp(p.b);
 	return p;
 }
 
-struct buffer *crowd_mr(struct drv_dev *dev, u32 len, u32 access)
+struct buffer *locked_mr(struct drv_dev *dev, u32 len, u32 access)
 {
 	return WITH_CONTROL(buffer_mr(dev, len, access));
 }
 
 /* A QP with CQs of its own, and those. */
-void crowd_destroy(struct drv_qp *qp)
+void destroy_with_cqs(struct drv_qp *qp)
 {
 	control_lock();
 	qp_destroy(qp);
