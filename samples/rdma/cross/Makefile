@@ -6,5 +6,5 @@ rdma_cross-y := barrier.o chain.o conn.o head.o main.o middle.o node.o tail.o
 
 # Each module links its own copy of the connection helper.
 ccflags-y += -I$(src)/..
-$(obj)/conn.o: $(src)/../conn.c FORCE
+$(obj)/conn.o: $(obj)/%.o: $(src)/../%.c FORCE
 	$(call if_changed_rule,cc_o_c)
