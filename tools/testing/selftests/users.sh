@@ -54,10 +54,10 @@ throttled_outside_commands()
 	[[ $WEIR_GUEST == uml ]] || skip "it needs allocations that fail on request"
 	# As when memory is fragmented, the page list is built from single pages.
 	allow_faults
-	put $FAIL_PAGES/task-filter N
-	put $FAIL_PAGES/min-order 6
-	put $FAIL_PAGES/probability 100
-	defer put $FAIL_PAGES/probability 0
+	put "$FAIL_PAGES/task-filter" N
+	put "$FAIL_PAGES/min-order" 6
+	put "$FAIL_PAGES/probability" 100
+	defer put "$FAIL_PAGES/probability" 0
 	staged shares/large_region watch_throttling $((SECONDS + 20))
 	grep -q over_high /run/stacks || fail "the process was never throttled"
 	not grep -B 8 weir_ib_cmd /run/stacks
