@@ -13,6 +13,9 @@ WEIR_KMEMLEAK=1 in_uml uml "$(is_long_run && echo 7200 || echo 900)" "CHOICE=${1
 # When the ioctl that opens a context fails, Linux frees the context without
 # rdma_restrack_put(), and so never frees the calling task.
 LINUX_LEAKS+=(__do_sys_clone)
+# An insertion that fails halfway down leaves empty nodes, which ib_uverbs does not
+# find when it frees a device's tree of methods. Weir has no radix tree.
+LINUX_LEAKS+=(radix_tree_insert)
 
 # sweep PATTERN: those cases of weir-verbs-test, as root.
 sweep()
