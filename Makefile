@@ -94,34 +94,25 @@ demo-pci:
 	@$(LAB)/run tools/testing/selftests/demo --pci
 
 test:
-	@$(LAB)/run $(LAB)/run-tests
+	@$(LAB)/run-tests
 
-# Each root of the lab has a run of its own, and a failure stops none of them.
 test-long:
-	@failed=0; \
-	$(LAB)/run $(LAB)/run-tests --long || failed=1; \
-	$(LAB)/run --with backports $(LAB)/run-tests --long backports ports || failed=1; \
-	tools/testing/install/run || failed=1; \
-	$(LAB)/run --with manual $(LAB)/run-tests manual || failed=1; \
-	exit $$failed
+	@$(LAB)/run-long
 
-test-install:
-	@tools/testing/install/run $$WEIR_TESTS
+long-%:
+	@$(LAB)/run-tests --part $*
 
-lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug:
-	@$(LAB)/run $(LAB)/run-tests $@
+lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug backports ports:
+	@$(LAB)/run-tests $@
+
+test-install test-manual:
+	@$(LAB)/run-tests $(@:test-%=%)
 
 graft:
-	@$(LAB)/run $(LAB)/run-tests graft-script graft-kernel
+	@$(LAB)/run-tests graft-script graft-kernel
 
 abi-update:
 	@$(LAB)/run tools/testing/abi/check.py --update
-
-backports ports:
-	@$(LAB)/run --with backports $(LAB)/run-tests $@
-
-test-manual:
-	@$(LAB)/run --with manual $(LAB)/run-tests manual
 
 check:
 	@$(LAB)/run $(LAB)/make-modules check >/dev/null
@@ -157,6 +148,8 @@ help:
 	@echo '  demo-pci         the same between two VMs, each with weir as a PCI function'
 	@echo '  test             lint, kunit, consumer, verbs, sim, emu, fuzz, selftests and abi'
 	@echo '  test-long        the same at length, and the other tests below but coverage'
+	@echo '  long-PART        a part of that, sized for under an hour on two cores:'
+	@$(LAB)/run-long --list | fmt -w 62 | sed 's/^/                   /'
 	@echo '  lint             checkpatch, shellcheck, flake8, mypy, sparse, W=1 and the manual'
 	@echo '  kunit            the KUnit suites, on User-Mode Linux'
 	@echo '  consumer         the examples on weir, rxe and siw, and an outside module'
@@ -168,8 +161,8 @@ help:
 	@echo '  abi              that no interface has changed so as to break a program'
 	@echo '  abi-update       record additions to the interfaces in their baselines'
 	@echo '  graft            scripts/graft, and kunit.py in the kernel tree that it makes'
-	@echo '  pci              the tests of test-long on the PCI function'
-	@echo '  plain            those with every fast path turned off'
+	@echo '  pci              the tests that can, on the PCI function'
+	@echo '  plain            the tests of the data path, with every fast path off'
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'
 	@echo '  backports        the selftests on the newest kernel that Debian has; takes T too'
 	@echo '  ports            build with clang and for arm64, and run sim on a big-endian CPU'

@@ -30,6 +30,17 @@ words_of()
 	sed 's/#.*//' "$1" | xargs -n1
 }
 
+# The table that divides the long run, without its comments.
+part_rows()
+{
+	grep '^[a-z]' "$LAB/parts"
+}
+
+part_names()
+{
+	part_rows | awk '!seen[$1]++ { print $1 }'
+}
+
 # manual_block PAGE NAME: the indented block after the comment ".. test: NAME".
 manual_block()
 {
