@@ -172,7 +172,7 @@ check_storage()
 reading()
 {
 	if [[ $1 == interrupts ]]; then
-		interrupts
+		interrupts weir
 	else
 		counter "$CLIENT_LINK" "$1"
 	fi
