@@ -57,6 +57,13 @@ work_dir()
 	echo "$WEIR_CACHE/work-$(digest <<<"$TOP")"
 }
 
+# Sets SCRATCH to a new directory, which goes when this shell exits.
+make_scratch()
+{
+	SCRATCH=$(realpath "$(mktemp -d)")
+	trap 'rm -rf "$SCRATCH"' EXIT
+}
+
 # lock PATH: be the only one at work on PATH until this shell exits.
 lock()
 {
@@ -90,6 +97,15 @@ with_progress()
 		die "$what: failed"
 	fi
 	say "$what: done in $((SECONDS - start)) s"
+}
+
+# make_once PATH PROOF WHAT CMD...: have CMD make PATH in the cache, unless the file PROOF
+# shows that some run has. Prints PATH.
+make_once()
+{
+	[[ -e $2 ]] || lock "$1"
+	[[ -e $2 ]] || with_progress "$3" "$1.log" "${@:4}"
+	echo "$1"
 }
 
 # headers_release ARCHITECTURE: the release of the distribution's headers for it.

@@ -120,6 +120,21 @@ expect()
 	test "$2" "$3" "$4" || fail "$1: got '$2', expected $3 '$4'"
 }
 
+# says OUTPUT REGEX
+says()
+{
+	[[ $1 =~ $2 ]] || fail "no '$2' in: $1"
+}
+
+# prints TEXT CMD...: CMD succeeds, and its output has TEXT.
+prints()
+{
+	local output
+
+	output=$("${@:2}" 2>&1) || fail "${*:2} failed: $output"
+	[[ $output == *"$1"* ]] || fail "no '$1' in: $output"
+}
+
 # eventually CMD...: wait for CMD to succeed. The limit only catches a hang.
 eventually()
 {

@@ -28,6 +28,17 @@ in_uml()
 	exit
 }
 
+# in_uml_after BUILD SECONDS: like "in_uml", once the function BUILD has filled the
+# directory SCRATCH on the host. BUILT is its status, for a case to check.
+in_uml_after()
+{
+	is_guest && return
+	make_scratch
+	strictly "$1"
+	BUILT=$?
+	in_uml uml "$2" "SCRATCH=$SCRATCH" "BUILT=$BUILT"
+}
+
 run_in_uml()
 {
 	local logs=${WEIR_LOGS:-$(work_dir)/logs/${0##*/}} kernel=$1 modules

@@ -91,12 +91,6 @@ put()
 	echo "$2" >"$1" || fail "$1 refuses '$2'"
 }
 
-# says OUTPUT REGEX
-says()
-{
-	[[ $1 =~ $2 ]] || fail "no '$2' in: $1"
-}
-
 # logged PREFIX NAME: the value of NAME=VALUE in the kernel's last line with PREFIX.
 logged()
 {
