@@ -8,7 +8,7 @@
 # shellcheck source=tools/testing/verbs/lib.sh
 . "$(dirname "$0")/../verbs/lib.sh"
 build_verbs_test
-WEIR_KMEMLEAK=1 in_uml uml "$(is_long_run && echo 7200 || echo 900)" "CHOICE=${1:-}"
+WEIR_KMEMLEAK=1 in_uml uml "$(short_or_long 900 7200)" "CHOICE=${1:-}"
 
 # When the ioctl that opens a context fails, Linux frees the context without
 # rdma_restrack_put(), and so never frees the calling task.
@@ -52,8 +52,7 @@ new_link()
 	add_veth
 	configure veth0 "$CLIENT_IP/24"
 	INTERFACE=veth0 sweep setup/link
-	not roce_port_held
-	not grep weir /proc/interrupts
+	links_left_nothing
 }
 
 # Its client makes a connection, a pool and a window while it loads.
@@ -72,23 +71,18 @@ fail_often()
 	defer put "$DEBUGFS/$1/probability" 0
 }
 
-has_paused()
-{
-	(($(counter "$CLIENT_LINK" tx_no_buffer) >= $1 &&
-		$(counter "$SERVER_LINK" tx_no_buffer) >= $1))
-}
-
 starve()
 {
 	local pauses
 
-	pauses=$(($(counter "$CLIENT_LINK" tx_no_buffer) + $(is_long_run && echo 500 || echo 20)))
+	pauses=$(($(counter "$CLIENT_LINK" tx_no_buffer) + $(short_or_long 20 500)))
 	put /sys/kernel/slab/skbuff_head_cache/failslab 1
 	put "$DEBUGFS/failslab/cache-filter" Y
 	defer put "$DEBUGFS/failslab/cache-filter" N
 	fail_often failslab 20
 	fail_often fail_page_alloc 50
-	eventually has_paused "$pauses"
+	eventually has_counted "$CLIENT_LINK" tx_no_buffer "$pauses"
+	eventually has_counted "$SERVER_LINK" tx_no_buffer "$pauses"
 }
 
 packet_buffers()

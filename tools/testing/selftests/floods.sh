@@ -6,9 +6,9 @@
 . "$(dirname "$0")/../verbs/lib.sh"
 build_verbs_test
 build_tool roce_send
-in_uml uml "$(is_long_run && echo 3600 || echo 600)"
+in_uml uml "$(short_or_long 600 3600)"
 
-PACKETS=$(is_long_run && echo 20000 || echo 1000)
+PACKETS=$(short_or_long 1000 20000)
 REQUESTS=$((PACKETS / 2))
 PORT=/sys/class/infiniband/$CLIENT_LINK/ports/1
 EXAMPLE_PORT=18600

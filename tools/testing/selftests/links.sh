@@ -45,21 +45,14 @@ added_while_down()
 	eventually port_is "$CLIENT_LINK" ACTIVE
 }
 
-has_gid()
-{
-	grep -qsx "$1" "/sys/class/infiniband/$CLIENT_LINK/ports/1/gids"/{0..7}
-}
-
 gids()
 {
-	local gid=0000:0000:0000:0000:0000:ffff:0a4d:0001
-
 	add_link_pair
-	not has_gid "$gid"
+	not has_gid "$CLIENT_LINK" "$CLIENT_IP"
 	ip address add "$CLIENT_IP/24" dev veth0
-	eventually has_gid "$gid"
+	eventually has_gid "$CLIENT_LINK" "$CLIENT_IP"
 	ip address del "$CLIENT_IP/24" dev veth0
-	eventually not has_gid "$gid"
+	eventually not has_gid "$CLIENT_LINK" "$CLIENT_IP"
 }
 
 port_shared()

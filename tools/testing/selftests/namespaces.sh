@@ -7,8 +7,7 @@ build_tool roce_send
 in_guest --timeout 600
 
 # In a namespace, nfsd cannot cut version 4's grace period short.
-NFS_VERSION=3
-! is_long_run || NFS_VERSION=4.2
+NFS_VERSION=$(short_or_long 3 4.2)
 
 # A client in the namespace "left" and a server in "right".
 add_namespaces()
@@ -53,7 +52,7 @@ delete_under_mount()
 	client nfs_connect "$SERVER_IP" "$NFS_VERSION"
 	start_load
 	ip netns del left
-	eventually has_received weir0 $(($(counter weir0 rx_packets) + 1000))
+	keeps_receiving weir0 1000
 	stop_load
 	nfs_disconnect
 	eventually not link_exists weir0
@@ -70,7 +69,7 @@ delete_under_flood()
 	add_link weir0 veth0 left
 	daemon flood "$TOOLS/roce_send" --count 100000000 \
 		veth1 "$(on left mac_of veth0)" "$SERVER_IP" "$CLIENT_IP"
-	eventually has_received weir0 100
+	keeps_receiving weir0 100
 	ip netns del left
 	eventually not link_exists weir0
 	eventually has_exited "$(</run/flood.daemon)"

@@ -6,9 +6,5 @@
 in_guest --timeout 600
 
 prepare add_wire 1500
-prepare attach nfs "$SERVER_IP" 3
-check_storage NFSv3
-check "NFSv3: writes of an odd size" write_and_compare 20000 333
-check "NFSv3: reads of an odd size" read_and_compare 20000 333
-check "NFSv3: a directory too long for an inline reply" nfs_long_directory
+check_nfs 3
 finish

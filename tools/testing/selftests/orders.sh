@@ -8,7 +8,7 @@
 # shellcheck source=tools/testing/verbs/lib.sh
 . "$(dirname "$0")/../verbs/lib.sh"
 build_verbs_test
-WEIR_KMEMLEAK=${WEIR_KMEMLEAK-1} in_uml uml "$(is_long_run && echo 7200 || echo 900)" \
+WEIR_KMEMLEAK=${WEIR_KMEMLEAK-1} in_uml uml "$(short_or_long 900 7200)" \
 	"SEED=${1:-1}"
 
 STEPS=(link interface namespace modules process)
@@ -132,9 +132,8 @@ in_order()
 	done
 	timed rest all_has_gone
 	echo "milliseconds:$times"
-	kernel_said "the client of $CLIENT_IP:18600 failed" || fail "$(dmesg)"
-	not roce_port_held
-	not grep weir /proc/interrupts
+	expect_said "the client of $CLIENT_IP:18600 failed"
+	links_left_nothing
 }
 
 # orders "STEPS SO FAR" STEP...: one a line.

@@ -8,7 +8,7 @@ export WEIR_BUS=pci
 build_provider
 in_guest --timeout 900
 
-WRITES=$(is_long_run && echo 10000 || echo 500)
+WRITES=$(short_or_long 500 10000)
 
 binds_by_id()
 {
@@ -97,9 +97,7 @@ chain()
 
 	modprobe rdma_cross
 	defer rmmod rdma_cross
-	for rank in 2 1 0; do
-		start_node "$rank" here chain "nodes=$CLIENT_IP,$SERVER_IP,$CLIENT_IP" "count=$WRITES"
-	done
+	start_chain_between "$CLIENT_IP" "$SERVER_IP" here "count=$WRITES"
 	replicated "$WRITES"
 	expect "the middle's waits" "$(counter weir1 cqe_waits)" -eq $((2 * WRITES))
 
@@ -107,7 +105,7 @@ chain()
 		start_node "$rank" here barrier "nodes=$CLIENT_IP,$SERVER_IP" count=100
 	done
 	all_succeed
-	expect "nodes that passed every round" "$(dmesg | grep -c " rounds=100$")" -eq 2
+	passed_rounds 2 100
 }
 
 user_space()

@@ -8,7 +8,7 @@
 # shellcheck source=tools/testing/selftests/lib/census.sh
 . "$SELFTESTS/lib/census.sh"
 
-ROUNDS=${WEIR_RECONNECTS:-$(is_long_run && echo 1000 || echo 6)}
+ROUNDS=${WEIR_RECONNECTS:-$(short_or_long 6 1000)}
 [[ $ROUNDS =~ ^([3-9]|[1-9][0-9]+)$ ]] ||
 	die "WEIR_RECONNECTS must be a number from 3 up, not '$ROUNDS'"
 in_guest --track-slab --timeout $((600 + 6 * ROUNDS))

@@ -31,11 +31,6 @@ in_vrfs()
 	SERVER_IP=127.0.0.1 carries $((16 * ROUNDS)) pingpong rc 8192
 }
 
-keeps_coming()
-{
-	eventually has_received weir1 $(($(counter weir1 rx_packets) + 1000))
-}
-
 # Nothing pauses a UC stream, whose task always has more to do.
 cpu_goes_offline()
 {
@@ -50,10 +45,10 @@ cpu_goes_offline()
 	daemon stream taskset -c 1 "${program[@]}" -d weir0 -x "$CLIENT_GID" "$SERVER_IP"
 	defer stop_daemon stream
 	defer stop_daemon sink
-	keeps_coming
+	keeps_receiving weir1 1000
 	put /sys/devices/system/cpu/cpu1/online 0
 	defer put /sys/devices/system/cpu/cpu1/online 1
-	keeps_coming
+	keeps_receiving weir1 1000
 }
 
 check "without IPv6, a datagram to an IPv6 group is counted as lost" without_ipv6

@@ -26,16 +26,6 @@ add_switch()
 	add_link "$SERVER_LINK" switch0
 }
 
-connect_all()
-{
-	local protocol
-
-	join master0 "$CLIENT_IP" switch0 "$SERVER_IP"
-	for protocol in "${PROTOCOLS[@]}"; do
-		attach_impatiently "$protocol"
-	done
-}
-
 all_work()
 {
 	local protocol
@@ -89,7 +79,8 @@ put_address_back()
 with_connections()
 {
 	defer eventually nothing_is_left
-	connect_all
+	join master0 "$CLIENT_IP" switch0 "$SERVER_IP"
+	attach_all
 	"$@"
 }
 
@@ -138,11 +129,6 @@ bond_that_changes_its_mac()
 	with_connections reconnects
 }
 
-has_client_address()
-{
-	grep -qs "ffff:0a4d:0001" "/sys/class/infiniband/$1/ports/1/gids"/{0..7}
-}
-
 links_on_the_ports_of_a_bridge()
 {
 	add_switch
@@ -155,9 +141,9 @@ links_on_the_ports_of_a_bridge()
 	strictly with_connections all_work
 	kernel_said "below master0 gets none of its GIDs: the link on veth0 has them"
 
-	not has_client_address second
+	not has_gid second "$CLIENT_IP"
 	rdma link del "$CLIENT_LINK"
-	eventually has_client_address second
+	eventually has_gid second "$CLIENT_IP"
 }
 
 if on_pci || [[ $PROVIDER != weir ]]; then

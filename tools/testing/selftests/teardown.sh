@@ -5,11 +5,6 @@
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --track-slab --timeout 600
 
-no_controllers()
-{
-	not compgen -G '/sys/class/nvme/nvme*' >/dev/null
-}
-
 # under_load CMD...: CMD takes a link away in the middle of NVMe traffic.
 under_load()
 {
@@ -23,7 +18,7 @@ under_load()
 delete_client_link()
 {
 	rdma link del "$CLIENT_LINK"
-	eventually no_controllers
+	eventually no_nvme_controllers
 }
 
 # The client is left with a peer that never answers, and waits out its requests.
@@ -41,7 +36,7 @@ delete_interface()
 	ip link del veth0
 	eventually not link_exists "$CLIENT_LINK"
 	eventually not link_exists "$SERVER_LINK"
-	eventually no_controllers
+	eventually no_nvme_controllers
 	# The least time-out of NVMe's is 30.
 	echo "the links were gone within $((SECONDS - start + 1)) s"
 	expect "seconds" $((SECONDS - start)) -lt $((10 * SLOWER))
@@ -58,7 +53,7 @@ unload_under_load()
 {
 	needs_weir
 	under_load unload_provider
-	eventually no_controllers
+	eventually no_nvme_controllers
 	not link_exists "$CLIENT_LINK"
 }
 
@@ -70,8 +65,7 @@ nothing_without_links()
 	rdma link del weir0
 	rdma link del weir1
 	expect "resources" "$(rdma resource show)" = ""
-	not grep weir /proc/interrupts
-	not roce_port_held
+	links_left_nothing
 }
 
 # slub_debug lists each live object's caller, which has no name any more if its

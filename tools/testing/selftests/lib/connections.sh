@@ -41,6 +41,15 @@ attach_impatiently()
 	attach_apart "$1" "$SERVER_IP" "${options[@]}"
 }
 
+attach_all()
+{
+	local protocol
+
+	for protocol in "${PROTOCOLS[@]}"; do
+		attach_impatiently "$protocol"
+	done
+}
+
 # The clients' QPs that are ready to send, as words like "nfs:1234".
 connections()
 {

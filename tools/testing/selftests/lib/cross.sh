@@ -69,14 +69,21 @@ start_nodes()
 	done
 }
 
+# start_chain_between ADDRESS MIDDLE-ADDRESS N|here OPTION...: both ends are here, on one
+# address, and the middle is on node N.
+start_chain_between()
+{
+	local words=(chain "nodes=$1,$2,$1" "${@:4}")
+
+	start_node 2 here "${words[@]}"
+	start_node 1 "$3" "${words[@]}"
+	start_node 0 here "${words[@]}"
+}
+
 # start_chain_from_hub OPTION...: node 1 in the middle, and both ends on hub1.
 start_chain_from_hub()
 {
-	local nodes=nodes=10.77.1.1,10.77.1.2,10.77.1.1
-
-	start_node 2 here chain "$nodes" "$@"
-	start_node 1 1 chain "$nodes" "$@"
-	start_node 0 here chain "$nodes" "$@"
+	start_chain_between 10.77.1.1 10.77.1.2 1 "$@"
 }
 
 stop_node()
@@ -113,4 +120,10 @@ replicated()
 	expect "writes that the middle forwarded" "$(logged middle: forwarded)" -eq "$1"
 	expect "records that the middle verified" "$(logged middle: verified)" -eq 32
 	expect "writes that the tail stored" "$(logged tail: stored)" -eq "$1"
+}
+
+# passed_rounds NODES ROUNDS: so many nodes of a barrier have ended after so many.
+passed_rounds()
+{
+	expect "nodes that passed $2 rounds" "$(dmesg | grep -c " rounds=$2$")" -eq "$1"
 }

@@ -67,3 +67,13 @@ nfs_long_directory()
 	(cd "$EXPORT/long" && xargs touch <<<"$names")
 	diff - <(ls "$NFS_MOUNT/long") <<<"$names"
 }
+
+# check_nfs VERSION: mount it on the usual network, and run its cases.
+check_nfs()
+{
+	prepare attach nfs "$SERVER_IP" "$1"
+	check_storage "NFSv$1"
+	check "NFSv$1: writes of an odd size" write_and_compare 20000 333
+	check "NFSv$1: reads of an odd size" read_and_compare 20000 333
+	check "NFSv$1: a directory too long for an inline reply" nfs_long_directory
+}

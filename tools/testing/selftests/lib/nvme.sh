@@ -48,3 +48,8 @@ nvme_disconnect()
 	rm "$REMOTE"
 	nvme disconnect --nqn="$NVME_NQN" >/dev/null
 }
+
+no_nvme_controllers()
+{
+	not compgen -G '/sys/class/nvme/nvme*' >/dev/null
+}

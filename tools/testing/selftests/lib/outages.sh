@@ -49,15 +49,6 @@ routes()
 	echo "route replace $client dev vlan1 src $SERVER_IP table 77"
 }
 
-attach_all()
-{
-	local protocol
-
-	for protocol in "${PROTOCOLS[@]}"; do
-		attach_impatiently "$protocol"
-	done
-}
-
 add_faulty_wire()
 {
 	add_lossy_wire

@@ -10,12 +10,11 @@ find_gid()
 {
 	local wanted port index gid
 
-	# shellcheck disable=SC2086 # split at the dots
-	printf -v wanted 'ffff:%02x%02x:%02x%02x' ${1//./ }
+	wanted=$(gid_of "$1")
 	for port in /sys/class/infiniband/*/ports/1; do
 		for index in {0..7}; do
 			read -r gid <"$port/gids/$index"
-			[[ $gid == *:$wanted ]] || continue
+			[[ $gid == "$wanted" ]] || continue
 			port=${port%/ports/1}
 			echo "${port##*/} $index"
 			return

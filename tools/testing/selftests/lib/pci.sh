@@ -68,9 +68,7 @@ unload_functions()
 # function_counter DEV NAME
 function_counter()
 {
-	ethtool -S "$1" | awk -v name="$2:" '
-		$1 == name { print $2; found = 1 }
-		END { exit !found }' || fail "$1 has no counter $2"
+	ethtool -S "$1" | value_of "$2:" || fail "$1 has no counter $2"
 }
 
 # add_spare_link ADDRESS: rxe0 on the virtio-net of "vm --spare-link".
@@ -97,7 +95,7 @@ strike()
 	serve_program "server_said ready" "$TOOLS/pending" weir0
 	"$@"
 	# NVMe lets go of its controller only when its queues have drained.
-	eventually not compgen -G '/sys/class/nvme/nvme*' >/dev/null
+	eventually no_nvme_controllers
 	says "$(server_output)" "all flushed"
 }
 

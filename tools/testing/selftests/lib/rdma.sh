@@ -42,6 +42,19 @@ port_is()
 	[[ $(<"/sys/class/infiniband/$1/ports/1/state") == *": $2" ]]
 }
 
+# gid_of IPV4, as sysfs shows it.
+gid_of()
+{
+	# shellcheck disable=SC2086 # split at the dots
+	printf '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x' ${1//./ }
+}
+
+# has_gid LINK IPV4
+has_gid()
+{
+	grep -qsx "$(gid_of "$2")" "/sys/class/infiniband/$1/ports/1/gids"/{0..7}
+}
+
 # add_link LINK NETDEV [HOST]
 add_link()
 {
@@ -53,6 +66,13 @@ add_link()
 delete_link()
 {
 	! link_exists "$1" || rdma link del "$1"
+}
+
+# The last link has taken the UDP port and the interrupt lines with it.
+links_left_nothing()
+{
+	not roce_port_held
+	not grep weir /proc/interrupts
 }
 
 # remove_device LINK, from either home.
@@ -138,9 +158,7 @@ counters()
 # counter LINK NAME
 counter()
 {
-	counters "$1" | awk -v name="$2" '
-		$1 == name { print $2; found = 1 }
-		END { exit !found }' || fail "$1 has no counter $2"
+	counters "$1" | value_of "$2" || fail "$1 has no counter $2"
 }
 
 # has_counted LINK NAME AMOUNT
@@ -152,6 +170,12 @@ has_counted()
 has_received()
 {
 	has_counted "$1" rx_packets "$2"
+}
+
+# keeps_receiving LINK PACKETS: wait for so many more.
+keeps_receiving()
+{
+	eventually has_received "$1" $(($(counter "$1" rx_packets) + $2))
 }
 
 # raises LINK NAME AMOUNT CMD...: CMD adds at least AMOUNT to a counter of weir's.

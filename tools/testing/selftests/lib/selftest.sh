@@ -64,10 +64,16 @@ in_guest()
 	exit
 }
 
-# Whether this is "make test-long".
+# Whether this is a part of "make test-long".
 is_long_run()
 {
 	[[ ${WEIR_LONG:-} ]]
+}
+
+# short_or_long A B: print the one for this run.
+short_or_long()
+{
+	is_long_run && echo "$2" || echo "$1"
 }
 
 # The debug kernel has KASAN, whose quarantine keeps what was freed, and no slub_debug.
@@ -91,6 +97,12 @@ put()
 	echo "$2" >"$1" || fail "$1 refuses '$2'"
 }
 
+# value_of NAME: in the lines of "name value" on standard input. Fails if it is not there.
+value_of()
+{
+	awk -v name="$1" '$1 == name { print $2; found = 1 } END { exit !found }'
+}
+
 # logged PREFIX NAME: the value of NAME=VALUE in the kernel's last line with PREFIX.
 logged()
 {
@@ -102,6 +114,12 @@ logged()
 kernel_said()
 {
 	[[ $(dmesg) == *"$1"* ]]
+}
+
+# The same as a check, which shows the log if it fails.
+expect_said()
+{
+	kernel_said "$1" || fail "no '$1' in: $(dmesg)"
 }
 
 # build_tool NAME [LIBRARY...]: compile NAME.c and the test library into TOOLS with

@@ -135,15 +135,12 @@ mixed_io()
 # Keep reading and writing until "stop_load", through any error.
 start_load()
 {
-	local before
-
-	before=$(counter "$CLIENT_LINK" rx_packets)
 	# shellcheck disable=SC2016 # the daemon's shell expands $1
 	daemon load sh -c 'while :; do
 		dd if="$1" of="$1" bs=256k count=64 iflag=direct oflag=direct \
 			conv=notrunc,nocreat status=none || sleep 1
 	done' load "$REMOTE"
-	eventually has_received "$CLIENT_LINK" $((before + 1000))
+	keeps_receiving "$CLIENT_LINK" 1000
 }
 
 stop_load()
