@@ -119,6 +119,7 @@ void emu_print_counters(void);
 void emu_roce_input(struct emu_frame **frames, u32 count);
 u64 emu_roce_deadline(void);
 void emu_roce_run_loop(void);
+void emu_roce_check_queues(void);
 
 /* socket.c */
 struct sockaddr_un;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A fixed supply of frames. When it runs out, senders wait, which paces them. */
+/* A fixed supply of frames. When it runs out, senders wait. */
 #include "emu.h"
 
 #define EMU_FRAMES	2048
@@ -29,11 +29,14 @@ struct emu_frame *emu_frame_get(void)
 	frame->data = frame->room;
 	frame->len = 0;
 	frame->loopback = false;
+	frame->charged = NULL;
 	return frame;
 }
 
 void emu_frame_put(struct emu_frame *frame)
 {
+	if (frame->charged)
+		*frame->charged -= frame->len;
 	frame->next = spare;
 	spare = frame;
 }
@@ -46,6 +49,7 @@ void emu_frames_add(struct emu_frames *frames, struct emu_frame *frame)
 	else
 		frames->first = frame;
 	frames->last = frame;
+	frames->bytes += frame->len;
 }
 
 /* The first, or NULL. */
@@ -53,8 +57,10 @@ struct emu_frame *emu_frames_take(struct emu_frames *frames)
 {
 	struct emu_frame *frame = frames->first;
 
-	if (frame)
+	if (frame) {
 		frames->first = frame->next;
+		frames->bytes -= frame->len;
+	}
 	return frame;
 }
 

@@ -14,6 +14,7 @@ struct emu_frame {
 	u8 *data;		/* in @room */
 	u32 len;
 	bool loopback;		/* the engine sent it to itself */
+	u32 *charged;		/* a count that has @len in it until the frame is put, or NULL */
 	/* With one byte more, a frame that was cut short shows as too long. */
 	u8 room[EMU_MAX_FRAME + 1];
 };
@@ -22,6 +23,7 @@ struct emu_frame {
 struct emu_frames {
 	struct emu_frame *first;
 	struct emu_frame *last;
+	u32 bytes;
 };
 
 bool emu_frame_available(void);

@@ -65,6 +65,7 @@ void emu_turn(const struct pollfd *watches)
 	emu_ether_transmit();
 
 	emu_link_flush();
+	emu_roce_check_queues();
 	emu_msix_flush();
 	emu_capture_flush();
 }

@@ -43,6 +43,17 @@ void weir_free(void *mem)
 	free(mem);
 }
 
+/* The engine bounds what it holds, and does without if it must. */
+void *weir_alloc_atomic(size_t size)
+{
+	return malloc(size);
+}
+
+void weir_free_atomic(const void *mem)
+{
+	free((void *)mem);
+}
+
 u32 weir_random(void)
 {
 	u32 value;

@@ -32,6 +32,9 @@ struct emu_gather {
 
 /* From the function to itself */
 static struct emu_frames loop;
+/* By transmit queue: the bytes that have not gone, and the level that is watched for or 0 */
+static u32 queued[WEIR_NR_TXQS];
+static u32 watched[WEIR_NR_TXQS];
 
 u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
@@ -56,10 +59,28 @@ void weir_tx_buf_discard(struct weir_tx_buf *buf)
 	emu_frames_drop(&buf->frames);
 }
 
-/* The supply of frames paces senders. */
-bool weir_plat_backlogged(struct weir_plat *plat)
+u32 weir_plat_queued(struct weir_plat *plat, u32 txq)
 {
-	return false;
+	return queued[txq];
+}
+
+bool weir_plat_watch(struct weir_plat *plat, u32 txq, u32 level)
+{
+	watched[txq] = queued[txq] < level ? 0 : level;
+	return watched[txq];
+}
+
+/* Frames may have left the link's queue, or the loop. */
+void emu_roce_check_queues(void)
+{
+	u32 txq;
+
+	for (txq = 0; txq < WEIR_NR_TXQS; txq++) {
+		if (queued[txq] < watched[txq]) {
+			watched[txq] = 0;
+			weir_hca_txq_drained(emu.hca, txq);
+		}
+	}
 }
 
 void weir_route_release(struct weir_route *route)
@@ -120,6 +141,10 @@ static bool emu_roce_output(struct weir_tx_buf *buf, const struct weir_burst *bu
 		weir_net_set_id(header, burst->header_len, id++);
 		weir_net_finish(header, burst->header_len, size);
 		emu_frame_push(frame, ethernet, ethernet_len);
+		if (burst->txq != WEIR_NO_TXQ) {
+			frame->charged = &queued[burst->txq];
+			*frame->charged += frame->len;
+		}
 
 		/* No switch would bring back a frame between two of our addresses. */
 		frame->loopback = !av;

@@ -66,6 +66,9 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_RX_WHILE_FAILED] = "rx_while_failed",
 	[WEIR_CNT_QP_ERRORS] = "qp_errors",
 	[WEIR_CNT_COMMAND_ERRORS] = "command_errors",
+	[WEIR_CNT_RX_HELD] = "rx_held",
+	[WEIR_CNT_SACKS_SENT] = "sacks_sent",
+	[WEIR_CNT_SACKS_RECEIVED] = "sacks_received",
 };
 
 static const char *const weir_pci_counter_names[] = {

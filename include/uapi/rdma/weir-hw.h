@@ -17,7 +17,7 @@
 
 /* A driver works with any minor version of the major that it knows. */
 #define WEIR_VERSION_MAJOR		1
-#define WEIR_VERSION_MINOR		1
+#define WEIR_VERSION_MINOR		2
 
 /* The unit of rings, page chains and doorbell pages, whatever the host's is. */
 #define WEIR_PAGE_SHIFT			12
@@ -135,7 +135,7 @@ struct weir_av {
 	__le16 udp_sport;
 	__u8 dmac[6];			/* of the next hop */
 	__u8 hop_limit;
-	__u8 priority;			/* in a VLAN tag, 0 to 7 */
+	__u8 priority;			/* the service level, 0 to 7 */
 };
 
 WEIR_ASSERT(sizeof(struct weir_av) == 32);
@@ -397,6 +397,7 @@ enum weir_cmd_opcode {				/* takes; returns */
 	WEIR_CMD_QUERY_HOLD	= 0x34,		/* number; hold */
 	WEIR_CMD_ATTACH_GROUP	= 0x35,		/* number, group; */
 	WEIR_CMD_DETACH_GROUP	= 0x36,		/* number, group; */
+	WEIR_CMD_QUERY_TRANSPORT = 0x37,	/* number; transport. Since 1.2 */
 	WEIR_CMD_CREATE_MR	= 0x40,		/* mr; number (the key) */
 	WEIR_CMD_DESTROY_MR	= 0x41,		/* number (any key byte); */
 	WEIR_CMD_MODIFY_MR	= 0x42,		/* number (any key byte), mr; */
@@ -523,6 +524,9 @@ enum weir_counter {
 	WEIR_CNT_RX_WHILE_FAILED,
 	WEIR_CNT_QP_ERRORS,
 	WEIR_CNT_COMMAND_ERRORS,
+	WEIR_CNT_RX_HELD,
+	WEIR_CNT_SACKS_SENT,
+	WEIR_CNT_SACKS_RECEIVED,
 	WEIR_NR_COUNTERS
 };
 
@@ -649,6 +653,24 @@ struct weir_hold_attr {
 	__le32 cq_handle;
 };
 
+/* The congestion control of the data that goes one way. QPs to one peer share it. */
+struct weir_flow_attr {
+	__le32 window;		/* in packets */
+	__le32 rtt;		/* in nanoseconds, smoothed; 0 until it is measured */
+	__le32 min_rtt;
+	__le32 rsvd;
+};
+
+#define WEIR_TRANSPORT_SELECTIVE	_BITUL(0)	/* the peer is known to have SACKs */
+
+struct weir_transport_attr {
+	struct weir_flow_attr send;	/* SEND and WRITE */
+	struct weir_flow_attr read;	/* responses to our READs and atomics */
+	__le64 retransmits;		/* packets of the requester, since RESET */
+	__le32 unacked;			/* PSNs */
+	__le32 flags;			/* WEIR_TRANSPORT_* */
+};
+
 enum weir_mr_type {
 	WEIR_MR_DMA,		/* all memory, by DMA address; local and kernel only */
 	WEIR_MR_USER,		/* fixed pages, valid until destroyed */
@@ -701,6 +723,7 @@ struct weir_reply {
 		struct weir_device_attr device;
 		struct weir_port_attr port;
 		struct weir_hold_attr hold;
+		struct weir_transport_attr transport;
 		__le64 serial;	/* no other CQ or QP ever has it */
 		__le64 clock;	/* in nanoseconds */
 		__le32 limit;
@@ -726,6 +749,7 @@ WEIR_ASSERT(sizeof(struct weir_qp_init) == 80);
 WEIR_ASSERT(sizeof(struct weir_srq_init) == 40);
 WEIR_ASSERT(sizeof(struct weir_qp_attr) == 72);
 WEIR_ASSERT(sizeof(struct weir_hold_attr) == 56);
+WEIR_ASSERT(sizeof(struct weir_transport_attr) == 48);
 WEIR_ASSERT(sizeof(struct weir_mr_init) == 40);
 
 #endif /* _UAPI_RDMA_WEIR_HW_H */

@@ -42,6 +42,20 @@ static inline void list_del(struct list_head *entry)
 	entry->prev = NULL;
 }
 
+static inline void list_move(struct list_head *entry, struct list_head *pos)
+{
+	list_del(entry);
+	list_add(entry, pos);
+}
+
+static inline void list_move_tail(struct list_head *entry, struct list_head *head)
+{
+	list_del(entry);
+	list_add_tail(entry, head);
+}
+
+#define list_entry(ptr, type, member) \
+	container_of(ptr, type, member)
 #define list_first_entry(head, type, member) \
 	container_of((head)->next, type, member)
 

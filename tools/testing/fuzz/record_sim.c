@@ -99,7 +99,7 @@ static void add_faults(void)
 		.alloc_countdown = sim_faults.alloc_countdown,
 		.tx_buffer = chance_of(sim_faults.tx_buffer),
 		.trylock = chance_of(sim_faults.trylock),
-		.backlogged = chance_of(sim_faults.backlogged),
+		.nic = min(sim_net.nic_mbit_per_s / 100, 0xff),
 		.refuse = sim_net.refuse,
 		.loss = chance_of(sim_net.loss),
 		.duplicate = chance_of(sim_net.duplicate),

@@ -54,7 +54,7 @@ void play_faults(struct record *rec)
 	sim_faults.alloc_countdown = plan.alloc_countdown;
 	sim_faults.tx_buffer = 2 * plan.tx_buffer;
 	sim_faults.trylock = 2 * plan.trylock;
-	sim_faults.backlogged = 2 * plan.backlogged;
+	sim_net.nic_mbit_per_s = 100 * plan.nic;
 	sim_net.refuse = plan.refuse & 1;
 	sim_net.loss = 2 * plan.loss;
 	sim_net.duplicate = 2 * plan.duplicate;

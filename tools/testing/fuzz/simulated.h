@@ -17,7 +17,7 @@ struct faults {
 	u8 alloc_countdown;
 	u8 tx_buffer;
 	u8 trylock;
-	u8 backlogged;
+	u8 nic;			/* its rate, in 100 Mbit/s */
 	u8 refuse;
 	u8 loss;
 	u8 duplicate;

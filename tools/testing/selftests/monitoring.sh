@@ -58,7 +58,7 @@ device_and_port()
 	local guid=0000:00ff:fe00:0077 info
 
 	says "$(rdma link show weir0/1)" "state ACTIVE physical_state LINK_UP netdev veth0"
-	says "$(rdma dev show weir0)" "node_type ca .*fw 1\.1 .*node_guid $guid sys_image_guid $guid"
+	says "$(rdma dev show weir0)" "node_type ca .*fw 1\.2 .*node_guid $guid sys_image_guid $guid"
 	expect "link layer" "$(<"$PORT/link_layer")" = Ethernet
 	says "$(<"$PORT/rate")" "^$(($(</sys/class/net/veth0/speed) / 1000)) Gb/sec"
 	expect "P_Key" "$(<"$PORT/pkeys/0")" = 0xffff
@@ -67,7 +67,7 @@ device_and_port()
 	expect "its interface" "$(<"$PORT/gid_attrs/ndevs/0")" = veth0
 
 	info=$(ibv_devinfo -v -d weir0 | tr -s '\t ' ' ')
-	says "$info" "fw_ver: 1\.1"$'\n'" node_guid: $guid"
+	says "$info" "fw_ver: 1\.2"$'\n'" node_guid: $guid"
 	says "$info" "active_mtu: 1024"
 	says "$info" "num_comp_vectors: $(grep -c 'weir-comp.*@weir0' /proc/interrupts)"
 	says "$info" "::ffff:$CLIENT_IP, RoCE v2"

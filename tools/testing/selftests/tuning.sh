@@ -6,14 +6,6 @@
 . "$(dirname "$0")/lib/selftest.sh"
 in_guest --timeout 600
 
-# bench TEST SIZE DEPTH [MSECS [PARAMETER...]]
-bench()
-{
-	modprobe rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" \
-		"msecs=$((${4:-300} * SLOWER))" "${@:5}"
-	rmmod rdma_bench
-}
-
 # is_taken WHAT COUNT: COUNT says how often.
 is_taken()
 {
@@ -34,7 +26,7 @@ shares_buffers()
 
 	packets=$(counter weir0 tx_packets)
 	buffers=$(netdev_counter veth0 tx_packets)
-	bench "$@"
+	run_bench "$@"
 	packets=$(($(counter weir0 tx_packets) - packets))
 	buffers=$(($(netdev_counter veth0 tx_packets) - buffers))
 	is_taken "four packets or more a buffer" $((packets / buffers / 4))
@@ -52,7 +44,7 @@ on_wire()
 calls()
 {
 	echo "p:tuning/probe $1" >"$TRACING/kprobe_events"
-	traces tuning/probe bench write 4096 1
+	traces tuning/probe run_bench write 4096 1
 	: >"$TRACING/kprobe_events"
 }
 
@@ -72,8 +64,8 @@ same_host()
 
 	add_link_pair
 	configure veth0 "$CLIENT_IP/24"
-	bench write "$MIB" 2
-	bench send 100000 2
+	run_bench write "$MIB" 2
+	run_bench send 100000 2
 	is_taken "direct packets" "$(counter weir0 direct_packets)"
 }
 
@@ -81,8 +73,8 @@ same_host()
 congestion()
 {
 	add_lossy_wire loss 2% ecn
-	bench write 65536 4 1000
-	bench read 262144 2
+	run_bench write 65536 4 1000
+	run_bench read 262144 2
 	is_taken "marked packets" "$(counter weir1 rx_ecn_marked)"
 	is_taken "CNPs for WRITEs" "$(counter weir0 cnps_received)"
 	is_taken "CNPs for READs" "$(counter weir1 cnps_received)"
@@ -92,17 +84,15 @@ congestion()
 loss()
 {
 	add_lossy_wire loss 2%
-	bench write 4096 1 2000
+	run_bench write 4096 1 2000
 	is_taken "early retries" "$(counter weir0 early_retries)"
 }
 
-# Without pacing, they would overflow the backlog. Chance picks which of the waiting QPs
-# sends next, so there must be time for some twenty turns each. On the debug kernel that
-# takes three times what SLOWER allows.
+# Unless they waited, they would overflow the backlog.
 many_qps()
 {
 	add_wire 1500
-	bench write 4096 32 $((SLOWER > 1 ? 12000 : 4000)) count=40
+	run_bench write 4096 32 4000 count=40
 	expect "the fewest WRITEs of a QP" "$(logged rdma_bench: least)" -gt 0
 	expect "bursts dropped" "$(($(counter weir0 tx_errors) + $(counter weir1 tx_errors)))" -eq 0
 }
@@ -115,7 +105,7 @@ moderation()
 	for link in weir0 weir1; do
 		[[ $FAST == N ]] || rdma dev set "$link" adaptive-moderation on
 	done
-	is_taken "changes of moderation" "$(traces rdma_core/cq_modify bench send 64 16 1000)"
+	is_taken "changes of moderation" "$(traces rdma_core/cq_modify run_bench send 64 16 1000)"
 }
 
 # The CQs of the two ends have different vectors, and a QP's work follows its handler.
@@ -125,7 +115,7 @@ spread()
 
 	add_wire 1500
 	put "$TRACING/events/net/net_dev_xmit/filter" 'len > 1000'
-	trace net/net_dev_xmit bench latency 4096 1 1000
+	trace net/net_dev_xmit run_bench latency 4096 1 1000
 	for cpu in 000 001; do
 		expect "bursts from CPU $cpu" "$(grep -c " \[$cpu\] " /run/trace)" -gt 10
 	done

@@ -2,7 +2,7 @@
 /* The engine's host, which holds it to the rules of engine/base/platform.h. */
 #include "engine/engine.h"
 
-#define SIM_MAX_HOSTS		8
+#define SIM_MAX_HOSTS		9
 #define SIM_MAX_LOCKS		4
 #define SIM_MAX_NESTINGS	32
 #define SIM_TASK_LATENCY	(2 * USEC)

@@ -13,6 +13,8 @@
 /* Each CPU has its own queue to the wire, so one can overtake another. */
 #define SIM_CPU_SKEW		(4 * USEC)
 #define SIM_IPV4_ID		4
+#define SIM_QUEUE_BLUR		2000
+#define SIM_ETHERNET		14
 
 static_assert(SIM_BURST == WEIR_BURST_PACKETS);
 
@@ -177,24 +179,53 @@ struct sim_packet *sim_net_captured(void)
 	return pkt;
 }
 
-static void sim_transmit(struct sim_packet *pkt)
+/* How long @bytes take at a rate, in picoseconds, since 100 Gb/s needs those. */
+static u64 sim_wire_time(u32 bytes, u32 mbit_per_s)
 {
-	u64 latency = SIM_WIRE_LATENCY + sim_net.delay + sim_cpu() * SIM_CPU_SKEW;
-	u64 wait = max(pkt->sender->queue_empty_at, now_ns()) - now_ns();
+	return 8000ULL * USEC * bytes / mbit_per_s;
+}
+
+/*
+ * A frame of @bytes joins the queue of the link to @host. Returns false if that is full,
+ * and else how long the frame waits there and how long it then takes.
+ */
+bool sim_link_enqueue(struct weir_plat *host, u32 bytes, u64 *wait, u64 *time)
+{
+	u64 now = 1000 * now_ns(), start = max(host->link_free_at, now);
+
+	*wait = (start - now) / 1000;
+	/* Were its end exact, a sender that is in step with it would lock all others out. */
+	if (sim_net.queue &&
+	    start - now > sim_wire_time(sim_net.queue - rnd_range(0, SIM_QUEUE_BLUR),
+					sim_net.mbit_per_s)) {
+		sim_net.overflows++;
+		return false;
+	}
+	host->link_free_at = start + sim_wire_time(bytes, sim_net.mbit_per_s);
+	*time = (host->link_free_at - start) / 1000;
+	return true;
+}
+
+static u32 sim_frame_size(const struct sim_packet *pkt)
+{
+	return SIM_ETHERNET + pkt->header_len + pkt->len;
+}
+
+static void sim_transmit(struct sim_packet *pkt, u64 latency)
+{
+	struct weir_plat *to = sim_net.mbit_per_s ? sim_route(pkt, &(u16) { 0 }) : NULL;
+	u64 wait = 0, time = 0;
 
 	if ((sim_net.filter && !sim_net.filter(pkt)) || rnd_chance(sim_net.loss) ||
-	    (sim_net.drop_wait && wait > sim_net.drop_wait)) {
+	    (to && !sim_link_enqueue(to, sim_frame_size(pkt), &wait, &time))) {
 		sim_packet_free(pkt);
 		return;
 	}
 	if (sim_packet_class(pkt) & SIM_ECN_BITS &&
 	    (rnd_chance(sim_net.mark) || (sim_net.mark_wait && wait > sim_net.mark_wait)))
 		sim_packet_mark(pkt);
-	if (sim_net.mbit_per_s) {
-		wait += (pkt->header_len + pkt->len) * 8 * USEC / sim_net.mbit_per_s;
-		pkt->sender->queue_empty_at = now_ns() + wait;
-		latency += wait;
-	}
+	if (!rnd_chance(sim_net.overtake))
+		latency += sim_net.delay + wait + time;
 	if (rnd_chance(sim_net.duplicate)) {
 		sim_launch(sim_packet_clone(pkt),
 			   latency + rnd_range(0, sim_net.jitter));
@@ -203,6 +234,49 @@ static void sim_transmit(struct sim_packet *pkt)
 	sim_launch(pkt, latency);
 	sim_net.reordered += pkt->arrival.when < pkt->sender->last_arrival;
 	pkt->sender->last_arrival = max(pkt->sender->last_arrival, pkt->arrival.when);
+}
+
+/* The NIC has sent it. */
+static void sim_depart(struct sim_timer *timer)
+{
+	struct sim_packet *pkt = container_of(timer, struct sim_packet, arrival);
+	struct weir_plat *host = pkt->sender;
+
+	if (pkt->txq != WEIR_NO_TXQ)
+		host->queued[pkt->txq] -= pkt->len;
+	if (pkt->txq != WEIR_NO_TXQ && host->queued[pkt->txq] < host->watched[pkt->txq]) {
+		host->watched[pkt->txq] = 0;
+		sim_enter(SIM_ATOMIC, 0);
+		weir_hca_txq_drained(host->hca, pkt->txq);
+		sim_leave();
+	}
+	sim_transmit(pkt, SIM_WIRE_LATENCY);
+}
+
+static void sim_nic_enqueue(struct sim_packet *pkt)
+{
+	struct weir_plat *host = pkt->sender;
+
+	if (pkt->txq != WEIR_NO_TXQ) {
+		host->queued[pkt->txq] += pkt->len;
+		sim_net.most_queued = max(sim_net.most_queued, host->queued[pkt->txq]);
+	}
+	if (host->nic_free_at < 1000 * now_ns())
+		host->nic_free_at = 1000 * (now_ns() + rnd_range(0, sim_net.nic_jitter));
+	host->nic_free_at += sim_wire_time(sim_frame_size(pkt), sim_net.nic_mbit_per_s);
+	pkt->arrival = (struct sim_timer) { .fn = sim_depart };
+	sim_timer_set(&pkt->arrival, host->nic_free_at / 1000);
+}
+
+u32 weir_plat_queued(struct weir_plat *plat, u32 txq)
+{
+	return plat->queued[txq];
+}
+
+bool weir_plat_watch(struct weir_plat *plat, u32 txq, u32 level)
+{
+	plat->watched[txq] = plat->queued[txq] < level ? 0 : level;
+	return plat->watched[txq];
 }
 
 u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
@@ -254,7 +328,11 @@ static bool sim_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		pkt->sender = plat;
 		pkt->loopback = burst->loopback;
 		sim_step_id(pkt->header, pkt->header_len, i);
-		sim_transmit(pkt);
+		pkt->txq = burst->txq;
+		if (sim_net.nic_mbit_per_s)
+			sim_nic_enqueue(pkt);
+		else
+			sim_transmit(pkt, SIM_WIRE_LATENCY + sim_cpu() * SIM_CPU_SKEW);
 	}
 	CHECK_EQ(left, 0);
 	buf->count = 0;
@@ -277,11 +355,6 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 {
 	CHECK(burst->loopback);
 	return sim_send(plat, buf, burst);
-}
-
-bool weir_plat_backlogged(struct weir_plat *plat)
-{
-	return sim_faults.backlogged && rnd_chance(sim_faults.backlogged);
 }
 
 void weir_route_release(struct weir_route *route)
@@ -308,11 +381,15 @@ void sim_net_begin(void)
 	INIT_LIST_HEAD(&capture);
 }
 
-/* With the hosts gone, all that is still on the wire ends in the capture. */
+/* With the hosts gone, nothing that is still on its way arrives. */
 void sim_net_end(void)
 {
-	while (sim_timer_next() && sim_timer_next()->fn == sim_arrive)
-		time_step();
+	struct sim_timer *timer;
+
+	while ((timer = sim_timer_next()) && (timer->fn == sim_arrive || timer->fn == sim_depart)) {
+		sim_timer_cancel(timer);
+		sim_packet_free(container_of(timer, struct sim_packet, arrival));
+	}
 	while (!list_empty(&capture))
 		sim_packet_free(sim_net_captured());
 	CHECK_EQ(nr_packets, 0);

@@ -46,7 +46,7 @@ void netem_begin(void)
 	sim_net.split = rnd_chance(500) ? rnd_range(0, 1000) : 0;
 	sim_net.delay = rnd_range(0, 100 * USEC);
 	sim_net.jitter = rnd_range(0, rnd_chance(800) ? 200 * USEC : 5 * MSEC);
-	sim_faults.backlogged = rnd_chance(200) ? rnd_range(1, 500) : 0;
+	sim_net.nic_mbit_per_s = rnd_chance(300) ? rnd_range(1000, 10000) : 0;
 	sim_faults.tx_buffer = rnd_chance(200) ? rnd_range(1, 20) : 0;
 	sim_faults.trylock = rnd_chance(300) ? rnd_range(1, 500) : 0;
 	sim_net.mark = rnd_chance(300) ? rnd_range(1, rnd_chance(500) ? 50 : 1000) : 0;

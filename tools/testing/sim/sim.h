@@ -35,10 +35,13 @@ struct sim_net {
 	u32 mark;		/* as congested, if it is ECN-capable */
 	u32 delay;		/* nanoseconds */
 	u32 jitter;
-	/* With a rate, all that leaves a host waits in one queue. 0 is no limit. */
+	u32 overtake;		/* skips the delay and the queue, as with netem's "reorder" */
+	/* A rate of 0 is no limit. All that goes to a host waits in the queue of one link. */
 	u32 mbit_per_s;
+	u32 queue;		/* its bytes, or 0 for no end */
 	u32 mark_wait;		/* it marks what would wait longer than this */
-	u32 drop_wait;		/* and drops what would wait longer than this */
+	u32 nic_mbit_per_s;	/* before that, all that a host sends waits in the host */
+	u32 nic_jitter;		/* an idle NIC takes up to this long to begin */
 	bool refuse;		/* the host knows each burst to be lost */
 	/* Sees all that a device sends, and may change it. False drops it. */
 	bool (*filter)(struct sim_packet *pkt);
@@ -46,10 +49,13 @@ struct sim_net {
 	/* How many packets it has doubled, and let overtake another of their host. */
 	u32 duplicated;
 	u32 reordered;
+	u32 overflows;		/* of a link's queue */
+	u32 most_queued;	/* bytes in one queue of a host */
 };
 
 extern struct sim_net sim_net;
 
+bool sim_link_enqueue(struct weir_plat *host, u32 bytes, u64 *wait, u64 *time);
 u64 sim_net_bursts(void);
 u32 sim_net_routes(void);
 void sim_net_begin(void);

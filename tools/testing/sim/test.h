@@ -10,7 +10,6 @@
 /* helpers.c */
 void expect_idle(void);
 void dev_fail(struct drv_dev *dev);
-u32 stream_mbit_per_s(u8 opcode, u32 messages);
 
 /* netem.c */
 void netem_begin(void);

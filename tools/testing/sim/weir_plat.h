@@ -8,6 +8,7 @@
 #include <weir_rcu.h>
 #include <weir_user.h>
 
+#include "engine/base/limits.h"
 #include "sim.h"
 
 struct weir_plat {
@@ -15,7 +16,11 @@ struct weir_plat {
 	u32 paths_off;		/* FAST_* */
 	u64 counters[WEIR_NR_COUNTERS];
 	u32 interrupts[SIM_VECTORS];
-	u64 queue_empty_at;
+	u32 queued[WEIR_NR_TXQS];
+	u32 watched[WEIR_NR_TXQS];
+	/* In picoseconds */
+	u64 nic_free_at;
+	u64 link_free_at;
 	u64 last_arrival;	/* of all that it has sent */
 };
 

@@ -32,18 +32,31 @@ u64 now_ns(void)
 	return now;
 }
 
+static u64 sim_timer_at(struct list_head *node)
+{
+	return container_of(node, struct sim_timer, node)->when;
+}
+
 /* Timers of the same time fire in the order in which they were set. */
 void sim_timer_set(struct sim_timer *timer, u64 when)
 {
-	struct list_head *pos;
+	struct list_head *front, *back;
 
 	sim_timer_cancel(timer);
+	front = timers.next;
+	back = timers.prev;
 	timer->when = max(when, now);
-	pos = timers.prev;
-	while (pos != &timers &&
-	       container_of(pos, struct sim_timer, node)->when > timer->when)
-		pos = pos->prev;
-	list_add(&timer->node, pos);
+
+	/* On a long path, thousands of packets lie between the near timers and the far. */
+	while (back != &timers && sim_timer_at(back) > timer->when &&
+	       sim_timer_at(front) <= timer->when) {
+		back = back->prev;
+		front = front->next;
+	}
+	if (back == &timers || sim_timer_at(back) <= timer->when)
+		list_add(&timer->node, back);
+	else
+		list_add_tail(&timer->node, front);
 }
 
 void sim_timer_cancel(struct sim_timer *timer)

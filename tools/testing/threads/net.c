@@ -108,9 +108,18 @@ bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 	return send_to(plat, buf, burst);
 }
 
-bool weir_plat_backlogged(struct weir_plat *plat)
+/* Now and then the queue is full for a moment, so that senders wait in line. */
+u32 weir_plat_queued(struct weir_plat *plat, u32 txq)
 {
-	return rnd_chance(fault_rate);
+	return rnd_chance(10 * fault_rate) ? WEIR_BURST_PACKETS * WEIR_BURST_BYTES : 0;
+}
+
+bool weir_plat_watch(struct weir_plat *plat, u32 txq, u32 level)
+{
+	if (rnd_chance(500))
+		return false;
+	weir_hca_txq_drained(plat->hca, txq);
+	return true;
 }
 
 void weir_route_release(struct weir_route *route)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What "rdma resource show -dd" adds: why a queue stands still. */
+/* What "rdma resource show -dd" adds: how a connection fares, and why a queue stands still. */
 #include <net/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <rdma/restrack.h>
@@ -55,24 +55,61 @@ static int weir_ib_end_table(struct sk_buff *msg, struct nlattr *table, int err)
 	return err;
 }
 
+static int weir_ib_fill_hold(struct sk_buff *msg, struct weir_ib_dev *dev, struct weir_ib_qp *qp)
+{
+	struct weir_reply reply;
+
+	if (!qp->flags || weir_ib_cmd_number(dev, WEIR_CMD_QUERY_HOLD, qp->ibqp.qp_num, &reply))
+		return 0;
+	return weir_ib_fill_wait(msg, dev, &reply.hold) ?:
+	       weir_ib_fill_gate(msg, &qp->sq, &reply.hold.sq, "sq_enabled", "sq_posted") ?:
+	       weir_ib_fill_gate(msg, &qp->rq, &reply.hold.rq, "rq_enabled", "rq_posted");
+}
+
+static int weir_ib_put_us(struct sk_buff *msg, const char *name, __le32 ns)
+{
+	return rdma_nl_put_driver_u32(msg, name, DIV_ROUND_UP_ULL(le32_to_cpu(ns), NSEC_PER_USEC));
+}
+
+static int weir_ib_fill_flow(struct sk_buff *msg, const struct weir_flow_attr *flow,
+			     const char *window, const char *rtt, const char *min_rtt)
+{
+	return rdma_nl_put_driver_u32(msg, window, le32_to_cpu(flow->window)) ?:
+	       weir_ib_put_us(msg, rtt, flow->rtt) ?: weir_ib_put_us(msg, min_rtt, flow->min_rtt);
+}
+
+static int weir_ib_fill_transport(struct sk_buff *msg, struct weir_ib_dev *dev,
+				  struct weir_ib_qp *qp)
+{
+	struct weir_reply reply;
+	const struct weir_transport_attr *attr = &reply.transport;
+
+	if (qp->ibqp.qp_type != IB_QPT_RC ||
+	    weir_ib_cmd_number(dev, WEIR_CMD_QUERY_TRANSPORT, qp->ibqp.qp_num, &reply))
+		return 0;
+	return weir_ib_fill_flow(msg, &attr->send, "cwnd", "rtt_us", "min_rtt_us") ?:
+	       weir_ib_fill_flow(msg, &attr->read, "read_cwnd", "read_rtt_us",
+				 "read_min_rtt_us") ?:
+	       rdma_nl_put_driver_u32(msg, "unacked", le32_to_cpu(attr->unacked)) ?:
+	       weir_ib_put_u64(msg, "retransmits", le64_to_cpu(attr->retransmits)) ?:
+	       rdma_nl_put_driver_u32(msg, "sack",
+				      le32_get_bits(attr->flags, WEIR_TRANSPORT_SELECTIVE));
+}
+
 int weir_ib_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibqp->device);
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
-	struct weir_reply reply;
 	struct nlattr *table;
-	int err;
 
-	if (!qp->flags || weir_ib_cmd_number(dev, WEIR_CMD_QUERY_HOLD, ibqp->qp_num, &reply))
+	if (!qp->flags && ibqp->qp_type != IB_QPT_RC)
 		return 0;
 
 	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
 	if (!table)
 		return -EMSGSIZE;
-	err = weir_ib_fill_wait(msg, dev, &reply.hold) ?:
-	      weir_ib_fill_gate(msg, &qp->sq, &reply.hold.sq, "sq_enabled", "sq_posted") ?:
-	      weir_ib_fill_gate(msg, &qp->rq, &reply.hold.rq, "rq_enabled", "rq_posted");
-	return weir_ib_end_table(msg, table, err);
+	return weir_ib_end_table(msg, table, weir_ib_fill_hold(msg, dev, qp) ?:
+					     weir_ib_fill_transport(msg, dev, qp));
 }
 
 /* The device's number for a CQ, which its tracepoints use. */

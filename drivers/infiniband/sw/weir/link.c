@@ -22,7 +22,7 @@ MODULE_PARM_DESC(batch_sends, "Gather requests that are posted behind others (de
 module_param_named(same_host, weir_tuning.same_host, bool, 0444);
 MODULE_PARM_DESC(same_host, "Take short cuts between QPs of one address (default: Y)");
 module_param_named(adaptive, weir_tuning.adaptive, bool, 0444);
-MODULE_PARM_DESC(adaptive, "Adapt the window to loss, and retry early (default: Y)");
+MODULE_PARM_DESC(adaptive, "Use congestion control, selective repeat and probes (default: Y)");
 module_param_named(ecn, weir_tuning.ecn, bool, 0444);
 MODULE_PARM_DESC(ecn, "Use ECN and congestion notification packets (default: Y)");
 
@@ -38,6 +38,7 @@ static DEFINE_MUTEX(weir_links_lock);
 static void weir_link_free(struct weir_link *link)
 {
 	weir_loops_destroy(link);
+	weir_sndqs_destroy(link);
 	if (link->hca)
 		weir_hca_destroy(link->hca);
 	weir_lines_destroy(link);
@@ -78,9 +79,12 @@ static struct weir_link *weir_link_alloc(struct net_device *netdev)
 	err = weir_lines_create(link, vectors);
 	if (err)
 		goto err_counters;
-	err = weir_loops_create(link);
+	err = weir_sndqs_create(link);
 	if (err)
 		goto err_lines;
+	err = weir_loops_create(link);
+	if (err)
+		goto err_sndqs;
 
 	link->bus.ops = &weir_soft_ops;
 	link->bus.netdev = netdev;
@@ -88,6 +92,8 @@ static struct weir_link *weir_link_alloc(struct net_device *netdev)
 	dev_hold(netdev);
 	return link;
 
+err_sndqs:
+	weir_sndqs_destroy(link);
 err_lines:
 	weir_lines_destroy(link);
 err_counters:

@@ -90,6 +90,17 @@ void weir_free(void *mem)
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_free);
 
+/* This must not use up the reserves, which the packets that fill a gap may need. */
+void *weir_alloc_atomic(size_t size)
+{
+	return kmalloc(size, GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN);
+}
+
+void weir_free_atomic(const void *mem)
+{
+	kfree(mem);
+}
+
 u32 weir_random(void)
 {
 	KUNIT_STATIC_STUB_REDIRECT(weir_random);

@@ -4,7 +4,7 @@
 
 #include "soft.h"
 
-/* The bursts that may wait on one CPU before loopback drops, as a link would. */
+/* Senders wait long before a CPU has so many bursts. Beyond it, the others are dropped. */
 #define WEIR_LOOP_LIMIT		4096
 #define WEIR_LOOP_BUDGET	16
 
@@ -106,21 +106,13 @@ static void weir_loop_work(struct work_struct *work)
 		queue_work(system_bh_highpri_wq, work);
 }
 
-/* A flood of datagrams alone does not make it so. */
-bool weir_loop_backlogged(struct weir_link *link)
-{
-	return skb_queue_len_lockless(&this_cpu_ptr(link->loops)->queue) > WEIR_LOOP_LIMIT * 3 / 4;
-}
-
 /* Takes @skb, which starts with the headers of @burst. */
 bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 		     const struct weir_burst *burst)
 {
 	struct weir_loop *loop = this_cpu_ptr(link->loops);
-	/* A flood of datagrams must leave room for connections. */
-	u32 limit = burst->unreliable ? WEIR_LOOP_LIMIT / 2 : WEIR_LOOP_LIMIT;
 
-	if (skb_queue_len_lockless(&loop->queue) >= limit) {
+	if (skb_queue_len_lockless(&loop->queue) >= WEIR_LOOP_LIMIT) {
 		kfree_skb_reason(skb, SKB_DROP_REASON_CPU_BACKLOG);
 		return false;
 	}

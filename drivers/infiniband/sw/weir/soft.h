@@ -41,6 +41,13 @@ struct weir_loop {
 	struct work_struct work;
 };
 
+/* A transmit queue of the engine. Its socket is never used, but to own buffers. */
+struct weir_sndq {
+	struct weir_link *link;
+	struct socket *sock;
+	struct wait_queue_entry wait;
+};
+
 /* A GID entry as the network knows it. Readers use RCU. */
 struct weir_address {
 	struct hlist_node node;
@@ -60,6 +67,7 @@ struct weir_link {
 	u64 guid;
 	struct weir_socket *socket;
 	struct weir_loop __percpu *loops;
+	struct weir_sndq sndqs[WEIR_NR_TXQS];
 	struct weir_line *lines;
 	unsigned int nr_lines;
 	struct weir_address __rcu *addresses[WEIR_NR_GIDS];
@@ -96,7 +104,6 @@ struct weir_cpu {
 	struct weir_task *task;	/* that is running */
 	bool in_engine;
 	bool in_fpu;
-	bool backlogged;		/* our last burst went into a long backlog */
 	struct page_frag frag;
 	u8 bounce[WEIR_MAX_PACKET];
 };
@@ -144,6 +151,11 @@ void weir_queue_bh(unsigned int cpu, struct work_struct *work);
 int weir_lines_create(struct weir_link *link, unsigned int count);
 void weir_lines_destroy(struct weir_link *link);
 
+/* sndq.c */
+int weir_sndqs_create(struct weir_link *link);
+void weir_sndqs_destroy(struct weir_link *link);
+void weir_sndq_charge(struct weir_sndq *queue, struct sk_buff *skb);
+
 /* socket.c */
 int weir_sockets_init(void);
 void weir_sockets_exit(void);
@@ -160,7 +172,6 @@ bool weir_rx_skb(struct sk_buff *skb);
 void weir_rx_stray(struct sk_buff *skb);
 int weir_loops_create(struct weir_link *link);
 void weir_loops_destroy(struct weir_link *link);
-bool weir_loop_backlogged(struct weir_link *link);
 bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 		     const struct weir_burst *burst);
 

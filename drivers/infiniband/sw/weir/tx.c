@@ -4,6 +4,7 @@
  * is a copy: no queued packet points at a memory region.
  */
 #include <kunit/visibility.h>
+#include <linux/if_vlan.h>
 #include <linux/sched/mm.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
@@ -15,8 +16,6 @@
 #define WEIR_HEADROOM		(LL_MAX_HEADER + WEIR_MAX_NET_HEADER)
 /* A first packet up to this size goes in the buffer's head. */
 #define WEIR_LINEAR_PACKET	256
-/* A quarter of what the backlog holds by default */
-#define WEIR_LONG_BACKLOG	250
 
 static bool weir_frag_has_room(struct page_frag *frag, u32 len, gfp_t gfp)
 {
@@ -98,8 +97,12 @@ static struct sk_buff *weir_tx_buf_take(struct weir_tx_buf *buf,
 bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 		    const struct weir_burst *burst)
 {
-	return weir_loop_queue(weir_plat_link(plat), weir_tx_buf_take(buf, burst),
-			       burst);
+	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
+	struct weir_link *link = weir_plat_link(plat);
+
+	if (burst->txq != WEIR_NO_TXQ)
+		weir_sndq_charge(&link->sndqs[burst->txq], skb);
+	return weir_loop_queue(link, skb, burst);
 }
 
 void weir_route_release(struct weir_route *route)
@@ -205,8 +208,44 @@ static void weir_tx_offload(struct sk_buff *skb, const struct weir_burst *burst)
 	}
 }
 
+/* The service level that rdma_cm gives a connection whose packets have @priority. */
+static u8 weir_service_level(struct net_device *netdev, u32 priority)
+{
+	if (is_vlan_dev(netdev))
+		return FIELD_GET(VLAN_PRIO_MASK, vlan_dev_get_egress_qos_mask(netdev, priority));
+	return netdev_get_num_tc(netdev) ? netdev_get_prio_tc_map(netdev, priority) : 0;
+}
+
+/* A service level that only follows from the traffic class must not be mapped twice. */
+static u32 weir_tx_priority(struct net_device *netdev, const struct weir_av *av)
+{
+	u32 priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
+
+	if (!av->priority || av->priority == weir_service_level(netdev, priority))
+		return priority;
+	return av->priority;
+}
+
+/* What waits for a dead host's address would hold up all others for seconds. */
+static bool weir_tx_is_charged(const struct weir_burst *burst, struct dst_entry *dst,
+			       struct sk_buff *skb)
+{
+	struct neighbour *neigh;
+	bool known;
+
+	if (burst->txq == WEIR_NO_TXQ)
+		return false;
+
+	neigh = dst_neigh_lookup_skb(dst, skb);
+	if (!neigh)
+		return false;
+	known = READ_ONCE(neigh->nud_state) & NUD_VALID;
+	neigh_release(neigh);
+	return known;
+}
+
 static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
-			   const struct weir_burst *burst,
+			   const struct weir_burst *burst, const struct weir_av *av,
 			   struct weir_route *route)
 {
 	struct dst_entry *dst = NULL;
@@ -235,6 +274,9 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 	}
 
 	weir_tx_offload(skb, burst);
+	skb->priority = weir_tx_priority(source->netdev, av);
+	if (weir_tx_is_charged(burst, dst, skb))
+		weir_sndq_charge(&source->link->sndqs[burst->txq], skb);
 	skb_dst_set(skb, dst_clone(dst));
 	net = dev_net(source->netdev);
 	if (skb->protocol == htons(ETH_P_IP))
@@ -244,25 +286,6 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 	return !net_xmit_eval(ret);
 }
 
-static u32 weir_backlog(void)
-{
-	return skb_queue_len_lockless(&this_cpu_ptr(&softnet_data)->input_pkt_queue);
-}
-
-/*
- * veth and its like put what we send in this CPU's receive backlog, and drop it when
- * that is full. Many QPs could fill it before it gets a turn.
- */
-bool weir_plat_backlogged(struct weir_plat *plat)
-{
-	if (unlikely(weir_this_cpu()->backlogged)) {
-		if (weir_backlog() > WEIR_LONG_BACKLOG)
-			return true;
-		weir_this_cpu()->backlogged = false;
-	}
-	return weir_loop_backlogged(weir_plat_link(plat));
-}
-
 /* The IP stack finds the next hop itself, and follows it if it changes. */
 bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		    const struct weir_burst *burst, const struct weir_av *av,
@@ -270,7 +293,6 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 {
 	struct weir_link *link = weir_plat_link(plat);
 	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
-	u32 backlog = weir_backlog();
 	struct in6_addr dest;
 	unsigned int flags;
 	bool sent = true;
@@ -278,7 +300,6 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	memcpy(&dest, av->dgid, sizeof(dest));
 	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP :
 								    ETH_P_IPV6);
-	skb->priority = rt_tos2priority(le32_get_bits(av->flow, WEIR_AV_TCLASS));
 
 	weir_crc_end();
 	/*
@@ -291,12 +312,8 @@ bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 		kfree_skb(skb);
 	else
 		sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
-				      skb, burst, route);
+				      skb, burst, av, route);
 	rcu_read_unlock();
 	memalloc_flags_restore(flags);
-
-	/* A backlog that only others fill is no reason to wait. */
-	if (weir_backlog() > max(backlog, WEIR_LONG_BACKLOG))
-		weir_this_cpu()->backlogged = true;
 	return sent;
 }

@@ -117,7 +117,7 @@ TEST(link_stalled_peer_dies)
 	expect_working();
 }
 
-/* More than the emulator has frames for. The sender waits for them, and loses none. */
+/* More than the emulator has frames for. The sender waits for the link, and loses none. */
 TEST(link_paces_an_unreliable_sender)
 {
 	const u32 packets = 3000;
@@ -128,8 +128,20 @@ TEST(link_paces_an_unreliable_sender)
 	config.log_mtu = 8;
 	qp = peer_connect();
 	post(qp, wr_send(buffer_dma(dev_a, packets << 8)));
-	WAIT_UNTIL(emulator_stat("tx_no_buffer"));
+	WAIT_UNTIL(emulator_stat("tx_packets"));
+	CHECK(emulator_stat("tx_packets") < packets);
 	for (u32 i = 0; i < packets; i++)
 		peer_expect(nth_opcode(UC + SEND_FIRST, i, packets), i);
 	expect_send(qp, WEIR_WC_SUCCESS);
+	CHECK_EQ(emulator_stat("tx_no_buffer"), 0);
+}
+
+/* A guest's TCP could keep the link's queue full for ever. */
+TEST(link_has_room_for_roce_behind_ethernet_frames)
+{
+	boot("");
+	config.type = WEIR_QPT_UC;
+	flood();
+	run_wr(peer_connect(), wr_send(buffer_dma(dev_a, 4096)), WEIR_WC_SUCCESS);
+	CHECK_EQ(pci_counter(WEIR_PCI_CNT_TX_DROPPED), 0);
 }

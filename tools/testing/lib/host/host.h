@@ -14,6 +14,7 @@
 /* platform.c */
 u32 sim_engine_allocations(void);
 u64 sim_engine_bytes(void);
+u64 sim_engine_atomic_bytes(void);
 
 /* memory.c */
 void sim_mem_revoke_all(struct weir_plat *host);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The engine's memory, chance, time and interrupts, and the switches of its fast paths. */
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "engine/engine.h"
@@ -8,6 +9,7 @@ struct sim_faults sim_faults;
 
 static u32 allocations;
 static u64 allocated_bytes;
+static u64 atomic_bytes;
 
 void *weir_alloc(size_t size)
 {
@@ -29,6 +31,31 @@ void weir_free(void *mem)
 	if (mem)
 		relaxed_add(&allocations, -1);
 	free(mem);
+}
+
+void *weir_alloc_atomic(size_t size)
+{
+	void *mem;
+
+	if (rnd_chance(sim_faults.alloc))
+		return NULL;
+	mem = CHECK(malloc(size));
+	relaxed_add(&allocations, 1);
+	relaxed_add(&atomic_bytes, malloc_usable_size(mem));
+	return mem;
+}
+
+void weir_free_atomic(const void *mem)
+{
+	relaxed_add(&allocations, -!!mem);
+	relaxed_add(&atomic_bytes, -malloc_usable_size((void *)mem));
+	free((void *)mem);
+}
+
+/* What the data path has allocated, and not freed. */
+u64 sim_engine_atomic_bytes(void)
+{
+	return atomic_bytes;
 }
 
 u32 sim_engine_allocations(void)

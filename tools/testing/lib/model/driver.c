@@ -380,6 +380,11 @@ struct weir_hold_attr drv_qp_hold(struct drv_qp *qp)
 	return drv_query(qp->dev, WEIR_CMD_QUERY_HOLD, qp->number)->hold;
 }
 
+struct weir_transport_attr drv_qp_transport(struct drv_qp *qp)
+{
+	return drv_query(qp->dev, WEIR_CMD_QUERY_TRANSPORT, qp->number)->transport;
+}
+
 bool drv_wq_full(const struct drv_ring *wq)
 {
 	return (wq->index - drv_ring_dev_index(wq)) >> wq->attr.log_depth;

@@ -21,6 +21,7 @@ struct drv_dev {
 	struct sim_mem *counters;
 	u32 cmd_index;
 	u32 handles;
+	u8 address;		/* the last byte of its GIDs, or 0 for the usual one */
 	u8 mac[6];
 	struct drv_ring eqs[SIM_VECTORS];
 	struct weir_reply reply;	/* to the last command */
@@ -105,6 +106,7 @@ u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr);
 u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state);
 enum weir_qp_state drv_qp_state(struct drv_qp *qp);
 struct weir_hold_attr drv_qp_hold(struct drv_qp *qp);
+struct weir_transport_attr drv_qp_transport(struct drv_qp *qp);
 u32 drv_qp_mcast(struct drv_qp *qp, u8 opcode, const u8 *mgid);
 void drv_qp_doorbell(const struct drv_qp *qp);
 bool drv_wq_full(const struct drv_ring *wq);

@@ -61,7 +61,7 @@ struct weir_av make_av(u32 host)
 
 static u32 dev_host(const struct drv_dev *dev)
 {
-	return dev == dev_a ? HOST_A : HOST_B;
+	return dev->address ?: dev == dev_a ? HOST_A : HOST_B;
 }
 
 /* What entry @index of @dev usually has */
@@ -111,18 +111,22 @@ void dev_start(struct drv_dev *dev)
 	dev_populate(dev);
 }
 
-static void dev_create(struct drv_dev **dev)
+/* @address is the last byte of its GIDs. */
+struct drv_dev *dev_create(u8 address)
 {
-	*dev = sim_zalloc(sizeof(**dev));
-	(*dev)->host = sim_host_create();
-	sim_set_link((*dev)->host, true, 9000);
-	dev_start(*dev);
+	struct drv_dev *dev = sim_zalloc(sizeof(*dev));
+
+	dev->address = address;
+	dev->host = sim_host_create();
+	sim_set_link(dev->host, true, 9000);
+	dev_start(dev);
+	return dev;
 }
 
 void fixture_begin(void)
 {
-	dev_create(&dev_a);
-	dev_create(&dev_b);
+	dev_a = dev_create(HOST_A);
+	dev_b = dev_create(HOST_B);
 	config = usual_config;
 	config.gid_index = rnd_range(GID_IPV4, GID_IPV6);
 }

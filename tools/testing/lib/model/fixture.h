@@ -44,6 +44,7 @@ struct qp_config {
 	u8 retry_count;
 	u8 rnr_retry;
 	u8 min_rnr_timer;
+	bool peer_sees_polls;	/* see peer.h */
 };
 
 extern struct qp_config config;
@@ -56,6 +57,7 @@ struct pair {
 };
 
 void fixture_begin(void);
+struct drv_dev *dev_create(u8 address);
 void dev_populate(struct drv_dev *dev);
 void dev_start(struct drv_dev *dev);
 void fast_paths(u32 paths, bool on);

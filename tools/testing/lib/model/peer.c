@@ -250,13 +250,28 @@ static struct frame peer_parse(const struct sim_packet *pkt)
 	return f;
 }
 
+static bool is_poll(const struct sim_packet *pkt)
+{
+	return pkt->data[0] == WRITE_ONLY && get_unaligned_be64(pkt->data + 12) >> 24 == POLL_MAGIC;
+}
+
+/* As any standard responder may, the peer usually takes no notice of polls. */
+static struct sim_packet *peer_next(void)
+{
+	struct sim_packet *pkt;
+
+	while ((pkt = sim_net_captured()) && is_poll(pkt) && !config.peer_sees_polls)
+		sim_packet_free(pkt);
+	return pkt;
+}
+
 /* Let time pass until the peer gets its next packet. */
 struct frame peer_expect(u8 opcode, u32 psn)
 {
 	struct sim_packet *pkt;
 	struct frame frame;
 
-	WAIT_UNTIL(pkt = sim_net_captured());
+	WAIT_UNTIL(pkt = peer_next());
 	frame = peer_parse(pkt);
 	sim_packet_free(pkt);
 
@@ -281,7 +296,7 @@ u32 peer_discard(void)
 	u32 count;
 
 	settle();
-	for (count = 0; (pkt = sim_net_captured()); count++)
+	for (count = 0; (pkt = peer_next()); count++)
 		sim_packet_free(pkt);
 	return count;
 }

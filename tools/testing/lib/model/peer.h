@@ -9,6 +9,8 @@
 #include "fixture.h"
 
 #define PEER_QP		0x123456
+/* The top 40 bits of a poll's address */
+#define POLL_MAGIC	0x7765697201ULL
 
 enum {
 	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_LAST_IMM, SEND_ONLY,
@@ -20,6 +22,7 @@ enum {
 	UC = 0x20,		/* to add to a SEND or WRITE */
 	UD_SEND = 0x64, UD_SEND_IMM,
 	CNP = 0x81,
+	SACK = 0xd1,
 	MASKED_COMPARE_SWAP = 0xd3, MASKED_FETCH_ADD,
 };
 

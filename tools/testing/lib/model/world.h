@@ -60,6 +60,7 @@ struct sim_packet {
 	u32 header_len;
 	struct weir_plat *sender;	/* or NULL, if a test made it */
 	bool loopback;
+	u8 txq;
 	u32 len;
 	u8 data[];			/* the UDP payload */
 };
@@ -89,7 +90,6 @@ struct sim_faults {
 	u32 allocs_failed;	/* and how many have */
 	u32 tx_buffer;		/* permille of packet buffers that are refused */
 	u32 trylock;		/* permille of tries for a free lock that fail */
-	u32 backlogged;		/* permille of times that senders are told to wait */
 	u32 not_ready;		/* permille of payload that cannot be reached yet */
 	bool stray_dma;		/* the device may try addresses that it lacks */
 };

@@ -64,7 +64,7 @@ add_faulty_wire()
 events()
 {
 	local -A on_rxe=([retransmits]=completer_retry_err [tx_errors]=send_err
-		[rx_out_of_sequence]=out_of_seq_request [rx_packets]=rcvd_pkts)
+		[rx_held]=out_of_seq_request [rx_packets]=rcvd_pkts)
 	local name=$1 link value
 
 	[[ $PROVIDER == weir ]] || name=${on_rxe[$1]}
@@ -116,7 +116,7 @@ loss()
 
 reordering()
 {
-	bites rx_out_of_sequence 10 suffer reorder 2%
+	bites rx_held 10 suffer reorder 2%
 }
 
 # The server's end goes down, and the client's loses its carrier.

@@ -231,3 +231,11 @@ undamaged()
 		expect "damaged packets on $link" "$(awk '$2' <<<"$damaged")" = ""
 	done
 }
+
+# run_bench TEST SIZE DEPTH [MSECS [PARAMETER...]]: traffic to SERVER_IP, whose data is checked.
+run_bench()
+{
+	modprobe rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" \
+		"msecs=$((${4:-300} * SLOWER))" "${@:5}"
+	rmmod rdma_bench
+}

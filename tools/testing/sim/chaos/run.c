@@ -83,7 +83,7 @@ static void drain(void)
 	} while (more);
 
 	chaos_run(100 * MSEC);
-	CHECK(!sim_timer_next());
+	expect_idle();
 }
 
 static void end(void)

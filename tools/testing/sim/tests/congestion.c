@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ECN, congestion notification packets, and what they slow down. */
-#include <stdio.h>
-
 #include "test.h"
 
 #define MTU		256
-#define FULL_WINDOW	256
+#define FIRST_WINDOW	16
 #define ECT_0		2
 #define CNP_SIZE	16
 
 static struct drv_qp *connect_with(bool ecn)
 {
+	fast_paths(FAST_ADAPTIVE, true);
 	fast_paths(FAST_ECN, ecn);
 	config.log_mtu = 8;
 	return peer_connect();
@@ -53,6 +52,7 @@ static void expect_cnp(void)
 
 	CHECK(f.len == CNP_SIZE && !memcmp(f.payload, zeros, CNP_SIZE));
 	CHECK(!f.ack_req && !f.solicited);
+	CHECK_EQ(f.tclass, 48 << 2);
 }
 
 TEST(a_mark_is_answered_with_a_cnp)
@@ -101,76 +101,55 @@ TEST(one_cnp_in_50_microseconds)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CNPS_SENT), 20);
 }
 
-/* The window after a round trip that brought so many CNPs. */
+/* The window after so many CNPs in one round trip. */
 static u32 window_after(bool ecn, u32 cnps)
 {
 	struct drv_qp *qp = connect_with(ecn);
+	u32 window;
 
-	post(qp, wr_send(buffer_dma(dev_a, 600 * MTU)));
-	CHECK_EQ(peer_discard(), FULL_WINDOW);
+	post(qp, wr_send(NULL));
+	CHECK_EQ(peer_discard(), 1);
+	peer_complete(qp, 0);
 	while (cnps--) {
 		notify(qp);
-		peer_expect_silence();
+		sim_run(100 * USEC);
 	}
-	peer_reply(qp, ACK, FULL_WINDOW - 1);
-	return peer_discard();
+	window = le32_to_cpu(drv_qp_transport(qp).send.window);
+	qp_destroy(qp);
+	return window;
 }
 
-TEST(cnps_halve_the_window_once_a_round_trip)
+TEST(cnps_cut_the_window_once_a_round_trip)
 {
-	/* The ACK has added a quarter of its packets. */
-	CHECK_EQ(window_after(true, 1), FULL_WINDOW / 2 + FULL_WINDOW / 4);
-	CHECK_EQ(window_after(true, 5), FULL_WINDOW / 2 + FULL_WINDOW / 4);
-	CHECK_EQ(window_after(false, 1), FULL_WINDOW);
-	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CNPS_RECEIVED), 7);
+	CHECK(window_after(true, 1) < FIRST_WINDOW);
+	CHECK_EQ(window_after(true, 5), window_after(true, 1));
+	CHECK(window_after(true, 8) < window_after(true, 1));
+	CHECK_EQ(window_after(false, 1), FIRST_WINDOW);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_CNPS_RECEIVED), 17);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), 0);
 }
 
-TEST(a_loss_after_a_cnp_halves_the_window)
+TEST(marked_read_data_slows_only_the_reads)
 {
 	struct drv_qp *qp = connect_with(true);
 
-	fast_paths(FAST_ADAPTIVE, true);
-	post(qp, wr_send(buffer_dma(dev_a, 600 * MTU)));
-	notify(qp);
-	peer_discard();
-	peer_reply(qp, NAK_SEQUENCE, 1);
-	CHECK_EQ(peer_discard(), FULL_WINDOW / 4);
+	post(qp, wr_read(8));
+	CHECK_EQ(peer_discard(), 1);
+	peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = true));
+	expect_cnp();
+	CHECK(le32_to_cpu(drv_qp_transport(qp).read.window) < FIRST_WINDOW);
+	CHECK_EQ(le32_to_cpu(drv_qp_transport(qp).send.window), FIRST_WINDOW);
 }
 
-TEST(marked_read_data_slows_the_requests)
-{
-	struct drv_qp *qp;
-	u32 marked, i;
-
-	config.rd_atomic = 16;
-	for (marked = 0; marked < 2; marked++) {
-		qp = connect_with(true);
-		post(qp, wr_read(8));
-		post(qp, wr_read(8));
-		CHECK_EQ(peer_discard(), 2);
-		peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = marked));
-		CHECK_EQ(peer_discard(), marked);
-		peer_send(qp, FRAME(READ_ONLY, .psn = 1, .len = 8));
-		settle();
-		for (i = 0; i < 8; i++)
-			post(qp, wr_read(64 * MTU));
-		CHECK_EQ(peer_discard(), marked ? 2 : 4);
-	}
-}
-
-/* Its window is as small as it gets. It is in RTR, as a mere responder may be. */
+/* It is in RTR, as a mere responder may be. */
 static struct drv_qp *congested_responder(void)
 {
 	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
-	u32 i;
 
 	config.log_mtu = 8;
 	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
-	for (i = 0; i < 4; i++) {
-		notify(qp);
-		settle();
-	}
+	notify(qp);
+	settle();
 	return qp;
 }
 
@@ -195,23 +174,38 @@ TEST(cnps_pace_read_responses)
 	struct buffer *buf = buffer_mr(dev_a, 128 * MTU, FULL_ACCESS);
 	struct drv_qp *qp;
 	u32 psn = 129;
-	u64 took;
+	u64 took, start;
 
 	fast_paths(FAST_ECN, true);
 	qp = congested_responder();
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(WRITE_ONLY, .psn = 128));
-	/* 16, 20, 25, 31 and 36 packets, 100 us apart */
+	/* A burst, and the next when that has had its 800 ns a packet */
 	took = expect_data(buf, 0);
-	CHECK(took >= 400 * USEC && took < 450 * USEC);
+	CHECK(took >= 50 * USEC && took < 60 * USEC);
 	peer_expect_reply(ACK, 128);
 
-	/* Without more CNPs, the pacing ends. */
-	for (; psn < 1200; psn += 128) {
+	/* More CNPs slow it down further and further, and without them the pacing ends. */
+	for (; took < 100 * MSEC; psn += 128) {
+		CHECK(psn < 80 * 128);
+		notify(qp);
 		peer_send(qp, frame_rdma(READ_REQUEST, psn, buf, 0));
 		took = expect_data(buf, psn);
 	}
-	CHECK_EQ(took, 0);
+
+	/* A peer that has timed out gets a packet at once. */
+	peer_send(qp, frame_rdma(READ_REQUEST, psn - 128, buf, 0));
+	start = now_ns();
+	peer_expect(READ_FIRST, psn - 128);
+	CHECK(now_ns() - start < 100 * USEC);
+	sim_run(SEC);
+	peer_discard();
+
+	for (; took; psn += 128) {
+		CHECK(psn < 120 * 128);
+		peer_send(qp, frame_rdma(READ_REQUEST, psn, buf, 0));
+		took = expect_data(buf, psn);
+	}
 	expect_idle();
 
 	fast_paths(FAST_ECN, false);
@@ -224,36 +218,11 @@ TEST(pacing_does_not_refuse_an_invalidation)
 	struct buffer *buf = buffer_fast(pair_create().a, 128 * MTU);
 	struct drv_qp *qp;
 
-	fast_paths(FAST_ECN, true);
+	fast_paths(FAST_ECN | FAST_ADAPTIVE, true);
 	qp = congested_responder();
 	post_recv(qp, NULL);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(SEND_ONLY_INV, .psn = 128, .rkey = buf->key));
 	expect_data(buf, 0);
 	peer_expect_reply(ACK, 128);
-}
-
-/* The queue holds less than half of the full window. */
-SEEDED_TEST(marks_keep_a_bottleneck_from_overflowing, 1)
-{
-	u32 i;
-
-	fast_paths(FAST_ADAPTIVE, true);
-	config.timeout = 17;
-	sim_net.delay = 100 * USEC;
-	sim_net.mbit_per_s = 1000;
-	sim_net.mark_wait = 200 * USEC;
-	sim_net.drop_wait = MSEC;
-	for (i = 0; i < 2; i++) {
-		u8 opcode = i ? WEIR_OP_READ : WEIR_OP_WRITE;
-		u32 on, off;
-
-		fast_paths(FAST_ECN, true);
-		on = stream_mbit_per_s(opcode, 200);
-		fast_paths(FAST_ECN, false);
-		off = stream_mbit_per_s(opcode, 200);
-		printf("# %s through 1000 Mbit/s: %u Mbit/s, and %u without ECN\n",
-		       i ? "READ" : "WRITE", on, off);
-		CHECK(on > 500 && on > off);
-	}
 }

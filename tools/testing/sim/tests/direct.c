@@ -444,7 +444,8 @@ DIRECT_TEST(only_loopback_has_no_icrc)
 	sim_net.filter = spoil_icrc;
 	run_wr(local_pair().a, wr, direct ? WEIR_WC_SUCCESS : WEIR_WC_RETRY_EXCEEDED);
 	run_wr(pair_create().a, wr, WEIR_WC_RETRY_EXCEEDED);
-	CHECK_EQ(drv_counter(dev_b, WEIR_CNT_RX_BAD_ICRC), 1);
+	CHECK(drv_counter(dev_b, WEIR_CNT_RX_BAD_ICRC));
+	CHECK_EQ(drv_counter(dev_b, WEIR_CNT_RX_BAD_ICRC), drv_counter(dev_a, WEIR_CNT_TX_PACKETS));
 }
 
 DIRECT_TEST(uc_is_not_copied)

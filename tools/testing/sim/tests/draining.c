@@ -144,5 +144,5 @@ TEST(attributes_change_once_it_has_drained)
 	CHECK_EQ(drv_qp_state(qp), WEIR_QPS_RTS);
 	CHECK_EQ(le16_to_cpu(dev_a->reply.qp_attr.av.udp_sport), 0xbeef);
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
-	CHECK_EQ(peer_discard(), 1);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 1);
 }

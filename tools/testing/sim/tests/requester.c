@@ -107,17 +107,17 @@ TEST(bad_responses)
 TEST(retries_run_out)
 {
 	struct drv_qp *qp;
-	u64 start, early;
+	u64 start, again;
 
 	config.retry_count = rnd_range(0, 7);
 	qp = peer_connect();
 	start = now_ns();
 	run_wr(qp, wr_send(NULL), WEIR_WC_RETRY_EXCEEDED);
 	CHECK_EQ((now_ns() - start) / ack_timeout(), config.retry_count + 1);
-	early = drv_counter(dev_a, WEIR_CNT_EARLY_RETRIES);
-	CHECK_EQ(peer_discard(), config.retry_count + 1 + early);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), config.retry_count + 1);
-	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), config.retry_count + early);
+	again = drv_counter(dev_a, WEIR_CNT_RETRANSMITS);
+	CHECK_EQ(peer_discard(), 1 + again);
+	CHECK(again - config.retry_count <= drv_counter(dev_a, WEIR_CNT_EARLY_RETRIES));
 }
 
 TEST(timeout_zero_waits_for_ever)

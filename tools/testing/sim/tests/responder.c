@@ -273,22 +273,34 @@ TEST(a_key_that_dies_under_a_repeated_read)
 	kill_key_under_reads(2);
 }
 
+/* It is held until they have gone, or else the peer must send it again. */
 TEST(send_with_invalidate_waits_for_read_responses)
 {
-	struct drv_qp *qp = peer_connect();
-	struct buffer *buf = buffer_fast(qp, 8);
-	struct frame send = FRAME(SEND_ONLY_INV, .psn = 1, .rkey = buf->key);
+	u32 holds;
 
-	post_recv(qp, NULL);
-	stall_read(qp, buf);
-	peer_send(qp, send);
-	expect_no_completion(qp);
+	for (holds = 0; holds < 2; holds++) {
+		struct frame send = FRAME(SEND_ONLY_INV, .psn = 1);
+		struct buffer *buf;
+		struct drv_qp *qp;
 
-	sim_faults.tx_buffer = 0;
-	CHECK(buffer_holds(buf, peer_expect(READ_ONLY, 0).payload));
-	peer_expect_reply(NAK_SEQUENCE, 1);
-	peer_send(qp, send);
-	expect_recv(qp, WEIR_WC_SUCCESS);
+		fast_paths(FAST_ADAPTIVE, holds);
+		qp = peer_connect();
+		buf = buffer_fast(qp, 8);
+		send.rkey = buf->key;
+		post_recv(qp, NULL);
+		stall_read(qp, buf);
+		peer_send_unanswered(qp, send);
+		expect_no_completion(qp);
+
+		sim_faults.tx_buffer = 0;
+		CHECK(buffer_holds(buf, peer_expect(READ_ONLY, 0).payload));
+		if (!holds) {
+			peer_expect_reply(NAK_SEQUENCE, 1);
+			peer_send(qp, send);
+		}
+		peer_expect_reply(ACK, 1);
+		expect_recv(qp, WEIR_WC_SUCCESS);
+	}
 }
 
 /* With no buffers, each try to send shows in a counter. */
@@ -326,8 +338,10 @@ TEST(send_with_invalidate_behind_a_failed_read)
 
 TEST(a_gap_is_reported_once)
 {
-	struct drv_qp *qp = peer_connect();
+	struct drv_qp *qp;
 
+	fast_paths(FAST_ADAPTIVE, false);
+	qp = peer_connect();
 	peer_request(qp, FRAME(WRITE_ONLY, .psn = 1), NAK_SEQUENCE, 0);
 	peer_send_unanswered(qp, FRAME(WRITE_ONLY, .psn = 2));
 	peer_request(qp, FRAME(WRITE_ONLY), ACK, 0);

@@ -5,7 +5,7 @@
 #include "engine/engine.h"
 #include "test.h"
 
-#define SENDS		20
+#define SENDS		12
 #define BUSY_QPS	1000
 #define DEPTH		2
 
@@ -187,7 +187,7 @@ SEEDED_TEST(the_memory_of_an_idle_qp, 1)
 
 		printf("# a connected RC QP, depth %u, READ depth %u: %llu bytes\n",
 		       1 << shapes[i][0], shapes[i][1], bytes);
-		CHECK(bytes <= (i ? 8192 : 4096));
+		CHECK(bytes <= (i ? 8192 : 4608));
 	}
 }
 

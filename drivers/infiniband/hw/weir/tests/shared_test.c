@@ -93,7 +93,7 @@ static void shared_flood_spares_a_connection(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, err, 0);
 	wt_done(p.a, 0);
-	KUNIT_EXPECT_GT(test, wt_counter(test, p.a->dev, "tx_errors"), lost);
+	KUNIT_EXPECT_EQ(test, wt_counter(test, p.a->dev, "tx_errors"), lost);
 	KUNIT_EXPECT_EQ(test, wt_counter(test, p.a->dev, "retransmits"), retransmits);
 }
 

@@ -134,6 +134,8 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 		return weir_qp_query(hca, *number, &reply->qp_attr);
 	case WEIR_CMD_QUERY_HOLD:
 		return weir_qp_query_hold(hca, *number, &reply->hold);
+	case WEIR_CMD_QUERY_TRANSPORT:
+		return weir_qp_query_transport(hca, *number, &reply->transport);
 	case WEIR_CMD_ATTACH_GROUP:
 		return weir_mcast_attach(hca, *number, cmd->group);
 	case WEIR_CMD_DETACH_GROUP:

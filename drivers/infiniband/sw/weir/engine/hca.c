@@ -33,6 +33,7 @@ static void weir_hca_free(struct weir_hca *hca)
 	weir_table_fini(&hca->srqs);
 	weir_table_fini(&hca->cqs);
 	weir_table_fini(&hca->qps);
+	weir_free(hca->txqs);
 	weir_free(hca->eqs);
 	weir_free(hca);
 }
@@ -54,7 +55,8 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 	hca->log_mtu = WEIR_MIN_LOG_MTU;
 
 	hca->eqs = weir_alloc(nr_vectors * sizeof(*hca->eqs));
-	if (!hca->eqs || !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
+	hca->txqs = weir_alloc(WEIR_NR_TXQS * sizeof(*hca->txqs));
+	if (!hca->eqs || !hca->txqs || !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
 	    !weir_table_init(&hca->cqs, WEIR_LOG_MAX_CQ) ||
 	    !weir_table_init(&hca->srqs, WEIR_LOG_MAX_SRQ) ||
 	    !weir_table_init(&hca->mrs, WEIR_LOG_MAX_MR)) {
@@ -63,6 +65,8 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 	}
 	for (i = 0; i < nr_vectors; i++)
 		weir_eq_init(hca, i);
+	for (i = 0; i < WEIR_NR_TXQS; i++)
+		weir_txq_init(hca, i);
 	return hca;
 }
 
@@ -74,6 +78,8 @@ void weir_hca_destroy(struct weir_hca *hca)
 	weir_hca_reset(hca);
 	for (i = 0; i < hca->nr_vectors; i++)
 		weir_task_stop(&hca->eqs[i].kick_task);
+	for (i = 0; i < WEIR_NR_TXQS; i++)
+		weir_task_stop(&hca->txqs[i].task);
 	weir_hca_free(hca);
 }
 
@@ -136,6 +142,12 @@ void weir_hca_write(struct weir_hca *hca, u32 reg, u32 value)
 			weir_cmdq_run(hca);
 		break;
 	}
+}
+
+/* See weir_plat_watch(). */
+void weir_hca_txq_drained(struct weir_hca *hca, u32 txq)
+{
+	weir_task_schedule(&hca->txqs[txq].task);
 }
 
 /*

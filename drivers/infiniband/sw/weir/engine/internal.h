@@ -27,6 +27,8 @@ enum weir_cmd_status weir_qp_query(struct weir_hca *hca, u32 number,
 				   struct weir_qp_attr *attr);
 enum weir_cmd_status weir_qp_query_hold(struct weir_hca *hca, u32 number,
 					struct weir_hold_attr *attr);
+enum weir_cmd_status weir_qp_query_transport(struct weir_hca *hca, u32 number,
+					     struct weir_transport_attr *attr);
 
 /* cmd.c */
 void weir_cmdq_run(struct weir_hca *hca);

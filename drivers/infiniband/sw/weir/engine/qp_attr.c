@@ -175,7 +175,8 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 	     !weir_path_init(qp->hca, &qp->path, &next.av)))
 		return WEIR_CMD_BAD_PARAM;
 
-	if (mask & WEIR_QPA_AV && qp->type == WEIR_QPT_RC && qp->hca->tuning.ecn)
+	if (mask & WEIR_QPA_AV && qp->type == WEIR_QPT_RC && qp->hca->tuning.ecn &&
+	    qp->hca->tuning.adaptive)
 		weir_net_set_ect(qp->path.header, qp->path.header_len);
 
 	qp->attr = next;
@@ -186,27 +187,49 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 	return WEIR_CMD_OK;
 }
 
+/* Loopback has no bottleneck to share, and loses nothing. */
+static bool weir_qp_needs_peer(const struct weir_qp *qp, const struct weir_qp_attr *attr)
+{
+	const struct weir_gid_attr *source;
+
+	if (!(le32_to_cpu(attr->mask) & WEIR_QPA_AV) || qp->type != WEIR_QPT_RC ||
+	    !qp->hca->tuning.adaptive)
+		return false;
+	source = weir_gid_find(qp->hca, le16_to_cpu(attr->av.gid_index));
+	return !source || memcmp(source->gid, attr->av.dgid, WEIR_GID_SIZE);
+}
+
 enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
 				    const struct weir_qp_attr *attr)
 {
+	enum weir_cmd_status status = WEIR_CMD_NO_RESOURCES;
 	struct weir_qp *qp = weir_qp_find(hca, number);
-	enum weir_cmd_status status;
+	u32 mask = le32_to_cpu(attr->mask);
+	struct weir_peer *peer = NULL;
 	void *resources = NULL;
 
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
 
-	if (le32_to_cpu(attr->mask) & WEIR_QPA_MAX_DEST_RD_ATOMIC &&
-	    attr->max_dest_rd_atomic) {
+	if (mask & WEIR_QPA_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic) {
 		resources = weir_rc_alloc_resources(attr);
 		if (!resources)
-			return WEIR_CMD_NO_RESOURCES;
+			goto out;
+	}
+	if (weir_qp_needs_peer(qp, attr)) {
+		peer = weir_peer_get(hca, qp->owner, &attr->av);
+		if (!peer)
+			goto out;
 	}
 
 	weir_lock(&qp->lock);
 	status = weir_qp_apply(qp, attr, &resources);
+	if (!status && qp->type == WEIR_QPT_RC &&
+	    (mask & WEIR_QPA_AV || qp->state == WEIR_QPS_RESET))
+		weir_rc_swap_peer(qp, &peer);
 	weir_qp_unlock(qp);
-
+out:
+	weir_peer_put(hca, peer);
 	weir_free(resources);
 	return status;
 }
@@ -242,6 +265,22 @@ enum weir_cmd_status weir_qp_query_hold(struct weir_hca *hca, u32 number,
 		weir_gate_query(&qp->rq, &attr->rq);
 	}
 	weir_waiter_query(&qp->waiter, attr);
+	weir_unlock(&qp->lock);
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_qp_query_transport(struct weir_hca *hca, u32 number,
+					     struct weir_transport_attr *attr)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+	if (qp->type != WEIR_QPT_RC)
+		return WEIR_CMD_BAD_PARAM;
+
+	weir_lock(&qp->lock);
+	weir_rc_query_transport(qp, attr);
 	weir_unlock(&qp->lock);
 	return WEIR_CMD_OK;
 }

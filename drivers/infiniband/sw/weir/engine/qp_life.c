@@ -16,6 +16,8 @@ static void weir_qp_send(struct weir_qp *qp)
 {
 	if (READ_ONCE(qp->hca->failed))
 		return;
+	if (unlikely(qp->rq.need_kick) && qp->transport->recv_posted)
+		qp->transport->recv_posted(qp);
 
 	switch (qp->state) {
 	case WEIR_QPS_RTS:

@@ -3,8 +3,8 @@
  * What all layers share of an HCA. Each layer defines the objects that it keeps here.
  *
  * A QP's lock owns all work for that QP. Inside it, the engine takes the lock
- * of one MR, or of one gate, or that of a CQ or SRQ and then an EQ's. It only
- * ever tries for a second QP's or MR's.
+ * of one MR or one gate, or that of a CQ or SRQ and then an EQ's. That of a line of
+ * senders is innermost. It only ever tries for a second QP's or MR's.
  */
 #ifndef WEIR_ENGINE_BASE_HCA_H
 #define WEIR_ENGINE_BASE_HCA_H
@@ -17,6 +17,8 @@ struct weir_hca {
 	u64 guid;
 	u32 nr_vectors;
 	struct weir_eq *eqs;
+	struct weir_txq *txqs;
+	atomic_t held_bytes;	/* of packets that wait for a gap to be filled */
 
 	/* Single words that either path may read, and write, without a lock. */
 	bool failed;
@@ -35,6 +37,7 @@ struct weir_hca {
 	struct weir_gid __rcu *gids[WEIR_NR_GIDS];
 	struct weir_mcast_member __rcu *mcast[WEIR_MCAST_BUCKETS];
 	u32 attachments;
+	struct weir_peer *peers[WEIR_PEER_BUCKETS];
 
 	/* See weir_dma_map_or_fail(). */
 	u64 sink[(1 << WEIR_MAX_LOG_STRIDE) / sizeof(u64)];

@@ -20,5 +20,10 @@
 #define WEIR_MAX_ATTACHMENTS	8192
 #define WEIR_MAX_GROUP_QPS	64
 #define WEIR_MCAST_BUCKETS	512
+#define WEIR_PEER_BUCKETS	256
+/* The host's transmit queues: one for each class of service, and one for loopback */
+#define WEIR_LOOP_TXQ		8
+#define WEIR_NR_TXQS		(WEIR_LOOP_TXQ + 1)
+#define WEIR_NO_TXQ		0xff
 
 #endif /* WEIR_ENGINE_BASE_LIMITS_H */

@@ -56,7 +56,7 @@
  * @bursts: packets of one size go to the host together
  * @batch_sends: behind packets in flight, a doorbell leaves the work to a task
  * @same_host: loopback has no ICRC, and long messages go from region to region
- * @adaptive: after a loss, the window follows the losses, and retries come early
+ * @adaptive: RC has congestion control, selective repeat and probes, and no fixed window
  * @ecn: RC asks routers to mark its packets, and slows down at a CNP
  */
 struct weir_tuning {
@@ -80,6 +80,10 @@ void *weir_alloc(size_t size);
 void weir_free(void *mem);
 u32 weir_random(void);
 u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id);
+
+/* Either path. Memory is not zeroed, is often refused, and NULL may be freed. */
+void *weir_alloc_atomic(size_t size);
+void weir_free_atomic(const void *mem);
 
 /*
  * Control path only. A GID entry is about to be set, unless the host refuses it, or has
@@ -118,7 +122,7 @@ void weir_task_stop(struct weir_task *task);
  * @header_len: their size
  * @gid_index: the GID entry with the local address
  * @loopback: it goes from the HCA to itself
- * @unreliable: nothing paces its sender, and nothing will send it again
+ * @txq: on its way out, the transmit queue that it counts against, or WEIR_NO_TXQ
  * @src_qp: on its way out, the QP that sends it
  * @dest_qp: on its way out, that QP's peer, or 0 if it has none
  * @segment: the UDP payload of each packet, but for the last, which may be less
@@ -129,7 +133,7 @@ struct weir_burst {
 	u16 header_len;
 	u16 gid_index;
 	bool loopback;
-	bool unreliable;
+	u8 txq;
 	u32 src_qp;
 	u32 dest_qp;
 	u32 segment;
@@ -149,8 +153,13 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc);
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len);
 void weir_tx_buf_discard(struct weir_tx_buf *buf);
 
-/* Whether more bursts would only overflow the host's queues, until tasks have run. */
-bool weir_plat_backlogged(struct weir_plat *plat);
+/*
+ * The bytes of a transmit queue that have not left the host, with any overhead. After
+ * weir_plat_watch(), the host calls weir_hca_txq_drained() when they fall below @level.
+ * That returns false if they are below it already.
+ */
+u32 weir_plat_queued(struct weir_plat *plat, u32 txq);
+bool weir_plat_watch(struct weir_plat *plat, u32 txq, u32 level);
 
 /* These return false if they know the burst to be lost. */
 bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,

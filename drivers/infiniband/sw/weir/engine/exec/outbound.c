@@ -90,7 +90,7 @@ static u8 weir_wr_keyed_sge(const struct weir_send_wr *wr)
 
 /*
  * Begin the next descriptor. This happens once for each, with all before it
- * sent, so here is where a local operation runs and never runs again.
+ * begun, so here is where a local operation runs and never runs again.
  */
 static bool weir_outbound_admit(struct weir_outbound *out, u32 psn, struct weir_send_wr *wr)
 {

@@ -10,6 +10,7 @@ void weir_qp_flush(struct weir_qp *qp)
 	weir_assert_held(&qp->lock);
 
 	qp->state = WEIR_QPS_ERR;
+	qp->transport->stop(qp);
 	weir_waiter_cancel(&qp->waiter);
 	weir_wq_flush(&qp->sq, WEIR_MAX_WQ_DEPTH);
 	if (!qp->srq) {
@@ -92,6 +93,18 @@ enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct wei
 	if (!(qp->flags & WEIR_QP_CROSS_CHANNEL))
 		opcodes &= ~WEIR_OPS_CROSS;
 	return weir_send_wr_fetch(qp->hca, &qp->sq.ring, index, opcodes, wr);
+}
+
+/* Whether a message would find a receive. If not, only a plain queue asks for a doorbell. */
+bool weir_qp_poll_recv(struct weir_qp *qp)
+{
+	struct weir_wq *rq = &qp->rq;
+
+	if (qp->srq)
+		return weir_srq_has_receive(qp->hca, qp->srq);
+	if (rq->managed)
+		return weir_wq_is_enabled(rq, rq->tail) && weir_wq_is_posted(rq, rq->tail);
+	return weir_wq_poll(rq, rq->tail);
 }
 
 /* Find the queue for a new message, and take a receive from it; see weir_recv_take(). */

@@ -17,10 +17,12 @@ struct weir_qp;
  * @destroy: Optional. It is in RESET, and is about to be freed.
  * @enter: it is about to go to state @to. *@resources is memory for RTR to take, and
  *	then what RESET leaves to be freed.
+ * @stop: it has entered ERR, and must give up all that others may be waiting for
  * @query: fill in the PSNs
  * @send: go on with the send queue, in RTS or SQD
  * @is_busy: Optional. Whether packets of the requester are in flight.
  * @check_timer: Optional. The send task runs, in RTS or SQD, perhaps for its timer.
+ * @recv_posted: Optional. A doorbell may be the one that weir_qp_poll_recv() has asked for.
  * @receive: take a sound packet that is for this QP, in its state and from its peer
  * @receive_end: Optional. A run of such packets has ended.
  *
@@ -31,10 +33,12 @@ struct weir_transport {
 	struct weir_qp *(*alloc)(const struct weir_qp_init *init);
 	void (*destroy)(struct weir_qp *qp);
 	void (*enter)(struct weir_qp *qp, enum weir_qp_state to, void **resources);
+	void (*stop)(struct weir_qp *qp);
 	void (*query)(struct weir_qp *qp, struct weir_qp_attr *attr);
 	void (*send)(struct weir_qp *qp);
 	bool (*is_busy)(struct weir_qp *qp);
 	void (*check_timer)(struct weir_qp *qp);
+	void (*recv_posted)(struct weir_qp *qp);
 	void (*receive)(struct weir_qp *qp, const struct weir_packet *pkt);
 	void (*receive_end)(struct weir_qp *qp);
 };
@@ -73,6 +77,7 @@ struct weir_qp {
 
 enum weir_tx_result {
 	WEIR_TX_QUEUED,
+	WEIR_TX_WAIT,		/* the sender is in line, and its task will be run */
 	WEIR_TX_AGAIN,		/* after WEIR_TX_BACKOFF_NS */
 	WEIR_TX_BAD_KEY,
 };
@@ -139,7 +144,8 @@ static inline bool weir_qp_has_other_peer(struct weir_hca *hca, u32 number, u32 
 	return peer && peer != sender + 1;
 }
 
-static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
+/* With no @turn, the packets do not wait for room in the host. */
+static inline struct weir_tx weir_qp_tx(struct weir_qp *qp, struct weir_turn *turn)
 {
 	u32 dest_qp = le32_to_cpu(qp->attr.dest_qp);
 
@@ -151,7 +157,8 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp)
 		.qpn = qp->obj.number,
 		.dest_qp = dest_qp,
 		.budget = WEIR_TX_BUDGET,
-		.unreliable = qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_UC,
+		.txq = weir_path_txq(qp->hca, &qp->path),
+		.turn = turn,
 		.memalloc = qp->owner == WEIR_OWNER_KERNEL,
 		.rejected = qp->path.loopback &&
 			    weir_qp_has_other_peer(qp->hca, dest_qp, qp->obj.number),
@@ -167,7 +174,7 @@ static inline enum weir_tx_result weir_qp_transmit(struct weir_tx *tx,
 	enum weir_mem_status status;
 
 	if (!room)
-		return WEIR_TX_AGAIN;
+		return tx->waits ? WEIR_TX_WAIT : WEIR_TX_AGAIN;
 	if (pkt->len) {
 		status = weir_cursor_read(payload, room, pkt->len,
 					  weir_tx_has_icrc(tx) ? &tx->crc : NULL);
@@ -191,6 +198,7 @@ void weir_qp_fail(struct weir_qp *qp, const char *cause);
 void weir_qp_fail_send(struct weir_qp *qp);
 bool weir_qp_poll_send(struct weir_qp *qp, u32 index);
 enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr);
+bool weir_qp_poll_recv(struct weir_qp *qp);
 bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *status);
 void weir_qp_complete_recv(struct weir_qp *qp, struct weir_cqe *cqe,
 			   const struct weir_packet *last, u32 len);

@@ -136,6 +136,16 @@ static u32 weir_srq_posted(struct weir_hca *hca, struct weir_srq *srq)
 	return srq->broken ? 0 : posted;
 }
 
+bool weir_srq_has_receive(struct weir_hca *hca, struct weir_srq *srq)
+{
+	bool posted;
+
+	weir_lock(&srq->lock);
+	posted = weir_srq_posted(hca, srq);
+	weir_unlock(&srq->lock);
+	return posted;
+}
+
 /* As weir_recv_take(), which alone calls it. */
 bool weir_srq_take(struct weir_srq *srq, struct weir_wq_parent *taker, u32 min_len,
 		   struct weir_recv_wr *wr, enum weir_wc_status *status)

@@ -1,61 +1,78 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Congestion control. Until a QP loses a packet or gets a CNP, it has the full window,
- * and none of this runs. On the wire all stays standard.
+ * Congestion control for the data that goes one way along a path. This part only keeps
+ * figures, and knows no QP. Documentation/develop/transport.rst has the reasons.
  */
 #ifndef WEIR_ENGINE_RC_CONG_H
 #define WEIR_ENGINE_RC_CONG_H
 
 #include "engine/base/platform.h"
 
-/* The most PSNs that a requester has unacknowledged, READ responses included. */
-#define WEIR_WINDOW		256
+#define WEIR_MAX_WINDOW		16384
+/* A late answer more often means a busy CPU than a loss, unless there have been losses. */
+#define WEIR_CLEAN_PROBE_NS	4000000
+/* So many round trips tell a queue that stands from a passing delay. */
+#define WEIR_RECENT_RTTS	4
 
-/* Times are 0 if they are not set. */
-struct weir_cong {
-	u32 window;
-	u32 recovery_left;	/* packets until the last loss or CNP is forgotten */
-	u32 delivered;		/* packets since the last loss */
-	u32 credit;		/* towards a larger window */
-
-	/* The round trip is measured only in recovery. */
-	u32 untimed_psn;	/* the PSNs before this are too old to time */
-	u32 timed_psn;		/* the ACK for all before this ends a round trip */
-	u64 timed_at;		/* which began then */
-	u64 srtt;
-	u64 early_retry_at;
-	u8 backoff;
-
-	bool congested;		/* a CNP has made the window less than full */
-	u32 before_cut;		/* packets from before that, and still in flight */
-	u64 next_cut;
-	u64 next_cnp;
-
-	/* While congested, READ responses are paced. */
-	u32 response_quota;	/* packets, until @next_quota */
-	u64 next_quota;
+/* The round trip of one packet */
+struct weir_sample {
+	u32 rtt;
+	u32 flight;		/* the packets that were in flight with it */
 };
 
-static inline void weir_cong_reset(struct weir_cong *cong)
-{
-	*cong = (struct weir_cong) { .window = WEIR_WINDOW };
-}
+/* Windows are in 65,536ths of a packet, and times in nanoseconds. */
+struct weir_cong {
+	u32 inflight;		/* in packets, as is the next */
+	u32 last_flight;	/* when the last of them were let go */
+	u32 window;
+	u32 ssthresh;
+	u64 acked_at;
 
-/* Expect no answer for now: neither time it, nor retry early without it. */
-static inline void weir_cong_stop_timing(struct weir_cong *cong)
-{
-	cong->timed_at = 0;
-	cong->early_retry_at = 0;
-}
+	/* Pacing: @quantum packets go together, and each takes @gap. */
+	u32 quantum;
+	u32 gap;
+	u64 next_send;
+	bool bursty;		/* the last burst was over twice that */
 
-void weir_cong_lost(struct weir_cong *cong, u32 snd_max);
-void weir_cong_acked(struct weir_cong *cong, u32 snd_una, u32 psn);
-void weir_cong_notified(struct weir_cong *cong, u32 snd_una, u32 snd_max);
-bool weir_cong_sent(struct weir_cong *cong, u32 snd_una, u32 snd_max);
-void weir_cong_back_off(struct weir_cong *cong);
-bool weir_cong_may_send_cnp(struct weir_cong *cong);
-u32 weir_cong_response_quota(struct weir_cong *cong);
-void weir_cong_raise_quota(struct weir_cong *cong);
-void weir_cong_responded(struct weir_cong *cong, u32 packets);
+	/* These are 0 until the first sample. */
+	u32 srtt;
+	u32 rttvar;
+	u32 recent_rtt;
+	u32 min_rtt;
+	u32 next_min_rtt;	/* takes its place at @min_rtt_end */
+	u64 min_rtt_end;
+	u32 rtts[WEIR_RECENT_RTTS];
+	u32 nr_samples;
+
+	/* CUBIC's curve is level at @plateau. @epoch is the time since then, or until. */
+	u32 plateau;
+	s64 epoch;
+	u64 next_cut;
+	/* The recent past, in packets */
+	u32 delivered;
+	u32 lost;
+	u32 random_losses;	/* so many more are taken for chance */
+
+	/* A drain is on trial while @saved_window holds the window from before it. */
+	u32 saved_window;
+	u32 drained_rtt;	/* the longest that would show success */
+	u32 trial_samples;
+	u64 drained_at;
+	u64 next_drain;
+};
+
+void weir_cong_init(struct weir_cong *cong);
+u32 weir_cong_window(const struct weir_cong *cong);
+bool weir_cong_has_room(const struct weir_cong *cong, u32 packets);
+u64 weir_cong_next_send(const struct weir_cong *cong);
+void weir_cong_send(struct weir_cong *cong, u32 packets, u64 now);
+void weir_cong_refund(struct weir_cong *cong, u32 packets);
+void weir_cong_acked(struct weir_cong *cong, u32 packets, const struct weir_sample *sample,
+		     u64 now);
+void weir_cong_lost(struct weir_cong *cong, u32 packets, u64 now);
+void weir_cong_marked(struct weir_cong *cong, u64 now);
+void weir_cong_unanswered(struct weir_cong *cong, u64 now);
+u32 weir_cong_long_rtt(const struct weir_cong *cong);
+u32 weir_cong_probe_time(const struct weir_cong *cong);
 
 #endif /* WEIR_ENGINE_RC_CONG_H */

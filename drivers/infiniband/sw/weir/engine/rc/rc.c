@@ -3,28 +3,45 @@
 #include "rc.h"
 
 #define WEIR_CNP_SIZE		16
+#define WEIR_CNP_INTERVAL_NS	50000
+/* DSCP 48 and priority 6, as switches that are set up for RoCE expect */
+#define WEIR_CNP_TCLASS		0xc0
+#define WEIR_CNP_PRIORITY	6
 
 static void weir_rc_response_task(struct weir_task *task)
 {
 	struct weir_rc *rc = container_of(task, struct weir_rc, response_task);
 
 	weir_lock(&rc->qp.lock);
-	weir_resp_run_if_room(rc);
+	weir_resp_progress(rc);
 	weir_qp_unlock(&rc->qp);
 }
 
-static void weir_rc_cong_task(struct weir_task *task)
+static bool weir_rc_may_send(struct weir_rc *rc)
 {
-	struct weir_rc *rc = container_of(task, struct weir_rc, cong_task);
+	return weir_qp_is_sending(&rc->qp) && !READ_ONCE(rc->qp.hca->failed);
+}
+
+static void weir_rc_timer_task(struct weir_task *task)
+{
+	struct weir_rc *rc = container_of(task, struct weir_rc, timer_task);
 
 	weir_lock(&rc->qp.lock);
-	if (weir_qp_is_sending(&rc->qp)) {
-		weir_req_check_early_retry(rc);
-		if (!READ_ONCE(rc->qp.hca->failed))
-			weir_req_run(rc);
-	}
-	weir_resp_run(rc);
+	if (weir_rc_may_send(rc))
+		weir_req_ask_for_responses(rc);
+	if (weir_rc_may_send(rc))
+		weir_req_check_probe(rc);
+	if (weir_rc_may_send(rc))
+		weir_req_run(rc, 0);
+	weir_resp_progress(rc);
 	weir_qp_unlock(&rc->qp);
+}
+
+static void weir_rc_init(struct weir_rc *rc)
+{
+	rc->req = (struct weir_requester) { .turn.task = &rc->qp.send_task };
+	rc->resp = (struct weir_responder) { .turn.task = &rc->response_task };
+	weir_inbound_reset(&rc->in, &rc->qp);
 }
 
 static struct weir_qp *weir_rc_alloc(const struct weir_qp_init *init)
@@ -35,9 +52,8 @@ static struct weir_qp *weir_rc_alloc(const struct weir_qp_init *init)
 	if (!rc)
 		return NULL;
 	weir_task_init(&rc->response_task, weir_rc_response_task);
-	weir_task_init_hres(&rc->cong_task, weir_rc_cong_task);
-	weir_cong_reset(&rc->cong);
-	weir_inbound_reset(&rc->in, &rc->qp);
+	weir_task_init_hres(&rc->timer_task, weir_rc_timer_task);
+	weir_rc_init(rc);
 	weir_outbound_init(&rc->out, &rc->qp, rc->wqes, nr_wqes);
 	return &rc->qp;
 }
@@ -45,7 +61,8 @@ static struct weir_qp *weir_rc_alloc(const struct weir_qp_init *init)
 static void weir_rc_destroy(struct weir_qp *qp)
 {
 	weir_task_stop(&to_weir_rc(qp)->response_task);
-	weir_task_stop(&to_weir_rc(qp)->cong_task);
+	weir_task_stop(&to_weir_rc(qp)->timer_task);
+	weir_peer_put(qp->hca, to_weir_rc(qp)->window.peer);
 }
 
 /* Soft-RoCE and mlx5 round their READ depth up to a power of two, and use all of it. */
@@ -60,6 +77,45 @@ void *weir_rc_alloc_resources(const struct weir_qp_attr *attr)
 	return weir_alloc(weir_rc_nr_resources(attr) * sizeof(struct weir_resource));
 }
 
+/* Another address may have another kind of device. */
+static void weir_rc_forget_peer(struct weir_rc *rc)
+{
+	rc->req.recovery = WEIR_RECOVERY_UNKNOWN;
+	rc->req.polls = 0;
+	rc->req.probes = 0;
+	rc->req.poll_end = 0;
+	rc->req.told_rtt = 0;
+	rc->req.peer_held = 0;
+	rc->resp.selective = false;
+	rc->resp.go_back = false;
+	rc->resp.sack_due = false;
+	weir_reorder_purge(rc->resp.reorder);
+}
+
+/* Share the congestion control of *@peer, or of none. The caller puts what is left there. */
+void weir_rc_swap_peer(struct weir_qp *qp, struct weir_peer **peer)
+{
+	struct weir_rc *rc = to_weir_rc(qp);
+	struct weir_peer *old = rc->window.peer;
+
+	weir_window_release(rc);
+	rc->window = (struct weir_window) { .peer = *peer };
+	if (*peer != old)
+		weir_rc_forget_peer(rc);
+	*peer = old;
+}
+
+/* Give up all that others might be waiting for. */
+static void weir_rc_stop(struct weir_qp *qp)
+{
+	struct weir_rc *rc = to_weir_rc(qp);
+
+	weir_window_release(rc);
+	weir_turn_leave(&rc->resp.turn);
+	weir_reorder_purge(rc->req.reorder);
+	weir_reorder_purge(rc->resp.reorder);
+}
+
 static void weir_rc_enter(struct weir_qp *qp, enum weir_qp_state to, void **resources)
 {
 	struct weir_rc *rc = to_weir_rc(qp);
@@ -68,10 +124,10 @@ static void weir_rc_enter(struct weir_qp *qp, enum weir_qp_state to, void **reso
 
 	if (to == WEIR_QPS_RESET) {
 		*resources = resp->resources;
-		memset(resp, 0, sizeof(*resp));
-		memset(req, 0, sizeof(*req));
-		weir_cong_reset(&rc->cong);
-		weir_inbound_reset(&rc->in, qp);
+		weir_rc_stop(qp);
+		weir_reorder_close(&req->reorder);
+		weir_reorder_close(&resp->reorder);
+		weir_rc_init(rc);
 		weir_outbound_reset(&rc->out);
 	} else if (to == WEIR_QPS_RTR) {
 		resp->rcv_nxt = le32_to_cpu(qp->attr.rq_psn);
@@ -93,9 +149,25 @@ static void weir_rc_query(struct weir_qp *qp, struct weir_qp_attr *attr)
 	attr->sq_psn = cpu_to_le32(to_weir_rc(qp)->req.snd_max & WEIR_PSN_MASK);
 }
 
+void weir_rc_query_transport(struct weir_qp *qp, struct weir_transport_attr *attr)
+{
+	struct weir_rc *rc = to_weir_rc(qp);
+
+	weir_window_query(rc, attr);
+	attr->retransmits = cpu_to_le64(rc->req.retransmits);
+	attr->unacked = cpu_to_le32(rc->req.snd_max - rc->req.snd_una);
+	if (rc->req.recovery == WEIR_RECOVERY_SELECTIVE || rc->resp.selective)
+		attr->flags = cpu_to_le32(WEIR_TRANSPORT_SELECTIVE);
+}
+
 static void weir_rc_send(struct weir_qp *qp)
 {
-	weir_req_run(to_weir_rc(qp));
+	weir_req_run(to_weir_rc(qp), 0);
+}
+
+static void weir_rc_recv_posted(struct weir_qp *qp)
+{
+	weir_resp_progress(to_weir_rc(qp));
 }
 
 static bool weir_rc_is_busy(struct weir_qp *qp)
@@ -106,6 +178,8 @@ static bool weir_rc_is_busy(struct weir_qp *qp)
 static void weir_rc_check_timer(struct weir_qp *qp)
 {
 	weir_req_check_deadline(to_weir_rc(qp));
+	if (weir_qp_is_sending(qp))
+		weir_req_check_probe(to_weir_rc(qp));
 }
 
 static void weir_rc_receive(struct weir_qp *qp, const struct weir_packet *pkt)
@@ -113,53 +187,88 @@ static void weir_rc_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 	struct weir_rc *rc = to_weir_rc(qp);
 
 	if (unlikely(pkt->ecn_marked) && qp->hca->tuning.ecn &&
-	    !(pkt->flags & (WEIR_PKT_ACK | WEIR_PKT_CNP)))
+	    !(pkt->flags & (WEIR_PKT_ACK | WEIR_PKT_CNP))) {
 		rc->resp.cnp_due = true;
+		rc->req.marked |= !!(pkt->flags & WEIR_PKT_RESPONSE);
+	}
 
 	if (pkt->flags & WEIR_PKT_RESPONSE) {
 		weir_req_receive(rc, pkt);
-		rc->req.had_response = true;
-	} else if (unlikely(pkt->flags & WEIR_PKT_CNP)) {
-		weir_count(qp->hca, WEIR_CNT_CNPS_RECEIVED);
-		if (qp->hca->tuning.ecn)
-			weir_cong_notified(&rc->cong, rc->req.snd_una, rc->req.snd_max);
-	} else {
+	} else if (likely(!(pkt->flags & WEIR_PKT_CNP))) {
 		weir_resp_receive(rc, pkt);
+	} else {
+		weir_count(qp->hca, WEIR_CNT_CNPS_RECEIVED);
+		if (qp->hca->tuning.ecn) {
+			weir_window_marked(rc, WEIR_TO_PEER);
+			weir_resp_slow_down(rc);
+		}
 	}
 }
 
-/* The peer's packets have met congestion. */
+/* A CNP has a class of its own, so that it can overtake the queue that it reports. */
 static void weir_rc_send_cnp(struct weir_rc *rc)
 {
 	static const u8 reserved[WEIR_CNP_SIZE];
 	struct weir_cursor payload = { .data = reserved };
-	struct weir_tx tx = weir_qp_tx(&rc->qp);
+	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
+	struct weir_av av = rc->qp.path.av;
+	struct weir_path path = {};
 	const struct weir_packet cnp = {
 		.opcode = WEIR_WIRE_CNP,
 		.dest_qp = tx.dest_qp,
 		.len = sizeof(reserved),
 	};
 
+	av.flow = (av.flow & ~cpu_to_le32(WEIR_AV_TCLASS)) |
+		  le32_encode_bits(WEIR_CNP_TCLASS, WEIR_AV_TCLASS);
+	av.priority = WEIR_CNP_PRIORITY;
+	if (!weir_path_init(tx.hca, &path, &av))
+		return;
+
+	tx.path = &path;
+	tx.txq = weir_path_txq(tx.hca, &path);
 	if (!weir_qp_transmit(&tx, &cnp, &payload))
 		weir_count(tx.hca, WEIR_CNT_CNPS_SENT);
-	weir_tx_flush(&tx);
+	weir_tx_end(&tx);
+	weir_route_release(&path.route);
+}
 
-	/* Only we can bound the READ data that is in the network. */
-	if (rc->out.nr_rd_atomics)
-		weir_cong_notified(&rc->cong, rc->req.snd_una, rc->req.snd_max);
+/* The peer's packets have met congestion. */
+static void weir_rc_marked(struct weir_rc *rc)
+{
+	u64 now = weir_now();
+
+	if (now < rc->next_cnp)
+		return;
+	rc->next_cnp = now + WEIR_CNP_INTERVAL_NS;
+	weir_rc_send_cnp(rc);
+	if (!rc->req.marked || !weir_qp_is_sending(&rc->qp))
+		return;
+
+	/* We bound the READ data in the network. A responder of ours need not as well. */
+	weir_window_marked(rc, WEIR_FROM_PEER);
+	if (rc->req.recovery != WEIR_RECOVERY_SELECTIVE && weir_req_poll(rc))
+		rc->req.polls++;
 }
 
 /* One CNP, one ACK and one run of the send queue answer all packets of the run. */
 static void weir_rc_receive_end(struct weir_qp *qp)
 {
 	struct weir_rc *rc = to_weir_rc(qp);
+	u64 now;
 
-	if (rc->resp.cnp_due && weir_cong_may_send_cnp(&rc->cong))
-		weir_rc_send_cnp(rc);
-	weir_resp_run_if_room(rc);
-	if (rc->req.had_response && weir_qp_is_sending(qp))
-		weir_req_run(rc);
+	if (unlikely(rc->resp.cnp_due))
+		weir_rc_marked(rc);
+	weir_resp_progress(rc);
+	if (rc->req.had_response && weir_qp_is_sending(qp)) {
+		now = weir_now();
+		weir_req_receive_end(rc, now);
+		if (weir_qp_is_sending(qp))
+			weir_req_run(rc, now);
+	}
 	rc->resp.cnp_due = false;
+	rc->resp.resent = 0;
+	rc->req.marked = false;
 	rc->req.had_response = false;
 }
 
@@ -168,10 +277,12 @@ const struct weir_transport weir_rc_transport = {
 	.alloc		= weir_rc_alloc,
 	.destroy	= weir_rc_destroy,
 	.enter		= weir_rc_enter,
+	.stop		= weir_rc_stop,
 	.query		= weir_rc_query,
 	.send		= weir_rc_send,
 	.is_busy	= weir_rc_is_busy,
 	.check_timer	= weir_rc_check_timer,
+	.recv_posted	= weir_rc_recv_posted,
 	.receive	= weir_rc_receive,
 	.receive_end	= weir_rc_receive_end,
 };

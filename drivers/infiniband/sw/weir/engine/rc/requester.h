@@ -4,14 +4,16 @@
 #define WEIR_ENGINE_RC_REQUESTER_H
 
 #include "engine/exec/outbound.h"
-#include "cong.h"
+#include "reorder.h"
+#include "selective.h"
+#include "window.h"
 
-/*
- * Nothing acknowledges READ responses, so the requester paces them by asking for a long
- * READ in parts of this many packets. The parts have fixed bounds, since a responder
- * replays a request only if it lies within one that it has seen.
- */
-#define WEIR_READ_PART		(WEIR_WINDOW / 2)
+/* What the responder does with packets that come after a gap */
+enum weir_recovery {
+	WEIR_RECOVERY_UNKNOWN,
+	WEIR_RECOVERY_GO_BACK,		/* it drops them */
+	WEIR_RECOVERY_SELECTIVE,	/* it has sent a SACK */
+};
 
 /* In ring order: sq.tail <= cur <= sq.head. In PSN order: snd_una <= snd_nxt <= snd_max. */
 struct weir_requester {
@@ -22,37 +24,93 @@ struct weir_requester {
 	u32 snd_max;		/* the first that was never sent */
 	u32 rewind_psn;		/* where it last went back to */
 	u32 ack_req_end;	/* the PSN after the last that asked for an answer */
+	u32 read_psns;		/* of those before @snd_nxt, the ones that a response has */
+	u32 peer_held;		/* and the ones that the responder holds behind a gap */
+	u32 tx_mark;		/* the transmit queue's @sent, after our last burst */
+	u32 tx_departed;	/* weir_txq_departed() at the last timeout */
 
-	u8 rd_atomics;		/* unanswered requests that count in max_rd_atomic */
+	/*
+	 * A long READ goes in parts, since each is answered in one go. This ring has the low
+	 * bits of the PSN after each part, and each atomic, that is not complete. A responder
+	 * replays a request only if it lies within one that it has seen.
+	 */
+	u16 part_ends[WEIR_MAX_RD_ATOMIC];
+	u8 first_part;
+	u8 nr_parts;
+	u8 rd_atomics;		/* those of them that lie before @snd_nxt */
+
 	u8 retries;		/* used since the last progress */
 	u8 rnr_retries;
-	u8 probes;
-	bool had_response;	/* in this run of packets */
+	u8 key_probes;
+	u8 probes;		/* since the round trip was last measured */
+	u8 polls;		/* that have had no SACK */
+	u8 recovery;		/* enum weir_recovery */
+	/* The oldest packet has gone again alone, with @snd_una and @snd_max as these two. */
+	bool probing;
+	u32 probe_una;
+	u32 probe_end;
+	u32 told_rtt;		/* in the last poll */
 
+	/* In this run of packets */
+	bool had_response;
+	bool disordered;
+	bool marked;
+
+	bool in_line;		/* in this run of the send queue, it has had to wait its turn */
 	bool paused;
-	/* When the pause ends or, without one, the ACK is overdue; or 0. */
+	/* When the pause ends or, without one, the ACK is overdue. These four may be 0. */
 	u64 deadline;
+	u64 probe_at;
+	u64 rnr_end;		/* of the wait that an RNR NAK has asked for */
+	u64 poll_end;		/* a SACK that is to spare us from going back is due by then */
+	u64 retransmits;
+
+	struct weir_turn turn;
+	struct weir_reorder *reorder;
 };
+
+static inline enum weir_direction weir_req_direction(u8 opcode)
+{
+	return weir_op_in(opcode, WEIR_OPS_RD_ATOMIC) ? WEIR_FROM_PEER : WEIR_TO_PEER;
+}
+
+/* The PSN after part @i, where 0 is the oldest. */
+static inline u32 weir_req_part_end(const struct weir_requester *req, u32 i)
+{
+	return req->snd_una +
+	       (u16)(req->part_ends[(req->first_part + i) % WEIR_MAX_RD_ATOMIC] - req->snd_una);
+}
 
 struct weir_rc;
 
-/* retransmit.c */
+/* req_state.c */
 void weir_req_retire(struct weir_rc *rc);
 void weir_req_abort(struct weir_rc *rc, enum weir_wc_status status);
 void weir_req_acked(struct weir_rc *rc, u32 psn);
 void weir_req_pause(struct weir_rc *rc, u64 ns);
-void weir_req_note_loss(struct weir_rc *rc);
 void weir_req_rewind(struct weir_rc *rc, const char *cause);
-void weir_req_retry(struct weir_rc *rc, const char *cause);
-void weir_req_arm_timers(struct weir_rc *rc);
+bool weir_req_use_retry(struct weir_rc *rc);
+void weir_req_flush(struct weir_rc *rc, struct weir_tx *tx);
+
+/* retransmit.c */
+bool weir_req_may_poll(const struct weir_rc *rc);
+bool weir_req_poll(struct weir_rc *rc);
+void weir_req_probe(struct weir_rc *rc, bool resend, const char *cause);
+void weir_req_go_back(struct weir_rc *rc, enum weir_direction dir);
+void weir_req_resend_ranges(struct weir_rc *rc, const __be32 *ranges, u32 count);
+void weir_req_ask_for_responses(struct weir_rc *rc);
+
+/* req_timer.c */
+void weir_req_arm_timers(struct weir_rc *rc, u64 now);
 void weir_req_check_deadline(struct weir_rc *rc);
-void weir_req_check_early_retry(struct weir_rc *rc);
+void weir_req_check_probe(struct weir_rc *rc);
 
 /* req_output.c */
-void weir_req_run(struct weir_rc *rc);
+void weir_req_run(struct weir_rc *rc, u64 now);
 
 /* req_input.c */
 void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt);
+void weir_req_receive_end(struct weir_rc *rc, u64 now);
 
 /* direct.c */
 u32 weir_direct_send(struct weir_rc *rc, const struct weir_send_wr *wr, u32 i, u32 packets);

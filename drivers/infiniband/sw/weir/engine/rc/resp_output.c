@@ -5,6 +5,14 @@
  */
 #include "rc.h"
 
+/* The pace after the first CNP, 10 Gb/s at the usual MTU, and the slowest */
+#define WEIR_FIRST_GAP_NS	800U
+#define WEIR_MAX_GAP_NS		10000000U
+/* A CNP halves the pace at most once in so many packets, and 177 packets double it. */
+#define WEIR_CUT_PACKETS	32
+#define WEIR_RECOVERY_SHARE	256
+#define WEIR_PACE_BURST_NS	100000U
+
 static_assert(WEIR_PKT_RD_ATOMIC <= 0xffff);
 
 /* The resource that was used @age requests ago, where 1 is the newest. */
@@ -74,33 +82,6 @@ static bool weir_resource_covers(const struct weir_qp *qp, const struct weir_res
 	       (pkt->dma_len && pkt->dma_len < rest && !(pkt->dma_len % weir_qp_mtu(qp)));
 }
 
-/* A duplicate READ reads its part again. The others only get their answer again. */
-void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn)
-{
-	struct weir_responder *resp = &rc->resp;
-	struct weir_qp *qp = &rc->qp;
-	u32 age;
-
-	for (age = 1; age <= resp->nr_resources; age++) {
-		struct weir_resource *res = weir_resp_resource(resp, age);
-		u32 count = weir_resource_packets(qp, res), i = psn - res->psn;
-
-		if (i >= count)
-			continue;
-		if (!weir_resource_covers(qp, res, pkt, i))
-			break;
-
-		res->begun = false;
-		res->next = i;
-		/* What has never gone is owed whatever the duplicate asks for. */
-		if (res->unsent == count && res->kind == WEIR_PKT_READ)
-			res->end = i + weir_qp_packets(qp, pkt->dma_len);
-		resp->nr_pending = max_t(u32, resp->nr_pending, age);
-		return;
-	}
-	weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
-}
-
 /* Send what is left of a response, as far as the budget goes. */
 static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx *tx,
 					      struct weir_resource *res)
@@ -140,6 +121,59 @@ static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx
 	return result;
 }
 
+/* A requester of ours asks for just what it lacks. What is still owed goes on as it was. */
+static void weir_resp_resend(struct weir_rc *rc, const struct weir_resource *res, u32 i, u32 end)
+{
+	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
+	struct weir_resource part = *res;
+
+	if (rc->resp.resent >= WEIR_TX_BUDGET || !weir_txq_admits_repair(tx.txq))
+		return;
+
+	rc->resp.resent += end - i;
+	part.begun = false;
+	part.next = i;
+	part.end = end;
+	if (weir_resource_send(&rc->qp, &tx, &part) == WEIR_TX_BAD_KEY)
+		weir_count(tx.hca, WEIR_CNT_REPLAYS_REFUSED);
+	weir_tx_end(&tx);
+}
+
+/* A duplicate READ reads its part again. The others only get their answer again. */
+void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn)
+{
+	struct weir_responder *resp = &rc->resp;
+	struct weir_qp *qp = &rc->qp;
+	u32 age;
+
+	for (age = 1; age <= resp->nr_resources; age++) {
+		struct weir_resource *res = weir_resp_resource(resp, age);
+		u32 count = weir_resource_packets(qp, res), i = psn - res->psn;
+		u32 packets = res->kind == WEIR_PKT_READ ? weir_qp_packets(qp, pkt->dma_len) : 1;
+
+		if (i >= count)
+			continue;
+		if (!weir_resource_covers(qp, res, pkt, i))
+			break;
+		if (resp->selective && packets <= WEIR_BURST_PACKETS &&
+		    i + packets <= res->unsent) {
+			weir_resp_resend(rc, res, i, i + packets);
+			return;
+		}
+
+		/* The peer may have timed out, and has only so many retries. */
+		resp->pacer.next_send = 0;
+		res->begun = false;
+		res->next = i;
+		/* What has never gone is owed whatever the duplicate asks for. */
+		if (res->unsent == count)
+			res->end = i + packets;
+		resp->nr_pending = max_t(u32, resp->nr_pending, age);
+		return;
+	}
+	weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
+}
+
 /* The key of a READ died before all of its data had gone. */
 static void weir_resp_read_failed(struct weir_rc *rc, struct weir_resource *res)
 {
@@ -168,7 +202,11 @@ static enum weir_tx_result weir_resp_send_pending(struct weir_rc *rc, struct wei
 	while (resp->nr_pending && tx->budget > 0) {
 		struct weir_resource *res = weir_resp_resource(resp, resp->nr_pending);
 
+		/* One packet need not wait behind the long responses of other QPs. */
+		tx->may_overtake = resp->nr_pending == 1 && res->end == 1;
 		switch (weir_resource_send(&rc->qp, tx, res)) {
+		case WEIR_TX_WAIT:
+			return WEIR_TX_WAIT;
 		case WEIR_TX_AGAIN:
 			return WEIR_TX_AGAIN;
 		case WEIR_TX_BAD_KEY:
@@ -203,7 +241,7 @@ static void weir_resp_end_connection(struct weir_rc *rc)
 static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx *tx)
 {
 	struct weir_responder *resp = &rc->resp;
-	bool ack = resp->syndrome == WEIR_SYN_ACK;
+	bool ack = (resp->syndrome & WEIR_SYN_KIND) == WEIR_SYN_KIND_ACK;
 	const struct weir_packet pkt = {
 		.opcode = WEIR_WIRE_RC | WEIR_WIRE_ACK,
 		.dest_qp = tx->dest_qp,
@@ -227,47 +265,121 @@ static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx
 	return WEIR_TX_QUEUED;
 }
 
+/* The PSN after those whose responses have all gone. */
+static u32 weir_resp_answered(struct weir_responder *resp)
+{
+	u32 age;
+
+	for (age = resp->nr_pending; age; age--) {
+		const struct weir_resource *res = weir_resp_resource(resp, age);
+
+		if (res->next < res->end)
+			return res->psn + res->next;
+	}
+	return resp->rcv_nxt;
+}
+
+/* A SACK need not wait for READ responses, since it acknowledges nothing beyond them. */
+static void weir_resp_send_sack(struct weir_rc *rc)
+{
+	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
+	struct weir_responder *resp = &rc->resp;
+	struct weir_sack sack = { .echo = resp->echo };
+	struct weir_cursor payload = { .data = (const u8 *)&sack };
+	struct weir_packet pkt = {
+		.opcode = WEIR_WIRE_SACK,
+		.dest_qp = tx.dest_qp,
+		.psn = weir_resp_answered(resp) - 1,
+		.syndrome = WEIR_SYN_ACK,
+		.msn = resp->msn,
+	};
+	u32 n = 0, psn, count;
+
+	if (!weir_reorder_is_empty(resp->reorder)) {
+		sack.held = cpu_to_be32(resp->reorder->nr_data);
+		while (n < WEIR_SACK_RANGES &&
+		       (count = weir_reorder_ask(resp->reorder, WEIR_BURST_PACKETS, &psn)))
+			sack.ranges[n++] = weir_sack_range(psn, count);
+	}
+	pkt.len = WEIR_SACK_HEADER + n * sizeof(*sack.ranges);
+
+	if (!weir_qp_transmit(&tx, &pkt, &payload)) {
+		weir_count(tx.hca, WEIR_CNT_SACKS_SENT);
+		resp->ack_due &= resp->nr_pending || resp->syndrome != WEIR_SYN_ACK;
+	}
+	weir_tx_end(&tx);
+	resp->sack_due = false;
+	resp->echo = 0;
+}
+
+/* The peer has sent a CNP. A requester of ours slows its READs down by itself. */
+void weir_resp_slow_down(struct weir_rc *rc)
+{
+	struct weir_pacer *pacer = &rc->resp.pacer;
+
+	if (rc->resp.selective || pacer->uncut)
+		return;
+	pacer->gap = clamp(2 * pacer->gap, WEIR_FIRST_GAP_NS, WEIR_MAX_GAP_NS);
+	pacer->uncut = WEIR_CUT_PACKETS;
+}
+
+/* How many packets may go now. */
+static u32 weir_pacer_budget(const struct weir_pacer *pacer)
+{
+	if (likely(!pacer->gap))
+		return WEIR_TX_BUDGET;
+	if (weir_now() < pacer->next_send)
+		return 0;
+	return clamp_t(u32, WEIR_PACE_BURST_NS / pacer->gap, 1, WEIR_BURST_PACKETS);
+}
+
+static void weir_pacer_sent(struct weir_pacer *pacer, u32 packets)
+{
+	pacer->next_send = weir_now() + (u64)packets * pacer->gap;
+	pacer->uncut -= min(pacer->uncut, packets);
+	pacer->gap -= DIV_ROUND_UP(packets * pacer->gap, WEIR_RECOVERY_SHARE);
+	if (pacer->gap < WEIR_FIRST_GAP_NS / 4)
+		*pacer = (struct weir_pacer) {};
+}
+
 void weir_resp_run(struct weir_rc *rc)
 {
 	struct weir_responder *resp = &rc->resp;
 	struct weir_qp *qp = &rc->qp;
 	enum weir_tx_result result;
 	struct weir_tx tx;
-	u32 budget;
+	int budget;
 
 	weir_assert_held(&qp->lock);
 
 	/* A broken QP may have lost a completion, which an ACK would cover. */
-	if ((!resp->nr_pending && !resp->ack_due) || qp->queues.broken ||
-	    qp->state == WEIR_QPS_ERR || READ_ONCE(qp->hca->failed))
+	if (qp->queues.broken || qp->state == WEIR_QPS_ERR)
+		return;
+	if (unlikely(resp->sack_due))
+		weir_resp_send_sack(rc);
+	if (!resp->nr_pending && !resp->ack_due)
 		return;
 
-	budget = resp->nr_pending ? weir_cong_response_quota(&rc->cong) : WEIR_TX_BUDGET;
-	if (!budget) {
-		weir_rc_wake_at(rc, rc->cong.next_quota);
-		return;
-	}
-	tx = weir_qp_tx(qp);
+	tx = weir_qp_tx(qp, &resp->turn);
+	budget = weir_pacer_budget(&resp->pacer);
 	tx.budget = budget;
 	result = weir_resp_send_pending(rc, &tx);
-	if (unlikely(rc->cong.congested))
-		weir_cong_responded(&rc->cong, budget - tx.budget);
-	if (!result && !resp->nr_pending && resp->ack_due)
+	if (unlikely(resp->pacer.gap) && tx.budget != budget)
+		weir_pacer_sent(&resp->pacer, budget - tx.budget);
+	if (!result && !resp->nr_pending && resp->ack_due) {
+		tx.turn = NULL;
 		result = weir_resp_send_ack(rc, &tx);
-	weir_tx_flush(&tx);
-
+	}
 	weir_task_bind_here(&rc->response_task);
+	weir_tx_end(&tx);
+	if (result == WEIR_TX_WAIT)
+		return;
+
+	weir_turn_leave(&resp->turn);
 	if (result)
 		weir_task_schedule_at(&rc->response_task, weir_now() + WEIR_TX_BACKOFF_NS);
+	else if (resp->nr_pending && resp->pacer.gap)
+		weir_rc_wake_at(rc, resp->pacer.next_send);
 	else if (resp->nr_pending)
 		weir_task_schedule(&rc->response_task);
-}
-
-/* The same, unless READ data had better wait for its turn. */
-void weir_resp_run_if_room(struct weir_rc *rc)
-{
-	if (rc->resp.nr_pending && weir_plat_backlogged(rc->qp.hca->plat))
-		weir_task_schedule(&rc->response_task);
-	else
-		weir_resp_run(rc);
 }

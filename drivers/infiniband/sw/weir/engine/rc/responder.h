@@ -4,6 +4,7 @@
 #define WEIR_ENGINE_RC_RESPONDER_H
 
 #include "engine/exec/inbound.h"
+#include "reorder.h"
 
 /* A responder resource: a WEIR_PKT_RD_ATOMIC that was executed, kept for replay. */
 struct weir_resource {
@@ -15,6 +16,13 @@ struct weir_resource {
 	u32 unsent;		/* the first packet that has never gone */
 	u16 kind;		/* its WEIR_PKT_* bit, or 0 if never used */
 	bool begun;		/* @next is not the first of this response */
+};
+
+/* A requester that is not ours may leave it to CNPs to slow its READs down. */
+struct weir_pacer {
+	u32 gap;		/* nanoseconds for each packet, or 0 */
+	u32 uncut;		/* packets to send before the next CNP counts */
+	u64 next_send;
 };
 
 struct weir_responder {
@@ -31,11 +39,26 @@ struct weir_responder {
 	u8 recv_status;
 	bool cnp_due;
 
+	bool selective;		/* the requester has polled, and so takes SACKs */
+	bool go_back;		/* it has filled a gap and sent no poll, so it does not */
+	bool sack_due;
+	u16 resent;		/* response packets, in this run of requests */
+	__be32 echo;		/* for the next SACK */
+	u32 rtt;		/* from the last poll */
+
 	/* A ring, with the oldest at @next_resource. */
 	u8 nr_resources;
 	u8 next_resource;
-	u8 nr_pending;		/* none but the newest so many has responses to send */
+	u8 nr_pending;		/* only this many of the newest may have responses to send */
 	struct weir_resource *resources;
+
+	struct weir_reorder *reorder;
+
+	/* Since when the peer has been waiting for a receive, or 0 */
+	u64 rnr_since;
+
+	struct weir_pacer pacer;
+	struct weir_turn turn;
 };
 
 struct weir_rc;
@@ -45,10 +68,11 @@ bool weir_resp_has_resource(struct weir_rc *rc);
 void weir_resp_queue(struct weir_rc *rc, const struct weir_packet *pkt,
 		     const union weir_response *response);
 void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn);
+void weir_resp_slow_down(struct weir_rc *rc);
 void weir_resp_run(struct weir_rc *rc);
-void weir_resp_run_if_room(struct weir_rc *rc);
 
 /* resp_input.c */
 void weir_resp_receive(struct weir_rc *rc, const struct weir_packet *pkt);
+void weir_resp_progress(struct weir_rc *rc);
 
 #endif /* WEIR_ENGINE_RC_RESPONDER_H */

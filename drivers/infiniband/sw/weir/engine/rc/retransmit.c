@@ -1,161 +1,261 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The requester's record of what is unacknowledged: progress, going back, and timers. */
+/*
+ * The requester sends single packets again, and finds out whether that is enough. They take
+ * the place of lost ones, and so need no room in the window.
+ */
+#include "engine/exec/segment.h"
 #include "rc.h"
 
-#define WEIR_TIMEOUT_UNIT_NS	4096ULL
+/* A responder that has ignored so many polls is not ours. */
+#define WEIR_MAX_POLLS		4
 
-/* Complete, in order, the work requests that need nothing more. */
-void weir_req_retire(struct weir_rc *rc)
+/* Packets that are to go again, and of what */
+struct weir_resend {
+	struct weir_tx tx;
+	bool responses;		/* the requests have arrived, and their responses have not */
+	u32 psn;
+	u32 end;
+	u32 lost;		/* packets with data */
+	bool bad_key;
+};
+
+bool weir_req_may_poll(const struct weir_rc *rc)
+{
+	const struct weir_requester *req = &rc->req;
+
+	if (req->recovery == WEIR_RECOVERY_SELECTIVE)
+		return true;
+	/*
+	 * Until it has executed a SEND or WRITE, Soft-RoCE answers a duplicate with PSN -1.
+	 * We must not have sent that by the time that the answer comes.
+	 */
+	return rc->window.peer && req->polls < WEIR_MAX_POLLS &&
+	       (~req->snd_una & WEIR_PSN_MASK) >= WEIR_MAX_SPAN;
+}
+
+/* Ask the responder for a SACK. Returns false if that is of no use. */
+bool weir_req_poll(struct weir_rc *rc)
 {
 	struct weir_requester *req = &rc->req;
-	struct weir_qp *qp = &rc->qp;
+	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
+	const struct weir_packet pkt = {
+		.opcode = WEIR_WIRE_RC | WEIR_WIRE_WRITE_ONLY,
+		.dest_qp = tx.dest_qp,
+		.psn = req->snd_una - 1,
+		.ack_req = true,
+		.addr = WEIR_POLL_MAGIC | (req->snd_nxt & WEIR_PSN_MASK),
+		.rkey = weir_window_rtt(rc),
+	};
 
-	weir_assert_held(&qp->lock);
+	if (!weir_req_may_poll(rc))
+		return false;
+	/* Silence says nothing about the responder. */
+	req->polls += req->recovery == WEIR_RECOVERY_GO_BACK;
+	req->told_rtt = pkt.rkey;
+	weir_qp_transmit(&tx, &pkt, NULL);
+	weir_req_flush(rc, &tx);
+	return true;
+}
 
-	while (weir_qp_is_sending(qp) && qp->sq.tail != qp->sq.head) {
-		const struct weir_wqe *wqe = weir_outbound_oldest(&rc->out);
+static bool weir_resend_packet(struct weir_rc *rc, struct weir_resend *re,
+			       struct weir_segmenter *seg, u32 i, u32 psns)
+{
+	enum weir_tx_result result;
 
-		if (!wqe->status && weir_before(req->snd_una, weir_wqe_end(qp, wqe)))
-			break;
-		if (req->cur == qp->sq.tail)
-			req->cur++;
-		weir_outbound_complete(&rc->out);
+	weir_segmenter_next(seg, i, psns);
+	seg->pkt.psn = re->psn;
+	seg->pkt.ack_req = seg->wr->opcode == WEIR_OP_READ || i + psns == seg->count ||
+			   !weir_before(re->psn + psns, re->end);
+	result = weir_qp_transmit(&re->tx, &seg->pkt, &seg->payload);
+	re->bad_key |= result == WEIR_TX_BAD_KEY;
+	if (result)
+		return false;
+
+	weir_count(rc->qp.hca, WEIR_CNT_RETRANSMITS);
+	rc->req.retransmits++;
+	return true;
+}
+
+/* A responder takes a request that it has missed only as it first was. */
+static bool weir_resend_part(struct weir_rc *rc, struct weir_resend *re,
+			     struct weir_segmenter *seg, const struct weir_wqe *wqe)
+{
+	const struct weir_requester *req = &rc->req;
+	u32 start = weir_before(wqe->psn, req->snd_una) ? req->snd_una : wqe->psn;
+	u32 end = weir_req_part_end(req, 0), i;
+
+	for (i = 1; !weir_before(re->psn, end); i++) {
+		if (weir_before(start, end))
+			start = end;
+		end = weir_req_part_end(req, i);
 	}
+	if (re->responses && weir_before(re->end, end))
+		end = re->end;
+
+	if ((re->responses || re->psn == start) &&
+	    !weir_resend_packet(rc, re, seg, re->psn - wqe->psn, end - re->psn))
+		return false;
+	re->lost += re->responses ? end - re->psn : 0;
+	re->psn = end;
+	return true;
 }
 
-/* Fail the work request that has the oldest unacknowledged PSN. */
-void weir_req_abort(struct weir_rc *rc, enum weir_wc_status status)
+/* Send what the range has of the request at @index. */
+static bool weir_resend_request(struct weir_rc *rc, struct weir_resend *re, u32 index)
 {
-	weir_outbound_oldest(&rc->out)->status = status;
-	weir_req_retire(rc);
+	const struct weir_wqe *wqe = weir_outbound_wqe(&rc->out, index);
+	bool rd_atomic = weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC), sent = true;
+	u32 end = weir_wqe_end(&rc->qp, wqe);
+	struct weir_segmenter seg;
+	struct weir_send_wr wr;
+
+	if (!weir_before(re->psn, end))
+		return true;
+	if (re->responses && !rd_atomic) {
+		re->psn = end;
+		return true;
+	}
+	if (!weir_outbound_load(&rc->out, index, re->psn, &wr))
+		return false;
+
+	weir_segmenter_begin(&seg, &rc->qp, &wr, re->psn - wqe->psn);
+	while (sent && weir_before(re->psn, end) && weir_before(re->psn, re->end)) {
+		if (rd_atomic) {
+			sent = weir_resend_part(rc, re, &seg, wqe);
+		} else {
+			sent = weir_resend_packet(rc, re, &seg, re->psn - wqe->psn, 1);
+			re->psn++;
+			re->lost++;
+		}
+	}
+	weir_segmenter_end(&seg);
+	return sent;
 }
 
-/* All before @psn is done, which is within or just after the oldest request. */
-void weir_req_acked(struct weir_rc *rc, u32 psn)
+/* Only what lies between snd_una and snd_nxt goes. */
+static void weir_resend_range(struct weir_rc *rc, struct weir_resend *re, u32 psn, u32 count,
+			      const char *cause)
 {
-	struct weir_requester *req = &rc->req;
-
-	if (unlikely(rc->cong.recovery_left))
-		weir_cong_acked(&rc->cong, req->snd_una, psn);
-	req->snd_una = psn;
-	/* After going back, we may yet hear of what we sent before. */
-	if (weir_before(req->snd_nxt, psn))
-		req->snd_nxt = psn;
-	if (psn - req->rewind_psn > WEIR_WINDOW)
-		req->rewind_psn = psn - WEIR_WINDOW;
-
-	req->retries = 0;
-	req->rnr_retries = 0;
-	req->probes = 0;
-	req->deadline = 0;
-	req->paused = false;
-	weir_req_retire(rc);
-}
-
-/* Send nothing for @ns, unless an answer comes. */
-void weir_req_pause(struct weir_rc *rc, u64 ns)
-{
-	weir_cong_stop_timing(&rc->cong);
-	rc->req.paused = true;
-	rc->req.deadline = weir_now() + ns;
-	weir_task_schedule_at(&rc->qp.send_task, rc->req.deadline);
-}
-
-void weir_req_note_loss(struct weir_rc *rc)
-{
-	if (rc->qp.hca->tuning.adaptive)
-		weir_cong_lost(&rc->cong, rc->req.snd_max);
-}
-
-/* Go back to the oldest PSN, for the @cause that the tracepoint shows. */
-void weir_req_rewind(struct weir_rc *rc, const char *cause)
-{
-	struct weir_requester *req = &rc->req;
+	const struct weir_requester *req = &rc->req;
 	struct weir_qp *qp = &rc->qp;
+	u32 index = qp->sq.tail;
 
-	weir_assert_held(&qp->lock);
+	re->psn = weir_before(psn, req->snd_una) ? req->snd_una : psn;
+	re->end = weir_before(req->snd_nxt, psn + count) ? req->snd_nxt : psn + count;
+	if (!weir_before(re->psn, re->end))
+		return;
 
-	trace_weir_retransmit(qp->hca->guid, qp->obj.number, req->snd_una & WEIR_PSN_MASK,
-			      req->snd_max - req->snd_una, cause);
-	req->snd_nxt = req->snd_una;
-	req->rewind_psn = req->snd_una;
-	req->ack_req_end = req->snd_una;
-	req->cur = qp->sq.tail;
-	req->rd_atomics = 0;
-	req->deadline = 0;
-	req->paused = false;
+	trace_weir_retransmit(qp->hca->guid, qp->obj.number, re->psn & WEIR_PSN_MASK,
+			      re->end - re->psn, cause);
+	weir_window_forget_times(rc, re->psn, re->end - re->psn);
+	while (weir_before(re->psn, re->end) && weir_resend_request(rc, re, index))
+		index++;
 }
 
-/* Go back after a loss, which uses up one of the consumer's retries. */
-void weir_req_retry(struct weir_rc *rc, const char *cause)
+static void weir_resend_end(struct weir_rc *rc, struct weir_resend *re)
 {
-	weir_req_note_loss(rc);
-	if (rc->req.retries++ < rc->qp.attr.retry_count)
-		weir_req_rewind(rc, cause);
-	else
-		weir_req_abort(rc, WEIR_WC_RETRY_EXCEEDED);
+	weir_req_flush(rc, &re->tx);
+	/* The usual way of sending knows whether a dead key matters. */
+	if (re->bad_key)
+		weir_req_rewind(rc, "key");
+	weir_req_retire(rc);
+}
+
+/* Find out how far the responder has got. Unless it answers polls, that needs a @resend. */
+void weir_req_probe(struct weir_rc *rc, bool resend, const char *cause)
+{
+	struct weir_resend re = { .tx = weir_qp_tx(&rc->qp, NULL) };
+	struct weir_requester *req = &rc->req;
+
+	weir_req_poll(rc);
+	if (!resend)
+		return;
+
+	req->probing = true;
+	req->probe_una = req->snd_una;
+	req->probe_end = req->snd_nxt;
+	weir_window_forget_times(rc, req->snd_una, WEIR_MAX_SPAN);
+	weir_resend_range(rc, &re, req->snd_una, 1, cause);
+	weir_resend_end(rc, &re);
+}
+
+/* A packet that went this way is lost, and all after it have been thrown away. */
+void weir_req_go_back(struct weir_rc *rc, enum weir_direction dir)
+{
+	weir_window_lost(rc, dir, 1);
+	weir_req_rewind(rc, "gap");
+	if (rc->req.recovery == WEIR_RECOVERY_GO_BACK)
+		weir_req_poll(rc);
+}
+
+/* Send the @count ranges of a SACK. What cannot go now will be asked for again. */
+void weir_req_resend_ranges(struct weir_rc *rc, const __be32 *ranges, u32 count)
+{
+	struct weir_resend re = { .tx = weir_qp_tx(&rc->qp, NULL) };
+
+	if (!weir_txq_admits_repair(re.tx.txq))
+		return;
+	for (; count-- && re.tx.budget > 0 && weir_txq_has_headroom(re.tx.txq); ranges++) {
+		u32 range = be32_to_cpu(*ranges);
+
+		weir_resend_range(rc, &re, weir_psn_expand(range, rc->req.snd_una),
+				  FIELD_GET(WEIR_SACK_COUNT, range), "sack");
+	}
+	weir_window_lost(rc, WEIR_TO_PEER, re.lost);
+	weir_resend_end(rc, &re);
 }
 
 /*
- * Start the consumer's time-out, if packets are in flight. A responder reports each gap
- * once, so if its NAK or the packet that answers it is lost, only a timer helps. The
- * consumer's is often hundreds of round trips. So in recovery there is an early one too,
- * which is a few, and uses up no retry.
+ * Only our own responder is known to replay a part of a response and go on with the rest.
+ * Any other has a poll's round trip to show that it is. Returns when to look again.
  */
-void weir_req_arm_timers(struct weir_rc *rc)
+static u64 weir_req_await_sack(struct weir_rc *rc)
 {
 	struct weir_requester *req = &rc->req;
-	struct weir_cong *cong = &rc->cong;
-	struct weir_qp *qp = &rc->qp;
+	u64 now = weir_now(), due = weir_reorder_deadline(req->reorder, true);
 
-	/* After going back, the time runs only once something has gone again. */
-	if (!weir_qp_is_sending(qp) || req->snd_una == req->snd_nxt || !qp->attr.timeout)
-		return;
-	if (!req->deadline) {
-		req->deadline = weir_now() + (WEIR_TIMEOUT_UNIT_NS << qp->attr.timeout);
-		weir_task_schedule_at(&qp->send_task, req->deadline);
-	}
-	if (unlikely(cong->recovery_left) && !req->paused && qp->hca->tuning.adaptive &&
-	    weir_cong_sent(cong, req->snd_una, req->snd_max) &&
-	    cong->early_retry_at < req->deadline)
-		weir_rc_wake_at(rc, cong->early_retry_at);
+	if (now >= due && !req->poll_end && req->recovery == WEIR_RECOVERY_UNKNOWN &&
+	    weir_req_poll(rc))
+		req->poll_end = now + weir_window_probe_time(rc);
+	due = max(due, req->poll_end);
+	if (now < due)
+		return due;
+
+	req->recovery = WEIR_RECOVERY_GO_BACK;
+	if (weir_req_use_retry(rc))
+		weir_req_go_back(rc, WEIR_FROM_PEER);
+	return 0;
 }
 
-/* A timer is never moved back or cancelled, so it may well be early. */
-void weir_req_check_deadline(struct weir_rc *rc)
+static u64 weir_req_ask_selectively(struct weir_rc *rc)
 {
-	struct weir_requester *req = &rc->req;
+	struct weir_resend re = { .tx = weir_qp_tx(&rc->qp, NULL), .responses = true };
+	struct weir_reorder *ro = rc->req.reorder;
+	u32 psn, count;
 
-	weir_assert_held(&rc->qp.lock);
-
-	if (!req->deadline)
-		return;
-
-	if (weir_now() < req->deadline) {
-		weir_task_schedule_at(&rc->qp.send_task, req->deadline);
-	} else if (req->paused) {
-		req->paused = false;
-		req->deadline = 0;
-	} else {
-		weir_count(rc->qp.hca, WEIR_CNT_ACK_TIMEOUTS);
-		weir_req_retry(rc, "timeout");
-	}
+	while ((count = weir_reorder_ask(ro, WEIR_BURST_PACKETS, &psn)))
+		weir_resend_range(rc, &re, psn, count, "gap");
+	weir_window_lost(rc, WEIR_FROM_PEER, re.lost);
+	weir_resend_end(rc, &re);
+	return weir_reorder_is_empty(ro) ? 0 : weir_reorder_deadline(ro, true);
 }
 
-void weir_req_check_early_retry(struct weir_rc *rc)
+/* Ask again for the responses that have been missing for too long. */
+void weir_req_ask_for_responses(struct weir_rc *rc)
 {
-	u64 deadline = rc->req.deadline, due = rc->cong.early_retry_at;
+	struct weir_reorder *ro = rc->req.reorder;
+	u64 next = 0;
 
-	if (!due || due >= deadline)
+	if (weir_reorder_is_empty(ro))
 		return;
-	if (weir_now() < due) {
-		weir_rc_wake_at(rc, due);
-		return;
-	}
 
-	weir_count(rc->qp.hca, WEIR_CNT_EARLY_RETRIES);
-	weir_cong_back_off(&rc->cong);
-	weir_req_note_loss(rc);
-	weir_req_rewind(rc, "early");
-	rc->req.deadline = deadline;
+	ro->rtt = weir_window_rtt(rc);
+	if (weir_reorder_has_expired(ro))
+		weir_reorder_purge(ro);
+	else if (rc->req.recovery == WEIR_RECOVERY_SELECTIVE)
+		next = weir_req_ask_selectively(rc);
+	else
+		next = weir_req_await_sack(rc);
+	if (next)
+		weir_rc_wake_at(rc, next);
 }

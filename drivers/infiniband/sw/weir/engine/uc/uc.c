@@ -12,6 +12,7 @@ struct weir_uc {
 	struct weir_qp qp;
 	u32 snd_nxt;
 	u32 rcv_nxt;
+	struct weir_turn turn;
 	struct weir_inbound in;
 	struct weir_outbound out;
 	struct weir_wqe wqe;
@@ -28,9 +29,15 @@ static struct weir_qp *weir_uc_alloc(const struct weir_qp_init *init)
 
 	if (!uc)
 		return NULL;
+	uc->turn.task = &uc->qp.send_task;
 	weir_inbound_reset(&uc->in, &uc->qp);
 	weir_outbound_init(&uc->out, &uc->qp, &uc->wqe, 1);
 	return &uc->qp;
+}
+
+static void weir_uc_stop(struct weir_qp *qp)
+{
+	weir_turn_leave(&to_weir_uc(qp)->turn);
 }
 
 static void weir_uc_enter(struct weir_qp *qp, enum weir_qp_state to, void **resources)
@@ -38,6 +45,7 @@ static void weir_uc_enter(struct weir_qp *qp, enum weir_qp_state to, void **reso
 	struct weir_uc *uc = to_weir_uc(qp);
 
 	if (to == WEIR_QPS_RESET) {
+		weir_uc_stop(qp);
 		uc->snd_nxt = 0;
 		uc->rcv_nxt = 0;
 		weir_inbound_reset(&uc->in, qp);
@@ -84,7 +92,7 @@ static bool weir_uc_send_one(struct weir_uc *uc, struct weir_tx *tx)
 
 	if (result == WEIR_TX_AGAIN)
 		weir_task_schedule_at(&qp->send_task, weir_now() + WEIR_TX_BACKOFF_NS);
-	else if (result)
+	else if (result == WEIR_TX_BAD_KEY)
 		uc->wqe.status = WEIR_WC_LOCAL_PROTECTION;
 	return i == seg.count;
 }
@@ -92,7 +100,7 @@ static bool weir_uc_send_one(struct weir_uc *uc, struct weir_tx *tx)
 static void weir_uc_send_here(struct weir_uc *uc)
 {
 	struct weir_qp *qp = &uc->qp;
-	struct weir_tx tx = weir_qp_tx(qp);
+	struct weir_tx tx = weir_qp_tx(qp, &uc->turn);
 	bool more = true;
 
 	while (more && tx.budget > 0 && weir_qp_is_sending(qp)) {
@@ -100,7 +108,9 @@ static void weir_uc_send_here(struct weir_uc *uc)
 		if (more || (qp->sq.tail != qp->sq.head && uc->wqe.status))
 			weir_outbound_complete(&uc->out);
 	}
-	weir_tx_flush(&tx);
+	weir_tx_end(&tx);
+	if (!tx.waits)
+		weir_turn_leave(&uc->turn);
 	if (tx.budget <= 0)
 		weir_task_schedule(&qp->send_task);
 }
@@ -108,7 +118,7 @@ static void weir_uc_send_here(struct weir_uc *uc)
 /* UC never knows that its packets have arrived, so it always sends from one CPU. */
 static void weir_uc_send(struct weir_qp *qp)
 {
-	if (weir_task_is_local(&qp->send_task) && !weir_plat_backlogged(qp->hca->plat))
+	if (weir_task_is_local(&qp->send_task))
 		weir_uc_send_here(to_weir_uc(qp));
 	else if (qp->sq.tail != qp->sq.head || weir_qp_poll_send(qp, qp->sq.head))
 		weir_task_schedule(&qp->send_task);
@@ -169,6 +179,7 @@ const struct weir_transport weir_uc_transport = {
 	.opcodes	= WEIR_OPS_MESSAGE | WEIR_OPS_MEMORY,
 	.alloc		= weir_uc_alloc,
 	.enter		= weir_uc_enter,
+	.stop		= weir_uc_stop,
 	.query		= weir_uc_query,
 	.send		= weir_uc_send,
 	.receive	= weir_uc_receive,

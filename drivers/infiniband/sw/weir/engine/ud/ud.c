@@ -9,15 +9,28 @@ static struct weir_qp *weir_ud_alloc(const struct weir_qp_init *init)
 {
 	struct weir_ud *ud = weir_alloc(sizeof(*ud));
 
-	return ud ? &ud->qp : NULL;
+	if (!ud)
+		return NULL;
+	ud->turn.task = &ud->qp.send_task;
+	return &ud->qp;
+}
+
+static void weir_ud_stop(struct weir_qp *qp)
+{
+	weir_turn_leave(&to_weir_ud(qp)->turn);
 }
 
 static void weir_ud_enter(struct weir_qp *qp, enum weir_qp_state to, void **resources)
 {
+	struct weir_ud *ud = to_weir_ud(qp);
+
+	/* In SQD it begins nothing more. */
+	if (to != WEIR_QPS_RTS)
+		weir_ud_stop(qp);
 	if (to == WEIR_QPS_RESET)
-		to_weir_ud(qp)->snd_nxt = 0;
+		ud->snd_nxt = 0;
 	else if (to == WEIR_QPS_RTS && qp->state == WEIR_QPS_RTR)
-		to_weir_ud(qp)->snd_nxt = le32_to_cpu(qp->attr.sq_psn);
+		ud->snd_nxt = le32_to_cpu(qp->attr.sq_psn);
 }
 
 static void weir_ud_query(struct weir_qp *qp, struct weir_qp_attr *attr)
@@ -25,23 +38,23 @@ static void weir_ud_query(struct weir_qp *qp, struct weir_qp_attr *attr)
 	attr->sq_psn = cpu_to_le32(to_weir_ud(qp)->snd_nxt & WEIR_PSN_MASK);
 }
 
-static enum weir_tx_result weir_ud_transmit(struct weir_qp *qp,
+static enum weir_tx_result weir_ud_transmit(struct weir_qp *qp, struct weir_turn *turn,
 					    const struct weir_send_wr *wr,
 					    const struct weir_packet *pkt)
 {
 	struct weir_cursor cur = weir_qp_wr_cursor(qp, wr, 0);
-	struct weir_tx tx = weir_qp_tx(qp);
+	struct weir_tx tx = weir_qp_tx(qp, turn);
 	enum weir_tx_result result = weir_qp_transmit(&tx, pkt, &cur);
 
 	weir_cursor_end(&cur);
-	weir_tx_flush(&tx);
+	weir_tx_end(&tx);
 	weir_route_release(&qp->path.route);
 	return result;
 }
 
-/* Returns false, with *@status untouched, if it must be tried again later. */
-static bool weir_ud_send_one(struct weir_qp *qp, const struct weir_send_wr *wr,
-			     enum weir_wc_status *status)
+/* After WEIR_TX_WAIT and WEIR_TX_AGAIN, *@status is untouched, and it must be tried again. */
+static enum weir_tx_result weir_ud_send_one(struct weir_qp *qp, const struct weir_send_wr *wr,
+					    enum weir_wc_status *status)
 {
 	const struct weir_desc_ud *ud = &wr->desc.ud;
 	enum weir_tx_result result;
@@ -60,59 +73,70 @@ static bool weir_ud_send_one(struct weir_qp *qp, const struct weir_send_wr *wr,
 
 	if (wr->len > 1U << READ_ONCE(qp->hca->log_mtu)) {
 		*status = WEIR_WC_LOCAL_LENGTH;
-		return true;
+		return WEIR_TX_QUEUED;
 	}
 	/* With no source address a datagram is lost, but the CM would retry for minutes. */
 	if ((qp->type == WEIR_QPT_GSI && !weir_av_has_source(qp->hca, &ud->av)) ||
 	    !weir_path_init(qp->hca, &qp->path, &ud->av)) {
 		*status = WEIR_WC_LOCAL_QP_OP;
-		return true;
+		return WEIR_TX_QUEUED;
 	}
 	if (pkt.qkey & WEIR_QKEY_CONTROLLED)
 		pkt.qkey = le32_to_cpu(qp->attr.qkey);
 
-	result = weir_ud_transmit(qp, wr, &pkt);
+	result = weir_ud_transmit(qp, &to_weir_ud(qp)->turn, wr, &pkt);
 	if (result == WEIR_TX_BAD_KEY)
 		*status = WEIR_WC_LOCAL_PROTECTION;
 	if (result)
-		return result != WEIR_TX_AGAIN;
+		return result;
 
 	to_weir_ud(qp)->snd_nxt++;
 	/* The link does not bring a multicast back to our own members. */
 	if (pkt.dest_qp == WEIR_MULTICAST_QP &&
 	    weir_mcast_next(qp->hca, ud->av.dgid, NULL)) {
 		qp->path.loopback = true;
-		weir_ud_transmit(qp, wr, &pkt);
+		weir_ud_transmit(qp, NULL, wr, &pkt);
 	}
-	return true;
+	return WEIR_TX_QUEUED;
 }
 
-static void weir_ud_send(struct weir_qp *qp)
+/* Returns true if it must wait its turn. */
+static bool weir_ud_send_posted(struct weir_qp *qp)
 {
 	u32 budget = WEIR_BURST_PACKETS;
+	enum weir_tx_result result;
 	enum weir_wc_status status;
 	struct weir_send_wr wr;
 
-	weir_task_bind_here(&qp->send_task);
 	while (weir_qp_poll_send(qp, qp->sq.tail)) {
 		if (!budget--) {
 			weir_task_schedule(&qp->send_task);
-			return;
+			break;
 		}
 
 		status = weir_qp_fetch_send(qp, qp->sq.tail, &wr);
-		if (!status && !weir_ud_send_one(qp, &wr, &status)) {
-			weir_task_schedule_at(&qp->send_task,
-					      weir_now() + WEIR_TX_BACKOFF_NS);
-			return;
+		result = status ? WEIR_TX_QUEUED : weir_ud_send_one(qp, &wr, &status);
+		if (result == WEIR_TX_WAIT)
+			return true;
+		if (result == WEIR_TX_AGAIN) {
+			weir_task_schedule_at(&qp->send_task, weir_now() + WEIR_TX_BACKOFF_NS);
+			break;
 		}
 
 		weir_wq_complete(&qp->sq, status, wr.len, wr.ctrl & WEIR_DESC_SIGNALED);
 		if (status) {
 			weir_qp_fail_send(qp);
-			return;
+			break;
 		}
 	}
+	return false;
+}
+
+static void weir_ud_send(struct weir_qp *qp)
+{
+	weir_task_bind_here(&qp->send_task);
+	if (!weir_ud_send_posted(qp))
+		weir_ud_stop(qp);
 }
 
 static enum weir_mem_status weir_ud_place(struct weir_recv *recv, const struct weir_packet *pkt)
@@ -191,6 +215,7 @@ const struct weir_transport weir_ud_transport = {
 	.alloc		= weir_ud_alloc,
 	.destroy	= weir_mcast_detach_all,
 	.enter		= weir_ud_enter,
+	.stop		= weir_ud_stop,
 	.query		= weir_ud_query,
 	.send		= weir_ud_send,
 	.receive	= weir_ud_receive,

@@ -8,6 +8,7 @@
 struct weir_ud {
 	struct weir_qp qp;
 	u32 snd_nxt;
+	struct weir_turn turn;
 	u32 groups;		/* that it is in; the control path's */
 };
 

@@ -2,6 +2,9 @@
 /* Bursts on their way out. */
 #include "burst.h"
 
+/* An ACK and its like wait for no room, and are not worth counting. */
+#define WEIR_UNCOUNTED_BYTES	256
+
 /* @packets of @burst go no further. @qpn is 0 if their headers have not told it. */
 void weir_burst_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn,
 		     enum weir_counter cause, u32 packets)
@@ -37,16 +40,17 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 }
 
 /* A burst that the host fails to send is lost like any other. */
-void weir_tx_flush(struct weir_tx *tx)
+static void weir_tx_flush(struct weir_tx *tx)
 {
 	struct weir_plat *plat = tx->hca->plat;
+	bool counted = (tx->turn || tx->len > WEIR_UNCOUNTED_BYTES) && !weir_txq_is_stuck(tx->txq);
 	struct weir_path *path = tx->path;
 	const struct weir_burst burst = {
 		.header = path->header,
 		.header_len = path->header_len,
 		.gid_index = weir_gid_live_index(tx->hca, le16_to_cpu(path->av.gid_index)),
 		.loopback = path->loopback,
-		.unreliable = tx->unreliable,
+		.txq = counted ? tx->txq->index : WEIR_NO_TXQ,
 		.src_qp = tx->qpn,
 		.dest_qp = tx->dest_qp,
 		.segment = tx->segment,
@@ -77,12 +81,31 @@ void weir_tx_flush(struct weir_tx *tx)
 	if (unlikely(counter == WEIR_CNT_TX_ERRORS)) {
 		trace_weir_drop(tx->hca->guid, tx->qpn, path->av.dgid, counter, tx->packets);
 		tx->lost = true;
+	} else if (counted) {
+		tx->mark = atomic_add_return(tx->len, &tx->txq->sent) ?: 1;
 	}
 
 	weir_net_set_id(path->header, path->header_len,
 			weir_net_id(path->header, path->header_len) + tx->packets);
 	tx->packets = 0;
 	tx->len = 0;
+}
+
+/* Hand all that is left to the host. */
+void weir_tx_end(struct weir_tx *tx)
+{
+	weir_tx_flush(tx);
+	if (unlikely(tx->waits))
+		weir_txq_watch(tx->txq, tx->turn);
+}
+
+static bool weir_tx_has_room(struct weir_tx *tx)
+{
+	if (tx->room <= 0 && tx->turn) {
+		tx->room = weir_txq_take(tx->txq, tx->turn, tx->len, tx->may_overtake);
+		tx->waits = !tx->room;
+	}
+	return !tx->waits;
 }
 
 /* The packets of a burst are of one size, but for the last, which may be less. */
@@ -110,8 +133,9 @@ static u8 *weir_tx_reserve(struct weir_tx *tx, u32 size)
 }
 
 /*
- * Write the headers of a packet. Returns the room for its payload, or NULL if the host has
- * no buffer. The caller fills that, adds it to @tx->crc, and commits the packet or leaves it.
+ * Write the headers of a packet. Returns the room for its payload, or NULL if @tx waits or the
+ * host has no buffer. The caller fills that, adds it to @tx->crc, and commits the packet or
+ * leaves it.
  */
 u8 *weir_tx_begin(struct weir_tx *tx, const struct weir_packet *pkt)
 {
@@ -119,8 +143,11 @@ u8 *weir_tx_begin(struct weir_tx *tx, const struct weir_packet *pkt)
 	u32 flags = weir_wire_flags(pkt->opcode);
 	u32 header = weir_wire_header_size(flags);
 	u32 size = header + pkt->len + weir_wire_pad(pkt->len) + WEIR_ICRC_SIZE;
-	u8 *room = weir_tx_reserve(tx, size);
+	u8 *room;
 
+	if (!weir_tx_has_room(tx))
+		return NULL;
+	room = weir_tx_reserve(tx, size);
 	if (!room) {
 		weir_count(tx->hca, WEIR_CNT_TX_NO_BUFFER);
 		return NULL;
@@ -154,5 +181,6 @@ void weir_tx_commit(struct weir_tx *tx, u8 *payload, u32 len)
 	weir_tx_buf_commit(&tx->buf, tx->size);
 	tx->packets++;
 	tx->len += tx->size;
+	tx->room -= tx->size;
 	tx->budget--;
 }

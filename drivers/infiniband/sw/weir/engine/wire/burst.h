@@ -5,6 +5,7 @@
 
 #include "gid.h"
 #include "packet.h"
+#include "txq.h"
 
 /* The packets that one QP may send before it lets the others have a turn. */
 #define WEIR_TX_BUDGET		256
@@ -25,10 +26,17 @@ struct weir_tx {
 	u32 qpn;
 	u32 dest_qp;		/* or 0 */
 	int budget;
-	bool unreliable;
 	bool memalloc;
 	bool rejected;		/* it is for this HCA, which does not take it from @qpn */
 	bool lost;		/* the host has dropped a burst */
+
+	/* Without a @turn, packets go however full the host's queue is. */
+	struct weir_txq *txq;
+	struct weir_turn *turn;
+	int room;		/* bytes that may go before @txq is asked again */
+	bool may_overtake;		/* the next packet is all of a short message */
+	bool waits;		/* @turn is in line */
+	u32 mark;		/* @txq->sent after the last burst, or 0 */
 
 	/* The burst that is being filled */
 	struct weir_tx_buf buf;
@@ -42,6 +50,14 @@ struct weir_tx {
 	u32 crc;
 };
 
+/* A class that the host slows down must not hold up the others. */
+static inline struct weir_txq *weir_path_txq(struct weir_hca *hca, const struct weir_path *path)
+{
+	u32 precedence = le32_get_bits(path->av.flow, WEIR_AV_TCLASS) >> 5;
+
+	return &hca->txqs[path->loopback ? WEIR_LOOP_TXQ : precedence ?: path->av.priority];
+}
+
 /* Whether its packets have an ICRC. */
 static inline bool weir_tx_has_icrc(const struct weir_tx *tx)
 {
@@ -52,7 +68,7 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 		    const struct weir_av *av);
 u8 *weir_tx_begin(struct weir_tx *tx, const struct weir_packet *pkt);
 void weir_tx_commit(struct weir_tx *tx, u8 *payload, u32 len);
-void weir_tx_flush(struct weir_tx *tx);
+void weir_tx_end(struct weir_tx *tx);
 void weir_burst_drop(struct weir_hca *hca, const struct weir_burst *burst, u32 qpn,
 		     enum weir_counter cause, u32 packets);
 

@@ -69,7 +69,7 @@ u32 weir_wire_flags(u8 opcode)
 	case WEIR_WIRE_MASKED:
 		if (weir_wire_ops[op] & WEIR_PKT_ATOMIC)
 			return weir_wire_ops[op] | WEIR_PKT_MASKS;
-		return 0;
+		return opcode == WEIR_WIRE_SACK ? weir_wire_ops[op] | WEIR_PKT_SACK : 0;
 	case WEIR_WIRE_UD:
 		if (op == WEIR_WIRE_SEND_ONLY || op == WEIR_WIRE_SEND_ONLY_IMM)
 			return weir_wire_ops[op] | WEIR_PKT_DETH;

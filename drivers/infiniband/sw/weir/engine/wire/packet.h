@@ -14,8 +14,9 @@
 #define WEIR_WIRE_UD		0x60
 /* Of the manufacturers' range: the two atomics, with masks, on RC. */
 #define WEIR_WIRE_MASKED	0xc0
-/* A whole opcode: the congestion notification packet of RoCEv2. */
+/* Whole opcodes: the congestion notification packet of RoCEv2, and our selective ACK. */
 #define WEIR_WIRE_CNP		0x81
+#define WEIR_WIRE_SACK		0xd1
 
 /* The low five. */
 enum weir_wire_op {
@@ -68,6 +69,7 @@ enum weir_wire_op {
 #define WEIR_PKT_MASKS		BIT(17)
 #define WEIR_PKT_HEADERS	GENMASK(17, 9)
 #define WEIR_PKT_CNP		BIT(18)	/* it has none */
+#define WEIR_PKT_SACK		BIT(19)
 
 /* The requests that need a response of their own, and count in max_rd_atomic. */
 #define WEIR_PKT_RD_ATOMIC	(WEIR_PKT_READ | WEIR_PKT_ATOMIC | \
