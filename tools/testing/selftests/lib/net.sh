@@ -155,6 +155,12 @@ netdev_counter()
 	echo "$(<"/sys/class/net/$1/statistics/$2")"
 }
 
+# qdisc_counter DEV NAME [TC-OPTION...]: of the root, such as "packets" or "drops".
+qdisc_counter()
+{
+	tc "${@:3}" -s -j qdisc show dev "$1" root | jq ".[0].$2"
+}
+
 # Whether this namespace has a socket on the RoCEv2 port, 4791.
 roce_port_held()
 {

@@ -134,6 +134,16 @@ add_guest_link()
 	eventually port_is "${1}0" ACTIVE
 }
 
+# add_tunnel ADDRESS REMOTE: the link of eth0 goes, and one on a VXLAN takes its place.
+add_tunnel()
+{
+	rdma link del weir0
+	ip link add vxlan0 type vxlan id 77 dstport 4789 remote "$2" dev eth0
+	configure vxlan0 "$1/24"
+	rdma link add weir0 type weir netdev vxlan0
+	eventually port_is weir0 ACTIVE
+}
+
 # join_guests TYPE: CLIENT_LINK here, and a link of that type in the peer.
 join_guests()
 {
