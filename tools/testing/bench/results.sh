@@ -30,3 +30,40 @@ by_turns()
 		done
 	done
 }
+
+# part PREFIX... -- FUNCTION
+part()
+{
+	for (( ; $# > 2; )); do
+		if wanted "$1"; then
+			strictly "${@: -1}"
+			return
+		fi
+		shift
+	done
+}
+
+# run_test TEST SIZE DEPTH [PARAMETER...]: with rdma_bench. Sets "ops" and "seconds". Unless
+# the ends share an address, every byte must have crossed the wire.
+run_test()
+{
+	local dev=veth1 wire
+
+	[[ $1 != @(read|fast_reg) ]] || dev=veth0
+	wire=$(netdev_counter "$dev" rx_bytes)
+	dmesg -C
+	if ! load_module rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" \
+		msecs=1000 "${@:4}"; then
+		# On a bad path Soft-RoCE can run out of retries, which is a result too.
+		[[ $PROVIDER == rxe && ${TOWARDS:-} ]] || fail "$(dmesg)"
+		ops=0 seconds=1
+		return
+	fi
+	rmmod rdma_bench
+	ops=$(logged rdma_bench: ops)
+	# shellcheck disable=SC2034 # for the caller
+	seconds=$(logged rdma_bench: ns)e-9
+	[[ $SERVER_IP == "$CLIENT_IP" || $1 == @(qps|mrs) ]] ||
+		expect "bytes that $dev received" \
+			$(($(netdev_counter "$dev" rx_bytes) - wire)) -ge $((ops * $2))
+}

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# From samples.csv and "rows", print the table. The samples of "sizes" go to files in
-# the directory "plots" instead, as KIND.WHO, with a line for each size.
+# From samples.csv and "rows", print the table. The samples of a row NAME/KIND/X go to
+# files in the directory "plots" instead, as KIND.WHO, with a line for each X.
 
 function insert(key, value,	i)
 {
@@ -44,7 +44,7 @@ NR == FNR {
 	if (split($0, part, /,?",?/) < 3)
 		next
 	key = part[1] SUBSEP part[2]
-	if (!(key in count) && part[1] ~ /^sizes/)
+	if (!(key in count) && part[1] ~ /\//)
 		points[++nr_points] = key
 	insert(key, substr(part[3], index(part[3], ",") + 1) + 0)
 	next
@@ -62,6 +62,11 @@ split($0, row, /[ \t]*[|][ \t]*/) == 5 && (row[1], "weir") in count {
 		who = peers[p]
 		sub(/[<>].*/, "", who)
 		theirs = row[1] SUBSEP who
+		if (!(theirs in count)) {
+			line(p == 1 ? row[2] : "", p == 1 ? row[3] : "", p == 1 ? spread(ours) : "",
+			     who, "no result")
+			continue
+		}
 		ratio = median(theirs) ? median(ours) / median(theirs) : 0
 		line(p == 1 ? row[2] : "", p == 1 ? row[3] : "", p == 1 ? spread(ours) : "", who,
 		     spread(theirs), sprintf("%.2f", ratio),

@@ -113,6 +113,7 @@ static int bench_baseline(struct bench *b, int (*run)(struct baseline *base))
 	if (!err && memcmp(base.source, base.sink, b->size))
 		err = -EILSEQ;
 	b->least = b->ops;
+	b->most = b->ops;
 	kfree(base.sink);
 	kfree(base.source);
 	return err;

@@ -28,6 +28,7 @@ struct bench_pair {
  * @elapsed: until the last had ended
  * @ops: how many ended
  * @least: of those, the fewest on one connection
+ * @most: and the most
  */
 struct bench {
 	struct sockaddr_storage address;
@@ -41,6 +42,7 @@ struct bench {
 	ktime_t elapsed;
 	u64 ops;
 	u64 least;
+	u64 most;
 };
 
 static inline void bench_start(struct bench *b)

@@ -13,6 +13,7 @@
 
 #define BENCH_PORT	18601
 #define BENCH_MAX_PAIRS	4096
+#define BENCH_MAX_ADDRESSES 16
 
 static const struct bench_test {
 	const char *name;
@@ -34,9 +35,10 @@ static char *test;
 module_param(test, charp, 0444);
 MODULE_PARM_DESC(test, "What to measure: write, read, send, latency, fast_reg, qps, mrs, tcp or memcpy");
 
-static char *address;
-module_param(address, charp, 0444);
-MODULE_PARM_DESC(address, "The local IP address of the server's end");
+static char *address[BENCH_MAX_ADDRESSES];
+static uint nr_addresses;
+module_param_array(address, charp, &nr_addresses, 0444);
+MODULE_PARM_DESC(address, "The local IP address of the server's end, or several that take turns");
 
 static uint size = SZ_4K;
 module_param(size, uint, 0444);
@@ -93,23 +95,33 @@ static int bench_connect(struct bench *b, struct conn *listener, struct bench_pa
 	return err;
 }
 
+/* Connect to @b->address until there are @nr_pairs. */
+static int bench_connect_more(struct bench *b, u32 nr_pairs)
+{
+	struct conn *listener = conn_listen(&b->address);
+	int err = 0;
+
+	if (IS_ERR(listener))
+		return PTR_ERR(listener);
+	for (; !err && b->nr_pairs < nr_pairs; b->nr_pairs += !err)
+		err = bench_connect(b, listener, &b->pairs[b->nr_pairs]);
+	conn_free(listener);
+	return err;
+}
+
 static int bench_connect_all(struct bench *b, u32 nr_pairs)
 {
-	struct conn *listener;
 	int err = 0;
+	u32 i;
 
 	if (!nr_pairs)
 		return 0;
 	b->pairs = kvcalloc(nr_pairs, sizeof(*b->pairs), GFP_KERNEL);
 	if (!b->pairs)
 		return -ENOMEM;
-	listener = conn_listen(&b->address);
-	if (IS_ERR(listener))
-		return PTR_ERR(listener);
-
-	for (; !err && b->nr_pairs < nr_pairs; b->nr_pairs += !err)
-		err = bench_connect(b, listener, &b->pairs[b->nr_pairs]);
-	conn_free(listener);
+	for (i = 0; !err && i < nr_addresses; i++)
+		err = conn_parse_address(address[i], BENCH_PORT, &b->address) ?:
+		      bench_connect_more(b, nr_pairs * (i + 1) / nr_addresses);
 	return err;
 }
 
@@ -118,10 +130,11 @@ static int bench_run(struct bench *b, const struct bench_test *t)
 	int err = bench_connect_all(b, min(b->count, t->max_pairs)) ?: t->run(b);
 
 	if (!err)
-		pr_info("test=%s client=%s server=%s ops=%llu least=%llu ns=%lld\n", t->name,
+		pr_info("test=%s client=%s server=%s ops=%llu least=%llu most=%llu ns=%lld\n",
+			t->name,
 			b->pairs ? dev_name(&b->pairs->client->pd->device->dev) : "none",
 			b->pairs ? dev_name(&b->pairs->server->pd->device->dev) : "none",
-			b->ops, b->least, ktime_to_ns(b->elapsed));
+			b->ops, b->least, b->most, ktime_to_ns(b->elapsed));
 
 	while (b->nr_pairs)
 		bench_disconnect(&b->pairs[--b->nr_pairs]);
@@ -164,14 +177,14 @@ static int __init bench_init(void)
 	    !bench_in_range("count", count, 1, t->max_pairs > 1 ? t->max_pairs : SZ_1M) ||
 	    !bench_in_range("msecs", msecs, 1, 600 * MSEC_PER_SEC))
 		return -EINVAL;
-	if (!address || conn_parse_address(address, BENCH_PORT, &b.address)) {
+	if (!nr_addresses || conn_parse_address(address[0], BENCH_PORT, &b.address)) {
 		pr_err("address= must give an IPv4 or IPv6 address of this host\n");
 		return -EINVAL;
 	}
 
 	err = bench_run(&b, t);
 	if (err)
-		pr_err("%s on %s failed: %pe\n", test, address, ERR_PTR(err));
+		pr_err("%s on %s failed: %pe\n", test, address[0], ERR_PTR(err));
 	return err;
 }
 module_init(bench_init);

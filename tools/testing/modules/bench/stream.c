@@ -259,6 +259,7 @@ static int stream_measure(struct bench *b, struct stream *streams, struct stream
 		err = conn_wait(s->client.conn, &s->idle);
 		b->ops += s->in_time;
 		b->least = min(b->least, s->in_time);
+		b->most = max(b->most, s->in_time);
 		if (!err && memcmp(stream_data(&s->client), stream_data(&s->server), b->size))
 			err = -EILSEQ;
 	}
