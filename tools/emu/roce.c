@@ -270,7 +270,7 @@ static void emu_gather_add(struct emu_gather *gather, const struct emu_packet *p
 void emu_roce_input(struct emu_frame **frames, u32 count)
 {
 	struct emu_gather gather = {};
-	enum weir_counter fault;
+	enum weir_counter cause;
 	struct emu_packet pkt;
 
 	for (; count--; frames++) {
@@ -280,11 +280,11 @@ void emu_roce_input(struct emu_frame **frames, u32 count)
 				weir_plat_count(&emu.plat, WEIR_CNT_RX_UNKNOWN_ADDRESS, 1);
 			else
 				emu_ether_receive(*frames);
-		} else if (weir_net_check(pkt.header, pkt.header_len, &pkt.len, &fault)) {
+		} else if (weir_net_check_received(pkt.header, pkt.header_len, &pkt.len, &cause)) {
 			emu_gather_add(&gather, &pkt, (*frames)->loopback);
 		} else {
 			weir_plat_count(&emu.plat, WEIR_CNT_RX_PACKETS, 1);
-			weir_plat_count(&emu.plat, fault, 1);
+			weir_plat_count(&emu.plat, cause, 1);
 		}
 	}
 	emu_gather_flush(&gather);

@@ -51,7 +51,7 @@ calls()
 on_this_cpu()
 {
 	add_wire 1500
-	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_kick)"
+	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_doorbell)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
 	# Others take them too: on a recent kernel, even crc32_le().
 	calls "kernel_fpu_begin_mask from=\$stack0:symbol" >/dev/null

@@ -34,14 +34,14 @@ static bool weir_caller_gives_way(void)
 }
 
 /* Leaving the engine runs its tasks, so a doorbell that is to wait must not enter. */
-static void weir_bus_ring(struct weir_bus *bus, u32 offset, u32 value)
+static void weir_bus_doorbell(struct weir_bus *bus, u32 offset, u32 value)
 {
 	struct weir_hca *hca = weir_bus_link(bus)->hca;
 
 	scoped_guard(rcu) {
 		/* In reclaim, the reserves are open to the engine's tasks but not to us. */
 		if (!run_inline || !weir_engine_may_enter() || current->flags & PF_MEMALLOC ||
-		    (weir_caller_gives_way() && weir_hca_batches(hca, value))) {
+		    (weir_caller_gives_way() && weir_hca_defers_doorbell(hca, value))) {
 			weir_hca_doorbell(hca, offset, value, false);
 			return;
 		}
@@ -74,7 +74,7 @@ static void weir_bus_dma_free(struct weir_bus *bus, size_t size, void *mem,
 const struct weir_bus_ops weir_soft_ops = {
 	.read		= weir_bus_read,
 	.write		= weir_bus_write,
-	.ring		= weir_bus_ring,
+	.ring		= weir_bus_doorbell,
 	.irq		= weir_bus_irq,
 	.dma_alloc	= weir_bus_dma_alloc,
 	.dma_free	= weir_bus_dma_free,

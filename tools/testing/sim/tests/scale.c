@@ -81,7 +81,7 @@ SEEDED_TEST(a_late_task_does_not_overtake, 64)
 
 static bool batches(const struct drv_qp *qp)
 {
-	return weir_hca_batches(qp->dev->host->hca, qp->number);
+	return weir_hca_defers_doorbell(qp->dev->host->hca, qp->number);
 }
 
 static bool batches_after_an_event(void)

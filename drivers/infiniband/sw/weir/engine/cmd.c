@@ -179,7 +179,7 @@ static bool weir_cmdq_step(struct weir_hca *hca)
 	__le32 ctrl;
 	u32 number;
 
-	/* Pairs with the host's barrier before it writes the phase. */
+	/* Pairs with the driver's barrier before it writes the phase. */
 	ctrl = virt_load_acquire(&slot->cmd.ctrl);
 	if (READ_ONCE(hca->failed) || (le32_to_cpu(ctrl) & WEIR_PHASE) != phase)
 		return false;
@@ -201,7 +201,7 @@ static bool weir_cmdq_step(struct weir_hca *hca)
 	return true;
 }
 
-/* One kick is good for one queue's worth, so that the host cannot hold us. */
+/* One kick is good for one queue's worth, so that the driver cannot hold us. */
 void weir_cmdq_run(struct weir_hca *hca)
 {
 	u32 budget = WEIR_CMDQ_DEPTH;

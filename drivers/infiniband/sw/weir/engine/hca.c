@@ -156,7 +156,7 @@ void weir_hca_txq_drained(struct weir_hca *hca, u32 txq)
  * shares bursts, ACKs and interrupts. A process, or a consumer that has never had an
  * event, may be spinning, and not give way.
  */
-bool weir_hca_batches(struct weir_hca *hca, u32 number)
+bool weir_hca_defers_doorbell(struct weir_hca *hca, u32 number)
 {
 	struct weir_qp *qp = weir_qp_find(hca, number);
 
@@ -182,7 +182,7 @@ void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run)
 	if (!qp || offset != WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP)
 		weir_count(hca, WEIR_CNT_BAD_DOORBELLS);
 	else if (run)
-		weir_qp_kick(qp);
+		weir_qp_doorbell(qp);
 	else
 		weir_task_schedule(&qp->send_task);
 }

@@ -17,7 +17,7 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 				    const struct weir_qp_init *init,
 				    u32 *number);
 enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number);
-void weir_qp_kick(struct weir_qp *qp);
+void weir_qp_doorbell(struct weir_qp *qp);
 void weir_qp_reset(struct weir_qp *qp, void **resources);
 
 /* qp_attr.c */

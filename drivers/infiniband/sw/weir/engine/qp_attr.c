@@ -118,7 +118,7 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to, void **resou
 		qp->draining |= qp->state == WEIR_QPS_RTS;
 		break;
 	case WEIR_QPS_ERR:
-		weir_qp_flush(qp);
+		weir_qp_enter_error(qp);
 		break;
 	default:
 		break;

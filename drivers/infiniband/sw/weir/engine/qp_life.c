@@ -35,7 +35,7 @@ static void weir_qp_send(struct weir_qp *qp)
 	}
 }
 
-void weir_qp_kick(struct weir_qp *qp)
+void weir_qp_doorbell(struct weir_qp *qp)
 {
 	const struct weir_transport *transport = qp->transport;
 
@@ -161,9 +161,9 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	qp->type = type;
 	qp->owner = owner;
 	qp->flags = le32_to_cpu(init->flags);
-	qp->domain.qp = ++hca->serial;
-	qp->domain.pd = le32_to_cpu(init->pd);
-	qp->domain.kernel = owner == WEIR_OWNER_KERNEL;
+	qp->accessor.qp_serial = ++hca->serial;
+	qp->accessor.pd = le32_to_cpu(init->pd);
+	qp->accessor.kernel = owner == WEIR_OWNER_KERNEL;
 	weir_event_source_init(&qp->events, &qp->obj, init->handle);
 	weir_lock_init(&qp->lock);
 	weir_task_init(&qp->send_task, weir_qp_send_task);

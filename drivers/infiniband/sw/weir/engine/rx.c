@@ -150,38 +150,38 @@ static void weir_rx_deliver_group(struct weir_rx *rx, const struct weir_packet *
 }
 
 static bool weir_rx_parse(struct weir_rx *rx, struct weir_packet *pkt, u32 i,
-			  const u8 *data, u32 size, enum weir_counter *fault)
+			  const u8 *data, u32 size, enum weir_counter *cause)
 {
-	*fault = WEIR_CNT_RX_TRUNCATED;
+	*cause = WEIR_CNT_RX_TRUNCATED;
 	if (size < WEIR_MIN_PACKET)
 		return false;
-	*fault = WEIR_CNT_RX_BAD_ICRC;
+	*cause = WEIR_CNT_RX_BAD_ICRC;
 	if (!weir_rx_icrc_valid(rx, i, data, size))
 		return false;
-	if (!weir_wire_decode_base(pkt, data, size, fault))
+	if (!weir_wire_decode_bth(pkt, data, size, cause))
 		return false;
-	*fault = WEIR_CNT_RX_UNKNOWN_QP;
+	*cause = WEIR_CNT_RX_UNKNOWN_QP;
 	return (rx->multicast || weir_rx_enter(rx, pkt->dest_qp)) &&
-	       weir_wire_decode(pkt, data, size, fault);
+	       weir_wire_decode(pkt, data, size, cause);
 }
 
 static bool weir_rx_burst_valid(struct weir_hca *hca,
 				const struct weir_burst *burst, u32 packets)
 {
-	enum weir_counter fault;
+	enum weir_counter cause;
 
 	if (READ_ONCE(hca->failed))
-		fault = WEIR_CNT_RX_WHILE_FAILED;
+		cause = WEIR_CNT_RX_WHILE_FAILED;
 	else if (!weir_net_valid(burst->header, burst->header_len))
-		fault = WEIR_CNT_RX_BAD_HEADER;
+		cause = WEIR_CNT_RX_BAD_HEADER;
 	else if (burst->segment < WEIR_MIN_PACKET || !burst->len)
-		fault = WEIR_CNT_RX_TRUNCATED;
+		cause = WEIR_CNT_RX_TRUNCATED;
 	else if (burst->segment > WEIR_MAX_PACKET)
-		fault = WEIR_CNT_RX_BAD_LENGTH;
+		cause = WEIR_CNT_RX_BAD_LENGTH;
 	else
 		return true;
 
-	weir_burst_drop(hca, burst, 0, fault, packets);
+	weir_burst_drop(hca, burst, 0, cause, packets);
 	return false;
 }
 
@@ -212,10 +212,10 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		u32 size = min(burst->len - offset, burst->segment);
 		const u8 *data = weir_rx_buf_data(buf, offset, size);
 		struct weir_packet pkt = { .burst = burst, .size = size, .ecn_marked = marked };
-		enum weir_counter fault;
+		enum weir_counter cause;
 
-		if (!weir_rx_parse(&rx, &pkt, i, data, size, &fault))
-			weir_rx_drop(&rx, &pkt, fault);
+		if (!weir_rx_parse(&rx, &pkt, i, data, size, &cause))
+			weir_rx_drop(&rx, &pkt, cause);
 		else if (rx.multicast)
 			weir_rx_deliver_group(&rx, &pkt);
 		else

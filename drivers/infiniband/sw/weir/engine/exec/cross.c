@@ -25,7 +25,7 @@ static enum weir_wc_status weir_cross_enable(struct weir_qp *qp,
 	struct weir_wq *wq;
 
 	if (!target || target->owner != qp->owner ||
-	    target->domain.qp != le64_to_cpu(desc->serial))
+	    target->accessor.qp_serial != le64_to_cpu(desc->serial))
 		return WEIR_WC_LOCAL_QP_OP;
 	wq = recv ? &target->rq : &target->sq;
 	if (!wq->managed || !weir_gate_enable(wq, le32_to_cpu(desc->resets), threshold))

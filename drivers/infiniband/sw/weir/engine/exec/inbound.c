@@ -63,7 +63,7 @@ static enum weir_verdict weir_inbound_send(struct weir_inbound *in, const struct
 	if (status)
 		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_PROTECTION);
 	if (pkt->flags & WEIR_PKT_IETH &&
-	    !weir_mr_invalidate(qp->hca, &qp->domain, pkt->rkey, true))
+	    !weir_mr_invalidate(qp->hca, &qp->accessor, pkt->rkey, true))
 		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_ACCESS);
 
 	if (pkt->flags & WEIR_PKT_LAST)

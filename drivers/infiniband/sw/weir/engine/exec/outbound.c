@@ -70,11 +70,11 @@ static enum weir_wc_status weir_run_memory_op(struct weir_qp *qp, const struct w
 	bool done;
 
 	if (wr->opcode == WEIR_OP_REG_MR)
-		done = weir_mr_register(qp->hca, &qp->domain, key, &wr->desc.reg);
+		done = weir_mr_register(qp->hca, &qp->accessor, key, &wr->desc.reg);
 	else if (wr->opcode == WEIR_OP_BIND_MW)
-		done = weir_mw_bind(qp->hca, &qp->domain, key, &wr->desc.bind);
+		done = weir_mw_bind(qp->hca, &qp->accessor, key, &wr->desc.bind);
 	else
-		done = weir_mr_invalidate(qp->hca, &qp->domain, key, false);
+		done = weir_mr_invalidate(qp->hca, &qp->accessor, key, false);
 	return done ? WEIR_WC_SUCCESS : WEIR_WC_MEMORY_OP;
 }
 
@@ -98,7 +98,7 @@ static bool weir_outbound_admit(struct weir_outbound *out, u32 psn, struct weir_
 	struct weir_wq *sq = &qp->sq;
 	enum weir_wc_status status;
 
-	if (sq->head - sq->tail > out->mask || !weir_qp_poll_send(qp, sq->head))
+	if (sq->head - sq->tail > out->mask || !weir_qp_has_send(qp, sq->head))
 		return false;
 
 	status = weir_qp_fetch_send(qp, sq->head, wr);

@@ -9,15 +9,15 @@ static bool weir_mr_allows(const struct weir_mr *mr,
 	u64 addr = cur->key_only ? mr->map.iova : le64_to_cpu(sge->addr);
 	u32 length = cur->key_only ? 0 : le32_to_cpu(sge->length);
 
-	if (mr->pd != cur->domain->pd || cur->access & ~mr->map.access ||
+	if (mr->pd != cur->accessor->pd || cur->access & ~mr->map.access ||
 	    !weir_mr_covers(mr, le32_to_cpu(sge->key), addr, length))
 		return false;
 
 	switch (mr->type) {
 	case WEIR_MR_DMA:
-		return cur->domain->kernel;
+		return cur->accessor->kernel;
 	case WEIR_MR_WINDOW_2:
-		if (mr->qp != cur->domain->qp)
+		if (mr->qp_serial != cur->accessor->qp_serial)
 			return false;
 		fallthrough;
 	case WEIR_MR_WINDOW_1:
@@ -36,7 +36,7 @@ bool weir_cursor_check(struct weir_cursor *cur)
 	if (cur->mr)
 		return true;
 	if (key == WEIR_LOCAL_DMA_KEY)
-		return cur->domain->kernel &&
+		return cur->accessor->kernel &&
 		       !(cur->access & ~WEIR_ACCESS_LOCAL_WRITE);
 
 	cur->mr = weir_mr_find(cur->hca, key);

@@ -20,7 +20,7 @@ enum weir_mem_status {
  */
 struct weir_cursor {
 	struct weir_hca *hca;
-	const struct weir_domain *domain;
+	const struct weir_accessor *accessor;
 	u32 access;			/* the rights that it needs */
 	bool key_only;			/* the element's range does not count */
 	bool nested;			/* it fails rather than wait for a lock */
@@ -31,12 +31,12 @@ struct weir_cursor {
 };
 
 static inline struct weir_cursor weir_cursor(struct weir_hca *hca,
-					     const struct weir_domain *domain,
+					     const struct weir_accessor *accessor,
 					     const struct weir_sge *sge, u32 offset, u32 access)
 {
 	return (struct weir_cursor) {
 		.hca = hca,
-		.domain = domain,
+		.accessor = accessor,
 		.access = access,
 		.sge = sge,
 		.offset = offset,

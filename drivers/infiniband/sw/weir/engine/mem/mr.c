@@ -206,13 +206,13 @@ static bool weir_mr_load(struct weir_hca *hca, struct weir_mr *mr,
 	return weir_mapping_fit(&mr->map, reg->iova, reg->page_shift, mr->nr_pages);
 }
 
-bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
+bool weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
 		      u32 key, const struct weir_desc_reg *reg)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
 	bool done;
 
-	if (!domain->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != domain->pd)
+	if (!accessor->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != accessor->pd)
 		return false;
 
 	weir_write_lock(&mr->lock);
@@ -234,19 +234,19 @@ bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
  * step the key without registering it.
  */
 static bool weir_mr_may_invalidate(const struct weir_mr *mr,
-				   const struct weir_domain *domain, u32 key,
+				   const struct weir_accessor *accessor, u32 key,
 				   bool remote)
 {
 	bool exact = mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
 
 	if (weir_mr_is_fast(mr))
 		return !weir_mr_has_windows(mr) &&
-		       (exact || (domain->kernel && !remote));
+		       (exact || (accessor->kernel && !remote));
 	return mr->type == WEIR_MR_WINDOW_2 && exact &&
-	       (!remote || mr->qp == domain->qp);
+	       (!remote || mr->qp_serial == accessor->qp_serial);
 }
 
-bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
+bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
 			u32 key, bool remote)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
@@ -256,7 +256,7 @@ bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
 		return false;
 
 	weir_write_lock(&mr->lock);
-	done = mr->pd == domain->pd && weir_mr_may_invalidate(mr, domain, key, remote);
+	done = mr->pd == accessor->pd && weir_mr_may_invalidate(mr, accessor, key, remote);
 	if (done)
 		weir_mr_revoke(mr);
 	weir_write_unlock(&mr->lock);

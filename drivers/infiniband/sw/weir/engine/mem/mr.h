@@ -6,8 +6,8 @@
 #include "engine/base/dma.h"
 
 /* The QP on whose behalf a key is used. */
-struct weir_domain {
-	u64 qp;			/* its serial, which no other QP ever has */
+struct weir_accessor {
+	u64 qp_serial;		/* no other QP ever has it */
 	u32 pd;
 	bool kernel;
 };
@@ -50,7 +50,7 @@ struct weir_mr {
 
 	/* A window. It counts in the @windows of its @region, if it has one. */
 	struct weir_mr *region;
-	u64 qp;			/* type 2: the serial of the last QP to bind it */
+	u64 qp_serial;		/* type 2: of the last QP to bind it */
 
 	struct weir_rcu rcu;
 };
@@ -85,11 +85,11 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key);
 enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
 				    const struct weir_mr_init *init);
-bool weir_mr_register(struct weir_hca *hca, const struct weir_domain *domain,
+bool weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
 		      u32 key, const struct weir_desc_reg *reg);
-bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_domain *domain,
+bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
 			u32 key, bool remote);
-bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
+bool weir_mw_bind(struct weir_hca *hca, const struct weir_accessor *accessor,
 		  u32 key, const struct weir_desc_bind *bind);
 void weir_mw_release(struct weir_mr *region);
 

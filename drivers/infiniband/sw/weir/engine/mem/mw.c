@@ -54,7 +54,7 @@ static bool weir_mw_suits(const struct weir_mr *mw, const struct weir_mapping *m
 }
 
 /* A bind that fails leaves the window as it was. */
-bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
+bool weir_mw_bind(struct weir_hca *hca, const struct weir_accessor *accessor,
 		  u32 key, const struct weir_desc_bind *bind)
 {
 	struct weir_mr *mw = weir_mr_find(hca, key), *region = NULL;
@@ -64,7 +64,7 @@ bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
 	};
 	bool done;
 
-	if (!mw || !weir_mw_suits(mw, &map) || mw->pd != domain->pd)
+	if (!mw || !weir_mw_suits(mw, &map) || mw->pd != accessor->pd)
 		return false;
 	if (!(map.access & WEIR_ACCESS_ZERO_BASED))
 		map.iova = le64_to_cpu(bind->addr);
@@ -81,7 +81,7 @@ bool weir_mw_bind(struct weir_hca *hca, const struct weir_domain *domain,
 		mw->valid = mw->region;
 		mw->key_byte = FIELD_GET(WEIR_KEY_BYTE, key);
 		mw->map = map;
-		mw->qp = domain->qp;
+		mw->qp_serial = accessor->qp_serial;
 	}
 	weir_mw_release(region);
 	weir_write_unlock(&mw->lock);

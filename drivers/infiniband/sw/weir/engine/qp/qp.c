@@ -3,7 +3,7 @@
 #include "qp.h"
 
 /* Enter the error state, in which all work, old or new, is flushed. */
-void weir_qp_flush(struct weir_qp *qp)
+void weir_qp_enter_error(struct weir_qp *qp)
 {
 	bool entering = qp->state != WEIR_QPS_ERR;
 
@@ -31,7 +31,7 @@ static void weir_qp_report(struct weir_qp *qp, const char *cause)
 void weir_qp_fail(struct weir_qp *qp, const char *cause)
 {
 	weir_qp_report(qp, cause);
-	weir_qp_flush(qp);
+	weir_qp_enter_error(qp);
 }
 
 /* A send has failed. Without acknowledgements, receiving can go on. */
@@ -39,7 +39,7 @@ void weir_qp_fail_send(struct weir_qp *qp)
 {
 	weir_qp_report(qp, "send");
 	if (qp->type == WEIR_QPT_RC) {
-		weir_qp_flush(qp);
+		weir_qp_enter_error(qp);
 		return;
 	}
 	qp->state = WEIR_QPS_SQE;
@@ -73,11 +73,11 @@ void weir_qp_unlock(struct weir_qp *qp)
  * Whether the send descriptor at @index may begin. A queue that is held wants no
  * doorbell, since whatever ends the hold runs its task.
  */
-bool weir_qp_poll_send(struct weir_qp *qp, u32 index)
+bool weir_qp_has_send(struct weir_qp *qp, u32 index)
 {
 	if (likely(qp->state == WEIR_QPS_RTS && !weir_waiter_cq(&qp->waiter) &&
 		   weir_wq_is_enabled(&qp->sq, index)))
-		return weir_wq_poll(&qp->sq, index);
+		return weir_wq_watch(&qp->sq, index);
 	weir_wq_need_kick(&qp->sq, false);
 	return false;
 }
@@ -96,7 +96,7 @@ enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct wei
 }
 
 /* Whether a message would find a receive. If not, only a plain queue asks for a doorbell. */
-bool weir_qp_poll_recv(struct weir_qp *qp)
+bool weir_qp_has_recv(struct weir_qp *qp)
 {
 	struct weir_wq *rq = &qp->rq;
 
@@ -104,7 +104,7 @@ bool weir_qp_poll_recv(struct weir_qp *qp)
 		return weir_srq_has_receive(qp->hca, qp->srq);
 	if (rq->managed)
 		return weir_wq_is_enabled(rq, rq->tail) && weir_wq_is_posted(rq, rq->tail);
-	return weir_wq_poll(rq, rq->tail);
+	return weir_wq_watch(rq, rq->tail);
 }
 
 /* Find the queue for a new message, and take a receive from it; see weir_recv_take(). */
@@ -114,11 +114,11 @@ bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *sta
 		.rq = &qp->rq,
 		.srq = qp->srq,
 		.cq = qp->rq.cq,
-		.domain = qp->domain,
+		.accessor = qp->accessor,
 	};
 
 	if (qp->srq)
-		source.domain.pd = qp->srq->pd;
+		source.accessor.pd = qp->srq->pd;
 	return weir_recv_take(&qp->recv, &source, min_len, status);
 }
 

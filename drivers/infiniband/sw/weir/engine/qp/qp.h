@@ -22,7 +22,7 @@ struct weir_qp;
  * @send: go on with the send queue, in RTS or SQD
  * @is_busy: Optional. Whether packets of the requester are in flight.
  * @check_timer: Optional. The send task runs, in RTS or SQD, perhaps for its timer.
- * @recv_posted: Optional. A doorbell may be the one that weir_qp_poll_recv() has asked for.
+ * @recv_posted: Optional. A doorbell may be the one that weir_qp_has_recv() has asked for.
  * @receive: take a sound packet that is for this QP, in its state and from its peer
  * @receive_end: Optional. A run of such packets has ended.
  *
@@ -51,7 +51,7 @@ struct weir_qp {
 	u32 owner;
 	u32 flags;
 	struct weir_srq *srq;
-	struct weir_domain domain;
+	struct weir_accessor accessor;
 	struct weir_event_source events;
 	struct weir_task send_task;
 
@@ -118,7 +118,7 @@ static inline u32 weir_qp_payload(const struct weir_qp *qp, u32 len, u32 i)
 static inline struct weir_cursor weir_qp_cursor(struct weir_qp *qp, const struct weir_sge *sge,
 						u32 offset, u32 access)
 {
-	return weir_cursor(qp->hca, &qp->domain, sge, offset, access);
+	return weir_cursor(qp->hca, &qp->accessor, sge, offset, access);
 }
 
 /* For the payload of a SEND or WRITE. */
@@ -193,12 +193,12 @@ static inline void weir_qp_drop(struct weir_qp *qp, enum weir_counter cause)
 }
 
 void weir_qp_unlock(struct weir_qp *qp);
-void weir_qp_flush(struct weir_qp *qp);
+void weir_qp_enter_error(struct weir_qp *qp);
 void weir_qp_fail(struct weir_qp *qp, const char *cause);
 void weir_qp_fail_send(struct weir_qp *qp);
-bool weir_qp_poll_send(struct weir_qp *qp, u32 index);
+bool weir_qp_has_send(struct weir_qp *qp, u32 index);
 enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr);
-bool weir_qp_poll_recv(struct weir_qp *qp);
+bool weir_qp_has_recv(struct weir_qp *qp);
 bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *status);
 void weir_qp_complete_recv(struct weir_qp *qp, struct weir_cqe *cqe,
 			   const struct weir_packet *last, u32 len);

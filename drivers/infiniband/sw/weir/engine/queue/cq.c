@@ -48,7 +48,7 @@ static void weir_cq_notify(struct weir_cq *cq, bool solicited, bool failed)
 {
 	struct weir_record *record = weir_ring_record(cq->hca, &cq->ring);
 
-	/* Pairs with the host's barrier between arming and its last look. */
+	/* Pairs with the driver's barrier between arming and its last look. */
 	virt_mb();
 	if (READ_ONCE(record->arm_next) == cq->seen_next &&
 	    (!(solicited || failed) ||
@@ -239,7 +239,7 @@ enum weir_cmd_status weir_cq_destroy(struct weir_hca *hca, u32 number)
 	return WEIR_CMD_OK;
 }
 
-/* Our index goes on in the new ring. The host moves the old entries over. */
+/* Our index goes on in the new ring. The driver moves the old entries over. */
 enum weir_cmd_status weir_cq_resize(struct weir_hca *hca, u32 number,
 				    const struct weir_ring_attr *attr)
 {

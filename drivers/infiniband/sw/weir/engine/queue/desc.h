@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Work descriptors. The host may rewrite its rings at any moment, so the engine
+ * Work descriptors. The driver may rewrite its rings at any moment, so the engine
  * uses nothing but a checked copy.
  */
 #ifndef WEIR_ENGINE_QUEUE_DESC_H

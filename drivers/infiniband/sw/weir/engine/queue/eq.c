@@ -82,7 +82,7 @@ static void weir_eq_deliver(struct weir_eq *eq)
 		weir_plat_interrupt(eq->hca->plat, eq->vector);
 }
 
-/* The host has made room. */
+/* The driver has made room. */
 static void weir_eq_kicked(struct weir_task *task)
 {
 	struct weir_eq *eq = container_of(task, struct weir_eq, kick_task);

@@ -6,7 +6,7 @@
  * Take the next receive for a message, with *@status saying whether it is sound. Until
  * that is completed, each call gives the same one. One of fewer than @min_len bytes stays
  * posted, and gives WEIR_WC_LOCAL_LENGTH. Returns false if there is none. This reads the
- * host's index every time, so no RNR NAK is ever stale.
+ * driver's index every time, so no RNR NAK is ever stale.
  */
 bool weir_recv_take(struct weir_recv *recv, const struct weir_recv_source *source, u32 min_len,
 		    enum weir_wc_status *status)
@@ -49,7 +49,7 @@ void weir_recv_fail(struct weir_recv *recv, enum weir_wc_status status)
 	weir_recv_complete(recv, &cqe, false);
 }
 
-/* The host must get the tag of a shared receive back, whatever becomes of the QP. */
+/* The driver must get the tag of a shared receive back, whatever becomes of the QP. */
 void weir_recv_flush(struct weir_recv *recv)
 {
 	if (recv->off_ring)

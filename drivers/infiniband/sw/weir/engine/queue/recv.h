@@ -14,7 +14,7 @@ struct weir_recv_source {
 	struct weir_wq *rq;
 	struct weir_srq *srq;
 	struct weir_cq *cq;
-	struct weir_domain domain;
+	struct weir_accessor accessor;
 };
 
 struct weir_recv {
@@ -32,7 +32,7 @@ void weir_recv_flush(struct weir_recv *recv);
 
 static inline struct weir_cursor weir_recv_cursor(struct weir_recv *recv, u32 offset)
 {
-	return weir_cursor(recv->parent->hca, &recv->source.domain, recv->wr.sge, offset,
+	return weir_cursor(recv->parent->hca, &recv->source.accessor, recv->wr.sge, offset,
 			   WEIR_ACCESS_LOCAL_WRITE);
 }
 

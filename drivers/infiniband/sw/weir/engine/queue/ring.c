@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rings in the host's memory. */
+/* Rings in the driver's memory. */
 #include "ring.h"
 
 static bool weir_ring_reachable(struct weir_hca *hca, u64 addr, u32 len)
@@ -69,31 +69,31 @@ struct weir_record *weir_ring_record(struct weir_hca *hca,
 
 u32 weir_ring_host_index(struct weir_hca *hca, const struct weir_ring *ring)
 {
-	/* The host has written, or read, the entries before it moves its index. */
+	/* The driver has written, or read, the entries before it moves its index. */
 	__le32 index = virt_load_acquire(&weir_ring_record(hca, ring)->host_index);
 
 	return le32_to_cpu(index);
 }
 
-/* After asking for a kick, look at the host's index once more. */
+/* After asking for a kick, look at the driver's index once more. */
 void weir_ring_need_kick(struct weir_hca *hca, const struct weir_ring *ring,
 			 bool need)
 {
 	WRITE_ONCE(weir_ring_record(hca, ring)->need_kick, cpu_to_le32(need));
 	if (!need)
 		return;
-	/* Pairs with the host's barrier between its index and this flag. */
+	/* Pairs with the driver's barrier between its index and this flag. */
 	virt_mb();
 }
 
-/* Hand the host an entry, whose control word comes with the phase clear. */
+/* Hand the driver an entry, whose control word comes with the phase clear. */
 void weir_entry_publish(void *dst, const void *entry, u32 size, u32 phase)
 {
 	const __le32 *from = entry;
 	__le32 *to = dst;
 
 	memcpy(to + 1, from + 1, size - sizeof(*to));
-	/* Pairs with the host's barrier after it has seen the phase. */
+	/* Pairs with the driver's barrier after it has seen the phase. */
 	virt_store_release(to, *from | cpu_to_le32(phase));
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Rings in the host's memory, which all queues are made of. */
+/* Rings in the driver's memory, which all queues are made of. */
 #ifndef WEIR_ENGINE_QUEUE_RING_H
 #define WEIR_ENGINE_QUEUE_RING_H
 

@@ -61,12 +61,12 @@ static void weir_srq_publish_tail(struct weir_hca *hca, struct weir_srq *srq)
 {
 	weir_assert_held(&srq->lock);
 
-	/* We have read all that the host may reuse once it sees the index. */
+	/* We have read all that the driver may reuse once it sees the index. */
 	virt_store_release(&weir_ring_record(hca, &srq->ring)->dev_index,
 			   cpu_to_le32(srq->tail));
 }
 
-/* The host has copied what is posted into the new ring, at the same indices. */
+/* The driver has copied what is posted into the new ring, at the same indices. */
 enum weir_cmd_status weir_srq_resize(struct weir_hca *hca, u32 number,
 				     const struct weir_ring_attr *attr)
 {

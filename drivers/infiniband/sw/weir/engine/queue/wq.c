@@ -37,7 +37,7 @@ void weir_wq_reset(struct weir_wq *wq)
 	wq->finished = 0;
 }
 
-/* Whether the host has posted the descriptor at @index, which is not finished. */
+/* Whether the driver has posted the descriptor at @index, which is not finished. */
 bool weir_wq_is_posted(struct weir_wq *wq, u32 index)
 {
 	struct weir_wq_parent *parent = wq->parent;
@@ -64,8 +64,8 @@ void weir_wq_need_kick(struct weir_wq *wq, bool need)
 	weir_ring_need_kick(wq->parent->hca, &wq->ring, need);
 }
 
-/* As weir_wq_is_posted(). If it is not, the host will ring when it posts it. */
-bool weir_wq_poll(struct weir_wq *wq, u32 index)
+/* As weir_wq_is_posted(). If it is not, the driver will ring when it posts it. */
+bool weir_wq_watch(struct weir_wq *wq, u32 index)
 {
 	if (!weir_wq_is_posted(wq, index)) {
 		if (wq->need_kick)
@@ -85,7 +85,7 @@ __le32 weir_wq_advance(struct weir_wq *wq)
 
 	wq->finished++;
 	wq->head += wq->head == wq->tail;
-	/* We have read all that the host may reuse once it sees the index. */
+	/* We have read all that the driver may reuse once it sees the index. */
 	virt_store_release(&weir_ring_record(wq->parent->hca, &wq->ring)->dev_index,
 			   cpu_to_le32(wq->tail + 1));
 	return cpu_to_le32(wq->tail++);
@@ -127,12 +127,12 @@ void weir_wq_complete(struct weir_wq *wq, enum weir_wc_status status, u32 len, b
 
 /*
  * A change of state flushes all that is posted. Later work has a smaller @budget,
- * since one store to its index lets a host fill the queue again.
+ * since one store to its index lets a driver fill the queue again.
  */
 void weir_wq_flush(struct weir_wq *wq, u32 budget)
 {
 	budget = min(budget, weir_ring_depth(&wq->ring));
-	while (weir_wq_poll(wq, wq->tail)) {
+	while (weir_wq_watch(wq, wq->tail)) {
 		if (!budget--) {
 			weir_task_schedule(wq->parent->task);
 			break;

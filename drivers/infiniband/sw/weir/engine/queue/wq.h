@@ -40,7 +40,7 @@ void weir_wq_init(struct weir_wq *wq, struct weir_wq_parent *parent, bool is_rec
 void weir_wq_start(struct weir_wq *wq);
 void weir_wq_reset(struct weir_wq *wq);
 bool weir_wq_is_posted(struct weir_wq *wq, u32 index);
-bool weir_wq_poll(struct weir_wq *wq, u32 index);
+bool weir_wq_watch(struct weir_wq *wq, u32 index);
 void weir_wq_need_kick(struct weir_wq *wq, bool need);
 __le32 weir_wq_advance(struct weir_wq *wq);
 void weir_wq_complete(struct weir_wq *sq, enum weir_wc_status status, u32 len, bool signaled);

@@ -180,19 +180,19 @@ static void weir_req_nak(struct weir_rc *rc, u8 syndrome)
 {
 	enum weir_wc_status status;
 
-	if ((syndrome & WEIR_SYN_KIND) == WEIR_SYN_KIND_RNR) {
-		weir_req_rnr(rc, syndrome & WEIR_SYN_VALUE);
+	if ((syndrome & WEIR_AETH_KIND) == WEIR_AETH_KIND_RNR) {
+		weir_req_rnr(rc, syndrome & WEIR_AETH_VALUE);
 		return;
 	}
 
 	switch (syndrome) {
-	case WEIR_SYN_INVALID:
+	case WEIR_NAK_INV_REQ:
 		status = WEIR_WC_REMOTE_INVALID;
 		break;
-	case WEIR_SYN_ACCESS:
+	case WEIR_NAK_REM_ACCESS:
 		status = WEIR_WC_REMOTE_ACCESS;
 		break;
-	case WEIR_SYN_OPERATION:
+	case WEIR_NAK_REM_OP:
 		status = WEIR_WC_REMOTE_OP;
 		break;
 	default:
@@ -261,7 +261,7 @@ static bool weir_req_ends_rnr(const struct weir_requester *req, const struct wei
 			      u32 psn)
 {
 	return req->paused && req->rnr_end && psn == req->snd_una - 1 &&
-	       pkt->flags & WEIR_PKT_ACK && pkt->syndrome && pkt->syndrome < WEIR_SYN_ACK;
+	       pkt->flags & WEIR_PKT_ACK && pkt->syndrome && pkt->syndrome < WEIR_AETH_ACK;
 }
 
 static void weir_req_response(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn)
@@ -269,7 +269,7 @@ static void weir_req_response(struct weir_rc *rc, const struct weir_packet *pkt,
 	bool ack = pkt->flags & WEIR_PKT_ACK;
 	struct weir_requester *req = &rc->req;
 
-	if (ack && (pkt->syndrome & WEIR_SYN_KIND) == WEIR_SYN_KIND_ACK) {
+	if (ack && (pkt->syndrome & WEIR_AETH_KIND) == WEIR_AETH_KIND_ACK) {
 		req->disordered |= req->peer_held;
 		req->peer_held = 0;
 		weir_req_answered(rc, psn + 1);
@@ -300,7 +300,7 @@ void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt)
 	req->had_response = true;
 	if (unlikely(pkt->flags & WEIR_PKT_SACK)) {
 		weir_req_sack(rc, pkt, psn);
-	} else if (pkt->flags & WEIR_PKT_ACK && pkt->syndrome == WEIR_SYN_SEQUENCE &&
+	} else if (pkt->flags & WEIR_PKT_ACK && pkt->syndrome == WEIR_NAK_PSN_SEQ &&
 		   !weir_before(req->snd_max, psn)) {
 		weir_req_sequence_nak(rc, psn);
 	} else if (likely(psn - req->snd_una < req->snd_max - req->snd_una)) {

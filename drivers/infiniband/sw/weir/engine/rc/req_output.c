@@ -237,7 +237,7 @@ static u64 weir_req_send(struct weir_rc *rc, u64 now)
 			rc->req.cur++;
 		weir_req_retire(rc);
 	}
-	weir_req_flush(rc, &tx);
+	weir_req_end_tx(rc, &tx);
 
 	/* The last packet of the credit asks for an ACK, so a message that goes on keeps it. */
 	if (tx.budget <= 0)
@@ -286,7 +286,7 @@ void weir_req_run(struct weir_rc *rc, u64 now)
 			weir_req_begin_ahead(rc);
 	} else if (weir_task_is_local(&qp->send_task)) {
 		now = weir_req_send(rc, now);
-	} else if (req->cur != qp->sq.head || weir_qp_poll_send(qp, qp->sq.head)) {
+	} else if (req->cur != qp->sq.head || weir_qp_has_send(qp, qp->sq.head)) {
 		weir_task_schedule(&qp->send_task);
 		req->in_line = true;
 	}

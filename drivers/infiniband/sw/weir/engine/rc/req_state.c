@@ -97,7 +97,7 @@ bool weir_req_use_retry(struct weir_rc *rc)
 }
 
 /* Hand the requests in @tx to the host. */
-void weir_req_flush(struct weir_rc *rc, struct weir_tx *tx)
+void weir_req_end_tx(struct weir_rc *rc, struct weir_tx *tx)
 {
 	weir_tx_end(tx);
 	if (tx->mark)

@@ -90,7 +90,7 @@ void weir_req_acked(struct weir_rc *rc, u32 psn);
 void weir_req_pause(struct weir_rc *rc, u64 ns);
 void weir_req_rewind(struct weir_rc *rc, const char *cause);
 bool weir_req_use_retry(struct weir_rc *rc);
-void weir_req_flush(struct weir_rc *rc, struct weir_tx *tx);
+void weir_req_end_tx(struct weir_rc *rc, struct weir_tx *tx);
 
 /* retransmit.c */
 bool weir_req_may_poll(const struct weir_rc *rc);

@@ -40,11 +40,11 @@ static u8 weir_recv_error_syndrome(enum weir_wc_status status)
 {
 	switch (status) {
 	case WEIR_WC_LOCAL_LENGTH:
-		return WEIR_SYN_INVALID;
+		return WEIR_NAK_INV_REQ;
 	case WEIR_WC_LOCAL_ACCESS:
-		return WEIR_SYN_ACCESS;
+		return WEIR_NAK_REM_ACCESS;
 	default:
-		return WEIR_SYN_OPERATION;
+		return WEIR_NAK_REM_OP;
 	}
 }
 
@@ -59,13 +59,13 @@ static void weir_resp_refuse(struct weir_rc *rc, const struct weir_packet *pkt,
 	switch (verdict) {
 	case WEIR_INVALID_REQUEST:
 		receiving = rc->in.kind == WEIR_PKT_SEND;
-		weir_resp_fail(resp, WEIR_SYN_INVALID,
+		weir_resp_fail(resp, WEIR_NAK_INV_REQ,
 			       receiving ? WEIR_WC_REMOTE_INVALID : WEIR_WC_SUCCESS);
 		break;
 	case WEIR_ACCESS_VIOLATION:
 		/* Immediate data fails the receive that it would have taken, if there is one. */
 		receiving = pkt->flags & WEIR_PKT_IMM && weir_qp_take_recv(&rc->qp, 0, &status);
-		weir_resp_fail(resp, WEIR_SYN_ACCESS,
+		weir_resp_fail(resp, WEIR_NAK_REM_ACCESS,
 			       receiving ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_SUCCESS);
 		break;
 	case WEIR_RECEIVE_ERROR:
@@ -76,7 +76,7 @@ static void weir_resp_refuse(struct weir_rc *rc, const struct weir_packet *pkt,
 		resp->rnr_since = rc->qp.hca->tuning.adaptive ? weir_now() : 0;
 		fallthrough;
 	default:
-		weir_resp_nak(resp, WEIR_SYN_KIND_RNR | rc->qp.attr.min_rnr_timer);
+		weir_resp_nak(resp, WEIR_AETH_KIND_RNR | rc->qp.attr.min_rnr_timer);
 		break;
 	}
 }
@@ -122,12 +122,12 @@ static void weir_resp_execute(struct weir_rc *rc, const struct weir_packet *pkt)
 		weir_resp_end_rnr(rc);
 
 	/* A NAK for a gap still holds for the packets that were thrown away. */
-	if (resp->ack_due && resp->syndrome == WEIR_SYN_SEQUENCE)
+	if (resp->ack_due && resp->syndrome == WEIR_NAK_PSN_SEQ)
 		return;
 	if (rd_atomic)
 		resp->ack_due = false;
 	else if (resp->ack_due || pkt->ack_req || pkt->flags & WEIR_PKT_LAST)
-		weir_resp_answer(resp, WEIR_SYN_ACK);
+		weir_resp_answer(resp, WEIR_AETH_ACK);
 }
 
 /* Execute what has been held for the packets before it. Returns true if there was any. */
@@ -177,7 +177,7 @@ static void weir_resp_hold(struct weir_rc *rc, const struct weir_packet *pkt, u3
 
 	/* The packet is lost. With other gaps open, a SACK will ask for it in its turn. */
 	if (!resp->nak_sent && (!resp->selective || weir_reorder_is_empty(ro)))
-		weir_resp_nak(resp, WEIR_SYN_SEQUENCE);
+		weir_resp_nak(resp, WEIR_NAK_PSN_SEQ);
 }
 
 static void weir_resp_in_turn(struct weir_rc *rc, const struct weir_packet *pkt)
@@ -227,7 +227,7 @@ static void weir_resp_polled(struct weir_rc *rc, const struct weir_packet *pkt)
 	if (ro)
 		weir_reorder_expect(ro, end);
 	else
-		weir_resp_nak(resp, WEIR_SYN_SEQUENCE);
+		weir_resp_nak(resp, WEIR_NAK_PSN_SEQ);
 }
 
 static void weir_resp_duplicate(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn)
@@ -245,7 +245,7 @@ static void weir_resp_duplicate(struct weir_rc *rc, const struct weir_packet *pk
 	if (pkt->flags & WEIR_PKT_RD_ATOMIC)
 		weir_resp_replay(rc, pkt, psn);
 	else if (!resp->ack_due)
-		weir_resp_answer(resp, WEIR_SYN_ACK);
+		weir_resp_answer(resp, WEIR_AETH_ACK);
 }
 
 void weir_resp_receive(struct weir_rc *rc, const struct weir_packet *pkt)
@@ -294,7 +294,7 @@ static void weir_resp_check_gaps(struct weir_rc *rc)
 	} else if (!resp->nak_sent && weir_reorder_ask(ro, 1, &psn)) {
 		if (resp->go_back || psn != resp->rcv_nxt)
 			weir_reorder_purge(ro);
-		weir_resp_answer(resp, WEIR_SYN_SEQUENCE);
+		weir_resp_answer(resp, WEIR_NAK_PSN_SEQ);
 		resp->nak_sent = true;
 	}
 }
@@ -306,9 +306,9 @@ static void weir_resp_check_receive(struct weir_rc *rc)
 	u64 now = weir_now(), waited = now - resp->rnr_since;
 	struct weir_qp *qp = &rc->qp;
 
-	if (weir_qp_poll_recv(qp)) {
+	if (weir_qp_has_recv(qp)) {
 		weir_resp_end_rnr(rc);
-		weir_resp_answer(resp, WEIR_SYN_KIND_ACK | WEIR_ONE_CREDIT);
+		weir_resp_answer(resp, WEIR_AETH_KIND_ACK | WEIR_ONE_CREDIT);
 		weir_resp_run(rc);
 	} else if (!qp->rq.need_kick && waited < WEIR_RNR_MAX_NS) {
 		weir_rc_wake_at(rc, now + WEIR_RNR_POLL_NS + waited / 8);

@@ -87,8 +87,8 @@ static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx
 					      struct weir_resource *res)
 {
 	static const u8 ops[] = {
-		WEIR_WIRE_RESP_MIDDLE, WEIR_WIRE_RESP_FIRST,
-		WEIR_WIRE_RESP_LAST, WEIR_WIRE_RESP_ONLY,
+		WEIR_WIRE_READ_RESP_MIDDLE, WEIR_WIRE_READ_RESP_FIRST,
+		WEIR_WIRE_READ_RESP_LAST, WEIR_WIRE_READ_RESP_ONLY,
 	};
 	const struct weir_sge *range = &res->response.range;
 	struct weir_cursor cur = weir_qp_cursor(qp, range, res->next << qp->attr.log_mtu,
@@ -96,7 +96,7 @@ static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx
 	enum weir_tx_result result = WEIR_TX_QUEUED;
 	struct weir_packet pkt = {
 		.dest_qp = tx->dest_qp,
-		.syndrome = WEIR_SYN_ACK,
+		.syndrome = WEIR_AETH_ACK,
 		.msn = res->msn,
 	};
 
@@ -189,7 +189,7 @@ static void weir_resp_read_failed(struct weir_rc *rc, struct weir_resource *res)
 
 	resp->rcv_nxt = res->psn + res->next;
 	resp->nr_pending = 0;
-	resp->syndrome = WEIR_SYN_ACCESS;
+	resp->syndrome = WEIR_NAK_REM_ACCESS;
 	resp->ack_due = true;
 	resp->failing = true;
 	resp->recv_status = WEIR_WC_SUCCESS;
@@ -229,7 +229,7 @@ static void weir_resp_end_connection(struct weir_rc *rc)
 	if (rc->resp.recv_status) {
 		weir_recv_fail(&qp->recv, rc->resp.recv_status);
 		weir_qp_fail(qp, "receive");
-	} else if (rc->resp.syndrome == WEIR_SYN_ACCESS) {
+	} else if (rc->resp.syndrome == WEIR_NAK_REM_ACCESS) {
 		weir_qp_fail(qp, "peer_access");
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_ACCESS);
 	} else {
@@ -241,7 +241,7 @@ static void weir_resp_end_connection(struct weir_rc *rc)
 static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx *tx)
 {
 	struct weir_responder *resp = &rc->resp;
-	bool ack = (resp->syndrome & WEIR_SYN_KIND) == WEIR_SYN_KIND_ACK;
+	bool ack = (resp->syndrome & WEIR_AETH_KIND) == WEIR_AETH_KIND_ACK;
 	const struct weir_packet pkt = {
 		.opcode = WEIR_WIRE_RC | WEIR_WIRE_ACK,
 		.dest_qp = tx->dest_qp,
@@ -259,7 +259,7 @@ static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx
 		weir_count(tx->hca, WEIR_CNT_ERROR_NAKS_SENT);
 		weir_resp_end_connection(rc);
 	} else if (!ack) {
-		weir_count(tx->hca, resp->syndrome == WEIR_SYN_SEQUENCE ?
+		weir_count(tx->hca, resp->syndrome == WEIR_NAK_PSN_SEQ ?
 				    WEIR_CNT_SEQ_NAKS_SENT : WEIR_CNT_RNR_NAKS_SENT);
 	}
 	return WEIR_TX_QUEUED;
@@ -290,7 +290,7 @@ static void weir_resp_send_sack(struct weir_rc *rc)
 		.opcode = WEIR_WIRE_SACK,
 		.dest_qp = tx.dest_qp,
 		.psn = weir_resp_answered(resp) - 1,
-		.syndrome = WEIR_SYN_ACK,
+		.syndrome = WEIR_AETH_ACK,
 		.msn = resp->msn,
 	};
 	u32 n = 0, psn, count;
@@ -305,7 +305,7 @@ static void weir_resp_send_sack(struct weir_rc *rc)
 
 	if (!weir_qp_transmit(&tx, &pkt, &payload)) {
 		weir_count(tx.hca, WEIR_CNT_SACKS_SENT);
-		resp->ack_due &= resp->nr_pending || resp->syndrome != WEIR_SYN_ACK;
+		resp->ack_due &= resp->nr_pending || resp->syndrome != WEIR_AETH_ACK;
 	}
 	weir_tx_end(&tx);
 	resp->sack_due = false;

@@ -53,7 +53,7 @@ bool weir_req_poll(struct weir_rc *rc)
 	req->polls += req->recovery == WEIR_RECOVERY_GO_BACK;
 	req->told_rtt = pkt.rkey;
 	weir_qp_transmit(&tx, &pkt, NULL);
-	weir_req_flush(rc, &tx);
+	weir_req_end_tx(rc, &tx);
 	return true;
 }
 
@@ -154,7 +154,7 @@ static void weir_resend_range(struct weir_rc *rc, struct weir_resend *re, u32 ps
 
 static void weir_resend_end(struct weir_rc *rc, struct weir_resend *re)
 {
-	weir_req_flush(rc, &re->tx);
+	weir_req_end_tx(rc, &re->tx);
 	/* The usual way of sending knows whether a dead key matters. */
 	if (re->bad_key)
 		weir_req_rewind(rc, "key");

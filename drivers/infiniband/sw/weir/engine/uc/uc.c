@@ -120,7 +120,7 @@ static void weir_uc_send(struct weir_qp *qp)
 {
 	if (weir_task_is_local(&qp->send_task))
 		weir_uc_send_here(to_weir_uc(qp));
-	else if (qp->sq.tail != qp->sq.head || weir_qp_poll_send(qp, qp->sq.head))
+	else if (qp->sq.tail != qp->sq.head || weir_qp_has_send(qp, qp->sq.head))
 		weir_task_schedule(&qp->send_task);
 }
 

@@ -108,7 +108,7 @@ static bool weir_ud_send_posted(struct weir_qp *qp)
 	enum weir_wc_status status;
 	struct weir_send_wr wr;
 
-	while (weir_qp_poll_send(qp, qp->sq.tail)) {
+	while (weir_qp_has_send(qp, qp->sq.tail)) {
 		if (!budget--) {
 			weir_task_schedule(&qp->send_task);
 			break;

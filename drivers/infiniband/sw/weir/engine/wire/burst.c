@@ -40,7 +40,7 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 }
 
 /* A burst that the host fails to send is lost like any other. */
-static void weir_tx_flush(struct weir_tx *tx)
+static void weir_tx_send(struct weir_tx *tx)
 {
 	struct weir_plat *plat = tx->hca->plat;
 	bool counted = (tx->turn || tx->len > WEIR_UNCOUNTED_BYTES) && !weir_txq_is_stuck(tx->txq);
@@ -94,7 +94,7 @@ static void weir_tx_flush(struct weir_tx *tx)
 /* Hand all that is left to the host. */
 void weir_tx_end(struct weir_tx *tx)
 {
-	weir_tx_flush(tx);
+	weir_tx_send(tx);
 	if (unlikely(tx->waits))
 		weir_txq_watch(tx->txq, tx->turn);
 }
@@ -126,7 +126,7 @@ static u8 *weir_tx_reserve(struct weir_tx *tx, u32 size)
 			room = weir_tx_buf_reserve(&tx->buf, size, tx->memalloc);
 		if (room)
 			return room;
-		weir_tx_flush(tx);
+		weir_tx_send(tx);
 	}
 	tx->segment = size;
 	return weir_tx_buf_reserve(&tx->buf, size, tx->memalloc);

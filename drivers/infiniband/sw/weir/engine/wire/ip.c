@@ -200,8 +200,8 @@ bool weir_net_is_roce(const u8 *header, u32 header_len)
 }
 
 /* *@size bytes follow the headers. This cuts that down to the UDP payload. */
-bool weir_net_check(const u8 *header, u32 header_len, u32 *size,
-		    enum weir_counter *fault)
+bool weir_net_check_received(const u8 *header, u32 header_len, u32 *size,
+			     enum weir_counter *cause)
 {
 	u32 len = be16_to_cpu(weir_net_udp(header, header_len)->length);
 	const struct weir_ipv4 *v4 = (const void *)header;
@@ -211,11 +211,11 @@ bool weir_net_check(const u8 *header, u32 header_len, u32 *size,
 			    be16_to_cpu(v6->length);
 
 	if (ipv4 && weir_ipv4_checksum(header)) {
-		*fault = WEIR_CNT_RX_BAD_HEADER;
+		*cause = WEIR_CNT_RX_BAD_HEADER;
 	} else if (len != ip_len || len < WEIR_UDP_SIZE) {
-		*fault = WEIR_CNT_RX_BAD_LENGTH;
+		*cause = WEIR_CNT_RX_BAD_LENGTH;
 	} else if (len - WEIR_UDP_SIZE > *size) {
-		*fault = WEIR_CNT_RX_TRUNCATED;
+		*cause = WEIR_CNT_RX_TRUNCATED;
 	} else {
 		*size = len - WEIR_UDP_SIZE;
 		return true;

@@ -30,8 +30,8 @@ u16 weir_net_id(const u8 *header, u32 header_len);
 void weir_net_set_id(u8 *header, u32 header_len, u16 id);
 void weir_net_finish(u8 *header, u32 header_len, u32 size);
 bool weir_net_is_roce(const u8 *header, u32 header_len);
-bool weir_net_check(const u8 *header, u32 header_len, u32 *size,
-		    enum weir_counter *fault);
+bool weir_net_check_received(const u8 *header, u32 header_len, u32 *size,
+			     enum weir_counter *cause);
 bool weir_net_follows(const u8 *header, const u8 *first, u32 header_len, u32 i);
 void weir_net_to_grh(u8 *grh, const u8 *header, u32 header_len, u32 size);
 

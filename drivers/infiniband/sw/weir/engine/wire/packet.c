@@ -41,10 +41,10 @@ static const u32 weir_wire_ops[32] = {
 	[WEIR_WIRE_WRITE_ONLY]	   = P_WRITE | P_ONLY | WEIR_PKT_RETH,
 	[WEIR_WIRE_WRITE_ONLY_IMM] = P_WRITE | P_ONLY | WEIR_PKT_RETH | WEIR_PKT_IMM,
 	[WEIR_WIRE_READ]	   = WEIR_PKT_READ | P_ONLY | WEIR_PKT_RETH,
-	[WEIR_WIRE_RESP_FIRST]	   = P_RESP | WEIR_PKT_FIRST | WEIR_PKT_AETH,
-	[WEIR_WIRE_RESP_MIDDLE]	   = P_RESP,
-	[WEIR_WIRE_RESP_LAST]	   = P_RESP | WEIR_PKT_LAST | WEIR_PKT_AETH,
-	[WEIR_WIRE_RESP_ONLY]	   = P_RESP | P_ONLY | WEIR_PKT_AETH,
+	[WEIR_WIRE_READ_RESP_FIRST] = P_RESP | WEIR_PKT_FIRST | WEIR_PKT_AETH,
+	[WEIR_WIRE_READ_RESP_MIDDLE] = P_RESP,
+	[WEIR_WIRE_READ_RESP_LAST] = P_RESP | WEIR_PKT_LAST | WEIR_PKT_AETH,
+	[WEIR_WIRE_READ_RESP_ONLY] = P_RESP | P_ONLY | WEIR_PKT_AETH,
 	[WEIR_WIRE_ACK]		   = WEIR_PKT_ACK | WEIR_PKT_RESPONSE | WEIR_PKT_AETH,
 	[WEIR_WIRE_ATOMIC_ACK]	   = WEIR_PKT_ATOMIC_ACK | WEIR_PKT_RESPONSE | WEIR_PKT_AETH,
 	[WEIR_WIRE_CMP_SWAP]	   = WEIR_PKT_ATOMIC | P_ONLY,
@@ -174,17 +174,17 @@ void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 }
 
 /* Decode the BTH of a packet that is known to have one. */
-bool weir_wire_decode_base(struct weir_packet *pkt, const u8 *buf, u32 size,
-			   enum weir_counter *fault)
+bool weir_wire_decode_bth(struct weir_packet *pkt, const u8 *buf, u32 size,
+			  enum weir_counter *cause)
 {
 	u32 word = weir_get(&buf);
 
 	if (word & WEIR_BTH0_VERSION || size % 4) {
-		*fault = WEIR_CNT_RX_BAD_HEADER;
+		*cause = WEIR_CNT_RX_BAD_HEADER;
 		return false;
 	}
 	if ((FIELD_GET(WEIR_BTH0_PKEY, word) | WEIR_PKEY_FULL) != WEIR_PKEY) {
-		*fault = WEIR_CNT_RX_BAD_PKEY;
+		*cause = WEIR_CNT_RX_BAD_PKEY;
 		return false;
 	}
 
@@ -199,22 +199,22 @@ bool weir_wire_decode_base(struct weir_packet *pkt, const u8 *buf, u32 size,
 
 /* Decode the rest. @size counts from the BTH to the end of the ICRC. */
 bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
-		      enum weir_counter *fault)
+		      enum weir_counter *cause)
 {
 	u32 pad = FIELD_GET(WEIR_BTH0_PAD, get_unaligned_be32(buf));
 	u32 flags = weir_wire_flags(pkt->opcode);
 	u32 overhead = weir_wire_header_size(flags) + WEIR_ICRC_SIZE;
 
 	if (!flags) {
-		*fault = WEIR_CNT_RX_BAD_OPCODE;
+		*cause = WEIR_CNT_RX_BAD_OPCODE;
 		return false;
 	}
 	if (size < overhead) {
-		*fault = WEIR_CNT_RX_TRUNCATED;
+		*cause = WEIR_CNT_RX_TRUNCATED;
 		return false;
 	}
 	if (size - overhead < pad) {
-		*fault = WEIR_CNT_RX_BAD_HEADER;
+		*cause = WEIR_CNT_RX_BAD_HEADER;
 		return false;
 	}
 

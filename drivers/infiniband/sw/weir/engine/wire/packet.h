@@ -33,10 +33,10 @@ enum weir_wire_op {
 	WEIR_WIRE_WRITE_ONLY,
 	WEIR_WIRE_WRITE_ONLY_IMM,
 	WEIR_WIRE_READ,
-	WEIR_WIRE_RESP_FIRST,
-	WEIR_WIRE_RESP_MIDDLE,
-	WEIR_WIRE_RESP_LAST,
-	WEIR_WIRE_RESP_ONLY,
+	WEIR_WIRE_READ_RESP_FIRST,
+	WEIR_WIRE_READ_RESP_MIDDLE,
+	WEIR_WIRE_READ_RESP_LAST,
+	WEIR_WIRE_READ_RESP_ONLY,
 	WEIR_WIRE_ACK,
 	WEIR_WIRE_ATOMIC_ACK,
 	WEIR_WIRE_CMP_SWAP,
@@ -79,15 +79,15 @@ enum weir_wire_op {
 #define WEIR_FETH_BITS		GENMASK(5, 0)
 
 /* AETH syndromes: a kind, and a credit count, RNR delay or NAK code. */
-#define WEIR_SYN_KIND		0xe0
-#define WEIR_SYN_VALUE		0x1f
-#define WEIR_SYN_KIND_ACK	0x00
-#define WEIR_SYN_KIND_RNR	0x20
-#define WEIR_SYN_ACK		0x1f	/* with no end-to-end credits */
-#define WEIR_SYN_SEQUENCE	0x60
-#define WEIR_SYN_INVALID	0x61
-#define WEIR_SYN_ACCESS		0x62
-#define WEIR_SYN_OPERATION	0x63
+#define WEIR_AETH_KIND		0xe0
+#define WEIR_AETH_VALUE		0x1f
+#define WEIR_AETH_KIND_ACK	0x00
+#define WEIR_AETH_KIND_RNR	0x20
+#define WEIR_AETH_ACK		0x1f	/* with no end-to-end credits */
+#define WEIR_NAK_PSN_SEQ	0x60
+#define WEIR_NAK_INV_REQ	0x61
+#define WEIR_NAK_REM_ACCESS	0x62
+#define WEIR_NAK_REM_OP		0x63
 
 /* An operation without masks has those that make it come out the same. */
 struct weir_atomic {
@@ -143,10 +143,10 @@ static inline bool weir_before(u32 a, u32 b)
 
 u32 weir_wire_flags(u8 opcode);
 void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags);
-bool weir_wire_decode_base(struct weir_packet *pkt, const u8 *buf, u32 size,
-			   enum weir_counter *fault);
+bool weir_wire_decode_bth(struct weir_packet *pkt, const u8 *buf, u32 size,
+			  enum weir_counter *cause);
 bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
-		      enum weir_counter *fault);
+		      enum weir_counter *cause);
 
 static inline u32 weir_wire_header_size(u32 flags)
 {
