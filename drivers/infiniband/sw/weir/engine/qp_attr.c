@@ -163,6 +163,8 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 	u32 mask = le32_to_cpu(attr->mask);
 	struct weir_qp_attr next = qp->attr;
 
+	weir_assert_held(&qp->lock);
+
 	if (status)
 		return status;
 

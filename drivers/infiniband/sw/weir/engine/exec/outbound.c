@@ -210,6 +210,8 @@ void weir_outbound_complete(struct weir_outbound *out)
 {
 	const struct weir_wqe *wqe = weir_outbound_oldest(out);
 
+	weir_assert_held(&out->qp->lock);
+
 	if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC)) {
 		out->nr_rd_atomics--;
 		out->sge_valid = false;

@@ -37,6 +37,8 @@ void weir_qp_fail(struct weir_qp *qp, const char *cause)
 /* A send has failed. Without acknowledgements, receiving can go on. */
 void weir_qp_fail_send(struct weir_qp *qp)
 {
+	weir_assert_held(&qp->lock);
+
 	weir_qp_report(qp, "send");
 	if (qp->type == WEIR_QPT_RC) {
 		weir_qp_enter_error(qp);
@@ -75,6 +77,8 @@ void weir_qp_unlock(struct weir_qp *qp)
  */
 bool weir_qp_has_send(struct weir_qp *qp, u32 index)
 {
+	weir_assert_held(&qp->lock);
+
 	if (likely(qp->state == WEIR_QPS_RTS && !weir_waiter_cq(&qp->waiter) &&
 		   weir_wq_is_enabled(&qp->sq, index)))
 		return weir_wq_watch(&qp->sq, index);

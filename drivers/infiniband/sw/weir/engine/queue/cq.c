@@ -70,6 +70,8 @@ static void weir_cq_release(struct weir_cq *cq, struct weir_waiter *waiter)
 /* Each of them runs its wait again, later, so that a chain never recurses. */
 static void weir_cq_wake(struct weir_cq *cq, u64 up_to)
 {
+	weir_assert_held(&cq->lock);
+
 	while (cq->waiters && cq->waiters->key <= up_to) {
 		struct weir_waiter *waiter;
 

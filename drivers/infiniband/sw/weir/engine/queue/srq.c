@@ -128,6 +128,8 @@ static u32 weir_srq_posted(struct weir_hca *hca, struct weir_srq *srq)
 {
 	u32 posted = weir_ring_host_index(hca, &srq->ring) - srq->tail;
 
+	weir_assert_held(&srq->lock);
+
 	if (posted > weir_ring_depth(&srq->ring) && !srq->broken) {
 		srq->broken = true;
 		weir_count(hca, WEIR_CNT_BAD_RING_INDEX);

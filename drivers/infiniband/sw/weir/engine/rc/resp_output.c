@@ -51,6 +51,8 @@ void weir_resp_queue(struct weir_rc *rc, const struct weir_packet *pkt,
 	struct weir_responder *resp = &rc->resp;
 	struct weir_resource *res = &resp->resources[resp->next_resource];
 
+	weir_assert_held(&rc->qp.lock);
+
 	*res = (struct weir_resource) {
 		.response = *response,
 		.psn = resp->rcv_nxt,
@@ -145,6 +147,8 @@ void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn
 	struct weir_responder *resp = &rc->resp;
 	struct weir_qp *qp = &rc->qp;
 	u32 age;
+
+	weir_assert_held(&qp->lock);
 
 	for (age = 1; age <= resp->nr_resources; age++) {
 		struct weir_resource *res = weir_resp_resource(resp, age);
