@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A fixed supply of frames. When it runs out, senders wait. */
+/* A fixed supply of frames. When it runs out, senders wait, which paces them. */
 #include "emu.h"
 
 #define EMU_FRAMES	2048
@@ -49,7 +49,6 @@ void emu_frames_add(struct emu_frames *frames, struct emu_frame *frame)
 	else
 		frames->first = frame;
 	frames->last = frame;
-	frames->bytes += frame->len;
 }
 
 /* The first, or NULL. */
@@ -57,10 +56,8 @@ struct emu_frame *emu_frames_take(struct emu_frames *frames)
 {
 	struct emu_frame *frame = frames->first;
 
-	if (frame) {
+	if (frame)
 		frames->first = frame->next;
-		frames->bytes -= frame->len;
-	}
 	return frame;
 }
 

@@ -23,7 +23,6 @@ struct emu_frame {
 struct emu_frames {
 	struct emu_frame *first;
 	struct emu_frame *last;
-	u32 bytes;
 };
 
 bool emu_frame_available(void);

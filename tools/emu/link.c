@@ -144,12 +144,6 @@ u64 emu_link_deadline(void)
 	return stalled_since ? stalled_since + EMU_LINK_PATIENCE : EMU_NEVER;
 }
 
-/* The bytes that wait to be sent. */
-u32 emu_link_queued(void)
-{
-	return waiting.bytes;
-}
-
 static bool emu_link_fits(u32 len)
 {
 	return emu.mtu && len <= emu.mtu + WEIR_ETH_OVERHEAD;

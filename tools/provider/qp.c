@@ -267,7 +267,7 @@ struct ibv_qp *weirdv_create_qp(struct ibv_context *context,
 					     "weir_attr must be there, with a comp_mask of 0"));
 	if (weir_attr->create_flags & ~(u64)WEIR_QP_FLAGS)
 		return weir_fail(weir_refuse(context, EOPNOTSUPP,
-					     "direct flags %#llx are not supported",
+					     "weirdv create_flags %#llx are not supported",
 					     weir_attr->create_flags));
 	return weir_qp_new(context, attr, weir_attr->create_flags);
 }

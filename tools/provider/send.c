@@ -88,9 +88,10 @@ int weir_send_begin(struct weir_qp *qp, u32 opcode, u64 wr_id, u32 flags,
 	u32 index = qp->next, ctrl;
 
 	if (READ_ONCE(ibqp->state) < IBV_QPS_RTS)
-		return weir_bad_wr(qp, "cannot post a send before RTS");
+		return weir_bad_wr(qp, "cannot post a send in state %d, before RTS", ibqp->state);
 	if (!weir_op_allowed(op, to_weir_context(ibqp->context), ibqp->qp_type))
-		return weir_bad_wr(qp, "this opcode is not supported on this type of QP");
+		return weir_bad_wr(qp, "opcode %u is not supported on QP type %d", opcode,
+				   ibqp->qp_type);
 	if (cross && !qp->claims)
 		return weir_bad_wr(qp, "created without WEIRDV_QP_CREATE_CROSS_CHANNEL");
 	if (flags & ~(WEIR_SEND_FLAGS | (qp->claims ? IBV_SEND_WAIT_EN_LAST : 0)))
@@ -154,8 +155,8 @@ int weir_send_add_inline(struct weir_qp *qp, struct weir_send_desc *desc,
 	if (!weir_op_of(desc)->gathers)
 		return weir_bad_wr(qp, "only a SEND or WRITE can be inline");
 	if (used > qp->max_inline || len > qp->max_inline - used)
-		return weir_bad_wr(qp, "inline data is above the limit of %u bytes",
-				   qp->max_inline);
+		return weir_bad_wr(qp, "%zu inline bytes are above the limit of %u",
+				   used + len, qp->max_inline);
 
 	if (len)
 		memcpy((u8 *)(desc + 1) + used, data, len);

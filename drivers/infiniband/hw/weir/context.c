@@ -26,7 +26,8 @@ int weir_ib_request(struct ib_device *ibdev, struct ib_udata *udata, void *req,
 					   udata->inlen, size);
 	if (!ib_is_udata_cleared(udata, size, udata->inlen - size))
 		return weir_ib_refuse_user(ibdev, -EOPNOTSUPP,
-					   "a provider's request is newer than this driver");
+					   "the provider's request has %zu bytes, and this driver knows %zu",
+					   udata->inlen, size);
 	return ib_copy_from_udata(req, udata, size);
 }
 

@@ -99,8 +99,8 @@ static int weir_ib_put_inline(struct weir_ib_qp *qp, u8 *data,
 		const struct ib_sge *sge = &wr->sg_list[i];
 
 		if (sge->length > qp->max_inline - len)
-			return weir_ib_bad_wr(qp, "inline data is above the limit of %u bytes",
-					      qp->max_inline);
+			return weir_ib_bad_wr(qp, "%llu inline bytes are above the limit of %u",
+					      (u64)len + sge->length, qp->max_inline);
 		memcpy(data + len, (void *)(uintptr_t)sge->addr, sge->length);
 		len += sge->length;
 	}
@@ -220,8 +220,8 @@ static struct rdma_cc_target *weir_ib_put_enable(struct weir_ib_qp *qp,
 		return ERR_PTR(weir_ib_bad_wr(qp, "an enable needs a kernel QP of this device"));
 	wq = recv ? &target->rq : &target->sq;
 	if (!wq->managed)
-		return ERR_PTR(weir_ib_bad_wr(qp, "that queue of QP %u is not managed",
-					      ibqp->qp_num));
+		return ERR_PTR(weir_ib_bad_wr(qp, "the %s queue of QP %u is not managed",
+					      recv ? "receive" : "send", ibqp->qp_num));
 
 	cross->target = cpu_to_le32(ibqp->qp_num);
 	cross->serial = cpu_to_le64(target->serial);
@@ -247,8 +247,12 @@ static int weir_ib_put_cross(struct weir_ib_qp *qp, struct weir_desc_cross *cros
 	if (IS_ERR(marks))
 		return PTR_ERR(marks);
 	err = rdma_cc_sequence_count(&qp->sequence, marks, wr, &threshold);
+	if (err == -EINVAL && wr->opcode == IB_WR_CQE_WAIT)
+		return weir_ib_bad_wr(qp, "a wait for %u is above the limit of %d",
+				      cqe_wait_wr(wr)->cq_count, S32_MAX);
 	if (err == -EINVAL)
-		return weir_ib_bad_wr(qp, "a count is 2^31 or more, or enables too much");
+		return weir_ib_bad_wr(qp, "an enable of %u is more than QP %u has had posted",
+				      wqe_enable_wr(wr)->wqe_count, wqe_enable_wr(wr)->qp->qp_num);
 	if (err)
 		return err;
 
@@ -343,10 +347,10 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	int err;
 
 	if (READ_ONCE(qp->state) < IB_QPS_RTS)
-		return weir_ib_bad_wr(qp, "cannot post a send before RTS");
+		return weir_ib_bad_wr(qp, "cannot post a send in state %d, before RTS", qp->state);
 	if (!op)
-		return weir_ib_bad_wr(qp, "opcode %d is not supported on this type of QP",
-				      wr->opcode);
+		return weir_ib_bad_wr(qp, "opcode %d is not supported on QP type %d",
+				      wr->opcode, qp->ibqp.qp_type);
 	if (wr->send_flags & ~(WEIR_IB_SEND_FLAGS |
 			       (qp->flags & WEIR_QP_CROSS_CHANNEL ? IB_SEND_WAIT_EN_LAST : 0)))
 		return weir_ib_bad_wr(qp, "send flags %#x are not supported", wr->send_flags);

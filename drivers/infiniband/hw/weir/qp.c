@@ -44,7 +44,7 @@ static int weir_ib_qp_pin_queues(struct weir_ib_dev *dev, struct weir_ib_qp *qp,
 		return err;
 	if (req.flags & ~WEIR_QP_FLAGS || req.reserved)
 		return weir_ib_refuse_user(&dev->ibdev, -EOPNOTSUPP,
-					   "create QP: direct flags %#x are not supported",
+					   "create QP: weirdv create_flags %#x are not supported",
 					   req.flags);
 	qp->flags |= req.flags;
 

@@ -13,6 +13,8 @@
 static_assert((int)WEIR_QPS_RTS == (int)IB_QPS_RTS);
 static_assert((int)WEIR_QPS_ERR == (int)IB_QPS_ERR);
 
+#define WEIR_IB_UNSUPPORTED_ATTRS	((int)(~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH))
+
 static const struct {
 	int verbs;
 	u32 device;
@@ -111,6 +113,37 @@ static void weir_ib_qp_fail(struct weir_ib_qp *qp)
 		schedule_work(&qp->last_wqe_work);
 }
 
+static int weir_ib_qp_check_limits(struct ib_qp *ibqp, const struct ib_qp_attr *attr, int mask)
+{
+	const struct ib_device_attr *limits = &ibqp->device->attrs;
+	const struct {
+		int mask;
+		const char *name;
+		u32 value;
+		u32 limit;
+	} fields[] = {
+		{ IB_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0 },
+		{ IB_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, IB_QPN_MASK },
+		{ IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic,
+		  limits->max_qp_init_rd_atom },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr->max_dest_rd_atomic,
+		  limits->max_qp_rd_atom },
+		{ IB_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 31 },
+		{ IB_QP_TIMEOUT, "timeout", attr->timeout, 31 },
+		{ IB_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 7 },
+		{ IB_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 7 },
+	};
+	bool user = weir_ib_qp_is_user(to_weir_qp(ibqp));
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(fields); i++)
+		if (mask & fields[i].mask && fields[i].value > fields[i].limit)
+			return weir_ib_refuse_as(user, ibqp->device, -EINVAL,
+						 "modify QP: %s %u is above the limit of %u",
+						 fields[i].name, fields[i].value, fields[i].limit);
+	return 0;
+}
+
 static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 				 const struct ib_qp_attr *attr, int mask)
 {
@@ -120,14 +153,17 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 	struct weir_reply reply;
 	int err;
 
-	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH) ||
-	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED))
+	if (mask & WEIR_IB_UNSUPPORTED_ATTRS)
 		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
-					 "modify QP: alternate paths and rate limits are not supported");
-	if ((mask & IB_QP_PORT && attr->port_num != WEIR_IB_PORT) ||
-	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index))
-		return weir_ib_refuse_as(user, ibdev, -EINVAL,
-					 "modify QP: the port must be 1, and the P_Key index 0");
+					 "modify QP: attribute mask %#x is not supported",
+					 mask & WEIR_IB_UNSUPPORTED_ATTRS);
+	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
+		return weir_ib_refuse_as(user, ibdev, -EOPNOTSUPP,
+					 "modify QP: path migration state %d is not supported",
+					 attr->path_mig_state);
+	if (mask & IB_QP_PORT && attr->port_num != WEIR_IB_PORT)
+		return weir_ib_refuse_as(user, ibdev, -EINVAL, "modify QP: port %u is not 1",
+					 attr->port_num);
 
 	if (weir_ib_move_ends_work(attr, mask))
 		return 0;
@@ -180,6 +216,7 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	guard(mutex)(&qp->mutex);
 
 	err = weir_ib_qp_check_move(ibqp, attr, mask) ?:
+	      weir_ib_qp_check_limits(ibqp, attr, mask) ?:
 	      weir_ib_qp_attr_encode(ibqp, &cmd.qp_attr, attr, mask) ?:
 	      weir_ib_qp_check_mtu(ibqp, attr, mask);
 	if (err)
@@ -193,7 +230,7 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	}
 	if (err == -EINVAL)
 		return weir_ib_refuse_as(udata, ibqp->device, err,
-					 "QP %u: one of attributes %#x is out of range",
+					 "modify QP %u: the device refused the address or the move, with attributes %#x",
 					 ibqp->qp_num, mask);
 	if (err || !(mask & IB_QP_STATE))
 		return err;

@@ -102,22 +102,27 @@ static u32 weir_ib_ring_record_offset(const struct weir_ib_ring *ring)
 		     sizeof(struct weir_record));
 }
 
-/* Pin a process's ring of @least to @most entries. Only the device reads it. */
+/* Pin a process's ring of @min_count to @max_count entries. Only the device reads it. */
 int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 		     const struct weir_ib_user_ring *user, u32 min_count, u32 max_count)
 {
 	struct ib_umem *umem;
 
-	if (user->addr % WEIR_PAGE_SIZE || memchr_inv(user->reserved, 0, sizeof(user->reserved)))
+	if (user->addr % WEIR_PAGE_SIZE)
 		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
-					   "the ring at %#llx is not aligned to a page, or has a reserved bit set",
+					   "the ring at %#llx is not aligned to a page",
 					   user->addr);
-	if (user->log_stride > WEIR_MAX_LOG_STRIDE || user->log_depth > ilog2(max_count) ||
-	    BIT(user->log_depth) < min_count)
+	if (memchr_inv(user->reserved, 0, sizeof(user->reserved)))
 		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
-					   "a ring has 2^%u entries of 2^%u bytes; it needs %u to %u, of up to 2^%u",
-					   user->log_depth, user->log_stride, min_count, max_count,
-					   WEIR_MAX_LOG_STRIDE);
+					   "a reserved field of the ring is not 0");
+	if (user->log_depth > ilog2(max_count) || BIT(user->log_depth) < min_count)
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "a ring's depth of 2^%u is outside %u to %u",
+					   user->log_depth, min_count, max_count);
+	if (user->log_stride > WEIR_MAX_LOG_STRIDE)
+		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
+					   "a ring's stride of 2^%u is above the limit of 2^%u",
+					   user->log_stride, WEIR_MAX_LOG_STRIDE);
 
 	ring->log_depth = user->log_depth;
 	ring->log_stride = user->log_stride;
@@ -126,8 +131,7 @@ int weir_ib_ring_pin(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 				IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return weir_ib_refuse_user(&dev->ibdev, PTR_ERR(umem),
-					   "cannot pin a ring: %pe; RLIMIT_MEMLOCK counts it",
-					   umem);
+					   "cannot pin the ring at %#llx: %pe", user->addr, umem);
 	ring->umem = umem;
 	return 0;
 }

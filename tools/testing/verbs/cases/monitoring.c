@@ -94,8 +94,10 @@ TEST(too_long_for_the_link, STAGED)
 TEST(refusals, SCRIPTED)
 {
 	struct end *e = pair_without_timeout();
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .min_rnr_timer = 32 };
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD };
 
-	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER), EINVAL);
 	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN), EINVAL);
+	CHECK(!ibv_modify_qp(e->qp, &attr, IBV_QP_STATE));
+	/* Only the device knows that this cannot change. */
+	CHECK_FAILS(ibv_modify_qp(e->qp, &attr, IBV_QP_STATE | IBV_QP_MAX_DEST_RD_ATOMIC), EINVAL);
 }
