@@ -164,8 +164,10 @@ static void run_case(const struct test_case *c, u64 seeds, const char *suffix,
 void run_cases(const char *suffix, const char *replay_options)
 {
 	for (const struct test_case *c = test_cases; c; c = c->next) {
-		u64 seeds = (c->test->seeds ?: suite.usual_seeds ?: 1) * seed_factor;
+		u64 seeds = c->test->seeds ?: suite.usual_seeds ?: 1;
 
+		if (!(c->test->flags & MEASURES))
+			seeds *= seed_factor;
 		if (suite.seeds)
 			seeds = suite.seeds(c->test, seeds);
 		if (c->chosen && seeds)

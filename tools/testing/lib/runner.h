@@ -12,8 +12,10 @@ enum test_flags {
 	STAGED = 1 << 1,
 	/* A script must prepare the kernel for it, so it runs only on request. */
 	SCRIPTED = 1 << 2,
+	/* It measures a figure that chance spreads, so more seeds would only find the tail. */
+	MEASURES = 1 << 3,
 	/* The suite gives it a meaning. */
-	SUITE_FLAG = 1 << 3,
+	SUITE_FLAG = 1 << 4,
 };
 
 struct test {

@@ -142,10 +142,12 @@ TEST(marked_read_data_slows_only_the_reads)
 }
 
 /* It is in RTR, as a mere responder may be. */
-static struct drv_qp *congested_responder(void)
+static struct drv_qp *congested_responder(bool ecn)
 {
 	struct drv_qp *qp = qp_create(dev_a, WEIR_QPT_RC);
 
+	fast_paths(FAST_ADAPTIVE, true);
+	fast_paths(FAST_ECN, ecn);
 	config.log_mtu = 8;
 	qp_bring_up(qp, WEIR_QPS_RTR, HOST_PEER, PEER_QP);
 	notify(qp);
@@ -176,8 +178,7 @@ TEST(cnps_pace_read_responses)
 	u32 psn = 129;
 	u64 took, start;
 
-	fast_paths(FAST_ECN, true);
-	qp = congested_responder();
+	qp = congested_responder(true);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(WRITE_ONLY, .psn = 128));
 	/* A burst, and the next when that has had its 800 ns a packet */
@@ -208,9 +209,20 @@ TEST(cnps_pace_read_responses)
 	}
 	expect_idle();
 
-	fast_paths(FAST_ECN, false);
-	peer_send(congested_responder(), frame_rdma(READ_REQUEST, 0, buf, 0));
+	peer_send(congested_responder(false), frame_rdma(READ_REQUEST, 0, buf, 0));
 	CHECK_EQ(expect_data(buf, 0), 0);
+}
+
+TEST(pacing_does_not_put_off_an_error)
+{
+	struct buffer *buf = buffer_mr(dev_a, 128 * MTU, FULL_ACCESS);
+	struct drv_qp *qp;
+
+	qp = congested_responder(true);
+	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
+	peer_send(qp, FRAME(READ_REQUEST, .psn = 128, .rkey = ~buf->key, .dma_len = 1));
+	CHECK(expect_data(buf, 0) < 10 * USEC);
+	peer_expect_reply(NAK_ACCESS, 128);
 }
 
 TEST(pacing_does_not_refuse_an_invalidation)
@@ -218,8 +230,7 @@ TEST(pacing_does_not_refuse_an_invalidation)
 	struct buffer *buf = buffer_fast(pair_create().a, 128 * MTU);
 	struct drv_qp *qp;
 
-	fast_paths(FAST_ECN | FAST_ADAPTIVE, true);
-	qp = congested_responder();
+	qp = congested_responder(true);
 	post_recv(qp, NULL);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(SEND_ONLY_INV, .psn = 128, .rkey = buf->key));

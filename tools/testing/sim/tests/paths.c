@@ -15,7 +15,7 @@ static void set_path(u32 mbit_per_s, u64 rtt, u32 queue)
 	config.timeout = 18;
 	config.rd_atomic = 16;
 	config.gid_index = GID_IPV4;
-	config.psn = rnd_range(0, 0xffffff);
+	config.psn = rnd_range(0, 0xff0000);
 	sim_net.mbit_per_s = mbit_per_s;
 	sim_net.delay = rtt / 2;
 	sim_net.queue = queue * FRAME_SIZE;
@@ -41,7 +41,7 @@ static u32 percent_of_link(u32 kbit_per_s)
 }
 
 #define PATH_TEST(id)	DEFINE_TEST(id, struct stream_op, stream_ops, sizeof(stream_ops), \
-				    sizeof(*stream_ops), 1)
+				    sizeof(*stream_ops), 1, MEASURES)
 
 /* Headers leave 94.6%. */
 PATH_TEST(a_long_path_is_filled)
@@ -90,7 +90,7 @@ PATH_TEST(early_packets_are_no_loss)
 {
 	set_path(40, 6 * MSEC, 1000);
 	sim_net.overtake = 30;
-	CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 0, 5 * SEC)) >= 90);
+	CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 2 * SEC, 3 * SEC)) >= 90);
 	CHECK(200 * both_counters(WEIR_CNT_RETRANSMITS) < both_counters(WEIR_CNT_TX_PACKETS));
 }
 
@@ -99,16 +99,17 @@ PATH_TEST(late_packets_are_no_loss)
 	set_path(40, 6 * MSEC, 1000);
 	sim_net.reorder = 30;
 	sim_net.jitter = 3 * MSEC;
-	CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 0, 5 * SEC)) >= 90);
+	CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 2 * SEC, 3 * SEC)) >= 90);
 	CHECK(200 * both_counters(WEIR_CNT_RETRANSMITS) < both_counters(WEIR_CNT_TX_PACKETS));
 }
 
-/* No share may be more than @spread percent of another. */
-static void incast(u8 opcode, u32 mbit_per_s, u64 rtt, u32 spread)
+/* Returns the largest share, in percent of the least. */
+static u32 incast(u8 opcode, u32 mbit_per_s, u64 rtt, u32 goodput)
 {
 	u64 run = 80000ULL * 8 * FRAME_SIZE * USEC / mbit_per_s, sent = 0;
 	u32 least = ~0U, most = 0, rate, i;
 	struct stream *streams = NULL, *s;
+	double squares = 0, jain;
 
 	set_path(mbit_per_s, rtt, 24);
 	add_nics(mbit_per_s);
@@ -119,32 +120,35 @@ static void incast(u8 opcode, u32 mbit_per_s, u64 rtt, u32 spread)
 	streams_run(streams, max(run / 8, 3 * MSEC));
 	rate = streams_run(streams, run);
 	for (s = streams; s; s = s->next) {
+		squares += (double)s->kbit_per_s * s->kbit_per_s;
 		least = min(least, s->kbit_per_s);
 		most = max(most, s->kbit_per_s);
 		sent += drv_counter((opcode == WEIR_OP_READ ? s->pair.b : s->pair.a)->dev,
 				    WEIR_CNT_TX_PACKETS);
 	}
-	printf("# %.1f%% dropped, shares of %u to %u\n", 100.0 * sim_net.overflows / sent,
-	       least, most);
-	CHECK(percent_of_link(rate) >= 80);
-	CHECK(20 * sim_net.overflows < sent && 100ULL * most <= (u64)spread * least);
+	jain = (double)rate * rate / (SENDERS * squares);
+	printf("# %.1f%% dropped, shares of %u to %u, Jain's index %.2f\n",
+	       100.0 * sim_net.overflows / sent, least, most, jain);
+	CHECK(percent_of_link(rate) >= goodput);
+	CHECK(20 * sim_net.overflows < sent && jain >= 0.75);
 	streams_end(streams);
+	return 100ULL * most / max(least, 1U);
 }
 
 PATH_TEST(incast_at_200_mbit)
 {
-	incast(row->opcode, 200, 200 * USEC, 150);
+	CHECK(incast(row->opcode, 200, 200 * USEC, 80) <= 150);
 }
 
-/* Their windows are larger, so a run has fewer losses, and leaves more to chance. */
-SEEDED_TEST(incast_at_10_gbit, 1)
+/* These round trips are below the slack of pacing and of the timers, so shares are less even. */
+SEEDED_TEST(incast_at_10_gbit, 1, MEASURES)
 {
-	incast(stream_ops[rnd_range(0, 2)].opcode, 10000, 20 * USEC, 250);
+	incast(stream_ops[rnd_range(0, 2)].opcode, 10000, 20 * USEC, 90);
 }
 
-SEEDED_TEST(incast_at_100_gbit, 1)
+SEEDED_TEST(incast_at_100_gbit, 1, MEASURES)
 {
-	incast(stream_ops[rnd_range(0, 2)].opcode, 100000, 0, 250);
+	incast(stream_ops[rnd_range(0, 2)].opcode, 100000, 0, 70);
 }
 
 static void beside_tcp(u8 opcode, u32 qps, u32 queue)

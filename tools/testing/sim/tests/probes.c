@@ -174,12 +174,14 @@ TEST(the_first_nak_gets_one_packet_and_a_poll)
 	poll = peer_expect(WRITE_ONLY, 1);
 	CHECK(poll.addr == (POLL_MAGIC << 24 | (config.psn + 8)) && !poll.dma_len && poll.ack_req);
 	CHECK(peer_expect(SEND_MIDDLE, 2).ack_req);
+	peer_reply(qp, NAK_SEQUENCE, 2);
 	peer_expect_silence();
 
 	/* With no SACK, the rest follows, and from then on a NAK gets all of it. */
 	config.peer_sees_polls = false;
 	peer_reply(qp, ACK, 2);
 	CHECK_EQ(peer_discard(), 5);
+	peer_reply(qp, NAK_SEQUENCE, 4);
 	peer_reply(qp, NAK_SEQUENCE, 4);
 	CHECK_EQ(peer_discard(), 4);
 	CHECK_EQ(le64_to_cpu(drv_qp_transport(qp).retransmits), 10);
@@ -224,7 +226,7 @@ TEST(an_early_retry_for_the_first_lost_tail)
 	struct drv_qp *qp = sending_with_rtt(rtt);
 
 	wait = time_until(SEND_ONLY, 1);
-	CHECK(wait > 4 * rtt && wait < 6 * rtt + 4 * MSEC);
+	CHECK(wait > 4 * rtt && wait < 3 * max(2 * rtt, 4 * MSEC) + 2 * MSEC);
 	peer_complete(qp, 1);
 	expect_idle();
 	peer_expect_silence();

@@ -132,10 +132,13 @@ TEST(timeout_zero_waits_for_ever)
 	expect_no_completion(qp);
 }
 
+/* See probes.c for a requester that first finds out whether it must. */
 TEST(sequence_nak_goes_back_once)
 {
-	struct drv_qp *qp = peer_connect();
+	struct drv_qp *qp;
 
+	fast_paths(FAST_ADAPTIVE, false);
+	qp = peer_connect();
 	post(qp, wr_send(buffer_dma(dev_a, 3 * MTU)));
 	CHECK_EQ(peer_discard(), 3);
 	peer_reply(qp, NAK_SEQUENCE, 1);

@@ -120,6 +120,27 @@ TEST(a_lost_nak_poll_or_retransmission_costs_a_few_more)
 	}
 }
 
+static bool lose_sacks(struct sim_packet *pkt)
+{
+	return pkt->data[0] != SACK && (pkt->sender != dev_a->host || !rnd_chance(50));
+}
+
+TEST(lost_sacks_do_not_end_selective_repeat_for_good)
+{
+	struct buffer *to = buffer_mr(dev_b, 1000 * MTU, FULL_ACCESS);
+	struct pair p;
+
+	set_path();
+	p = pair_create();
+	sim_net.filter = lose_sacks;
+	post(p.a, wr_rdma(WEIR_OP_WRITE, buffer_dma(dev_a, to->len), to));
+	sim_run(60 * SEC);
+	expect_send(p.a, WEIR_WC_SUCCESS);
+	CHECK(!drv_qp_transport(p.a).flags);
+	transfer(p, WEIR_OP_WRITE, 1, BIT(0), 0);
+	CHECK(drv_qp_transport(p.a).flags);
+}
+
 TABLE_TEST(nothing_goes_twice_on_a_clean_path, stream_ops)
 {
 	set_path();

@@ -140,7 +140,6 @@ static void weir_cong_measure(struct weir_cong *cong, u32 rtt, u64 now)
 	} else {
 		cong->srtt = rtt;
 		cong->rttvar = rtt / 4;
-		cong->next_min_rtt = rtt;
 		for (i = 0; i < WEIR_RECENT_RTTS; i++)
 			cong->rtts[i] = rtt;
 	}
@@ -150,9 +149,11 @@ static void weir_cong_measure(struct weir_cong *cong, u32 rtt, u64 now)
 
 	rtt = cong->recent_rtt;
 	if (now >= cong->min_rtt_end) {
-		cong->min_rtt = cong->next_min_rtt;
+		/* The first sample stands in for all until there are enough, but must not stick. */
+		cong->min_rtt = cong->min_rtt_end ? cong->next_min_rtt : rtt;
 		cong->next_min_rtt = rtt;
-		cong->min_rtt_end = now + WEIR_MIN_RTT_LIFE_NS;
+		if (cong->min_rtt_end || cong->nr_samples == WEIR_RECENT_RTTS)
+			cong->min_rtt_end = now + WEIR_MIN_RTT_LIFE_NS;
 	}
 	cong->min_rtt = min(cong->min_rtt, rtt);
 	cong->next_min_rtt = min(cong->next_min_rtt, rtt);

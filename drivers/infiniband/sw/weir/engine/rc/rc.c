@@ -81,6 +81,7 @@ void *weir_rc_alloc_resources(const struct weir_qp_attr *attr)
 static void weir_rc_forget_peer(struct weir_rc *rc)
 {
 	rc->req.recovery = WEIR_RECOVERY_UNKNOWN;
+	rc->req.message_acked = false;
 	rc->req.polls = 0;
 	rc->req.probes = 0;
 	rc->req.poll_end = 0;

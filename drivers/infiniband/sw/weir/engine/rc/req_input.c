@@ -39,6 +39,7 @@ static bool weir_req_ack_before(struct weir_rc *rc, u32 psn)
 
 		if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC))
 			return false;
+		rc->req.message_acked = true;
 		weir_req_acked(rc, weir_before(psn, end) ? psn : end);
 	}
 	return weir_qp_is_sending(&rc->qp);

@@ -45,6 +45,7 @@ struct weir_requester {
 	u8 probes;		/* since the round trip was last measured */
 	u8 polls;		/* that have had no SACK */
 	u8 recovery;		/* enum weir_recovery */
+	bool message_acked;	/* the peer has executed a SEND or WRITE */
 	/* The oldest packet has gone again alone, with @snd_una and @snd_max as these two. */
 	bool probing;
 	u32 probe_una;

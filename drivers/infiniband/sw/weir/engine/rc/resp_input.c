@@ -33,6 +33,8 @@ static void weir_resp_fail(struct weir_responder *resp, u8 syndrome,
 	weir_reorder_purge(resp->reorder);
 	weir_resp_answer(resp, syndrome);
 	resp->failing = true;
+	/* Nothing is replayed from now on, so the peer must not time out before the NAK. */
+	resp->pacer = (struct weir_pacer) {};
 	resp->recv_status = recv_status;
 }
 

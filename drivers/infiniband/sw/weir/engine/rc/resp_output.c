@@ -321,7 +321,7 @@ void weir_resp_slow_down(struct weir_rc *rc)
 {
 	struct weir_pacer *pacer = &rc->resp.pacer;
 
-	if (rc->resp.selective || pacer->uncut)
+	if (!rc->window.peer || rc->resp.selective || rc->resp.failing || pacer->uncut)
 		return;
 	pacer->gap = clamp(2 * pacer->gap, WEIR_FIRST_GAP_NS, WEIR_MAX_GAP_NS);
 	pacer->uncut = WEIR_CUT_PACKETS;

@@ -6,7 +6,7 @@
 #include "engine/exec/segment.h"
 #include "rc.h"
 
-/* A responder that has ignored so many polls is not ours. */
+/* A responder that has ignored this many polls gets more only with a probe. */
 #define WEIR_MAX_POLLS		4
 
 /* Packets that are to go again, and of what */
@@ -30,7 +30,7 @@ bool weir_req_may_poll(const struct weir_rc *rc)
 	 * We must not have sent that by the time that the answer comes.
 	 */
 	return rc->window.peer && req->polls < WEIR_MAX_POLLS &&
-	       (~req->snd_una & WEIR_PSN_MASK) >= WEIR_MAX_SPAN;
+	       (req->message_acked || (~req->snd_una & WEIR_PSN_MASK) >= WEIR_MAX_SPAN);
 }
 
 /* Ask the responder for a SACK. Returns false if that is of no use. */
@@ -167,6 +167,8 @@ void weir_req_probe(struct weir_rc *rc, bool resend, const char *cause)
 	struct weir_resend re = { .tx = weir_qp_tx(&rc->qp, NULL) };
 	struct weir_requester *req = &rc->req;
 
+	/* Every SACK so far may have been lost. */
+	req->polls = min_t(u8, req->polls, WEIR_MAX_POLLS - 1);
 	weir_req_poll(rc);
 	if (!resend)
 		return;
