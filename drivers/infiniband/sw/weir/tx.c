@@ -109,6 +109,7 @@ void weir_route_release(struct weir_route *route)
 {
 	dst_release(route->dst);
 	route->dst = NULL;
+	route->neighbour_seen = 0;
 }
 
 static struct dst_entry *weir_route_ipv4(struct net *net, struct sk_buff *skb,
@@ -227,20 +228,21 @@ static u32 weir_tx_priority(struct net_device *netdev, const struct weir_av *av)
 }
 
 /* What waits for a dead host's address would hold up all others for seconds. */
-static bool weir_tx_is_charged(const struct weir_burst *burst, struct dst_entry *dst,
-			       struct sk_buff *skb)
+static bool weir_route_has_neighbour(struct weir_route *route, struct sk_buff *skb)
 {
 	struct neighbour *neigh;
 	bool known;
 
-	if (burst->txq == WEIR_NO_TXQ)
-		return false;
+	if (time_in_range(jiffies, route->neighbour_seen, route->neighbour_seen + 1))
+		return true;
 
-	neigh = dst_neigh_lookup_skb(dst, skb);
+	neigh = dst_neigh_lookup_skb(route->dst, skb);
 	if (!neigh)
 		return false;
 	known = READ_ONCE(neigh->nud_state) & NUD_VALID;
 	neigh_release(neigh);
+	if (known)
+		route->neighbour_seen = jiffies;
 	return known;
 }
 
@@ -275,7 +277,7 @@ static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
 
 	weir_tx_offload(skb, burst);
 	skb->priority = weir_tx_priority(source->netdev, av);
-	if (weir_tx_is_charged(burst, dst, skb))
+	if (burst->txq != WEIR_NO_TXQ && weir_route_has_neighbour(route, skb))
 		weir_sndq_charge(&source->link->sndqs[burst->txq], skb);
 	skb_dst_set(skb, dst_clone(dst));
 	net = dev_net(source->netdev);

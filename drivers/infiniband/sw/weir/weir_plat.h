@@ -179,6 +179,7 @@ struct weir_task {
 struct weir_route {
 	struct dst_entry *dst;
 	u32 cookie;
+	unsigned long neighbour_seen;	/* in jiffies */
 };
 
 struct weir_tx_buf {

@@ -8,6 +8,7 @@
 
 /* As a window, in fixed point */
 #define WEIR_ONE_PACKET		65536U
+#define WEIR_ROOT_OF_ONE	256
 #define WEIR_MIN_WINDOW		(WEIR_ONE_PACKET / 64)
 #define WEIR_INITIAL_WINDOW	(16 * WEIR_ONE_PACKET)
 #define WEIR_FULL_WINDOW	(WEIR_MAX_WINDOW * WEIR_ONE_PACKET)
@@ -197,12 +198,14 @@ static u32 weir_cong_cubic_growth(const struct weir_cong *cong)
  */
 static u32 weir_cong_growth(const struct weir_cong *cong)
 {
-	u32 window = cong->window, growth = int_sqrt(window) * int_sqrt(WEIR_ONE_PACKET) / 16;
+	u32 window = cong->window, growth;
 
+	if (window > 8 * WEIR_ONE_PACKET)
+		growth = min((window - 3 * WEIR_ONE_PACKET) / 28, WEIR_ONE_PACKET * 5 / 4);
+	else
+		growth = int_sqrt(window) * WEIR_ROOT_OF_ONE / 16;
 	if (window < WEIR_ONE_PACKET)
 		growth = weir_scale(growth, window, WEIR_ONE_PACKET);
-	else if (window > 8 * WEIR_ONE_PACKET)
-		growth = min((window - 3 * WEIR_ONE_PACKET) / 28, WEIR_ONE_PACKET * 5 / 4);
 	/* Long READ responses overflow a queue before the packets of other flows do. */
 	if (cong->bursty && window > WEIR_INITIAL_WINDOW)
 		growth *= 2;

@@ -256,21 +256,17 @@ static void weir_rc_marked(struct weir_rc *rc)
 static void weir_rc_receive_end(struct weir_qp *qp)
 {
 	struct weir_rc *rc = to_weir_rc(qp);
-	u64 now;
 
 	if (unlikely(rc->resp.cnp_due))
 		weir_rc_marked(rc);
 	weir_resp_progress(rc);
-	if (rc->req.had_response && weir_qp_is_sending(qp)) {
-		now = weir_now();
-		weir_req_receive_end(rc, now);
-		if (weir_qp_is_sending(qp))
-			weir_req_run(rc, now);
-	}
+	if (rc->req.had_response && weir_qp_is_sending(qp))
+		weir_req_receive_end(rc);
 	rc->resp.cnp_due = false;
 	rc->resp.resent = 0;
 	rc->req.marked = false;
 	rc->req.had_response = false;
+	rc->req.had_boundary = false;
 }
 
 const struct weir_transport weir_rc_transport = {

@@ -299,6 +299,7 @@ void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt)
 	weir_assert_held(&rc->qp.lock);
 
 	req->had_response = true;
+	req->had_boundary |= pkt->opcode != WEIR_WIRE_READ_RESP_MIDDLE;
 	if (unlikely(pkt->flags & WEIR_PKT_SACK)) {
 		weir_req_sack(rc, pkt, psn);
 	} else if (pkt->flags & WEIR_PKT_ACK && pkt->syndrome == WEIR_NAK_PSN_SEQ &&
@@ -333,9 +334,16 @@ static void weir_req_end_probe(struct weir_rc *rc)
 }
 
 /* A run of packets has ended, which had responses. */
-void weir_req_receive_end(struct weir_rc *rc, u64 now)
+void weir_req_receive_end(struct weir_rc *rc)
 {
 	struct weir_requester *req = &rc->req;
+	u64 now = weir_now();
+
+	/* With no GRO, each packet is a run. */
+	if (!req->had_boundary && !req->disordered && !req->probing && weir_window_can_wait(rc)) {
+		weir_req_arm_timers(rc, now);
+		return;
+	}
 
 	weir_window_acked(rc, !req->disordered, now);
 	req->disordered = false;
@@ -345,4 +353,6 @@ void weir_req_receive_end(struct weir_rc *rc, u64 now)
 	if (unlikely(req->probing) && req->snd_una != req->probe_una)
 		weir_req_end_probe(rc);
 	weir_req_ask_for_responses(rc);
+	if (weir_qp_is_sending(&rc->qp))
+		weir_req_run(rc, now);
 }

@@ -54,6 +54,7 @@ struct weir_requester {
 
 	/* In this run of packets */
 	bool had_response;
+	bool had_boundary;	/* a packet that is not in the middle of a READ response */
 	bool disordered;
 	bool marked;
 
@@ -111,7 +112,7 @@ void weir_req_run(struct weir_rc *rc, u64 now);
 
 /* req_input.c */
 void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt);
-void weir_req_receive_end(struct weir_rc *rc, u64 now);
+void weir_req_receive_end(struct weir_rc *rc);
 
 /* direct.c */
 u32 weir_direct_send(struct weir_rc *rc, const struct weir_send_wr *wr, u32 i, u32 packets);

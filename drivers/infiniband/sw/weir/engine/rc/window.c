@@ -284,6 +284,16 @@ void weir_window_echo(struct weir_rc *rc, u32 psn)
 	}
 }
 
+/* Whether so little READ data has come, and more is due, that the peer can hear of it later. */
+bool weir_window_can_wait(const struct weir_rc *rc)
+{
+	const struct weir_window *window = &rc->window;
+
+	return window->peer && rc->req.read_psns &&
+	       window->shares[WEIR_FROM_PEER].charged - weir_window_due(rc, WEIR_FROM_PEER) <
+	       READ_ONCE(window->peer->flows[WEIR_FROM_PEER].cong.quantum) / 4;
+}
+
 /* Responses have come. Unless they were @in_order, they tell nothing of the round trip. */
 void weir_window_acked(struct weir_rc *rc, bool in_order, u64 now)
 {

@@ -57,6 +57,7 @@ bool weir_window_times_first(struct weir_rc *rc, u64 now);
 void weir_window_time(struct weir_rc *rc, enum weir_direction dir, u32 psn, u64 now);
 void weir_window_forget_times(struct weir_rc *rc, u32 psn, u32 count);
 void weir_window_echo(struct weir_rc *rc, u32 psn);
+bool weir_window_can_wait(const struct weir_rc *rc);
 void weir_window_acked(struct weir_rc *rc, bool in_order, u64 now);
 void weir_window_lost(struct weir_rc *rc, enum weir_direction dir, u32 packets);
 void weir_window_marked(struct weir_rc *rc, enum weir_direction dir);
