@@ -197,13 +197,20 @@ void weir_task_schedule(struct weir_task *task)
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)
 {
-	struct hrtimer *timer = &task->hrtimer;
-	s64 delay = max_t(s64, when - weir_now(), 0);
+	s64 delay;
 
-	if (!task->hres)
+	/* A busy QP comes here with every ACK. */
+	if (when >= task->due &&
+	    (task->hres ? hrtimer_is_queued(&task->hrtimer) : timer_pending(&task->timer)))
+		return;
+
+	task->due = when;
+	if (task->hres) {
+		hrtimer_start(&task->hrtimer, when, HRTIMER_MODE_ABS);
+	} else {
+		delay = max_t(s64, when - weir_now(), 0);
 		timer_reduce(&task->timer, jiffies + nsecs_to_jiffies(delay) + 1);
-	else if (!hrtimer_is_queued(timer) || when < hrtimer_get_expires(timer))
-		hrtimer_start(timer, when, HRTIMER_MODE_ABS);
+	}
 }
 
 bool weir_task_is_local(const struct weir_task *task)

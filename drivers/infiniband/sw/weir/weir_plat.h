@@ -171,6 +171,7 @@ struct weir_task {
 		struct timer_list timer;
 		struct hrtimer hrtimer;
 	};
+	u64 due;		/* of the timer, while that is pending */
 	void (*fn)(struct weir_task *task);
 	unsigned int cpu;
 	bool hres;
