@@ -312,6 +312,7 @@ static void weir_cong_cut(struct weir_cong *cong, u32 permille, u64 now)
 		return;
 	cong->saved_window = 0;
 	cong->next_cut = now + cong->srtt + cong->srtt / 2ULL;
+	cong->cuts++;
 	/* Slow start has doubled the window since the packet went. */
 	if (window < cong->ssthresh)
 		permille = min(2 * permille, 500U);
@@ -328,7 +329,7 @@ static bool weir_cong_loses(const struct weir_cong *cong, u32 n)
  * A loss with no queue is chance, and the next few are likely to be so too. For those it is
  * enough to take away the queue that there is.
  */
-void weir_cong_lost(struct weir_cong *cong, u32 packets, u64 now)
+void weir_cong_lost(struct weir_cong *cong, u32 packets, bool before_cut, u64 now)
 {
 	u32 delay = weir_cong_queue_delay(cong), permille = WEIR_LOSS_CUT;
 	bool no_queue = weir_cong_has_no_queue(cong, WEIR_RTT_NOISE);
@@ -337,7 +338,8 @@ void weir_cong_lost(struct weir_cong *cong, u32 packets, u64 now)
 	/* They go again at once, so pacing must make up for it. */
 	if (cong->window < WEIR_ONE_PACKET)
 		cong->next_send = max(cong->next_send, now + cong->gap);
-	if (now < cong->next_cut)
+	/* A QP with little in flight finds its loss only with a probe, long after the others. */
+	if (now < cong->next_cut + (before_cut ? 3ULL * cong->srtt : 0))
 		return;
 
 	/* A policer, or a queue that has been full all along, shows no delay. */

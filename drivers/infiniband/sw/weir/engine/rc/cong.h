@@ -48,6 +48,7 @@ struct weir_cong {
 	u32 plateau;
 	s64 epoch;
 	u64 next_cut;
+	u8 cuts;
 	/* The recent past, in packets */
 	u32 delivered;
 	u32 lost;
@@ -69,7 +70,7 @@ void weir_cong_send(struct weir_cong *cong, u32 packets, u64 now);
 void weir_cong_refund(struct weir_cong *cong, u32 packets);
 void weir_cong_acked(struct weir_cong *cong, u32 packets, const struct weir_sample *sample,
 		     u64 now);
-void weir_cong_lost(struct weir_cong *cong, u32 packets, u64 now);
+void weir_cong_lost(struct weir_cong *cong, u32 packets, bool before_cut, u64 now);
 void weir_cong_marked(struct weir_cong *cong, u64 now);
 void weir_cong_unanswered(struct weir_cong *cong, u64 now);
 u32 weir_cong_long_rtt(const struct weir_cong *cong);

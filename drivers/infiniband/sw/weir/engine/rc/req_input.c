@@ -22,7 +22,7 @@ static void weir_req_lost(struct weir_rc *rc, u32 psn, enum weir_direction dir)
 	}
 
 	/* If the responder is ours, it has kept them. */
-	weir_window_lost(rc, dir, 1);
+	weir_window_lost(rc, dir, req->snd_una, 1);
 	req->rewind_psn = req->snd_una;
 	weir_req_probe(rc, true, "gap");
 }

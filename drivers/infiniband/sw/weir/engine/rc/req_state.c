@@ -103,5 +103,5 @@ void weir_req_end_tx(struct weir_rc *rc, struct weir_tx *tx)
 	if (tx->mark)
 		rc->req.tx_mark = tx->mark;
 	if (unlikely(tx->lost))
-		weir_window_lost(rc, WEIR_TO_PEER, 1);
+		weir_window_lost(rc, WEIR_TO_PEER, rc->req.snd_max, 1);
 }

@@ -184,7 +184,7 @@ void weir_req_probe(struct weir_rc *rc, bool resend, const char *cause)
 /* A packet that went this way is lost, and all after it have been thrown away. */
 void weir_req_go_back(struct weir_rc *rc, enum weir_direction dir)
 {
-	weir_window_lost(rc, dir, 1);
+	weir_window_lost(rc, dir, rc->req.snd_una, 1);
 	weir_req_rewind(rc, "gap");
 	if (rc->req.recovery == WEIR_RECOVERY_GO_BACK)
 		weir_req_poll(rc);
@@ -203,7 +203,7 @@ void weir_req_resend_ranges(struct weir_rc *rc, const __be32 *ranges, u32 count)
 		weir_resend_range(rc, &re, weir_psn_expand(range, rc->req.snd_una),
 				  FIELD_GET(WEIR_SACK_COUNT, range), "sack");
 	}
-	weir_window_lost(rc, WEIR_TO_PEER, re.lost);
+	weir_window_lost(rc, WEIR_TO_PEER, re.end - 1, re.lost);
 	weir_resend_end(rc, &re);
 }
 
@@ -237,7 +237,7 @@ static u64 weir_req_ask_selectively(struct weir_rc *rc)
 
 	while ((count = weir_reorder_ask(ro, WEIR_BURST_PACKETS, &psn)))
 		weir_resend_range(rc, &re, psn, count, "gap");
-	weir_window_lost(rc, WEIR_FROM_PEER, re.lost);
+	weir_window_lost(rc, WEIR_FROM_PEER, re.end - 1, re.lost);
 	weir_resend_end(rc, &re);
 	return weir_reorder_is_empty(ro) ? 0 : weir_reorder_deadline(ro, true);
 }

@@ -22,9 +22,9 @@ static void weir_flow_unlock(struct weir_rc *rc, enum weir_direction dir, bool w
 	struct weir_flow *flow = &rc->window.peer->flows[dir];
 	struct weir_share *share = &rc->window.shares[dir];
 
-	share->flight = flow->cong.inflight;
+	share->flight = min_t(u32, flow->cong.inflight, U16_MAX);
 	share->rtt = weir_cong_long_rtt(&flow->cong);
-	share->min_rtt = flow->cong.min_rtt;
+	share->long_path = flow->cong.min_rtt >= WEIR_LONG_PATH_NS;
 	share->probe_time = weir_cong_probe_time(&flow->cong);
 	if (wake && flow->turns.contended && weir_cong_has_room(&flow->cong, flow->cong.quantum))
 		weir_turns_wake(&flow->turns, &rc->req.turn);
@@ -144,6 +144,9 @@ bool weir_window_take(struct weir_rc *rc, enum weir_direction dir, u32 psns, boo
 		weir_cong_send(cong, granted, now);
 		share->credit = granted;
 		share->charged += granted;
+		if (share->cuts != cong->cuts)
+			share->recover = rc->req.snd_max;
+		share->cuts = cong->cuts;
 	}
 	weir_flow_unlock(rc, dir, granted);
 	rc->req.in_line = !granted;
@@ -201,7 +204,7 @@ static bool weir_window_wants_time(struct weir_rc *rc, enum weir_direction dir, 
  */
 bool weir_window_times_first(struct weir_rc *rc, u64 now)
 {
-	return rc->window.shares[WEIR_TO_PEER].min_rtt >= WEIR_LONG_PATH_NS &&
+	return rc->window.shares[WEIR_TO_PEER].long_path &&
 	       weir_window_wants_time(rc, WEIR_TO_PEER, now);
 }
 
@@ -220,7 +223,7 @@ void weir_window_time(struct weir_rc *rc, enum weir_direction dir, u32 psn, u64 
 	*timed = (struct weir_timed) {
 		.psn = psn,
 		.sent = now,
-		.flight = min_t(u32, share->flight, U16_MAX),
+		.flight = share->flight,
 		.direction = dir,
 		.used = true,
 	};
@@ -317,11 +320,18 @@ void weir_window_acked(struct weir_rc *rc, bool in_order, u64 now)
 		weir_window_update(rc, dir, samples[dir].flight ? &samples[dir] : NULL, now);
 }
 
-void weir_window_lost(struct weir_rc *rc, enum weir_direction dir, u32 packets)
+/* This many @packets are lost, of which @psn went last. */
+void weir_window_lost(struct weir_rc *rc, enum weir_direction dir, u32 psn, u32 packets)
 {
+	const struct weir_share *share = &rc->window.shares[dir];
+	struct weir_cong *cong;
+	bool before_cut;
+
 	if (!rc->window.peer || !packets)
 		return;
-	weir_cong_lost(weir_flow_lock(rc, dir), packets, weir_now());
+	cong = weir_flow_lock(rc, dir);
+	before_cut = share->cuts != cong->cuts || share->recover - psn - 1 < WEIR_MAX_SPAN;
+	weir_cong_lost(cong, packets, before_cut, weir_now());
 	weir_flow_unlock(rc, dir, false);
 }
 
@@ -364,7 +374,7 @@ bool weir_window_probes_late(struct weir_rc *rc)
 {
 	const struct weir_share *share = &rc->window.shares[weir_window_direction(rc)];
 
-	return share->probe_time >= WEIR_CLEAN_PROBE_NS && share->min_rtt < WEIR_LONG_PATH_NS;
+	return share->probe_time >= WEIR_CLEAN_PROBE_NS && !share->long_path;
 }
 
 void weir_window_query(struct weir_rc *rc, struct weir_transport_attr *attr)

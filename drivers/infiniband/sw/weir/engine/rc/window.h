@@ -27,10 +27,13 @@ struct weir_window {
 		u32 credit;	/* PSNs that it may send */
 		u32 charged;	/* those, and the ones in flight, as the peer has them */
 		/* As the peer had these when they were last looked at */
-		u32 flight;
 		u32 rtt;
-		u32 min_rtt;
 		u32 probe_time;
+		u16 flight;
+		bool long_path;
+		/* The first PSN that went after the window's cut of this number */
+		u8 cuts;
+		u32 recover;
 	} shares[WEIR_NR_DIRECTIONS];
 
 	/* A probe has had no answer. Its packets hold no room, and it sends no more. */
@@ -59,7 +62,7 @@ void weir_window_forget_times(struct weir_rc *rc, u32 psn, u32 count);
 void weir_window_echo(struct weir_rc *rc, u32 psn);
 bool weir_window_can_wait(const struct weir_rc *rc);
 void weir_window_acked(struct weir_rc *rc, bool in_order, u64 now);
-void weir_window_lost(struct weir_rc *rc, enum weir_direction dir, u32 packets);
+void weir_window_lost(struct weir_rc *rc, enum weir_direction dir, u32 psn, u32 packets);
 void weir_window_marked(struct weir_rc *rc, enum weir_direction dir);
 void weir_window_unanswered(struct weir_rc *rc);
 u32 weir_window_rtt(struct weir_rc *rc);
