@@ -381,3 +381,21 @@ TEST(an_outage_leaves_no_long_pause)
 	sim_run(200 * MSEC);
 	CHECK(le32_to_cpu(drv_qp_transport(qp).unacked));
 }
+
+TEST(one_overflow_of_many_qps_cuts_the_window_once)
+{
+	struct drv_qp *qps[4];
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(qps); i++) {
+		qps[i] = i ? peer_connect() : connect_with(true);
+		post_packets(qps[i], 2);
+	}
+	for (i = 0; i < ARRAY_SIZE(qps); i++) {
+		peer_discard();
+		peer_reply(qps[i], NAK_SEQUENCE, 0);
+	}
+	peer_discard();
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), ARRAY_SIZE(qps));
+	CHECK_EQ(window_of(qps[0]), FIRST_WINDOW / 2);
+}

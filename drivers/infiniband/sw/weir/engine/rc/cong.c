@@ -21,6 +21,8 @@
 /* In permille of the window */
 #define WEIR_LOSS_CUT		300
 #define WEIR_MARK_CUT		200
+/* Between two cuts, while the round trip is not known */
+#define WEIR_BLIND_CUT_NS	250000000
 #define WEIR_RANDOM_LOSSES	8
 /* A loss of more than one packet in this many is no chance: with a queue, and with none. */
 #define WEIR_HEAVY_LOSS		24
@@ -141,6 +143,7 @@ static void weir_cong_measure(struct weir_cong *cong, u32 rtt, u64 now)
 	} else {
 		cong->srtt = rtt;
 		cong->rttvar = rtt / 4;
+		cong->next_cut = min(cong->next_cut, now + rtt);
 		for (i = 0; i < WEIR_RECENT_RTTS; i++)
 			cong->rtts[i] = rtt;
 	}
@@ -311,7 +314,7 @@ static void weir_cong_cut(struct weir_cong *cong, u32 permille, u64 now)
 	if (now < cong->next_cut)
 		return;
 	cong->saved_window = 0;
-	cong->next_cut = now + cong->srtt + cong->srtt / 2ULL;
+	cong->next_cut = now + (cong->srtt + cong->srtt / 2ULL ?: WEIR_BLIND_CUT_NS);
 	cong->cuts++;
 	/* Slow start has doubled the window since the packet went. */
 	if (window < cong->ssthresh)
