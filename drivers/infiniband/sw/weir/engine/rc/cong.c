@@ -319,7 +319,11 @@ static void weir_cong_cut(struct weir_cong *cong, u32 permille, u64 now)
 	/* Slow start has doubled the window since the packet went. */
 	if (window < cong->ssthresh)
 		permille = min(2 * permille, 500U);
-	weir_cong_restart(cong, window - weir_scale(window, permille, 1000), window);
+	/* A first burst is not paced, and its loss says little about the share to be had. */
+	if (cong->srtt)
+		weir_cong_restart(cong, window - weir_scale(window, permille, 1000), window);
+	else
+		weir_cong_set_window(cong, window / 2);
 }
 
 /* Whether more than one in @n of the recent packets was lost. */

@@ -3,6 +3,8 @@
 #include "rc.h"
 
 #define WEIR_RNR_RETRY_FOREVER	7
+/* Probes that a SACK answers double their wait only this many times. */
+#define WEIR_ANSWERED_BACKOFF	4
 
 /*
  * The peer has thrown away what came after a gap, or we have. One loss shows in many
@@ -237,6 +239,7 @@ static void weir_req_sack(struct weir_rc *rc, const struct weir_packet *pkt, u32
 	memcpy(&sack, pkt->payload, pkt->len);
 	req->recovery = WEIR_RECOVERY_SELECTIVE;
 	req->peer_held = be32_to_cpu(sack.held);
+	req->probes = min_t(u8, req->probes, WEIR_ANSWERED_BACKOFF);
 	req->disordered = true;
 	rc->window.stalled = false;
 	weir_req_answered(rc, psn + 1);
