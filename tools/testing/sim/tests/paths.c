@@ -187,11 +187,11 @@ PATH_TEST(many_qps_take_one_share)
 }
 
 /* The longest that a short WRITE takes beside a stream, on a QP of its own. */
-static u64 delay_beside(u8 opcode, u64 period)
+static u64 delay_beside(u8 opcode, struct drv_dev *peer, u64 period)
 {
-	struct stream *busy = stream_add(NULL, opcode, dev_a, dev_b);
-	struct buffer *from = buffer_dma(dev_a, 64), *to = buffer_mr(dev_b, 64, FULL_ACCESS);
-	struct pair p = pair_create();
+	struct stream *busy = stream_add(NULL, opcode, dev_a, peer);
+	struct buffer *from = buffer_dma(dev_a, 64), *to = buffer_mr(peer, 64, FULL_ACCESS);
+	struct pair p = pair_between(dev_a, peer);
 	u64 longest = 0, start;
 	u32 i;
 
@@ -211,7 +211,7 @@ static u64 delay_beside(u8 opcode, u64 period)
 PATH_TEST(a_deep_queue_on_the_path_stays_short)
 {
 	set_path(40, 2 * MSEC, 5000);
-	CHECK(delay_beside(row->opcode, 100 * MSEC) < 2 * MSEC + 14 * MSEC);
+	CHECK(delay_beside(row->opcode, dev_b, 100 * MSEC) < 2 * MSEC + 14 * MSEC);
 }
 
 PATH_TEST(the_queue_in_the_host_stays_short)
@@ -222,9 +222,31 @@ PATH_TEST(the_queue_in_the_host_stays_short)
 	sim_net.nic_mbit_per_s = 40;
 	for (adaptive = 0; adaptive < 2; adaptive++) {
 		fast_paths(FAST_ADAPTIVE, adaptive);
-		CHECK(delay_beside(row->opcode, 50 * MSEC) < 14 * MSEC);
+		CHECK(delay_beside(row->opcode, dev_b, 50 * MSEC) < 14 * MSEC);
 	}
 	CHECK_EQ(both_counters(WEIR_CNT_RETRANSMITS), 0);
+}
+
+/* The NIC's rate stands for the CPU's. The WRITE and its ACK each wait in the one queue. */
+PATH_TEST(the_loopback_queue_stays_short)
+{
+	config.timeout = 18;
+	fast_paths(FAST_SAME_HOST, false);
+	sim_net.nic_mbit_per_s = 40;
+	CHECK(delay_beside(row->opcode, dev_a, 50 * MSEC) < 2 * 14 * MSEC);
+}
+
+/* The responder drops what follows a gap. A fixed window reaches under 70 Mbit/s here. */
+PATH_TEST(a_standard_peer_with_random_loss)
+{
+	u32 kbit_per_s;
+
+	set_path(0, 2 * MSEC, 0);
+	sim_host_tune((row->opcode == WEIR_OP_READ ? dev_a : dev_b)->host, FAST_ADAPTIVE, false);
+	sim_net.loss = 10;
+	kbit_per_s = stream_kbit_per_s(row->opcode, 0, SEC);
+	printf("# %u Mbit/s\n", kbit_per_s / 1000);
+	CHECK(kbit_per_s > 160000);
 }
 
 PATH_TEST(marks_keep_a_queue_from_overflowing)
