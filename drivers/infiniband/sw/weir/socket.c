@@ -53,6 +53,18 @@ static bool weir_skb_is_burst(const struct sk_buff *skb)
 }
 
 /*
+ * RoCE relies on the ICRC alone. Inside a tunnel, a NIC that offers to fill in any checksum may
+ * do only the outer one, as QEMU's igb does.
+ */
+static void weir_skb_ignore_checksum(struct sk_buff *skb)
+{
+	if (skb->ip_summed == CHECKSUM_PARTIAL)
+		return;
+	skb->ip_summed = CHECKSUM_UNNECESSARY;
+	skb->csum_level = 0;
+}
+
+/*
  * UDP splits a GSO or GRO burst up before it calls a tunnel socket, and a plain
  * socket would pass every CPU's packets through one queue. So take bursts just
  * before UDP, after the firewall. What this passes over still comes, in pieces.
@@ -64,12 +76,14 @@ static unsigned int weir_burst_hook(void *priv, struct sk_buff *skb,
 	bool ipv4 = state->pf == NFPROTO_IPV4, in_vrf = netif_is_l3_master(skb->dev);
 	unsigned int offset = ipv4 ? WEIR_IPV4_SIZE : WEIR_IPV6_SIZE;
 
-	if (skb_is_gso(skb) ? !weir_skb_is_burst(skb) : !in_vrf)
-		return NF_ACCEPT;
 	if (skb_transport_offset(skb) != offset ||
 	    (ipv4 ? ip_hdr(skb)->protocol : ipv6_hdr(skb)->nexthdr) != IPPROTO_UDP ||
 	    !pskb_may_pull(skb, offset + sizeof(struct udphdr)) ||
 	    udp_hdr(skb)->dest != htons(WEIR_UDP_PORT))
+		return NF_ACCEPT;
+
+	weir_skb_ignore_checksum(skb);
+	if (skb_is_gso(skb) ? !weir_skb_is_burst(skb) : !in_vrf)
 		return NF_ACCEPT;
 	if ((weir_flow_is_new(skb) && !in_vrf) ||
 	    !xfrm_policy_check(NULL, XFRM_POLICY_IN, skb,
