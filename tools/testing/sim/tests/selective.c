@@ -171,22 +171,23 @@ TEST(a_sack_on_the_wire)
 	sim_net.delay = 0;
 	qp = peer_connect();
 	poll(qp, 0);
-	CHECK_EQ(peer_expect(SACK, 0xffffff).len, 8);
+	CHECK_EQ(peer_expect(SACK, 0xffffff).len, 12);
 
 	peer_request(qp, FRAME(WRITE_ONLY), ACK, 0);
 	peer_send(qp, FRAME(WRITE_ONLY, .psn = 3, .ack_req = true));
 	sack = peer_expect(SACK, 0);
-	CHECK(sack.len == 8 && sack.syndrome == ACK && sack.msn == 1);
+	CHECK(sack.len == 12 && sack.syndrome == ACK && sack.msn == 1);
 	CHECK_EQ(sack_word(&sack, 0), 1);
 	CHECK_EQ(sack_word(&sack, 1), BIT(24) | (config.psn + 3));
+	CHECK_EQ(sack_word(&sack, 2), RTT);
 
 	/* It asks when the gap has stood for a while, and again a round trip later. */
 	sack = peer_expect(SACK, 0);
-	CHECK_EQ(sack_word(&sack, 2), 2 << 24 | (config.psn + 1));
+	CHECK_EQ(sack_word(&sack, 3), 2 << 24 | (config.psn + 1));
 	sim_run(RTT);
 	peer_send_unanswered(qp, FRAME(WRITE_FIRST, .psn = 9, .len = 2 * MTU));
 	sack = peer_expect(SACK, 0);
-	CHECK_EQ(sack_word(&sack, 2), 2 << 24 | (config.psn + 1));
+	CHECK_EQ(sack_word(&sack, 3), 2 << 24 | (config.psn + 1));
 }
 
 TEST(nothing_takes_effect_before_its_turn)
@@ -278,7 +279,7 @@ SEEDED_TEST(held_packets_are_bounded_in_memory_and_time, 1)
 
 TEST(a_bad_sack_is_dropped)
 {
-	static const u8 all[] = { [8] = 0xff, 0, 0, 0 };
+	static const u8 all[] = { [12] = 0xff, 0, 0, 0 };
 	struct drv_qp *qp;
 
 	set_path();
@@ -287,10 +288,10 @@ TEST(a_bad_sack_is_dropped)
 	qp = peer_connect();
 	post(qp, wr_send(NULL));
 	peer_expect(SEND_ONLY, 0);
-	peer_send(qp, FRAME(SACK, .len = 4));
-	peer_send(qp, FRAME(SACK, .len = 10));
-	peer_send(qp, FRAME(SACK, .len = 140));
-	peer_send_unanswered(qp, FRAME(SACK, .psn = 1, .len = 8));
+	peer_send(qp, FRAME(SACK, .len = 8));
+	peer_send(qp, FRAME(SACK, .len = 14));
+	peer_send(qp, FRAME(SACK, .len = 144));
+	peer_send_unanswered(qp, FRAME(SACK, .psn = 1, .len = 12));
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_BAD_LENGTH), 3);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_STALE_RESPONSE), 1);
 	expect_no_completion(qp);
@@ -298,6 +299,30 @@ TEST(a_bad_sack_is_dropped)
 	/* It gets no more than was sent. */
 	peer_send(qp, FRAME(SACK, .psn = -1, .len = sizeof(all), .payload = all));
 	CHECK_EQ(peer_discard(), 1);
+}
+
+/* With too short a round trip, it would ask for each lost packet many times. */
+TEST(a_responder_is_told_the_round_trip_until_it_has_it)
+{
+	/* An echo, and no round trip */
+	static const u8 words[12] = { [4] = 1 };
+	struct drv_qp *qp;
+	u32 i;
+
+	set_path();
+	sim_net.delay = 0;
+	config.peer_sees_polls = true;
+	qp = peer_connect();
+	post(qp, wr_send(NULL));
+	peer_expect(SEND_ONLY, 0);
+	sim_run(RTT);
+	peer_complete(qp, 0);
+	for (i = 0; i < 3; i++) {
+		peer_send(qp, FRAME(SACK, .len = sizeof(words), .payload = words));
+		CHECK(peer_expect(WRITE_ONLY, 0).rkey >= RTT);
+		peer_send_unanswered(qp, FRAME(SACK, .len = sizeof(words), .payload = words));
+		sim_run(2 * RTT);
+	}
 }
 
 static const struct receives {

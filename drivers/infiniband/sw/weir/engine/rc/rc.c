@@ -85,7 +85,6 @@ static void weir_rc_forget_peer(struct weir_rc *rc)
 	rc->req.polls = 0;
 	rc->req.probes = 0;
 	rc->req.poll_end = 0;
-	rc->req.told_rtt = 0;
 	rc->req.peer_held = 0;
 	rc->resp.selective = false;
 	rc->resp.go_back = false;

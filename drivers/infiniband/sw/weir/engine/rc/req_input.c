@@ -219,6 +219,16 @@ static void weir_req_sequence_nak(struct weir_rc *rc, u32 psn)
 		weir_req_lost(rc, rc->req.snd_una, WEIR_FROM_PEER);
 }
 
+/* The responder judges its gaps by the round trip that it has been @told. A poll can be lost. */
+static void weir_req_tell_rtt(struct weir_rc *rc, u32 told)
+{
+	u32 rtt = weir_window_rtt(rc);
+	u64 now = weir_now();
+
+	if (abs_diff(rtt, told) > told / 4 && now >= rc->req.poll_end && weir_req_poll(rc))
+		rc->req.poll_end = now + rtt;
+}
+
 /* An ACK, and what the responder has and lacks beyond it. */
 static void weir_req_sack(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn)
 {
@@ -251,10 +261,8 @@ static void weir_req_sack(struct weir_rc *rc, const struct weir_packet *pkt, u32
 		req->probe_at = 0;
 		weir_window_echo(rc, weir_psn_expand(be32_to_cpu(sack.echo), req->snd_una));
 	}
-	/* The responder judges its gaps by the round trip that we tell it. */
-	if ((sack.echo || pkt->len > WEIR_SACK_HEADER) &&
-	    abs_diff(weir_window_rtt(rc), req->told_rtt) > req->told_rtt / 4)
-		weir_req_poll(rc);
+	if (sack.echo || pkt->len > WEIR_SACK_HEADER)
+		weir_req_tell_rtt(rc, be32_to_cpu(sack.rtt));
 	if (pkt->len > WEIR_SACK_HEADER)
 		weir_req_resend_ranges(rc, sack.ranges,
 				       (pkt->len - WEIR_SACK_HEADER) / sizeof(*sack.ranges));

@@ -50,7 +50,6 @@ struct weir_requester {
 	bool probing;
 	u32 probe_una;
 	u32 probe_end;
-	u32 told_rtt;		/* in the last poll */
 
 	/* In this run of packets */
 	bool had_response;
@@ -64,7 +63,7 @@ struct weir_requester {
 	u64 deadline;
 	u64 probe_at;
 	u64 rnr_end;		/* of the wait that an RNR NAK has asked for */
-	u64 poll_end;		/* a SACK that is to spare us from going back is due by then */
+	u64 poll_end;		/* the answer to a poll that was no probe is due by then */
 	u64 retransmits;
 
 	struct weir_turn turn;

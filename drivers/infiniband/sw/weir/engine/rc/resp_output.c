@@ -288,7 +288,7 @@ static void weir_resp_send_sack(struct weir_rc *rc)
 {
 	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
 	struct weir_responder *resp = &rc->resp;
-	struct weir_sack sack = { .echo = resp->echo };
+	struct weir_sack sack = { .echo = resp->echo, .rtt = cpu_to_be32(resp->rtt) };
 	struct weir_cursor payload = { .data = (const u8 *)&sack };
 	struct weir_packet pkt = {
 		.opcode = WEIR_WIRE_SACK,

@@ -51,7 +51,6 @@ bool weir_req_poll(struct weir_rc *rc)
 		return false;
 	/* Silence says nothing about the responder. */
 	req->polls += req->recovery == WEIR_RECOVERY_GO_BACK;
-	req->told_rtt = pkt.rkey;
 	weir_qp_transmit(&tx, &pkt, NULL);
 	weir_req_end_tx(rc, &tx);
 	return true;

@@ -37,6 +37,7 @@ static inline bool weir_is_read_copy(const struct weir_packet *pkt)
 struct weir_sack {
 	__be32 held;		/* SEND and WRITE packets beyond the ACK's PSN */
 	__be32 echo;		/* the first to ask for this ACK, with a count of 1; or 0 */
+	__be32 rtt;		/* from the last poll that has arrived */
 	__be32 ranges[WEIR_SACK_RANGES];	/* to send again */
 };
 
