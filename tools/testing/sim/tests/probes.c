@@ -398,4 +398,9 @@ TEST(one_overflow_of_many_qps_cuts_the_window_once)
 	peer_discard();
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), ARRAY_SIZE(qps));
 	CHECK_EQ(window_of(qps[0]), FIRST_WINDOW / 2);
+
+	/* Nor does it grow again before a round trip has been measured. */
+	for (i = 0; i < ARRAY_SIZE(qps); i++)
+		peer_complete(qps[i], 1);
+	CHECK_EQ(window_of(qps[0]), FIRST_WINDOW / 2);
 }

@@ -22,7 +22,7 @@
 #define WEIR_LOSS_CUT		300
 #define WEIR_MARK_CUT		200
 /* Between two cuts, while the round trip is not known */
-#define WEIR_BLIND_CUT_NS	250000000
+#define WEIR_BLIND_CUT_NS	100000000
 #define WEIR_RANDOM_LOSSES	8
 /* A loss of more than one packet in this many is no chance: with a queue, and with none. */
 #define WEIR_HEAVY_LOSS		24
@@ -224,7 +224,8 @@ static u32 weir_cong_grow(struct weir_cong *cong, u32 packets, u64 now)
 	u32 window = weir_cong_window(cong), used = cong->last_flight + 1;
 
 	packets = min(packets, window);
-	if (cong->saved_window)
+	/* Losses can spoil every sample, and with none there is no pacing and no timely cut. */
+	if (cong->saved_window || (cong->lost && !cong->srtt))
 		return 0;
 	if (cong->window < cong->ssthresh)
 		return 2 * used > window ? packets * min(cong->window, WEIR_ONE_PACKET) : 0;
