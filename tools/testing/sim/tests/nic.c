@@ -2,6 +2,7 @@
 /* Back-pressure from a NIC that is slower than the engine. */
 #include <weir_plat.h>
 
+#include "engine/wire/txq.h"
 #include "stream.h"
 
 #define BURST_BYTES	65000
@@ -179,4 +180,35 @@ TEST(a_peer_that_asks_again_and_again_starves_nobody)
 		sim_run(MSEC);
 	}
 	CHECK(finished(uc) > 50);
+}
+
+/* It stops in the middle of its credit, and loses the rest of that for a late answer. */
+TEST(a_sender_that_has_asked_for_no_ack_needs_no_room_to_ask)
+{
+	struct drv_qp *qp;
+	u32 sent, i;
+
+	fast_paths(FAST_ADAPTIVE | FAST_ECN | FAST_BURSTS, true);
+	config.log_mtu = 12;
+	config.timeout = 0;
+	qp = peer_connect();
+	post(qp, wr_send(NULL));
+	peer_expect(SEND_ONLY, 0);
+	peer_complete(qp, 0);
+
+	dev_a->host->queued[0] = 32000;
+	post(qp, wr_send(buffer_dma(dev_a, 300)));
+	post(qp, wr_send(buffer_dma(dev_a, 100000)));
+	sent = peer_discard();
+	/* What fills the queue now is others' data. */
+	dev_a->host->queued[0] = 40000;
+	atomic_add_return(100000, &dev_a->host->hca->txqs[0].sent);
+	for (i = 0; i < 20; i++) {
+		peer_send(qp, FRAME(CNP, .len = 16));
+		sim_run(MSEC);
+	}
+
+	dev_a->host->queued[0] = 0;
+	peer_reply(qp, ACK, sent - 1);
+	CHECK(peer_expect(SEND_MIDDLE, sent + 1).ack_req);
 }

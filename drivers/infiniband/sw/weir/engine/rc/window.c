@@ -94,7 +94,8 @@ static bool weir_window_take_fixed(struct weir_rc *rc, enum weir_direction dir, 
 static u32 weir_flow_grant(struct weir_rc *rc, struct weir_flow *flow, u32 psns, bool may_overtake,
 			   u64 now)
 {
-	struct weir_turn *turn = &rc->req.turn;
+	struct weir_requester *req = &rc->req;
+	struct weir_turn *turn = &req->turn;
 	struct weir_cong *cong = &flow->cong;
 	bool due;
 
@@ -107,6 +108,10 @@ static u32 weir_flow_grant(struct weir_rc *rc, struct weir_flow *flow, u32 psns,
 	}
 	if (may_overtake && !turn->turns && weir_turns_overtake(&flow->turns))
 		return psns;
+	/* It has lost its credit halfway. No ACK would come to make room, unless it asks. */
+	if (flow == &rc->window.peer->flows[WEIR_TO_PEER] && req->snd_una != req->snd_nxt &&
+	    weir_before(req->ack_req_end, req->snd_nxt))
+		return 1;
 
 	weir_turn_wait(&flow->turns, turn);
 	if (due)
