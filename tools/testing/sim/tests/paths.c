@@ -63,7 +63,7 @@ PATH_TEST(a_fast_path_is_filled)
 		u64 rtt = 4 * SEC / rate;
 
 		set_path(rate, rtt, 1000);
-		CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 20 * rtt, 40 * rtt)) >= 88);
+		CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 50 * rtt, 50 * rtt)) >= 88);
 	}
 }
 
