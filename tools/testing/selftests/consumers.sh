@@ -35,14 +35,19 @@ forced_registration()
 
 srp()
 {
+	local before
+
 	add_wire 1500
+	# A PCI function has the counts of the earlier cases.
+	before=$(counter "$SERVER_LINK" fast_registrations)
 	attach srp "$SERVER_IP"
 	raises "$CLIENT_LINK" fast_registrations $((2 * BLOCKS)) \
 		raises "$CLIENT_LINK" local_invalidations $((2 * BLOCKS)) \
 		exchange $((BLOCKS * MIB))
 	crossed_wire $((BLOCKS * MIB))
 	mixed_io --size=2M
-	expect "the target's registrations" "$(counter "$SERVER_LINK" fast_registrations)" -eq 0
+	expect "the target's registrations" "$(counter "$SERVER_LINK" fast_registrations)" \
+		-eq "$before"
 	undamaged "$CLIENT_LINK" "$SERVER_LINK"
 }
 
