@@ -6,6 +6,8 @@
 #ifndef RDMA_EXAMPLE_CONN_H
 #define RDMA_EXAMPLE_CONN_H
 
+#include <linux/weir/compat/cleanup.h>
+#include <linux/weir/compat/kernel.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 

@@ -2,6 +2,8 @@
 #ifndef RDMA_EXT_PRIV_H
 #define RDMA_EXT_PRIV_H
 
+#include <linux/weir/compat/cleanup.h>
+#include <linux/weir/compat/work.h>
 #include <rdma/fast_reg.h>
 #include <rdma/ib_ext.h>
 

@@ -3,6 +3,7 @@
 #ifndef _LINUX_WEIR_BUS_H
 #define _LINUX_WEIR_BUS_H
 
+#include <linux/weir/compat/cleanup.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/weir-abi.h>
 
@@ -19,7 +20,7 @@ struct weir_bus;
  * @dma_alloc: Get up to a page of zeroed, coherent memory, aligned to its size,
  *	which is a power of two. May sleep.
  * @dma_free: Give it back. May sleep.
- * @active_port: Optional. The interface that stands in for @netdev now. Under RCU.
+ * @active_port: Optional. The interface that ib_core is to take for @netdev now. Under RCU.
  * @isolate: Optional. The function has ignored a reset, so end its DMA by force.
  * @release: Optional. The driver has reset the function and is finished with @bus.
  */
@@ -41,6 +42,8 @@ struct weir_bus_ops {
  * @dma_device: what it does DMA as, or NULL if it takes kernel virtual addresses
  * @netdev: the Ethernet interface that holds its addresses; only weir_ib_add()
  *	reads it
+ * @net: the namespace that is to own the device if ib_core does not share devices,
+ *	or NULL for the first; the caller of weir_ib_add() holds it
  * @max_vectors: how many vectors have an interrupt, or 0 if all do
  * @registers: where the register space is, if processes can map their doorbells
  * @registers_size: with @registers, how large it is
@@ -51,6 +54,7 @@ struct weir_bus {
 	const struct weir_bus_ops *ops;
 	struct device *dma_device;
 	struct net_device *netdev;
+	struct net *net;
 	unsigned int max_vectors;
 	phys_addr_t registers;
 	resource_size_t registers_size;

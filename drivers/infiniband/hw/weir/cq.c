@@ -91,7 +91,7 @@ static void weir_ib_cq_unpublish(struct weir_ib_dev *dev, struct weir_ib_cq *cq)
 int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		      struct uverbs_attr_bundle *attrs)
 {
-	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
+	struct ib_udata *udata = weir_cq_udata(attrs);
 	struct weir_ib_dev *dev = to_weir_dev(ibcq->device);
 	struct weir_ib_cq *cq = to_weir_cq(ibcq);
 	u32 first;

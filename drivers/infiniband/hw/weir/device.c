@@ -146,7 +146,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	    WEIR_DB_PAGE((u64)le32_to_cpu(dev->attr.nr_owners)) > dev->bus->registers_size)
 		return -ERANGE;
 
-	strscpy(ibdev->node_desc, "Weir RoCEv2 HCA");
+	strscpy(ibdev->node_desc, "Weir RoCEv2 HCA", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->node_guid = cpu_to_be64(le64_to_cpu(dev->attr.guid));
 	ibdev->phys_port_cnt = 1;
@@ -186,9 +186,10 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 int weir_ib_add(struct weir_bus *bus, const char *name)
 {
 	const char *place = bus->dma_device ? dev_name(bus->dma_device) : name;
-	struct weir_ib_dev *dev = ib_alloc_device(weir_ib_dev, ibdev);
+	struct weir_ib_dev *dev;
 	int err;
 
+	dev = ib_alloc_device_with_net(weir_ib_dev, ibdev, bus->net ?: &init_net);
 	if (!dev) {
 		pr_err("%s: no memory for the device\n", place);
 		weir_ib_release(bus);

@@ -122,7 +122,7 @@ static void weir_pci_save_name(struct weir_pci *wp)
 
 	if (!ibdev)
 		return;
-	strscpy(wp->ib_name, ibdev->name);
+	strscpy(wp->ib_name, ibdev->name, sizeof(wp->ib_name));
 	ib_device_put(ibdev);
 }
 

@@ -4,9 +4,7 @@
 #include <linux/ethtool.h>
 #include <linux/interrupt.h>
 #include <linux/rtnetlink.h>
-#include <linux/unaligned.h>
 #include <linux/weir/counters.h>
-#include <net/netdev_queues.h>
 
 #include "weir_pci.h"
 
@@ -249,6 +247,7 @@ static const struct net_device_ops weir_eth_ops = {
 	.ndo_open		= weir_eth_open,
 	.ndo_stop		= weir_eth_stop,
 	.ndo_start_xmit		= weir_eth_xmit,
+	.ndo_get_stats64	= dev_get_tstats64,
 	.ndo_change_mtu		= weir_eth_change_mtu,
 	.ndo_set_mac_address	= eth_mac_addr,
 	.ndo_validate_addr	= eth_validate_addr,
@@ -312,7 +311,8 @@ int weir_eth_add(struct weir_pci *wp)
 	int err;
 
 	wp->queues = dmam_alloc_coherent(dev, sizeof(*wp->queues), &wp->queues_dma, GFP_KERNEL);
-	if (!wp->queues)
+	netdev->tstats = devm_netdev_alloc_pcpu_stats(dev, struct pcpu_sw_netstats);
+	if (!wp->queues || !netdev->tstats)
 		return -ENOMEM;
 	wp->tx.queue = &wp->queues->tx;
 	wp->tx.direction = DMA_TO_DEVICE;
@@ -325,7 +325,6 @@ int weir_eth_add(struct weir_pci *wp)
 	SET_NETDEV_DEV(netdev, dev);
 	netdev->netdev_ops = &weir_eth_ops;
 	netdev->ethtool_ops = &weir_ethtool_ops;
-	netdev->pcpu_stat_type = NETDEV_PCPU_STAT_TSTATS;
 	netdev->max_mtu = WEIR_ETH_MAX_MTU;
 	/* The device filters nothing. */
 	netdev->priv_flags |= IFF_UNICAST_FLT | IFF_LIVE_ADDR_CHANGE;

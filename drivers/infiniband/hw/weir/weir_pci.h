@@ -8,6 +8,7 @@
 #include <linux/notifier.h>
 #include <linux/pci.h>
 #include <linux/weir/bus.h>
+#include <linux/weir/compat.h>
 #include <rdma/weir-pci.h>
 
 struct weir_eth_slot {

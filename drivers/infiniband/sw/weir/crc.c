@@ -3,7 +3,6 @@
  * The ICRC's arithmetic. The first long piece of a burst takes the vector registers,
  * and weir_crc_end() gives them back.
  */
-#include <kunit/visibility.h>
 #include <linux/crc32.h>
 
 #include "clmul.h"

@@ -5,7 +5,6 @@
  * affinity can be changed.
  */
 #include <linux/irq.h>
-#include <linux/weir/compat.h>
 
 #include "soft.h"
 
@@ -52,7 +51,7 @@ static const struct irq_chip weir_irq_chip = {
 	.flags			= IRQCHIP_SKIP_SET_WAKE,
 };
 
-static void weir_line_deliver(struct work_struct *work)
+static void weir_line_deliver(struct weir_bh *work)
 {
 	generic_handle_irq_safe(container_of(work, struct weir_line, work)->irq);
 }
@@ -84,7 +83,7 @@ int weir_lines_create(struct weir_link *link, unsigned int count)
 	for (i = 0; i < count; i++, irq++) {
 		struct weir_line *line = &link->lines[i];
 
-		INIT_WORK(&line->work, weir_line_deliver);
+		weir_bh_init(&line->work, weir_line_deliver);
 		line->irq = irq;
 		line->cpu = cpumask_first(cpu_online_mask);
 		irq_set_chip_data(irq, line);
@@ -101,7 +100,7 @@ void weir_lines_destroy(struct weir_link *link)
 	unsigned int i;
 
 	for (i = 0; i < link->nr_lines; i++)
-		disable_work_sync(&link->lines[i].work);
+		weir_bh_disable_sync(&link->lines[i].work);
 	irq_free_descs(link->lines[0].irq, link->nr_lines);
 	kfree(link->lines);
 }

@@ -65,7 +65,7 @@ void weir_link_release(struct weir_bus *bus)
 
 static struct weir_link *weir_link_alloc(struct net_device *netdev)
 {
-	unsigned int vectors = min(1 + num_online_cpus(), WEIR_MAX_VECTORS);
+	unsigned int vectors = min_t(u32, 1 + num_online_cpus(), WEIR_MAX_VECTORS);
 	struct weir_link *link;
 	int err = -ENOMEM;
 

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory, time and deferred work for the engine. */
-#include <kunit/static_stub.h>
-#include <kunit/visibility.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
-#include <linux/weir/compat.h>
 
 #include "soft.h"
 
@@ -127,15 +124,15 @@ u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)
  * Bottom-half work needs no thread and no memory, so it makes progress under
  * reclaim. It runs on @cpu, or here if that is offline.
  */
-void weir_queue_bh(unsigned int cpu, struct work_struct *work)
+void weir_queue_bh(unsigned int cpu, struct weir_bh *work)
 {
 	unsigned int here = get_cpu();
 
-	queue_work_on(cpu_online(cpu) ? cpu : here, system_bh_wq, work);
+	weir_bh_queue_on(cpu_online(cpu) ? cpu : here, work);
 	put_cpu();
 }
 
-static void weir_task_work(struct work_struct *work)
+static void weir_task_work(struct weir_bh *work)
 {
 	struct weir_task *task = container_of(work, struct weir_task, work);
 
@@ -152,7 +149,7 @@ static void weir_task_work(struct work_struct *work)
  * Work that is queued while it runs stays on that CPU. A task that did so could not
  * get home, and would keep a CPU from going offline.
  */
-static void weir_task_relay(struct work_struct *work)
+static void weir_task_relay(struct weir_bh *work)
 {
 	struct weir_task *task = container_of(work, struct weir_task, relay);
 
@@ -166,8 +163,8 @@ static void weir_task_timer(struct timer_list *timer)
 
 void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 {
-	INIT_WORK(&task->work, weir_task_work);
-	INIT_WORK(&task->relay, weir_task_relay);
+	weir_bh_init(&task->work, weir_task_work);
+	weir_bh_init(&task->relay, weir_task_relay);
 	timer_setup(&task->timer, weir_task_timer, 0);
 	task->fn = fn;
 	task->cpu = raw_smp_processor_id();
@@ -225,8 +222,8 @@ void weir_task_bind_here(struct weir_task *task)
 
 void weir_task_stop(struct weir_task *task)
 {
-	disable_work_sync(&task->work);
-	disable_work_sync(&task->relay);
+	weir_bh_disable_sync(&task->work);
+	weir_bh_disable_sync(&task->relay);
 	if (task->hres)
 		hrtimer_cancel(&task->hrtimer);
 	else

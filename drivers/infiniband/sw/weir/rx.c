@@ -94,7 +94,7 @@ void weir_rx_stray(struct sk_buff *skb)
 	kfree_skb_reason(skb, SKB_DROP_REASON_NO_SOCKET);
 }
 
-static void weir_loop_work(struct work_struct *work)
+static void weir_loop_work(struct weir_bh *work)
 {
 	struct weir_loop *loop = container_of(work, struct weir_loop, work);
 	u32 budget = WEIR_LOOP_BUDGET;
@@ -103,7 +103,7 @@ static void weir_loop_work(struct work_struct *work)
 	while (budget-- && (skb = skb_dequeue(&loop->queue)))
 		weir_rx_burst(loop->link, skb, weir_loop_burst(skb));
 	if (!skb_queue_empty_lockless(&loop->queue))
-		queue_work(system_bh_highpri_wq, work);
+		weir_bh_queue_first(work);
 }
 
 /* Takes @skb, which starts with the headers of @burst. */
@@ -121,7 +121,7 @@ bool weir_loop_queue(struct weir_link *link, struct sk_buff *skb,
 	weir_loop_burst(skb)->header = skb->data;
 	skb_queue_tail(&loop->queue, skb);
 	/* Ahead of the tasks, which may be waiting for it to empty. */
-	queue_work(system_bh_highpri_wq, &loop->work);
+	weir_bh_queue_first(&loop->work);
 	return true;
 }
 
@@ -138,7 +138,7 @@ int weir_loops_create(struct weir_link *link)
 
 		loop->link = link;
 		skb_queue_head_init(&loop->queue);
-		INIT_WORK(&loop->work, weir_loop_work);
+		weir_bh_init(&loop->work, weir_loop_work);
 	}
 	return 0;
 }
@@ -151,7 +151,7 @@ void weir_loops_destroy(struct weir_link *link)
 	for_each_possible_cpu(cpu) {
 		struct weir_loop *loop = per_cpu_ptr(link->loops, cpu);
 
-		disable_work_sync(&loop->work);
+		weir_bh_disable_sync(&loop->work);
 		skb_queue_purge(&loop->queue);
 	}
 	free_percpu(link->loops);

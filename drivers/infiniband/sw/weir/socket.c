@@ -4,7 +4,6 @@
 
 #include <linux/netfilter.h>
 #include <linux/netfilter_ipv4.h>
-#include <linux/weir/compat.h>
 #include <net/netfilter/nf_conntrack.h>
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
@@ -147,7 +146,7 @@ static int weir_udp_open(struct net *net, int family, struct sock **sk)
 		return err;
 
 	setup_udp_tunnel_sock(net, sock->sk, &tunnel);
-	udp_set_bit(GRO_ENABLED, sock->sk);
+	weir_udp_enable_gro(sock->sk);
 	/* So NICs use the reserves for what arrives. No packet ever waits in this socket. */
 	sk_set_memalloc(sock->sk);
 	*sk = sock->sk;

@@ -13,6 +13,7 @@
 #include <linux/interrupt.h>
 #include <linux/local_lock.h>
 #include <linux/weir/bus.h>
+#include <linux/weir/compat.h>
 
 #include "engine/engine.h"
 
@@ -29,7 +30,7 @@ struct weir_socket;
 
 /* One interrupt line. Its work delivers the interrupt on the line's CPU. */
 struct weir_line {
-	struct work_struct work;
+	struct weir_bh work;
 	unsigned int irq;
 	unsigned int cpu;
 };
@@ -38,7 +39,7 @@ struct weir_line {
 struct weir_loop {
 	struct weir_link *link;
 	struct sk_buff_head queue;
-	struct work_struct work;
+	struct weir_bh work;
 };
 
 /* A transmit queue of the engine. Its socket is never used, but to own buffers. */
@@ -145,7 +146,7 @@ void weir_platform_exit(void);
 void weir_engine_enter(void);
 void weir_engine_leave(void);
 bool weir_engine_may_enter(void);
-void weir_queue_bh(unsigned int cpu, struct work_struct *work);
+void weir_queue_bh(unsigned int cpu, struct weir_bh *work);
 
 /* irq.c */
 int weir_lines_create(struct weir_link *link, unsigned int count);

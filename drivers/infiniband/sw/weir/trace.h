@@ -7,6 +7,7 @@
 #define WEIR_SOFT_TRACE_H
 
 #include <linux/tracepoint.h>
+#include <linux/weir/compat/kernel.h>
 #include <rdma/weir-hw.h>
 
 TRACE_EVENT(weir_drop,
@@ -21,7 +22,7 @@ TRACE_EVENT(weir_drop,
 			   __entry->qpn = qpn;
 			   __entry->packets = packets;
 			   memcpy(__entry->peer, peer, sizeof(__entry->peer));
-			   __assign_str(cause);),
+			   weir_assign_str(cause, weir_counter_names[cause]);),
 	    TP_printk("guid=%016llx qpn=%u peer=%pI6c packets=%u cause=%s",
 		      __entry->guid, __entry->qpn, __entry->peer, __entry->packets,
 		      __get_str(cause)));
@@ -38,7 +39,7 @@ TRACE_EVENT(weir_retransmit,
 			   __entry->qpn = qpn;
 			   __entry->psn = psn;
 			   __entry->packets = packets;
-			   __assign_str(cause);),
+			   weir_assign_str(cause, cause);),
 	    TP_printk("guid=%016llx qpn=%u psn=%u packets=%u cause=%s",
 		      __entry->guid, __entry->qpn, __entry->psn, __entry->packets,
 		      __get_str(cause)));
@@ -53,7 +54,7 @@ TRACE_EVENT(weir_work_error,
 	    TP_fast_assign(__entry->guid = guid;
 			   __entry->qpn = qpn;
 			   __entry->recv = recv;
-			   __assign_str(status);),
+			   weir_assign_str(status, weir_status_names[status]);),
 	    TP_printk("guid=%016llx qpn=%u queue=%s status=%s",
 		      __entry->guid, __entry->qpn, __entry->recv ? "recv" : "send",
 		      __get_str(status)));
@@ -66,7 +67,7 @@ TRACE_EVENT(weir_qp_error,
 			     __string(cause, cause)),
 	    TP_fast_assign(__entry->guid = guid;
 			   __entry->qpn = qpn;
-			   __assign_str(cause);),
+			   weir_assign_str(cause, cause);),
 	    TP_printk("guid=%016llx qpn=%u cause=%s",
 		      __entry->guid, __entry->qpn, __get_str(cause)));
 

@@ -3,7 +3,6 @@
  * From the engine to the IP stack. A burst is one UDP GSO buffer, whose payload
  * is a copy: no queued packet points at a memory region.
  */
-#include <kunit/visibility.h>
 #include <linux/if_vlan.h>
 #include <linux/sched/mm.h>
 #include <net/ip.h>

@@ -14,8 +14,8 @@
 #include <linux/skbuff.h>
 #include <linux/spinlock.h>
 #include <linux/timer.h>
-#include <linux/unaligned.h>
-#include <linux/workqueue.h>
+#include <linux/weir/compat/kernel.h>
+#include <linux/weir/compat/work.h>
 #include <rdma/weir-hw.h>
 
 #include "trace.h"
@@ -165,8 +165,8 @@ struct weir_rcu {
 #define weir_free_rcu(obj, member)	kvfree_rcu(obj, member.head)
 
 struct weir_task {
-	struct work_struct work;
-	struct work_struct relay;
+	struct weir_bh work;
+	struct weir_bh relay;
 	union {
 		struct timer_list timer;
 		struct hrtimer hrtimer;
