@@ -28,7 +28,7 @@ WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wno-unused-parameter $(WERROR)
 VERBS_CFLAGS = $(shell $(PKG_CONFIG) --cflags libibverbs)
 VERBS_LIBS = $(shell $(PKG_CONFIG) --libs libibverbs)
 PROVIDER_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(TOP)/tools/include -I$(TOP)/include \
-	-I$(TOP)/include/uapi -isystem $(O)/rdma-core/include $(VERBS_CFLAGS)
+	-I$(TOP)/include/uapi -isystem $(O)/rdma-core/include $(VERBS_CFLAGS:-I%=-isystem %)
 
 SOURCES := $(wildcard *.c)
 OBJECTS := $(SOURCES:%.c=$(O)/%.o)

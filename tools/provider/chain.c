@@ -147,6 +147,7 @@ static void weir_wr_fetch_add(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 		weir_send_set_atomic(desc, rkey, addr, 0, add);
 }
 
+#if WEIR_HAVE_ATOMIC_WRITE
 static void weir_wr_atomic_write(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 				 const void *data)
 {
@@ -156,7 +157,9 @@ static void weir_wr_atomic_write(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 	if (desc)
 		memcpy(desc->store.data, data, sizeof(desc->store.data));
 }
+#endif
 
+#if WEIR_HAVE_FLUSH
 /* Whether the peer has a type of placement is for the peer to say. */
 static void weir_wr_flush(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 			  size_t len, u8 type, u8 level)
@@ -180,6 +183,7 @@ static void weir_wr_flush(struct ibv_qp_ex *qpx, u32 rkey, uint64_t addr,
 	qp->desc->flush.flags = cpu_to_le32(flags);
 	qp->desc->flush.length = cpu_to_le32(whole ? 0 : len);
 }
+#endif
 
 static void weir_wr_bind_mw(struct ibv_qp_ex *qpx, struct ibv_mw *mw, u32 rkey,
 			    const struct ibv_mw_bind_info *info)
@@ -287,9 +291,13 @@ void weir_chain_init(struct weir_qp *qp)
 	qpx->wr_rdma_write_imm = weir_wr_write_imm;
 	qpx->wr_atomic_cmp_swp = weir_wr_cmp_swap;
 	qpx->wr_atomic_fetch_add = weir_wr_fetch_add;
-	qpx->wr_atomic_write = weir_wr_atomic_write;
 	qpx->wr_bind_mw = weir_wr_bind_mw;
+#if WEIR_HAVE_ATOMIC_WRITE
+	qpx->wr_atomic_write = weir_wr_atomic_write;
+#endif
+#if WEIR_HAVE_FLUSH
 	qpx->wr_flush = weir_wr_flush;
+#endif
 
 	qpx->wr_set_ud_addr = weir_wr_set_ud_addr;
 	qpx->wr_set_sge = weir_wr_set_sge;

@@ -15,4 +15,15 @@
 	ibv_cmd_create_cq_ex(context, attr, NULL, __VA_ARGS__)
 #endif
 
+/* No program of such a release can ask for these. */
+#if !WEIR_HAVE_ATOMIC_WRITE
+#define IBV_QP_EX_WITH_ATOMIC_WRITE	0
+#define IBV_WC_ATOMIC_WRITE		0
+#endif
+
+#if !WEIR_HAVE_FLUSH
+#define IBV_QP_EX_WITH_FLUSH		0
+#define IBV_WC_FLUSH			0
+#endif
+
 #endif /* WEIR_PROVIDER_COMPAT_H */
