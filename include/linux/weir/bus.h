@@ -20,7 +20,7 @@ struct weir_bus;
  * @dma_alloc: Get up to a page of zeroed, coherent memory, aligned to its size,
  *	which is a power of two. May sleep.
  * @dma_free: Give it back. May sleep.
- * @active_port: Optional. The interface that ib_core is to take for @netdev now. Under RCU.
+ * @stand_in: Optional. The interface that ib_core is to take for @netdev now. Under RCU.
  * @isolate: Optional. The function has ignored a reset, so end its DMA by force.
  * @release: Optional. The driver has reset the function and is finished with @bus.
  */
@@ -31,7 +31,7 @@ struct weir_bus_ops {
 	unsigned int (*irq)(struct weir_bus *bus, u32 vector);
 	void *(*dma_alloc)(struct weir_bus *bus, size_t size, u64 *dma);
 	void (*dma_free)(struct weir_bus *bus, size_t size, void *mem, u64 dma);
-	struct net_device *(*active_port)(struct net_device *netdev);
+	struct net_device *(*stand_in)(struct net_device *netdev);
 	void (*isolate)(struct weir_bus *bus);
 	void (*release)(struct weir_bus *bus);
 };

@@ -124,15 +124,18 @@ refused()
 	expect "interrupt lines" "$(interrupt_lines)" = "$lines"
 }
 
-rxe_holds_port()
+rxe_has_interface()
 {
 	needs_weir
 	add_veth
-	# Newer kernels take the port with rxe's first link, older ones when it loads.
+	defer rmmod rdma_rxe
 	PROVIDER=rxe add_link rxe0 veth1
-	refused weir0 veth0 4791
-	rmmod rdma_rxe
+	refused weir1 veth1 'rxe0 would hear nothing'
 	add_link weir0 veth0
+	rdma link del rxe0
+	PROVIDER=rxe add_link rxe0 veth0
+	eventually kernel_said 'rxe0 would hear nothing beside a weir link on veth0'
+	port_is weir0 ACTIVE
 }
 
 netdev_taken()
@@ -148,7 +151,8 @@ not_ethernet()
 	needs_weir
 	ip tuntap add tun0 mode tun
 	defer delete_netdev tun0
-	refused weir0 tun0 ethernet
+	refused weir0 tun0 'ethernet.*VXLAN'
+	refused weir0 lo 'ethernet.*weir-links local'
 	not roce_port_held
 }
 
@@ -166,9 +170,23 @@ stacked()
 	add_veth
 	ip link add link veth0 name vlan7 type vlan id 7
 	ip link add link veth0 name child0 type macvlan
-	refused weir0 vlan7 'VLAN.*veth0'
 	add_link weir0 veth0
+	refused weir1 vlan7 stacked
 	refused weir1 child0 stacked
+}
+
+# A dummy interface has no speed to tell, and nor has one that is stacked on it.
+no_speed()
+{
+	needs_weir
+	ip link add dummy7 up type dummy
+	defer delete_netdev dummy7
+	ip link add child7 link dummy7 up type macvlan
+	add_link weir0 child7
+	rdma link del weir0
+	add_link weir0 dummy7
+	prints " Gb/sec" cat /sys/class/infiniband/weir0/ports/1/rate
+	not kernel_said "speed is unknown"
 }
 
 prepare modprobe -a ib_core tun 8021q macvlan
@@ -179,9 +197,10 @@ check "GIDs follow the interface's addresses" gids
 check "the UDP port is held from the first link to the last" port_shared
 check "an interrupt line follows its affinity" affinity
 check "a link goes when its interface changes namespace" moved_away
-check "refused: rxe holds the UDP port" rxe_holds_port
+check "an interface with no speed leaves the log alone" no_speed
+check "refused: rxe has a link on the interface" rxe_has_interface
 check "refused: the interface has a link" netdev_taken
 check "refused: the interface is not Ethernet" not_ethernet
-check "refused: a VLAN, or an interface stacked on a link" stacked
+check "refused: an interface that is stacked on a link" stacked
 check "refused: the name is taken" name_taken
 finish

@@ -73,6 +73,7 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.destroy_qp		= weir_ib_destroy_qp,
 	.destroy_srq		= weir_ib_destroy_srq,
 	.detach_mcast		= weir_ib_detach_mcast,
+	.device_group		= &weir_ib_attr_group,
 	.disassociate_ucontext	= weir_ib_disassociate_ucontext,
 	.drain_rq		= weir_ib_drain_rq,
 	.drain_sq		= weir_ib_drain_sq,

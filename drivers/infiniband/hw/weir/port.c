@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The one port: its state, its GIDs and its P_Key. */
+#include <linux/ethtool.h>
 #include <linux/if_ether.h>
+#include <linux/rtnetlink.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
 
@@ -68,6 +70,27 @@ struct net_device *weir_ib_own_netdev(struct ib_device *ibdev)
 	return netdev;
 }
 
+/* ib_core can only show the stand-in. A name means nothing in another namespace. */
+static ssize_t parent_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct net_device *netdev = weir_ib_own_netdev(rdma_device_to_ibdev(device));
+	bool here = netdev && net_eq(dev_net(netdev), current->nsproxy->net_ns);
+	ssize_t len = sysfs_emit(buf, "%s\n", here ? netdev->name : "");
+
+	dev_put(netdev);
+	return len;
+}
+static DEVICE_ATTR_RO(parent);
+
+static struct attribute *weir_ib_attrs[] = {
+	&dev_attr_parent.attr,
+	NULL
+};
+
+const struct attribute_group weir_ib_attr_group = {
+	.attrs = weir_ib_attrs,
+};
+
 struct net_device *weir_ib_get_netdev(struct ib_device *ibdev, u32 port)
 {
 	const struct weir_bus_ops *ops = to_weir_dev(ibdev)->bus_ops;
@@ -75,10 +98,24 @@ struct net_device *weir_ib_get_netdev(struct ib_device *ibdev, u32 port)
 
 	guard(rcu)();
 	netdev = rcu_dereference(ibdev->port_data[port].netdev);
-	if (netdev && ops->active_port)
-		netdev = ops->active_port(netdev);
+	if (netdev && ops->stand_in)
+		netdev = ops->stand_in(netdev);
 	dev_hold(netdev);
 	return netdev;
+}
+
+/* For an interface that does not, ib_core would log each query. */
+static bool weir_ib_tells_speed(struct net_device *netdev)
+{
+	struct ethtool_link_ksettings settings;
+	bool tells;
+
+	rtnl_lock();
+	tells = netdev->reg_state == NETREG_REGISTERED && netif_device_present(netdev) &&
+		!__ethtool_get_link_ksettings(netdev, &settings) &&
+		settings.base.speed != (u32)SPEED_UNKNOWN;
+	rtnl_unlock();
+	return tells;
 }
 
 int weir_ib_query_port(struct ib_device *ibdev, u32 port,
@@ -116,8 +153,7 @@ int weir_ib_query_port(struct ib_device *ibdev, u32 port,
 	/* The interface goes before the device does, and takes its speed along. */
 	if (netdev) {
 		attr->phys_mtu = READ_ONCE(netdev->mtu);
-		/* For one that is detached, ib_core would log each query. */
-		if (netif_device_present(netdev))
+		if (weir_ib_tells_speed(netdev))
 			ib_get_eth_speed(ibdev, port, &attr->active_speed,
 					 &attr->active_width);
 		dev_put(netdev);

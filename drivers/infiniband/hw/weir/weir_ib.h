@@ -451,6 +451,7 @@ int weir_ib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 void weir_ib_event_work(struct work_struct *work);
 void weir_ib_report_port_event(struct ib_device *ibdev, struct net_device *netdev,
 			       unsigned long event);
+extern const struct attribute_group weir_ib_attr_group;
 struct net_device *weir_ib_own_netdev(struct ib_device *ibdev);
 struct net_device *weir_ib_get_netdev(struct ib_device *ibdev, u32 port);
 int weir_ib_query_port(struct ib_device *ibdev, u32 port,

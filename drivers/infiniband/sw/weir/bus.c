@@ -78,6 +78,6 @@ const struct weir_bus_ops weir_soft_ops = {
 	.irq		= weir_bus_irq,
 	.dma_alloc	= weir_bus_dma_alloc,
 	.dma_free	= weir_bus_dma_free,
-	.active_port	= weir_netdev_active_port,
+	.stand_in	= weir_netdev_stand_in,
 	.release	= weir_link_release,
 };

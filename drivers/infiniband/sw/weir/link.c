@@ -161,6 +161,10 @@ bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 inde
 
 	guard(mutex)(&weir_links_lock);
 
+	if (link->netdev_gone ||
+	    (is_vlan_dev(link->bus.netdev) && !weir_netdev_is_under(link->bus.netdev, netdev)))
+		return false;
+
 	list_for_each_entry(other, &weir_links, node) {
 		if (other == link || !weir_link_serves(other, netdev))
 			continue;
@@ -179,6 +183,26 @@ bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 inde
 	return true;
 }
 
+/* Look for other devices on the link's interface, and log what is new. */
+static void weir_link_find_rivals(struct weir_link *link)
+{
+	struct net_device *netdev = weir_link_port_netdev(link);
+	char name[IB_DEVICE_NAME_MAX];
+	bool found;
+
+	found = weir_netdev_has_roce(netdev, true, name);
+	if (found && !link->shadowed)
+		pr_err("%s takes the RoCE packets of %s, so a link there would hear nothing\n",
+		       name, netdev->name);
+	link->shadowed = found;
+
+	found = weir_netdev_has_roce(netdev, false, name);
+	if (found && !link->shadowing)
+		pr_err("%s would hear nothing beside a weir link on %s; give each its own interface\n",
+		       name, netdev->name);
+	link->shadowing = found;
+}
+
 static void weir_links_update(void)
 {
 	struct weir_link *link;
@@ -188,8 +212,7 @@ static void weir_links_update(void)
 	list_for_each_entry(link, &weir_links, node) {
 		if (link->netdev_gone)
 			continue;
-		link->shadowed = weir_netdev_has_hw_roce(weir_link_port_netdev(link),
-							 !link->shadowed);
+		weir_link_find_rivals(link);
 		weir_link_update(link);
 		link->rescan_due = link->yielded;
 		link->yielded = false;
@@ -261,13 +284,12 @@ static int weir_link_check(struct net_device *netdev)
 		pr_err("%s is being removed\n", netdev->name);
 		return -ENODEV;
 	}
+	/* rdma_cm finds no RoCE device behind any other kind. */
 	if (netdev->type != ARPHRD_ETHER) {
-		pr_err("%s is not an Ethernet interface\n", netdev->name);
-		return -EINVAL;
-	}
-	if (is_vlan_dev(netdev)) {
-		pr_err("%s is a VLAN; a link on %s will serve it\n", netdev->name,
-		       vlan_dev_real_dev(netdev)->name);
+		pr_err("%s is not an Ethernet interface; %s\n", netdev->name,
+		       netdev->flags & IFF_LOOPBACK ?
+		       "\"weir-links local\" gives this host a link to itself" :
+		       "in a tunnel, run VXLAN and add the link to that");
 		return -EINVAL;
 	}
 
@@ -301,7 +323,8 @@ static int weir_link_attach(struct weir_link *link)
 	err = weir_link_check(netdev);
 	if (err)
 		return err;
-	if (weir_netdev_has_hw_roce(weir_link_port_netdev(link), true))
+	weir_link_find_rivals(link);
+	if (link->shadowed || link->shadowing)
 		return -EBUSY;
 
 	link->guid = weir_link_guid(netdev);
@@ -374,7 +397,7 @@ static void weir_reap(struct work_struct *work)
 
 static DECLARE_WORK(weir_reap_work, weir_reap);
 
-static int weir_link_add(const char *name, struct net_device *netdev)
+static int weir_link_add(const char *name, struct net_device *netdev, struct net *net)
 {
 	struct weir_socket *socket;
 	struct weir_link *link;
@@ -405,6 +428,7 @@ static int weir_link_add(const char *name, struct net_device *netdev)
 		return PTR_ERR(socket);
 	}
 	link->socket = socket;
+	link->bus.net = net;
 
 	/* The link is the driver's now, and may be deleted at any moment. */
 	return weir_ib_add(&link->bus, name);
@@ -413,10 +437,17 @@ static int weir_link_add(const char *name, struct net_device *netdev)
 /* Commands of other links take our locks, and write-back may be waiting for those commands. */
 static int weir_newlink(const char *name, struct net_device *netdev)
 {
-	unsigned int flags = memalloc_noio_save();
-	int err = weir_link_add(name, netdev);
+	struct net *net = weir_netdev_get_net(netdev);
+	unsigned int flags;
+	int err;
 
+	if (!net)
+		return -ENODEV;
+
+	flags = memalloc_noio_save();
+	err = weir_link_add(name, netdev, net);
 	memalloc_noio_restore(flags);
+	put_net(net);
 	return err;
 }
 
@@ -467,18 +498,18 @@ static int __init weir_soft_init(void)
 	err = weir_sockets_init();
 	if (err)
 		goto err_platform;
-	err = weir_hw_roce_init();
+	err = weir_rivals_init();
 	if (err)
 		goto err_sockets;
 	err = register_netdevice_notifier(&weir_netdev_notifier);
 	if (err)
-		goto err_hw_roce;
+		goto err_rivals;
 
 	rdma_link_register(&weir_link_ops);
 	return 0;
 
-err_hw_roce:
-	weir_hw_roce_exit();
+err_rivals:
+	weir_rivals_exit();
 	cancel_work_sync(&weir_recheck_work);
 err_sockets:
 	weir_sockets_exit();
@@ -493,7 +524,7 @@ static void __exit weir_soft_exit(void)
 	weir_ib_remove_all(&weir_soft_ops);
 	unregister_netdevice_notifier(&weir_netdev_notifier);
 	flush_work(&weir_reap_work);
-	weir_hw_roce_exit();
+	weir_rivals_exit();
 	cancel_work_sync(&weir_recheck_work);
 	weir_sockets_exit();
 	/* For weir_address_free(). */

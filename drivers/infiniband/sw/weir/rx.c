@@ -31,19 +31,26 @@ const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
 	return bounce;
 }
 
-static void weir_rx_burst(struct weir_link *link, struct sk_buff *skb,
-			  const struct weir_burst *burst)
+/* The payload of @burst is at @offset. */
+static void weir_rx_at(struct weir_link *link, struct sk_buff *skb, u32 offset,
+		       const struct weir_burst *burst)
 {
 	struct weir_rx_buf buf = {
 		.skb = skb,
-		.offset = skb->len - burst->len,
+		.offset = offset,
 	};
 
 	weir_engine_enter();
-	skb_prepare_seq_read(skb, buf.offset, skb->len, &buf.seq);
+	skb_prepare_seq_read(skb, offset, offset + burst->len, &buf.seq);
 	weir_hca_receive(link->hca, burst, &buf);
 	skb_abort_seq_read(&buf.seq);
 	weir_engine_leave();
+}
+
+static void weir_rx_burst(struct weir_link *link, struct sk_buff *skb,
+			  const struct weir_burst *burst)
+{
+	weir_rx_at(link, skb, skb->len - burst->len, burst);
 	consume_skb(skb);
 }
 
@@ -73,6 +80,38 @@ bool weir_rx_skb(struct sk_buff *skb)
 
 	burst.gid_index = addr->index;
 	weir_rx_burst(addr->link, skb, &burst);
+	return true;
+}
+
+/*
+ * The same for packets that GRO has only chained up. Each still has its headers before its
+ * data. GSO would give them new IPv4 IDs, which the ICRC covers.
+ */
+bool weir_rx_list(struct sk_buff *skb)
+{
+	struct weir_address *addr = weir_address_find(skb);
+	struct weir_burst burst = weir_skb_burst(skb);
+	u32 offset = skb->len - burst.len;
+	struct sk_buff *next;
+
+	if (!addr)
+		return false;
+
+	burst.gid_index = addr->index;
+	skb_walk_frags(skb, next)
+		burst.len -= next->len;
+	burst.segment = burst.len;
+	weir_rx_at(addr->link, skb, offset, &burst);
+
+	/* If a firewall has moved data between them, the ICRC fails. */
+	skb_walk_frags(skb, next) {
+		/* Some kernels leave the offset of its IP header at a VLAN tag. */
+		burst.header = skb_transport_header(next) - skb_network_header_len(skb);
+		burst.len = next->len;
+		burst.segment = next->len;
+		weir_rx_at(addr->link, next, 0, &burst);
+	}
+	consume_skb(skb);
 	return true;
 }
 

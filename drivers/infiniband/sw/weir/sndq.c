@@ -53,6 +53,8 @@ int weir_sndqs_create(struct weir_link *link)
 		}
 		queue->link = link;
 		queue->sock->sk->sk_sndbuf = 0;
+		/* While any socket has this, NICs use the reserves for what arrives. */
+		sk_set_memalloc(queue->sock->sk);
 		init_waitqueue_func_entry(&queue->wait, weir_sndq_wake);
 		add_wait_queue(sk_sleep(queue->sock->sk), &queue->wait);
 	}
@@ -66,6 +68,7 @@ void weir_sndqs_destroy(struct weir_link *link)
 
 	for (queue = link->sndqs; queue < link->sndqs + WEIR_NR_TXQS && queue->sock; queue++) {
 		remove_wait_queue(sk_sleep(queue->sock->sk), &queue->wait);
+		sk_clear_memalloc(queue->sock->sk);
 		sock_release(queue->sock);
 	}
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* UDP port 4791, held in a namespace for as long as a link or GID is there. */
+/*
+ * UDP port 4791, served in a namespace for as long as a link or GID is there. If another
+ * socket has the port, as Soft-RoCE's does, our hook takes the packets for our GIDs.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/netfilter.h>
@@ -13,17 +16,18 @@
 
 struct weir_socket {
 	struct net *net;
+	/* NULL where the port is not ours */
 	struct sock *ipv4;
 	struct sock *ipv6;
 	unsigned int users;
 };
 
-/* Protects every weir_socket, and each namespace's pointer to its own. */
+/* Protects every weir_socket. */
 static DEFINE_MUTEX(weir_sockets_lock);
 static DECLARE_WAIT_QUEUE_HEAD(weir_sockets_wait);
 static unsigned int weir_pernet_id;
 
-static struct weir_socket **weir_net_socket(struct net *net)
+static struct weir_socket *weir_net_socket(struct net *net)
 {
 	return net_generic(net, weir_pernet_id);
 }
@@ -63,16 +67,24 @@ static void weir_skb_ignore_checksum(struct sk_buff *skb)
 	skb->csum_level = 0;
 }
 
+/* Whether UDP would give us the packet. In a VRF it would not, as the socket is outside. */
+static bool weir_socket_hears(const struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	struct weir_socket *socket = weir_net_socket(state->net);
+
+	return !netif_is_l3_master(skb->dev) &&
+	       (state->pf == NFPROTO_IPV4 ? READ_ONCE(socket->ipv4) : READ_ONCE(socket->ipv6));
+}
+
 /*
  * UDP splits a GSO or GRO burst up before it calls a tunnel socket, and a plain
  * socket would pass every CPU's packets through one queue. So take bursts just
- * before UDP, after the firewall. What this passes over still comes, in pieces.
- * In a VRF it would not, as the socket is outside, so there take every packet.
+ * before UDP, after the firewall. Leave the rest to the socket, if that will hear it.
  */
 static unsigned int weir_burst_hook(void *priv, struct sk_buff *skb,
 				    const struct nf_hook_state *state)
 {
-	bool ipv4 = state->pf == NFPROTO_IPV4, in_vrf = netif_is_l3_master(skb->dev);
+	bool ipv4 = state->pf == NFPROTO_IPV4, burst;
 	unsigned int offset = ipv4 ? WEIR_IPV4_SIZE : WEIR_IPV6_SIZE;
 
 	if (skb_transport_offset(skb) != offset ||
@@ -82,14 +94,17 @@ static unsigned int weir_burst_hook(void *priv, struct sk_buff *skb,
 		return NF_ACCEPT;
 
 	weir_skb_ignore_checksum(skb);
-	if (skb_is_gso(skb) ? !weir_skb_is_burst(skb) : !in_vrf)
+	burst = skb_is_gso(skb) && weir_skb_is_burst(skb);
+	if ((!burst || weir_flow_is_new(skb)) && weir_socket_hears(skb, state))
 		return NF_ACCEPT;
-	if ((weir_flow_is_new(skb) && !in_vrf) ||
-	    !xfrm_policy_check(NULL, XFRM_POLICY_IN, skb,
-			       ipv4 ? AF_INET : AF_INET6))
+	if (!xfrm_policy_check(NULL, XFRM_POLICY_IN, skb, ipv4 ? AF_INET : AF_INET6))
 		return NF_ACCEPT;
 
-	return weir_rx_skb(skb) ? NF_STOLEN : NF_ACCEPT;
+	if (burst || !skb_is_gso(skb))
+		return weir_rx_skb(skb) ? NF_STOLEN : NF_ACCEPT;
+	if (skb_shinfo(skb)->gso_type & SKB_GSO_FRAGLIST)
+		return weir_rx_list(skb) ? NF_STOLEN : NF_ACCEPT;
+	return NF_ACCEPT;
 }
 
 static const struct nf_hook_ops weir_hooks[] = {
@@ -142,22 +157,27 @@ static int weir_udp_open(struct net *net, int family, struct sock **sk)
 	int err;
 
 	err = udp_sock_create(net, &port, &sock);
+	if (err == -EADDRINUSE && IS_ENABLED(CONFIG_NETFILTER)) {
+		pr_info_ratelimited("UDP port %d of IPv%d is in use, so links take their packets ahead of it, without GRO\n",
+				    WEIR_UDP_PORT, family == AF_INET ? 4 : 6);
+		return 0;
+	}
 	if (err)
 		return err;
 
 	setup_udp_tunnel_sock(net, sock->sk, &tunnel);
 	weir_udp_enable_gro(sock->sk);
-	/* So NICs use the reserves for what arrives. No packet ever waits in this socket. */
-	sk_set_memalloc(sock->sk);
-	*sk = sock->sk;
+	WRITE_ONCE(*sk, sock->sk);
 	return 0;
 }
 
-static void weir_udp_close(struct sock *sk)
+static void weir_udp_close(struct sock **place)
 {
+	struct sock *sk = *place;
+
 	if (!sk)
 		return;
-	sk_clear_memalloc(sk);
+	WRITE_ONCE(*place, NULL);
 	udp_tunnel_sock_release(sk);
 }
 
@@ -180,13 +200,12 @@ static int weir_socket_open(struct weir_socket *socket, struct net *net)
 		goto err_ipv6;
 
 	socket->net = net;
-	*weir_net_socket(net) = socket;
 	return 0;
 
 err_ipv6:
-	weir_udp_close(socket->ipv6);
+	weir_udp_close(&socket->ipv6);
 err_ipv4:
-	weir_udp_close(socket->ipv4);
+	weir_udp_close(&socket->ipv4);
 	return err;
 }
 
@@ -195,29 +214,21 @@ static void weir_socket_close(struct weir_socket *socket)
 	lockdep_assert_held(&weir_sockets_lock);
 
 	weir_hooks_remove(socket->net);
-	weir_udp_close(socket->ipv6);
-	weir_udp_close(socket->ipv4);
-	WRITE_ONCE(*weir_net_socket(socket->net), NULL);
-	wake_up_all(&weir_sockets_wait);
+	weir_udp_close(&socket->ipv6);
+	weir_udp_close(&socket->ipv4);
 }
 
 static struct weir_socket *weir_socket_hold(struct net *net)
 {
-	struct weir_socket *socket;
+	struct weir_socket *socket = weir_net_socket(net);
 	int err;
 
 	guard(mutex)(&weir_sockets_lock);
 
-	socket = *weir_net_socket(net);
-	if (!socket) {
-		socket = kzalloc(sizeof(*socket), GFP_KERNEL);
-		if (!socket)
-			return ERR_PTR(-ENOMEM);
+	if (!socket->users) {
 		err = weir_socket_open(socket, net);
-		if (err) {
-			kfree(socket);
+		if (err)
 			return ERR_PTR(err);
-		}
 	}
 	socket->users++;
 	return socket;
@@ -226,22 +237,16 @@ static struct weir_socket *weir_socket_hold(struct net *net)
 /* Hold the port in the namespace of @netdev, or log why not. */
 struct weir_socket *weir_socket_get(struct net_device *netdev)
 {
+	struct net *net = weir_netdev_get_net(netdev);
 	struct weir_socket *socket;
-	struct net *net;
 
-	rcu_read_lock();
-	net = maybe_get_net(dev_net(netdev));
-	rcu_read_unlock();
 	if (!net)
 		return ERR_PTR(-ENODEV);
 
 	socket = weir_socket_hold(net);
 	put_net(net);
 
-	if (PTR_ERR(socket) == -EADDRINUSE)
-		pr_err_ratelimited("%s: UDP port %d is in use; if rdma_rxe is loaded, unload it\n",
-				   netdev->name, WEIR_UDP_PORT);
-	else if (IS_ERR(socket))
+	if (IS_ERR(socket))
 		pr_err_ratelimited("%s: cannot open UDP port %d: %pe\n",
 				   netdev->name, WEIR_UDP_PORT, socket);
 	return socket;
@@ -251,10 +256,14 @@ void weir_socket_put(struct weir_socket *socket)
 {
 	guard(mutex)(&weir_sockets_lock);
 
-	if (--socket->users)
+	if (socket->users > 1) {
+		socket->users--;
 		return;
+	}
 	weir_socket_close(socket);
-	kfree(socket);
+	/* After this the namespace may be freed, and @socket with it. */
+	smp_store_release(&socket->users, 0);
+	wake_up_all(&weir_sockets_wait);
 }
 
 /*
@@ -263,13 +272,14 @@ void weir_socket_put(struct weir_socket *socket)
  */
 static void __net_exit weir_net_exit(struct net *net)
 {
-	wait_event(weir_sockets_wait, !READ_ONCE(*weir_net_socket(net)));
+	/* Pairs with weir_socket_put(). */
+	wait_event(weir_sockets_wait, !smp_load_acquire(&weir_net_socket(net)->users));
 }
 
 static struct pernet_operations weir_net_ops = {
 	.exit	= weir_net_exit,
 	.id	= &weir_pernet_id,
-	.size	= sizeof(struct weir_socket *),
+	.size	= sizeof(struct weir_socket),
 };
 
 int weir_sockets_init(void)

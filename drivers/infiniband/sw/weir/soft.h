@@ -4,7 +4,7 @@
  * Ethernet interface.
  *
  * Lock order: weir_newlink_lock, RTNL, ib_core's for a GID table, the driver's for
- * commands, weir_links_lock, weir_sockets_lock or weir_hw_roce_lock, that of a
+ * commands, weir_links_lock, weir_sockets_lock or weir_rivals_lock, that of a
  * struct weir_cpu, and then the engine's.
  */
 #ifndef WEIR_SOFT_H
@@ -78,6 +78,7 @@ struct weir_link {
 	struct list_head node;
 	bool netdev_gone;
 	bool shadowed;		/* an HCA takes its packets */
+	bool shadowing;		/* it takes those of a device in software */
 	bool yielded;		/* it has left an address to another link */
 	bool rescan_due;
 	/* By GID index: the interface of its last address. These are only compared. */
@@ -129,12 +130,13 @@ bool weir_link_claim(struct weir_link *link, struct net_device *netdev, u32 inde
 void weir_links_recheck(void);
 
 /* netdev.c */
-int weir_hw_roce_init(void);
-void weir_hw_roce_exit(void);
+int weir_rivals_init(void);
+void weir_rivals_exit(void);
+struct net *weir_netdev_get_net(struct net_device *netdev);
 bool weir_netdev_is_under(struct net_device *netdev, struct net_device *upper);
 struct net_device *weir_netdev_bond(struct net_device *netdev);
-struct net_device *weir_netdev_active_port(struct net_device *netdev);
-bool weir_netdev_has_hw_roce(struct net_device *netdev, bool log);
+struct net_device *weir_netdev_stand_in(struct net_device *netdev);
+bool weir_netdev_has_roce(struct net_device *netdev, bool hardware, char name[IB_DEVICE_NAME_MAX]);
 
 /* crc.c */
 void weir_crc_init(bool vector);
@@ -170,6 +172,7 @@ struct weir_link *weir_address_nearest(const struct sk_buff *skb);
 
 /* rx.c */
 bool weir_rx_skb(struct sk_buff *skb);
+bool weir_rx_list(struct sk_buff *skb);
 void weir_rx_stray(struct sk_buff *skb);
 int weir_loops_create(struct weir_link *link);
 void weir_loops_destroy(struct weir_link *link);
