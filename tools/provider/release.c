@@ -28,7 +28,7 @@ static void weir_release_check(void)
 	if (path && sscanf(basename(path), "libibverbs.so.1.%*u.%u", &release) == 1 &&
 	    release != WEIR_RDMA_CORE_RELEASE) {
 		fprintf(stderr,
-			"weir: this provider was built for the libibverbs of rdma-core %u, but %s is of rdma-core %u; rebuild it with \"make tools\"\n",
+			"weir: this provider was built for the libibverbs of rdma-core %u, but %s is of rdma-core %u; rebuild it, with \"dpkg-reconfigure weir-provider\" or \"make tools\"\n",
 			WEIR_RDMA_CORE_RELEASE, path, release);
 		weir_release_differs = true;
 	}
