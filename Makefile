@@ -16,6 +16,7 @@ export WEIR_TESTS := $(value T)
 unexport T
 
 LAB := tools/testing/lab
+OTHER_KERNELS := backports oldest bookworm rt backports-rt oldest-rt
 KBUILD := -C "$$KDIR" M="$$(pwd)"
 KERNEL_RELEASE = $$(cut -d'"' -f2 "$$KDIR/include/generated/utsrelease.h")
 MODULE_DIR := updates/weir
@@ -30,7 +31,7 @@ LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 .PHONY: all install uninstall deb test-install
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
-.PHONY: backports ports abi abi-update graft
+.PHONY: $(OTHER_KERNELS) ports abi abi-update graft
 .PHONY: debug check bench coverage htmldocs test-manual
 
 all: modules tools
@@ -52,6 +53,7 @@ uninstall: $(if $(filter file,$(origin KDIR)),,kernel-headers)
 
 deb:
 	env -u MAKEFLAGS -u MAKELEVEL $(VERBS_SOURCE) \
+		DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS noautodbgsym" \
 		dpkg-buildpackage --build=binary --no-sign --post-clean
 
 modules: kernel-headers
@@ -102,7 +104,7 @@ test-long:
 long-%:
 	@$(LAB)/run-tests --part $*
 
-lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug backports ports:
+lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug $(OTHER_KERNELS) ports:
 	@$(LAB)/run-tests $@
 
 test-install test-manual:
@@ -140,7 +142,7 @@ help:
 	@echo '  all              modules and tools (the default)'
 	@echo '  install          install both; see Documentation/run/install.rst'
 	@echo '  uninstall        remove both; the modules of every kernel, or of KDIR'
-	@echo '  deb              build weir-dkms and weir-tools beside the checkout. It needs'
+	@echo '  deb              build the Debian packages beside the checkout. It needs'
 	@echo '                   debhelper and dh-dkms too, and takes RDMA_CORE_SRC'
 	@echo
 	@echo 'In the lab, which sets itself up and loads no module on this machine:'
@@ -165,6 +167,9 @@ help:
 	@echo '  plain            the tests of the data path, with every fast path off'
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'
 	@echo '  backports        the selftests on the newest kernel that Debian has; takes T too'
+	@echo '  oldest           the same on the kernel of Debian 12, Linux 6.1'
+	@echo '  bookworm         those that need no provider, on all of Debian 12'
+	@echo '  rt               the selftests with PREEMPT_RT; also backports-rt and oldest-rt'
 	@echo '  ports            build with clang and for arm64, and run sim on a big-endian CPU'
 	@echo '  test-install     install, boot and remove in each way; T="deb dkms make" picks'
 	@echo '  test-manual      run the commands of the manual between two VMs'

@@ -29,7 +29,8 @@ def output(*command: str | Path) -> str:
 
 
 def kernel_flags() -> list[str]:
-    release = output('bash', '-c', '. "$0" && stock_release', LAB / 'lib.sh')
+    release = output('bash', '-c', '. "$0" && stock_release stock',
+                     LAB / 'lib.sh')
     base = f'/lib/modules/{release}'
     flags = ['-nostdinc', '-std=gnu11', '-fms-extensions', '-D__KERNEL__',
              '-DKBUILD_MODNAME="abi"']

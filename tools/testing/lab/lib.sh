@@ -108,16 +108,24 @@ make_once()
 	echo "$1"
 }
 
-# headers_release ARCHITECTURE: the release of the distribution's headers for it.
+# headers_release FLAVOUR: the release of the distribution's headers for it.
 headers_release()
 {
 	dpkg-query -W -f '${Depends}' "linux-headers-$1" | grep -oP 'linux-headers-\K[^ ,]+'
 }
 
-# The release of the distribution's kernel in the lab.
+# stock_release KERNEL: the release of that kernel of the distribution, in its root.
 stock_release()
 {
-	headers_release amd64
+	headers_release "$([[ $1 != *rt ]] || echo rt-)amd64"
+}
+
+# Debian's other kernels. Each has the root of packages-NAME, where NAME has no "-rt".
+OTHER_KERNELS=(backports oldest bookworm rt backports-rt oldest-rt)
+
+is_other_kernel()
+{
+	[[ " ${OTHER_KERNELS[*]} " == *" $1 "* ]]
 }
 
 # The kernel of QEMU guests, by make-modules' name for it.
@@ -125,8 +133,8 @@ guest_kernel()
 {
 	local name=${WEIR_KERNEL:-stock}
 
-	[[ ${name,,} == @(stock|backports|debug) ]] ||
-		die "WEIR_KERNEL is stock, backports or debug, not '$name'"
+	[[ ${name,,} == @(stock|debug) ]] || is_other_kernel "${name,,}" ||
+		die "WEIR_KERNEL is one of stock debug ${OTHER_KERNELS[*]}, not '$name'"
 	echo "${name,,}"
 }
 

@@ -4,6 +4,7 @@
 
 #include <linux/netdevice.h>
 #include <linux/sizes.h>
+#include <linux/weir/compat/kernel.h>
 #include <rdma/ib_mw.h>
 
 /* Two packets, so that a key can die within a message. */
