@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# weir-links, with its unit, its udev rule and its part of the initramfs; see Documentation/run/install.rst.
+# weir-links, with its unit, its udev rule and its part of the initramfs; see
+# Documentation/run/install.rst.
 #
 #   make install | uninstall
 
