@@ -59,8 +59,15 @@ survives()
 	both_work
 }
 
+# Older kernels reset every virtio device in a suspend, which 9p does not survive.
+needs_lasting_root()
+{
+	grep -qw virtio_pci_suspend /proc/kallsyms || skip "the guest's root would not come back"
+}
+
 survives_s2idle()
 {
+	needs_lasting_root
 	survives suspend_to s2idle
 	kernel_said "resume from suspend-to-idle"
 }
@@ -68,6 +75,7 @@ survives_s2idle()
 # QEMU resets every function when it wakes the machine.
 survives_s3()
 {
+	needs_lasting_root
 	survives suspend_to deep
 	grep -q '"WAKEUP"' /run/logs/qmp
 }
@@ -94,6 +102,7 @@ survives_abandoned_restore()
 
 keeps_settings()
 {
+	needs_lasting_root
 	rdma dev set weir1 name renamed
 	ip link set veth1 down
 	strictly rehearse devices mem
@@ -144,6 +153,7 @@ fcntl.ioctl(0, SNAPSHOT_UNFREEZE)'
 
 probed_meanwhile()
 {
+	needs_lasting_root
 	needs_hibernation
 	put /sys/power/pm_test devices
 	defer put /sys/power/pm_test none
