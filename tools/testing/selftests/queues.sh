@@ -60,6 +60,8 @@ queued_packets_outlive_the_module()
 	slow_down veth0 8kbit
 	daemon load dd if=/dev/zero of="$REMOTE" bs=1M count=1 oflag=direct
 	eventually has_backlog
+	# The links may take minutes to go.
+	tc qdisc change dev veth0 root tbf rate 80bit burst 2k limit 1m
 	rdma link del weir0
 	rdma link del weir1
 	unload_provider
