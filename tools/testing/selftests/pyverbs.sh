@@ -34,8 +34,12 @@ none_failed()
 
 required_passed()
 {
+	local spared='^#'
+
+	# There rxe has no flush either.
+	[[ $(uname -r) != 6.1.* ]] || spared+='|_flush'
 	expect "required tests that did not pass" \
-		"$(comm -23 <(grep -v '^#' "$SELFTESTS/pyverbs/required" | sort) \
+		"$(comm -23 <(grep -Ev "$spared" "$SELFTESTS/pyverbs/required" | sort) \
 			<(with_verdict passed | sort))" = ""
 }
 

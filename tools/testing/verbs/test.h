@@ -96,8 +96,7 @@ int raw_post_send(struct ibv_qp *qp, const struct ib_uverbs_send_wr *wr);
 #define GRH		40
 #define MTU		1024
 #define BUF_SIZE	(16 * PAGE)
-#define FULL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | IBV_ACCESS_MW_BIND | \
-			 IBV_ACCESS_FLUSH_GLOBAL)
+#define FULL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | IBV_ACCESS_MW_BIND)
 
 struct host {
 	struct ibv_device *device;	/* both hosts may have the same */

@@ -28,6 +28,8 @@ FEATURES = (
      ("test_tag_matching.*",)),
     ("device memory", lambda attr: attr.max_dm_size,
      ("test_device.*DMTest.*", "test_mr.DeviceMemory*")),
+    ("flush", has_flag(1 << 38),
+     ("test_qpex.*_flush*",)),
     # No attribute could advertise this.
     ("ibv_import_device()", lambda _: False,
      ("test_shared_pd.*",)),

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The operations of connected QPs. */
+#include <rdma/ib_user_verbs.h>
+
 #include "test.h"
 
 #define IMM	0x01020304
@@ -142,10 +144,19 @@ static const struct {
 	{ "no_right", 0, PAGE, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE, IBV_WC_REM_ACCESS_ERR },
 };
 
+static struct ibv_mr *new_flush_mr(int access)
+{
+	struct ibv_device_attr_ex attr;
+
+	CHECK_OK(ibv_query_device_ex(far.ctx, NULL, &attr));
+	if (access && !(attr.device_cap_flags_ex & IB_UVERBS_DEVICE_FLUSH_GLOBAL))
+		skip("this kernel has no right to flush");
+	return new_mr(far.pd, PAGE, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | access);
+}
+
 TABLE_TEST(flush, flushes)
 {
-	struct ibv_mr *mr = new_mr(far.pd, PAGE, IBV_ACCESS_LOCAL_WRITE |
-				   IBV_ACCESS_REMOTE_WRITE | row->access);
+	struct ibv_mr *mr = new_flush_mr(row->access);
 	struct end *e = new_pair();
 	struct ibv_send_wr *wr = work_on(e, IBV_WR_RDMA_WRITE, mr->addr, mr->rkey, PAGE);
 
