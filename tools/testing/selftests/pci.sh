@@ -34,7 +34,7 @@ interrupts_on()
 
 	function=$(function_dir veth0)
 	awk -v name="weir-$1@${function##*/}" -v cpu="$2" \
-		'$NF == name && /PCI-MSIX/ { print $(cpu + 2) }' /proc/interrupts
+		'$NF == name && /PCI-MSI/ { print $(cpu + 2) }' /proc/interrupts
 }
 
 # More than its queues hold, so that they wrap, fill and wake.
