@@ -104,7 +104,11 @@ count_memory()
 {
 	# What is freed after a grace period
 	echo 2 >/proc/sys/vm/drop_caches
-	echo 1 >/sys/module/rcutree/parameters/do_rcu_barrier
+	if [[ -e /sys/module/rcutree/parameters/do_rcu_barrier ]]; then
+		echo 1 >/sys/module/rcutree/parameters/do_rcu_barrier
+	else
+		sleep 6
+	fi
 	count_objects | sort
 }
 

@@ -26,17 +26,25 @@ tighten_memory()
 	# A ratio would take a minute to follow the ballast down.
 	put /proc/sys/vm/dirty_bytes $((FREE_MIB * MIB / 4))
 	mkdir "$BALLAST"
-	mount -t tmpfs -o size=100%,huge=always,noswap ballast "$BALLAST"
+	mount -t tmpfs -o size=100%,huge=always,noswap ballast "$BALLAST" 2>/dev/null ||
+		mount -t ramfs ballast "$BALLAST"
 	defer umount "$BALLAST"
 }
 
-# Take all but FREE_MIB, until the case ends.
+# Take all but FREE_MIB, until the case ends. Where tmpfs always swaps, ramfs must do, and
+# that is slower to fill.
 add_ballast()
 {
+	local mib
+
 	put /proc/sys/vm/drop_caches 3
 	defer rm "$BALLAST/file"
-	fallocate -l "$(($(memory meminfo MemFree 'Active(file)' 'Inactive(file)') / 1024 - FREE_MIB))M" \
-		"$BALLAST/file"
+	mib=$(($(memory meminfo MemFree 'Active(file)' 'Inactive(file)') / 1024 - FREE_MIB))
+	if [[ $(stat -f -c %T "$BALLAST") == tmpfs ]]; then
+		fallocate -l "${mib}M" "$BALLAST/file"
+	else
+		dd if=/dev/zero of="$BALLAST/file" bs=1M count="$mib" status=none
+	fi
 }
 
 nothing_failed()
