@@ -21,7 +21,8 @@ memory()
 # tighten_memory KIB: with so small a reserve, atomic allocations can fail.
 tighten_memory()
 {
-	put /sys/kernel/mm/transparent_hugepage/enabled never
+	[[ ! -e /sys/kernel/mm/transparent_hugepage ]] ||
+		put /sys/kernel/mm/transparent_hugepage/enabled never
 	put /proc/sys/vm/min_free_kbytes "$1"
 	# A ratio would take a minute to follow the ballast down.
 	put /proc/sys/vm/dirty_bytes $((FREE_MIB * MIB / 4))
