@@ -82,6 +82,11 @@ void weir_task_schedule(struct weir_task *task)
 		list_add_tail(&task->ready, &ready);
 }
 
+void weir_task_schedule_here(struct weir_task *task)
+{
+	weir_task_schedule(task);
+}
+
 static void emu_timer_cancel(struct weir_task *task)
 {
 	if (task->timer.key)

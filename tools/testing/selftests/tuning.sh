@@ -50,8 +50,11 @@ calls()
 
 on_this_cpu()
 {
+	local inline=$FAST
+
 	add_wire 1500
-	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_doorbell)"
+	[[ $(uname -v) != *PREEMPT_RT* ]] || inline=N
+	FAST=$inline is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_doorbell)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
 	# Others take them too: on a recent kernel, even crc32_le().
 	calls "kernel_fpu_begin_mask from=\$stack0:symbol" >/dev/null
@@ -140,10 +143,8 @@ for FAST in Y N; do
 	check "switches $FAST: congestion" congestion
 	check "switches $FAST: loss" loss
 	check "switches $FAST: adaptive moderation" moderation
-	if [[ $FAST == Y ]]; then
-		check "many QPs lose nothing" many_qps
-		check "QPs run on both CPUs" spread
-	fi
+	check "switches $FAST: QPs run on both CPUs" spread
+	[[ $FAST == N ]] || check "many QPs lose nothing" many_qps
 	prepare unload_provider
 done
 finish

@@ -167,12 +167,22 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 }
 
 /* As in the kernel, it stays where it is queued even if its home moves. */
-void weir_task_schedule(struct weir_task *task)
+static void sim_task_queue(struct weir_task *task, u32 cpu)
 {
 	if (task->stopped || task->soon.when)
 		return;
-	task->queued_on = task->cpu;
+	task->queued_on = cpu;
 	sim_timer_set(&task->soon, now_ns() + SIM_TASK_LATENCY);
+}
+
+void weir_task_schedule(struct weir_task *task)
+{
+	sim_task_queue(task, task->cpu);
+}
+
+void weir_task_schedule_here(struct weir_task *task)
+{
+	sim_task_queue(task, this_cpu);
 }
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)

@@ -181,7 +181,7 @@ void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 }
 
 /* As with a work item, the next run sees what came before, even if it was due. */
-void weir_task_schedule(struct weir_task *task)
+static void task_queue(struct weir_task *task, u32 cpu)
 {
 	unsigned int state = atomic_load_explicit(&task->state, memory_order_relaxed);
 
@@ -190,7 +190,17 @@ void weir_task_schedule(struct weir_task *task)
 			return;
 	} while (!atomic_compare_exchange_weak(&task->state, &state, state | TASK_QUEUED));
 	if (!(state & TASK_QUEUED))
-		cpu_queue(READ_ONCE(task->cpu), &task->job);
+		cpu_queue(cpu, &task->job);
+}
+
+void weir_task_schedule(struct weir_task *task)
+{
+	task_queue(task, READ_ONCE(task->cpu));
+}
+
+void weir_task_schedule_here(struct weir_task *task)
+{
+	task_queue(task, this_cpu);
 }
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)

@@ -40,11 +40,12 @@ static void weir_bus_doorbell(struct weir_bus *bus, u32 offset, u32 value)
 
 	scoped_guard(rcu) {
 		/* In reclaim, the reserves are open to the engine's tasks but not to us. */
-		if (!run_inline || !weir_engine_may_enter() || current->flags & PF_MEMALLOC ||
-		    (weir_caller_gives_way() && weir_hca_defers_doorbell(hca, value))) {
+		if (!run_inline || !weir_engine_may_enter() || current->flags & PF_MEMALLOC) {
 			weir_hca_doorbell(hca, offset, value, false);
 			return;
 		}
+		if (weir_caller_gives_way() && weir_hca_defer_doorbell(hca, offset, value))
+			return;
 	}
 	weir_engine_enter();
 	weir_hca_doorbell(hca, offset, value, true);

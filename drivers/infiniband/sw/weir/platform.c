@@ -192,6 +192,11 @@ void weir_task_schedule(struct weir_task *task)
 		      this_cpu_read(weir_cpus->task) == task ? &task->relay : &task->work);
 }
 
+void weir_task_schedule_here(struct weir_task *task)
+{
+	weir_queue_bh(raw_smp_processor_id(), &task->work);
+}
+
 void weir_task_schedule_at(struct weir_task *task, u64 when)
 {
 	s64 delay;

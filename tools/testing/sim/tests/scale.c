@@ -81,7 +81,13 @@ SEEDED_TEST(a_late_task_does_not_overtake, 64)
 
 static bool batches(const struct drv_qp *qp)
 {
-	return weir_hca_defers_doorbell(qp->dev->host->hca, qp->number);
+	bool deferred;
+
+	sim_enter(SIM_ATOMIC, 0);
+	deferred = weir_hca_defer_doorbell(qp->dev->host->hca,
+					   WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP, qp->number);
+	sim_leave();
+	return deferred;
 }
 
 static bool batches_after_an_event(void)

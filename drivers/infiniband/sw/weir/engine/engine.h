@@ -31,7 +31,7 @@ void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu);
 u32 weir_hca_read(struct weir_hca *hca, u32 reg);
 const struct weir_gid_attr *weir_hca_gid(struct weir_hca *hca, u32 index);
 void weir_hca_txq_drained(struct weir_hca *hca, u32 txq);
-bool weir_hca_defers_doorbell(struct weir_hca *hca, u32 number);
+bool weir_hca_defer_doorbell(struct weir_hca *hca, u32 offset, u32 value);
 void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run);
 
 #endif /* WEIR_ENGINE_H */

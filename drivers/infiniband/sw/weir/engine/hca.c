@@ -150,23 +150,33 @@ void weir_hca_txq_drained(struct weir_hca *hca, u32 txq)
 	weir_task_schedule(&hca->txqs[txq].task);
 }
 
+static struct weir_qp *weir_doorbell_qp(struct weir_hca *hca, u32 offset, u32 value)
+{
+	struct weir_qp *qp = weir_qp_find(hca, value);
+
+	return qp && offset == WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP ? qp : NULL;
+}
+
 /*
- * Whether a thread had better ring for this QP without @run, so that the task starts
+ * Takes a thread's doorbell, if it had better be left to the QP's task, which starts
  * when the thread gives way. That costs a wake-up, but all that it posts until then
  * shares bursts, ACKs and interrupts. A process, or a consumer that has never had an
  * event, may be spinning, and not give way.
  */
-bool weir_hca_defers_doorbell(struct weir_hca *hca, u32 number)
+bool weir_hca_defer_doorbell(struct weir_hca *hca, u32 offset, u32 value)
 {
-	struct weir_qp *qp = weir_qp_find(hca, number);
+	struct weir_qp *qp = weir_doorbell_qp(hca, offset, value);
 
-	return hca->tuning.batch_sends && qp && qp->type == WEIR_QPT_RC &&
-	       qp->owner == WEIR_OWNER_KERNEL && READ_ONCE(qp->sq.cq->has_notified);
+	if (!hca->tuning.batch_sends || !qp || qp->type != WEIR_QPT_RC ||
+	    qp->owner != WEIR_OWNER_KERNEL || !READ_ONCE(qp->sq.cq->has_notified))
+		return false;
+	weir_task_schedule(&qp->send_task);
+	return true;
 }
 
 /*
  * With @run, which needs the data path, a QP's work starts at once. Otherwise it
- * is left to a task.
+ * is left to a task. Either way it starts on this CPU, so an idle QP follows its poster.
  */
 void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run)
 {
@@ -178,11 +188,11 @@ void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run)
 		return;
 	}
 
-	qp = weir_qp_find(hca, value);
-	if (!qp || offset != WEIR_DB_PAGE(qp->owner) + WEIR_DB_QP)
+	qp = weir_doorbell_qp(hca, offset, value);
+	if (!qp)
 		weir_count(hca, WEIR_CNT_BAD_DOORBELLS);
 	else if (run)
 		weir_qp_doorbell(qp);
 	else
-		weir_task_schedule(&qp->send_task);
+		weir_task_schedule_here(&qp->send_task);
 }

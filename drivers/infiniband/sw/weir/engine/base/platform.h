@@ -106,8 +106,9 @@ void weir_plat_interrupt(struct weir_plat *plat, u32 vector);
 void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task));
 /* The same with a high-resolution timer. An ordinary one may be milliseconds late. */
 void weir_task_init_hres(struct weir_task *task, void (*fn)(struct weir_task *task));
-/* Run soon, on its CPU. This one call may come from any context. */
+/* Run soon: on its CPU, or this once on the caller's. Both may come from any context. */
 void weir_task_schedule(struct weir_task *task);
+void weir_task_schedule_here(struct weir_task *task);
 /* Run at time @when, unless an earlier time is set already. */
 void weir_task_schedule_at(struct weir_task *task, u64 when);
 bool weir_task_is_local(const struct weir_task *task);
