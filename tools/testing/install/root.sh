@@ -36,6 +36,8 @@ not_unless_asked()
 		true)" = ""
 	by_boot_page links
 	prints "needs the module weir_soft" not inside "mkinitramfs -o /tmp/initrd $SECOND"
+	prints "needs the module weir_soft" inside \
+		"version=5.15.0-1-amd64 /usr/share/initramfs-tools/hooks/weir"
 }
 
 # boots_from PROTOCOL BLOCK
