@@ -118,7 +118,7 @@ take_census()
 	can_count_slab || return 0
 	count_memory >/run/census.memory
 	large_objects >/run/census.large
-	[[ $PROVIDER != weir ]] || grep -q '^objects weir_qp_create ' /run/census.memory ||
+	[[ $PROVIDER != weir ]] || grep -q '^objects weir_ud_alloc ' /run/census.memory ||
 		fail "the census does not see the device's QPs"
 }
 
