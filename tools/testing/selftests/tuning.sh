@@ -48,13 +48,14 @@ calls()
 	: >"$TRACING/kprobe_events"
 }
 
+# A real-time kernel must have neither.
 on_this_cpu()
 {
-	local inline=$FAST
+	local FAST=$FAST
 
+	[[ $(uname -v) != *PREEMPT_RT* ]] || FAST=N
 	add_wire 1500
-	[[ $(uname -v) != *PREEMPT_RT* ]] || inline=N
-	FAST=$inline is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_doorbell)"
+	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_doorbell)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
 	# Others take them too: on a recent kernel, even crc32_le().
 	calls "kernel_fpu_begin_mask from=\$stack0:symbol" >/dev/null
