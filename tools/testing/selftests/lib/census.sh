@@ -3,8 +3,9 @@
 # Counting what connections hold, to see that they give it all back. The guest needs
 # --track-slab.
 #
-# Two things stay until the device goes, and are left out: the CQs in ib_core's pool,
-# of which the users are counted, and the leaves of the engine's tables.
+# Three things stay until the device goes, and are left out: the CQs in ib_core's pool,
+# of which the users are counted, the leaves of the engine's tables, and one entry for
+# each index of the GID table that has been used.
 
 CENSUS_MODULES='weir_[a-z]+|rdma_rxe|ib_core|ib_cm|rdma_cm|rpcrdma|ib_isert?|nvmet?_rdma'
 CENSUS_USERS='sunrpc|nfs(d|v4)?|nvme(t|_core|_fabrics)|.*iscsi.*|target_core_.*'
@@ -59,7 +60,7 @@ count_objects()
 	function end_trace() {
 		# The receive buffers of QP1 are replaced as they are used.
 		sub(/ib_mad_recv_done/, "ib_mad_post_receive_mads", caller)
-		if (caller && !kept)
+		if (caller && !kept && caller != "weir_gid_set")
 			live[caller] += objects
 		caller = kept = found = ""
 	}
