@@ -41,6 +41,7 @@ static int weir_ib_cq_alloc(struct weir_ib_dev *dev, struct weir_ib_cq *cq, u32 
 	mutex_init(&cq->mutex);
 	rdma_cc_target_init(&cq->cc_target);
 	INIT_WORK(&cq->flush_work, weir_ib_flush_work);
+	weir_bh_init(&cq->poll_work, weir_ib_poll_work);
 	INIT_LIST_HEAD(&cq->markers);
 	INIT_LIST_HEAD(&cq->flushing);
 
@@ -86,6 +87,7 @@ static void weir_ib_cq_unpublish(struct weir_ib_dev *dev, struct weir_ib_cq *cq)
 	synchronize_irq(cq->eq->irq);
 	synchronize_irq(dev->async_eq.irq);
 	disable_work_sync(&cq->flush_work);
+	weir_bh_disable_sync(&cq->poll_work);
 }
 
 int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,

@@ -42,7 +42,7 @@ static void weir_ib_drain(struct weir_ib_wq *wq)
 	}
 	/* The handler is ib_core's, and only schedules the poller. */
 	local_bh_disable();
-	ibcq->comp_handler(ibcq, ibcq->cq_context);
+	weir_ib_cq_call_handler(to_weir_cq(ibcq));
 	local_bh_enable();
 	wait_for_completion(&marker.done);
 }

@@ -1,12 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls into consumers' handlers, from an interrupt or from work that stands in for one. */
+#include <linux/dim.h>
+
 #include "weir_ib.h"
+
+#define WEIR_IB_POLL_BUDGET	256
+
+static void weir_ib_cq_queue_poll(struct weir_ib_cq *cq)
+{
+	weir_bh_queue_on(get_cpu(), &cq->poll_work);
+	put_cpu();
+}
+
+/* Stands in for ib_core's poller of IB_POLL_SOFTIRQ; see WEIR_AVOID_IRQ_POLL. */
+void weir_ib_poll_work(struct weir_bh *work)
+{
+	struct weir_ib_cq *cq = container_of(work, struct weir_ib_cq, poll_work);
+	int polled = ib_process_cq_direct(&cq->ibcq, WEIR_IB_POLL_BUDGET);
+
+	if (cq->ibcq.dim)
+		rdma_dim(cq->ibcq.dim, polled);
+	if (polled >= WEIR_IB_POLL_BUDGET ||
+	    ib_req_notify_cq(&cq->ibcq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
+		weir_ib_cq_queue_poll(cq);
+}
+
+/* Have the CQ polled, by whoever does that. */
+void weir_ib_cq_call_handler(struct weir_ib_cq *cq)
+{
+	struct ib_cq *ibcq = &cq->ibcq;
+
+	if (WEIR_AVOID_IRQ_POLL && ibcq->wc && ibcq->poll_ctx == IB_POLL_SOFTIRQ)
+		weir_ib_cq_queue_poll(cq);
+	else if (ibcq->comp_handler)
+		ibcq->comp_handler(ibcq, ibcq->cq_context);
+}
 
 void weir_ib_cq_notify(struct weir_ib_cq *cq)
 {
 	WRITE_ONCE(cq->armed, false);
-	if (cq->ibcq.comp_handler)
-		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	weir_ib_cq_call_handler(cq);
 }
 
 void weir_ib_qp_notify(struct weir_ib_qp *qp, enum ib_event_type type)

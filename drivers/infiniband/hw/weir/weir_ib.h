@@ -155,6 +155,7 @@ struct weir_ib_cq {
 	struct weir_ib_eq *eq;
 	struct rdma_cc_target cc_target;
 	struct work_struct flush_work;
+	struct weir_bh poll_work;
 	/* Serializes resizing, which changes @ring under the xarray's lock too. */
 	struct mutex mutex;
 
@@ -422,6 +423,8 @@ struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, 
 int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 
 /* notify.c */
+void weir_ib_poll_work(struct weir_bh *work);
+void weir_ib_cq_call_handler(struct weir_ib_cq *cq);
 void weir_ib_cq_notify(struct weir_ib_cq *cq);
 void weir_ib_qp_notify(struct weir_ib_qp *qp, enum ib_event_type type);
 
