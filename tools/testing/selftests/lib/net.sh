@@ -46,9 +46,10 @@ set_mtu()
 	done | ip -batch -
 }
 
+# It may be on its way out, with the namespace of its peer.
 delete_netdev()
 {
-	[[ ! -e /sys/class/net/$1 ]] || ip link del "$1"
+	[[ ! -e /sys/class/net/$1 ]] || ip link del "$1" || eventually test ! -e "/sys/class/net/$1"
 }
 
 # join DEV ADDRESS DEV ADDRESS: give two ends of a link in this namespace an
