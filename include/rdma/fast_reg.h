@@ -26,16 +26,23 @@ enum rdma_fr_pool_flags {
 
 /**
  * struct rdma_fr_pool_attr - the shape of a pool
- * @nr_mrs: how many registrations can exist at once
+ * @nr_mrs: how many MRs it has at first; a registration takes one
  * @max_pages: the most pages in each, and the most scatterlist entries
  * @page_size: one that the device supports, or 0 for PAGE_SIZE
  * @flags: of &enum rdma_fr_pool_flags
+ * @max_mrs: how many it may grow to when it runs empty, or 0 for @nr_mrs
+ * @ready: called from a work item when an MR is free again after an init has found
+ *	none; or NULL. It must not sleep.
+ * @context: its argument
  */
 struct rdma_fr_pool_attr {
 	u32 nr_mrs;
 	u32 max_pages;
 	u32 page_size;
 	u32 flags;
+	u32 max_mrs;
+	void (*ready)(void *context);
+	void *context;
 };
 
 /**
@@ -44,17 +51,19 @@ struct rdma_fr_pool_attr {
  * @rkey: the key for the peer
  * @iova: the address of the first byte, under either key
  * @length: the number of bytes
+ * @sg_cnt: how many entries of the list it covers to their end
  *
- * These are set by a successful init. The caller makes one call at a time for
- * each context, and keeps it until its done function has been called. A context
- * that has ended, whose init has failed or that is all zeros may still be passed to
- * every call, and then causes no work request and no call of a done function.
+ * These are set by a successful init. The caller keeps the context until the
+ * registration has ended. Every other call is legal at any time, from any CPU: on a
+ * context that has ended, whose init has failed or that is all zeros, it causes no work
+ * request and no call of a done function.
  */
 struct rdma_fr_ctx {
 	u32 lkey;
 	u32 rkey;
 	u64 iova;
 	u64 length;
+	u32 sg_cnt;
 
 	/* private: */
 	struct rdma_fr_mr *mr;
@@ -65,16 +74,53 @@ struct rdma_fr_ctx {
  * @ctx: the context, which may now be freed or used again
  *
  * The key is dead, and the pages are unmapped and the caller's again. This is
- * called once for each successful init: from rdma_fr_ctx_inv_wr() or
- * rdma_fr_ctx_abort(), from the send CQ's poller, or from a work item. It must
- * not sleep.
+ * called once for each successful init: from the call that ends the registration, from
+ * the send CQ's poller, or from a work item. It must not sleep.
  */
 typedef void (*rdma_fr_done_t)(struct rdma_fr_ctx *ctx);
 
+/**
+ * enum rdma_fr_map_flags - ways to map a list
+ * @RDMA_FR_MAP_DMA_MAPPED: the caller has mapped the list for DMA, and unmaps it when
+ *	the registration has ended. The count is the one that ib_dma_map_sg() gave.
+ * @RDMA_FR_MAP_PARTIAL: take as much as one MR can hold. That is whole entries, unless
+ *	the caller has mapped the list.
+ * @RDMA_FR_MAP_IOVA: the caller chooses the address
+ */
+enum rdma_fr_map_flags {
+	RDMA_FR_MAP_DMA_MAPPED	= BIT(0),
+	RDMA_FR_MAP_PARTIAL	= BIT(1),
+	RDMA_FR_MAP_IOVA	= BIT(2),
+};
+
+/**
+ * struct rdma_fr_map_attr - what to register
+ * @sg: the memory. The list and its pages must stay until the registration has ended.
+ * @sg_cnt: the number of entries
+ * @offset: how many of their bytes to skip
+ * @roles: of &enum rdma_mr_roles; at least one
+ * @flags: of &enum rdma_fr_map_flags
+ * @iova: with RDMA_FR_MAP_IOVA, the address of the first page, aligned to the pool's
+ *	page size. The first byte keeps its offset in that page.
+ * @done: called when the registration has ended; or NULL
+ */
+struct rdma_fr_map_attr {
+	struct scatterlist *sg;
+	u32 sg_cnt;
+	u64 offset;
+	u32 roles;
+	u32 flags;
+	u64 iova;
+	rdma_fr_done_t done;
+};
+
 struct rdma_fr_pool *rdma_fr_pool_create(struct ib_pd *pd,
 					 const struct rdma_fr_pool_attr *attr);
-void rdma_fr_pool_destroy(struct rdma_fr_pool *pool);
+int rdma_fr_pool_drain(struct rdma_fr_pool *pool);
+int rdma_fr_pool_destroy(struct rdma_fr_pool *pool);
 
+int rdma_fr_ctx_map(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
+		    const struct rdma_fr_map_attr *attr);
 int rdma_fr_ctx_init(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 		     struct scatterlist *sg, u32 sg_cnt, u32 roles,
 		     rdma_fr_done_t done);
@@ -87,6 +133,8 @@ struct ib_send_wr *rdma_fr_ctx_reg_wr(struct rdma_fr_ctx *ctx, struct ib_cqe *cq
 struct ib_send_wr *rdma_fr_ctx_inv_wr(struct rdma_fr_ctx *ctx,
 				      const struct ib_wc *reply,
 				      struct ib_send_wr *chain_wr);
+int rdma_fr_post_inv(struct ib_qp *qp, struct ib_send_wr *wr);
+void rdma_fr_ctx_inv_sync(struct rdma_fr_ctx *ctx, struct ib_qp *qp);
 void rdma_fr_ctx_abort(struct rdma_fr_ctx *ctx);
 
 #endif /* RDMA_FAST_REG_H */

@@ -172,14 +172,9 @@ void conn_buffer_free(struct conn_buffer *buf, struct ib_pd *pd)
 	kfree(buf->data);
 }
 
-/* It may wrap, so its size does not matter. */
 static int conn_create_counter(struct conn *conn, struct ib_cq **result)
 {
-	struct ib_cq_init_attr attr = {
-		.cqe = 1,
-		.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
-	};
-	struct ib_cq *cq = ib_create_cq(conn->id->device, NULL, NULL, NULL, &attr);
+	struct ib_cq *cq = rdma_cc_alloc_counter(conn->id->device);
 
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -200,17 +195,19 @@ static int conn_create_qp(struct conn *conn, const struct conn_attr *attr)
 		.qp_type = IB_QPT_RC,
 		.create_flags = attr->create_flags,
 	};
+	int nr_cqe = init.cap.max_send_wr + init.cap.max_recv_wr, err = 0;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
-	int err = 0;
 
 	pd = ib_alloc_pd(conn->id->device, 0);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	conn->pd = pd;
 
-	cq = ib_alloc_cq_any(pd->device, conn,
-			     init.cap.max_send_wr + init.cap.max_recv_wr, attr->poll_ctx);
+	if (attr->create_flags || attr->count_sends || attr->count_recvs)
+		cq = rdma_cc_alloc_cq(pd->device, conn, nr_cqe, attr->poll_ctx);
+	else
+		cq = ib_alloc_cq_any(pd->device, conn, nr_cqe, attr->poll_ctx);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	conn->cq = cq;
@@ -224,7 +221,7 @@ static int conn_create_qp(struct conn *conn, const struct conn_attr *attr)
 
 	init.send_cq = conn->sends ?: cq;
 	init.recv_cq = conn->recvs ?: cq;
-	err = rdma_create_qp(conn->id, pd, &init);
+	err = rdma_cc_create_cm_qp(conn->id, pd, &init);
 	conn->qp = conn->id->qp;
 	return err;
 }
@@ -451,20 +448,20 @@ int conn_wait_established(struct conn *conn)
 void conn_drain(struct conn *conn)
 {
 	rdma_disconnect(conn->id);
-	ib_drain_qp(conn->qp);
+	rdma_cc_drain_qp(conn->qp);
 }
 
 /* The caller has drained any QP that it posted to, and freed its own MRs. */
 void conn_free(struct conn *conn)
 {
 	if (conn->qp)
-		rdma_destroy_qp(conn->id);
+		rdma_cc_destroy_cm_qp(conn->id);
 	if (conn->recvs)
-		ib_destroy_cq(conn->recvs);
+		rdma_cc_free_cq(conn->recvs);
 	if (conn->sends)
-		ib_destroy_cq(conn->sends);
+		rdma_cc_free_cq(conn->sends);
 	if (conn->cq)
-		ib_free_cq(conn->cq);
+		rdma_cc_free_cq(conn->cq);
 	if (conn->pd) {
 		conn_buffer_free(&conn->rx, conn->pd);
 		conn_buffer_free(&conn->tx, conn->pd);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * An RC connection over rdma_cm, driven by one thread that sleeps for each step.
- * This is what any consumer needs, and uses nothing of ib_core_ext.
+ * This is what any consumer needs. Of ib_core_ext it uses only the verbs that let a QP
+ * take part in cross-channel on any provider.
  */
 #ifndef RDMA_EXAMPLE_CONN_H
 #define RDMA_EXAMPLE_CONN_H
 
 #include <linux/weir/compat/cleanup.h>
 #include <linux/weir/compat/kernel.h>
-#include <rdma/ib_verbs.h>
-#include <rdma/rdma_cm.h>
+#include <rdma/cross_verbs.h>
 
 #define CONN_MSG_SIZE	64
 

@@ -9,7 +9,7 @@
  * request never posted. Its MR is cut to a length of 0 instead, so that the key
  * opens nothing whenever the REG_MR runs, and is then retired from the pool.
  */
-#include "ext_priv.h"
+#include "fast_reg.h"
 
 /* The peer may end a registration, and the next begin, before the send CQ is polled. */
 #define RDMA_FR_INITIAL_WATCHES	2
@@ -22,9 +22,9 @@ struct rdma_fr_watch {
 	struct ib_cqe *caller_cqe;
 };
 
-/* The REG_MRs of one MR. The pool's lock protects it. */
+/* The REG_MRs of one MR. The lock of @fr protects it. */
 struct rdma_fr_tracker {
-	struct rdma_fr_pool *pool;
+	struct rdma_fr_mr *fr;
 	struct list_head idle;		/* watches */
 	struct list_head pending;	/* watches whose REG_MR has been handed out */
 	bool awaited;			/* the repair work waits for @pending to empty */
@@ -45,18 +45,21 @@ static void rdma_fr_watch_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rdma_fr_watch *watch = container_of(wc->wr_cqe, typeof(*watch), cqe);
 	struct rdma_fr_tracker *tracker = watch->tracker;
 	struct ib_cqe *caller_cqe = watch->caller_cqe;
-	struct rdma_fr_pool *pool = tracker->pool;
+	struct rdma_fr_mr *fr = tracker->fr;
+	struct rdma_fr_pool *pool = fr->pool;
 	unsigned long flags;
 
 	/* The watch may be used again, or freed, as soon as this has unlocked. */
-	spin_lock_irqsave(&pool->lock, flags);
+	spin_lock_irqsave(&fr->lock, flags);
 	list_move(&watch->node, &tracker->idle);
 	if (tracker->awaited && list_empty(&tracker->pending)) {
+		spin_lock(&pool->lock);
 		if (tracker->mr)
 			list_move(&tracker->node, &pool->released);
 		rdma_fr_pool_kick(pool);
+		spin_unlock(&pool->lock);
 	}
-	spin_unlock_irqrestore(&pool->lock, flags);
+	spin_unlock_irqrestore(&fr->lock, flags);
 
 	if (caller_cqe) {
 		wc->wr_cqe = caller_cqe;
@@ -74,9 +77,9 @@ static struct rdma_fr_watch *rdma_fr_watch_add(struct rdma_fr_tracker *tracker, 
 	watch->tracker = tracker;
 	watch->cqe.done = rdma_fr_watch_done;
 
-	spin_lock_irqsave(&tracker->pool->lock, flags);
+	spin_lock_irqsave(&tracker->fr->lock, flags);
 	list_add(&watch->node, &tracker->idle);
-	spin_unlock_irqrestore(&tracker->pool->lock, flags);
+	spin_unlock_irqrestore(&tracker->fr->lock, flags);
 	return watch;
 }
 
@@ -107,7 +110,7 @@ int rdma_fr_tracker_alloc(struct rdma_fr_mr *fr)
 	tracker = kzalloc(sizeof(*tracker), GFP_KERNEL);
 	if (!tracker)
 		return -ENOMEM;
-	tracker->pool = fr->pool;
+	tracker->fr = fr;
 	INIT_LIST_HEAD(&tracker->idle);
 	INIT_LIST_HEAD(&tracker->pending);
 
@@ -130,9 +133,9 @@ int rdma_fr_track_prepare(struct rdma_fr_mr *fr)
 	if (!tracker)
 		return 0;
 
-	spin_lock_irqsave(&fr->pool->lock, flags);
+	spin_lock_irqsave(&fr->lock, flags);
 	fr->watch = list_first_entry_or_null(&tracker->idle, struct rdma_fr_watch, node);
-	spin_unlock_irqrestore(&fr->pool->lock, flags);
+	spin_unlock_irqrestore(&fr->lock, flags);
 	if (!fr->watch)
 		fr->watch = rdma_fr_watch_add(tracker, GFP_ATOMIC);
 	fr->closure = RDMA_FR_OPEN;
@@ -142,15 +145,12 @@ int rdma_fr_track_prepare(struct rdma_fr_mr *fr)
 /* Returns what the REG_MR of @fr is to signal, given the caller's @cqe. Both may be NULL. */
 struct ib_cqe *rdma_fr_track_reg(struct rdma_fr_mr *fr, struct ib_cqe *cqe)
 {
-	unsigned long flags;
+	lockdep_assert_held(&fr->lock);
 
 	if (!fr->tracker)
 		return cqe;
-
-	spin_lock_irqsave(&fr->pool->lock, flags);
 	fr->watch->caller_cqe = cqe;
 	list_move(&fr->watch->node, &fr->tracker->pending);
-	spin_unlock_irqrestore(&fr->pool->lock, flags);
 	return &fr->watch->cqe;
 }
 
@@ -193,16 +193,18 @@ int rdma_fr_track_close(struct rdma_fr_mr *fr)
 		return 0;
 	due = fr->closure == RDMA_FR_OPEN || time_after_eq(jiffies, fr->grace_end);
 
-	spin_lock_irq(&pool->lock);
+	spin_lock_irq(&fr->lock);
 	pending = !list_empty(&tracker->pending);
 	tracker->awaited = pending;
 	if (pending && due && fr->closure == RDMA_FR_EMPTY) {
 		tracker->mr = fr->mr;
+		spin_lock(&pool->lock);
 		list_add(&tracker->node, &pool->retired);
+		spin_unlock(&pool->lock);
 		fr->tracker = NULL;
 		fr->mr = NULL;
 	}
-	spin_unlock_irq(&pool->lock);
+	spin_unlock_irq(&fr->lock);
 	if (!pending || !fr->mr)
 		return 0;
 	if (!due)

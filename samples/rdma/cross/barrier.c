@@ -227,7 +227,7 @@ static int barrier_connect(struct barrier *b)
 	int err = 0;
 
 	for (n = 0; n < b->steps; n++) {
-		listeners[n] = node_listen(b->node, n, true);
+		listeners[n] = node_listen(b->node, n);
 		err = PTR_ERR_OR_ZERO(listeners[n]);
 		if (err)
 			break;

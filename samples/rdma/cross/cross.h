@@ -3,8 +3,6 @@
 #ifndef RDMA_CROSS_EXAMPLE_H
 #define RDMA_CROSS_EXAMPLE_H
 
-#include <rdma/cross_channel.h>
-
 #include "conn.h"
 
 #define CROSS_MAX_NODES	8
@@ -40,7 +38,7 @@ struct cross_node {
 	u32 forward;
 };
 
-struct conn *node_listen(const struct cross_node *node, u32 port_offset, bool cross_channel);
+struct conn *node_listen(const struct cross_node *node, u32 port_offset);
 int node_take(struct conn **result, struct conn *listener, const struct conn_attr *attr);
 int node_connect(struct conn **result, const struct cross_node *node, u32 rank,
 		 u32 port_offset, const struct conn_attr *attr);

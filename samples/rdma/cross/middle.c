@@ -132,7 +132,7 @@ static struct conn_attr middle_attr(enum cross_forward forward)
 /* The head gets its answer only when the way to the tail is open. */
 static int middle_connect(struct middle *m, const struct cross_node *node)
 {
-	struct conn *listener = node_listen(node, 0, m->offload);
+	struct conn *listener = node_listen(node, 0);
 	struct conn_attr attr = middle_attr(node->forward);
 	struct chain *chain = &m->chain;
 	int err, kind;

@@ -21,26 +21,21 @@ static struct sockaddr_storage node_address(const struct cross_node *node, u32 r
 	return addr;
 }
 
-struct conn *node_listen(const struct cross_node *node, u32 port_offset, bool cross_channel)
+struct conn *node_listen(const struct cross_node *node, u32 port_offset)
 {
 	struct sockaddr_storage addr = node_address(node, node->rank, node->port + port_offset);
 	struct conn *listener = conn_listen(&addr);
-	struct ib_device *dev;
 
 	if (IS_ERR(listener)) {
 		pr_err("cannot listen on %pISpc: %pe\n", &addr, listener);
 		return listener;
 	}
 
-	dev = listener->id->device;
-	if (!dev)
-		pr_err("%pISc is not the address of one device\n", &addr);
-	else if (cross_channel && !rdma_cap_cross_channel(dev))
-		pr_err("%s has no cross-channel work requests\n", dev_name(&dev->dev));
-	else
+	if (listener->id->device)
 		return listener;
+	pr_err("%pISc is not the address of one device\n", &addr);
 	conn_free(listener);
-	return ERR_PTR(dev ? -EOPNOTSUPP : -EADDRNOTAVAIL);
+	return ERR_PTR(-EADDRNOTAVAIL);
 }
 
 /* conn_take(), for as long as it takes. */
@@ -160,7 +155,7 @@ int node_post_recv(struct conn *conn, struct ib_sge sge, struct ib_cqe *cqe)
 {
 	struct ib_recv_wr wr = { .wr_cqe = cqe, .sg_list = &sge, .num_sge = 1 };
 
-	return ib_post_recv(conn->qp, &wr, NULL);
+	return rdma_cc_post_recv(conn->qp, &wr, NULL);
 }
 
 int node_post_send(struct conn *conn, struct ib_sge sge, struct ib_cqe *cqe, int flags)
@@ -176,7 +171,7 @@ int node_post_send(struct conn *conn, struct ib_sge sge, struct ib_cqe *cqe, int
 
 	/* A device in software then starts at once, and does not wait for more. */
 	local_bh_disable();
-	err = ib_post_send(conn->qp, &wr, NULL);
+	err = rdma_cc_post_send(conn->qp, &wr, NULL);
 	local_bh_enable();
 	return err;
 }
@@ -192,7 +187,7 @@ int node_post_wait(struct conn *conn, struct ib_cq *cq, struct ib_cqe *cqe, int 
 		.cq_count = 1,
 	};
 
-	return ib_post_send(conn->qp, &wait.wr, NULL);
+	return rdma_cc_post_send(conn->qp, &wait.wr, NULL);
 }
 
 /* Have @conn's send queue release the next @count requests in that of @target. */
@@ -206,5 +201,5 @@ int node_post_enable(struct conn *conn, struct conn *target, u32 count)
 		.wqe_count = count,
 	};
 
-	return ib_post_send(conn->qp, &enable.wr, NULL);
+	return rdma_cc_post_send(conn->qp, &enable.wr, NULL);
 }

@@ -48,7 +48,7 @@ static void tail_received(struct ib_cq *cq, struct ib_wc *wc)
 int tail_run(const struct cross_node *node)
 {
 	struct conn_attr attr = chain_attr(IB_POLL_SOFTIRQ);
-	struct conn *listener = node_listen(node, 0, false);
+	struct conn *listener = node_listen(node, 0);
 	struct tail tail = { .cqe.done = tail_received };
 	struct chain *chain = &tail.chain;
 	int err;

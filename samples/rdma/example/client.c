@@ -11,7 +11,6 @@
 struct client_reg {
 	struct rdma_fr_ctx ctx;
 	struct conn *conn;
-	bool ours;	/* live with no LOCAL_INV queued, so teardown must abort it */
 	bool done;
 };
 
@@ -85,7 +84,6 @@ static int client_transfer(struct client *c, enum example_op op, void *block,
 	err = rdma_fr_ctx_init(ctx, c->pool, &c->sg, 1, role, client_reg_done);
 	if (err)
 		return err;
-	c->reg.ours = true;
 
 	wr = client_request_wr(c, op, ctx->iova, ctx->rkey);
 	err = client_call(c, op, rdma_fr_ctx_reg_wr(ctx, NULL, wr), &wc);
@@ -93,16 +91,11 @@ static int client_transfer(struct client *c, enum example_op op, void *block,
 		return err;
 
 	wr = rdma_fr_ctx_inv_wr(ctx, &wc, NULL);
-	if (wr) {
-		err = ib_post_send(c->conn->qp, wr, NULL);
-		if (err)
-			return err;
+	if (wr)
 		c->local_invs++;
-	} else {
+	else
 		c->remote_invs++;
-	}
-	c->reg.ours = false;
-	return conn_wait(c->conn, &c->reg.done);
+	return rdma_fr_post_inv(c->conn->qp, wr) ?: conn_wait(c->conn, &c->reg.done);
 }
 
 static void client_unbound(struct ib_cq *cq, struct ib_wc *wc)
@@ -190,7 +183,6 @@ static int client_setup_window(struct client *c)
 				    RDMA_MRR_MW_BIND | RDMA_MRR_RECV, client_reg_done);
 	if (err)
 		return err;
-	c->in_reg.ours = true;
 	return ib_post_send(c->conn->qp, rdma_fr_ctx_reg_wr(ctx, NULL, NULL), NULL);
 }
 
@@ -227,12 +219,10 @@ static void client_teardown(struct client *c)
 	conn_drain(c->conn);
 	if (c->mw)
 		ib_dealloc_mw(c->mw);
-	if (c->reg.ours)
-		rdma_fr_ctx_abort(&c->reg.ctx);
-	if (c->in_reg.ours)
-		rdma_fr_ctx_abort(&c->in_reg.ctx);
-	if (c->pool)
+	if (c->pool) {
+		rdma_fr_pool_drain(c->pool);
 		rdma_fr_pool_destroy(c->pool);
+	}
 
 	if (c->in_mapped)
 		ib_dma_unmap_single(c->conn->pd->device, c->in_dma,

@@ -56,12 +56,7 @@ static int session_post_transfer(struct session *s,
 
 	wr = rdma_fr_ctx_reg_wr(&s->ctx, NULL, &rdma.wr);
 	rdma.wr.next = rdma_fr_ctx_inv_wr(&s->ctx, NULL, NULL);
-
-	/* The LOCAL_INV is last, so it is not queued if any of this fails. */
-	err = ib_post_send(s->conn->qp, wr, NULL);
-	if (err)
-		rdma_fr_ctx_abort(&s->ctx);
-	return err;
+	return rdma_fr_post_inv(s->conn->qp, wr);
 }
 
 /* The reply queues behind the fenced LOCAL_INV, and is flushed if the I/O fails. */

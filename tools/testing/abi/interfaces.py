@@ -15,7 +15,9 @@ TOP = Path(__file__).resolve().parents[3]
 LAB = TOP / 'tools/testing/lab'
 INCLUDE = TOP / 'include'
 OUR_FLAGS = [f'-I{INCLUDE}', f'-I{INCLUDE}/uapi']
-DEVELOPERS_MODULES = ('rdma_bench', 'weir_race')
+# Such names are only for the headers' own inline functions.
+INTERNAL = '__'
+DEVELOPERS_MODULES = ('rdma_bench', 'weir_late_key', 'weir_race')
 USERS_TARGETS = ('all', 'bench', 'clean', 'deb', 'demo', 'demo-pci', 'help',
                  'htmldocs', 'install', 'modules', 'modules_install', 'test',
                  'tools', 'tools_install', 'uninstall')
@@ -45,8 +47,10 @@ def kernel_flags() -> list[str]:
 
 
 def kernel() -> Entries:
-    return headers.read(sorted(INCLUDE.glob('rdma/*.h')), kernel_flags(),
-                        headers.by_order)
+    found = headers.read(sorted(INCLUDE.glob('rdma/*.h')), kernel_flags(),
+                         headers.by_order)
+    return {key: value for key, value in found.items()
+            if not key[-1].split()[-1].startswith(INTERNAL)}
 
 
 def device() -> Entries:
@@ -101,7 +105,8 @@ def modules() -> Entries:
     symvers = (root / 'Module.symvers').read_text().splitlines()
     for symbol, path, how, namespace in \
             sorted(line.split('\t')[1:] for line in symvers):
-        if Path(path).name == 'ib_core_ext':
+        if Path(path).name == 'ib_core_ext' and \
+                not symbol.startswith(INTERNAL):
             found['ib_core_ext', f'symbol {symbol}'] = \
                 f'{how} in {namespace}' if namespace else how
     return dict(sorted(found.items()))

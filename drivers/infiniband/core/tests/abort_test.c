@@ -255,21 +255,166 @@ static void abort_an_ended_context(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&next->calls), 0);
 }
 
-/* The caller should have waited for the LOCAL_INV, and still gets one done. */
+/* The old completion comes when the same context and MR await another, and must not end them. */
 static void abort_with_an_invalidation_queued(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
-	struct rig_req *req = abort_begin(rig), *next;
+	struct rig_req *req = abort_begin(rig);
+	struct ib_wc late;
 
 	rig_register(req);
 	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	late = *wt_poll(rig->p.b);
 	rig_abort(req);
 	abort_await_done(req);
-	next = abort_begin(rig);
-	rig_handle(rig->p.b);
+
+	KUNIT_ASSERT_EQ(test, rig_init(req, 0, SZ_4K, ABORT_ROLES), 0);
+	rig_register(req);
+	KUNIT_ASSERT_NOT_NULL(test, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	late.wr_cqe->done(rig->p.b->cq, &late);
 	wt_settle();
 	KUNIT_EXPECT_EQ(test, atomic_read(&req->calls), 1);
-	KUNIT_EXPECT_EQ(test, atomic_read(&next->calls), 0);
+	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, req));
+}
+
+static void abort_requests_are_handed_out_once(struct kunit *test)
+{
+	struct rig_req *req = abort_begin(rig_create(test, IB_QPT_RC, 1, 0));
+
+	rig_register(req);
+	KUNIT_EXPECT_NULL(test, rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL));
+	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	KUNIT_EXPECT_NULL(test, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	rig_complete(req, IB_WC_SUCCESS);
+}
+
+#define ABORT_CHAIN	3
+
+/* Returns the LOCAL_INVs of so many live keys. */
+static struct ib_send_wr *abort_chain(struct rig *rig, struct rig_req **reqs)
+{
+	struct ib_send_wr *wr = NULL;
+	int i;
+
+	for (i = 0; i < ABORT_CHAIN; i++) {
+		reqs[i] = abort_begin(rig);
+		rig_register(reqs[i]);
+		wr = rdma_fr_ctx_inv_wr(&reqs[i]->ctx, NULL, wr);
+		KUNIT_EXPECT_EQ(rig->test, !!(wr->send_flags & IB_SEND_SIGNALED), !i);
+	}
+	return wr;
+}
+
+static void abort_expect_all_dead(struct rig_req **reqs)
+{
+	struct wt_pair other = wt_pair_in_pd(reqs[0]->rig->p.b);
+	int i;
+
+	for (i = 0; i < ABORT_CHAIN; i++) {
+		abort_await_done(reqs[i]);
+		abort_expect_dead(other, reqs[i]);
+	}
+}
+
+static void abort_chain_has_one_completion(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, ABORT_CHAIN, 0);
+	struct rig_req *reqs[ABORT_CHAIN];
+	int i;
+
+	KUNIT_ASSERT_EQ(test, rdma_fr_post_inv(rig->p.b->qp, abort_chain(rig, reqs)), 0);
+	rig_handle(rig->p.b);
+	for (i = 0; i < ABORT_CHAIN; i++)
+		KUNIT_EXPECT_EQ(test, atomic_read(&reqs[i]->returns), 1);
+	KUNIT_EXPECT_TRUE(test, wt_idle(rig->p.b));
+	abort_expect_all_dead(reqs);
+}
+
+static void abort_chain_is_flushed(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, ABORT_CHAIN, 0);
+	struct rig_req *reqs[ABORT_CHAIN];
+	struct ib_send_wr *wr = abort_chain(rig, reqs);
+
+	KUNIT_ASSERT_EQ(test, wt_move(rig->p.b, IB_QPS_ERR), 0);
+	rdma_fr_post_inv(rig->p.b->qp, wr);
+	rig_abort(reqs[1]);
+	ib_drain_sq(rig->p.b->qp);
+	abort_expect_all_dead(reqs);
+}
+
+static void abort_chain_is_refused(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, ABORT_CHAIN, 0);
+	struct wt_end *unready = wt_end(test, &(struct wt_opts) { .pd = rig->p.b->pd });
+	struct rig_req *reqs[ABORT_CHAIN];
+
+	KUNIT_EXPECT_NE(test, rdma_fr_post_inv(unready->qp, abort_chain(rig, reqs)), 0);
+	abort_expect_all_dead(reqs);
+}
+
+static void abort_expect_ended(struct rig_req *req)
+{
+	KUNIT_EXPECT_EQ(req->rig->test, atomic_read(&req->returns), req->begun);
+	abort_expect_dead(wt_pair_in_pd(req->rig->p.b), req);
+}
+
+static void abort_sync_invalidates(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct rig_req *req = abort_begin(rig);
+	u32 key = req->ctx.rkey;
+
+	rig_register(req);
+	rdma_fr_ctx_inv_sync(&req->ctx, rig->p.b->qp);
+	abort_expect_ended(req);
+	rdma_fr_ctx_inv_sync(&req->ctx, rig->p.b->qp);
+
+	/* The MR has not been replaced, and one that was never registered needs no request. */
+	req = abort_begin(rig);
+	KUNIT_EXPECT_EQ(test, req->ctx.rkey, ib_inc_rkey(key));
+	rdma_fr_ctx_inv_sync(&req->ctx, rig->p.b->qp);
+	abort_expect_ended(req);
+	KUNIT_EXPECT_EQ(test, wt_state(rig->p.b), IB_QPS_RTS);
+}
+
+static void abort_sync_behind_a_stalled_request(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, 1, 0);
+	struct rig_req *req = abort_begin(rig);
+
+	rig_register(req);
+	rig_stall(rig->p);
+	rdma_fr_ctx_inv_sync(&req->ctx, rig->p.b->qp);
+	rig_resume(rig->p);
+	abort_expect_ended(req);
+}
+
+static void abort_sync_waits_for_an_abort(struct kunit *test)
+{
+	struct rig_req *req = abort_begin(rig_create(test, IB_QPT_RC, 1, 0));
+
+	abort_end_live(req);
+	rdma_fr_ctx_inv_sync(&req->ctx, NULL);
+	abort_expect_ended(req);
+}
+
+static void abort_all_and_destroy(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, ABORT_CHAIN + 1, 0);
+	struct rig_req *reqs[ABORT_CHAIN], *unposted = abort_begin(rig);
+	int i;
+
+	abort_chain(rig, reqs);
+	KUNIT_ASSERT_EQ(test, rdma_fr_pool_destroy(rig->pool), -EBUSY);
+	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, reqs[0]));
+
+	KUNIT_EXPECT_EQ(test, rdma_fr_pool_drain(rig->pool), 0);
+	abort_expect_ended(unposted);
+	for (i = 0; i < ABORT_CHAIN; i++)
+		abort_expect_ended(reqs[i]);
+	rig_destroy_pool(rig);
+	abort_expect_inert(unposted);
 }
 
 static struct ib_mr *(*abort_real_alloc_mr)(struct ib_pd *pd, enum ib_mr_type type, u32 max_sg);
@@ -327,6 +472,40 @@ static void abort_cannot_replace_one_mr_of_two(struct kunit *test)
 	abort_without_a_new_mr(test, true);
 }
 
+static void abort_count_ready(void *calls)
+{
+	atomic_inc(calls);
+}
+
+static void abort_growth_waits_for_memory(struct kunit *test)
+{
+	atomic_t *ready = wt_alloc(test, sizeof(*ready));
+	const struct rdma_fr_pool_attr attr = { 1, 1, 0, 0, 3, abort_count_ready, ready };
+	struct rig *rig = rig_create_as(test, IB_QPT_RC, &attr);
+	struct rig_req *first = abort_begin(rig), *req = rig_req(rig);
+	struct ib_device *dev = rig->p.b->dev;
+	int users = abort_pd_users(rig), i;
+
+	abort_real_alloc_mr = dev->ops.alloc_mr;
+	wt_defer(test, abort_allow_mrs, dev);
+	WRITE_ONCE(dev->ops.alloc_mr, abort_no_mr);
+	KUNIT_EXPECT_EQ(test, rig_init(req, 0, 1, ABORT_ROLES), -EAGAIN);
+	wt_settle();
+	KUNIT_EXPECT_EQ(test, atomic_read(ready), 0);
+	kunit_release_action(test, abort_allow_mrs, dev);
+
+	/* It grows twice, and at its limit it tells of an MR that comes back. */
+	for (i = 1; i <= 3; i++) {
+		KUNIT_ASSERT_TRUE(test, wt_eventually(atomic_read(ready) == i));
+		rig_register(abort_begin(rig));
+		KUNIT_EXPECT_EQ(test, abort_pd_users(rig), users + min(i, 2));
+		if (rig_init(req, 0, 1, ABORT_ROLES) != -EAGAIN)
+			KUNIT_FAIL_AND_ABORT(test, "the pool is not empty");
+		if (i == 2)
+			rig_abort(first);
+	}
+}
+
 /* It would make others wait for an MR that comes back with no call of done. */
 static void abort_a_bad_list_asks_for_no_mr(struct kunit *test)
 {
@@ -349,6 +528,15 @@ static struct kunit_case abort_cases[] = {
 	KUNIT_CASE(abort_cannot_replace_one_mr_of_two),
 	KUNIT_CASE(abort_a_bad_list_asks_for_no_mr),
 	KUNIT_CASE(abort_with_an_invalidation_queued),
+	KUNIT_CASE(abort_requests_are_handed_out_once),
+	KUNIT_CASE(abort_chain_has_one_completion),
+	KUNIT_CASE(abort_chain_is_flushed),
+	KUNIT_CASE(abort_chain_is_refused),
+	KUNIT_CASE(abort_sync_invalidates),
+	KUNIT_CASE(abort_sync_behind_a_stalled_request),
+	KUNIT_CASE(abort_sync_waits_for_an_abort),
+	KUNIT_CASE(abort_all_and_destroy),
+	KUNIT_CASE(abort_growth_waits_for_memory),
 	KUNIT_CASE_PARAM(abort_an_ended_context, abort_endings_gen_params),
 	{}
 };

@@ -55,6 +55,8 @@ static void pool_bad_attributes(struct kunit *test)
 		{ 1, 1, SZ_2K },
 		{ 1, 1, 3 * SZ_4K },
 		{ 1, 1, 0, RDMA_FR_POOL_PHYS << 1 },
+		{ 2, 1, .max_mrs = 1 },
+		{ 1, 1, .max_mrs = max->max_mr + 1 },
 	};
 	const struct rdma_fr_pool_attr good = { 1, max->max_fast_reg_page_list_len };
 	struct ib_pd old = { .device = wt_alloc(test, sizeof(struct ib_device)) };
@@ -320,6 +322,7 @@ static void pool_end_under_a_window(struct rig *rig)
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 
+	KUNIT_ASSERT_EQ(test, rdma_fr_pool_destroy(rig->pool), -EBUSY);
 	wt_mw_destroy(test, mw);
 	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
 	KUNIT_EXPECT_FALSE(test, pool_can_write(other, req));

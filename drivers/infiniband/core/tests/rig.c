@@ -25,6 +25,12 @@ int rig_link_add(struct kunit_suite *suite)
 	return wt_link_add_type(rig_provider_name);
 }
 
+int rig_cross_link_add(struct kunit_suite *suite)
+{
+	wt_portable_cqs = true;
+	return rig_link_add(suite);
+}
+
 /* siw's CM worker uses the device after its removal, so this keeps it for one more suite. */
 static void rig_keep_device(struct ib_device *ibdev)
 {
@@ -38,6 +44,7 @@ void rig_link_del(struct kunit_suite *suite)
 {
 	struct ib_device *ibdev = rig_on(RIG_SIW) ? wt_link_get() : NULL;
 
+	wt_portable_cqs = false;
 	rig_keep_device(ibdev);
 	if (ibdev)
 		ib_device_put(ibdev);
@@ -55,6 +62,11 @@ void rig_skip_on(struct kunit *test, u32 providers, const char *reason)
 {
 	if (rig_on(providers))
 		kunit_skip(test, "%s %s", rig_provider_name, reason);
+}
+
+void rig_needs_roce(struct kunit *test)
+{
+	rig_skip_on(test, RIG_SIW, "has no RNR NAK, and cannot connect a QP to itself");
 }
 
 /*
@@ -90,11 +102,16 @@ void rig_resume(struct wt_pair p)
 	wt_done(p.b, RIG_STALL_ID);
 }
 
-KUNIT_DEFINE_ACTION_WRAPPER(rig_free_pool, rdma_fr_pool_destroy, struct rdma_fr_pool *);
-
-struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags)
+static void rig_free_pool(void *data)
 {
-	const struct rdma_fr_pool_attr attr = { nr_mrs, RIG_PAGES, SZ_4K, flags };
+	struct rig *rig = data;
+
+	KUNIT_EXPECT_EQ(rig->test, rdma_fr_pool_destroy(rig->pool), 0);
+}
+
+struct rig *rig_create_as(struct kunit *test, enum ib_qp_type type,
+			  const struct rdma_fr_pool_attr *attr)
+{
 	struct rig *rig = wt_alloc(test, sizeof(*rig));
 	struct wt_opts opts = { .type = type };
 	struct wt_end *a = wt_end(test, &opts);
@@ -102,13 +119,21 @@ struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32
 	rig->test = test;
 	opts.cq = wt_polled_cq(test, a->dev, IB_POLL_DIRECT);
 	rig->p = wt_connect(a, wt_end(test, &opts));
-	rig->pool = wt_defer(test, rig_free_pool, rdma_fr_pool_create(rig->p.b->pd, &attr));
-	return rig;
+	rig->pool = rdma_fr_pool_create(rig->p.b->pd, attr);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, rig->pool);
+	return wt_defer(test, rig_free_pool, rig);
+}
+
+struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags)
+{
+	const struct rdma_fr_pool_attr attr = { nr_mrs, RIG_PAGES, SZ_4K, flags };
+
+	return rig_create_as(test, type, &attr);
 }
 
 void rig_destroy_pool(struct rig *rig)
 {
-	kunit_release_action(rig->test, rig_free_pool, rig->pool);
+	kunit_release_action(rig->test, rig_free_pool, rig);
 }
 
 static void rig_done(struct rdma_fr_ctx *ctx)
@@ -170,6 +195,12 @@ int rig_init_sg(struct rig_req *req, u32 count, u32 roles)
 					       count, roles, rig_done));
 }
 
+int rig_map(struct rig_req *req, struct rdma_fr_map_attr attr)
+{
+	attr.done = rig_done;
+	return rig_begin(req, rdma_fr_ctx_map(&req->ctx, req->rig->pool, &attr));
+}
+
 /* Map a part of the buffer of the pool's end. */
 int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles)
 {
@@ -222,5 +253,5 @@ void rig_complete(struct rig_req *req, enum ib_wc_status status)
 	KUNIT_ASSERT_EQ(end->test, end->wc.status, status);
 }
 
-MODULE_DESCRIPTION("KUnit tests of MR roles, memory windows and fast registration");
+MODULE_DESCRIPTION("KUnit tests of MR roles, memory windows, fast registration and cross-channel");
 MODULE_LICENSE("GPL");

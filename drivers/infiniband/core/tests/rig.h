@@ -24,10 +24,16 @@ enum rig_provider {
 #define RIG_SUITE(title, cases, ...) \
 	WT_SUITE(title, cases, .suite_init = rig_link_add, .suite_exit = rig_link_del, __VA_ARGS__)
 
+/* The same, with CQs that can be waited for on every provider. */
+#define RIG_CROSS_SUITE(title, cases) \
+	WT_SUITE(title, cases, .suite_init = rig_cross_link_add, .suite_exit = rig_link_del)
+
+int rig_cross_link_add(struct kunit_suite *suite);
 int rig_link_add(struct kunit_suite *suite);
 void rig_link_del(struct kunit_suite *suite);
 bool rig_on(u32 providers);
 void rig_skip_on(struct kunit *test, u32 providers, const char *reason);
+void rig_needs_roce(struct kunit *test);
 void rig_stall(struct wt_pair p);
 void rig_resume(struct wt_pair p);
 
@@ -54,10 +60,13 @@ struct rig_req {
 	bool hold;
 };
 
+struct rig *rig_create_as(struct kunit *test, enum ib_qp_type type,
+			  const struct rdma_fr_pool_attr *attr);
 struct rig *rig_create(struct kunit *test, enum ib_qp_type type, u32 nr_mrs, u32 flags);
 void rig_destroy_pool(struct rig *rig);
 struct rig_req *rig_req(struct rig *rig);
 int rig_init_sg(struct rig_req *req, u32 count, u32 roles);
+int rig_map(struct rig_req *req, struct rdma_fr_map_attr attr);
 int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles);
 int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
 		  u64 length, u32 roles);

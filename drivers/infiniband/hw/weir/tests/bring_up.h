@@ -7,8 +7,8 @@
 #define WEIR_TESTS_BRING_UP_H
 
 #include <linux/ip.h>
+#include <rdma/cross_verbs.h>
 #include <rdma/ib_cache.h>
-#include <rdma/ib_verbs.h>
 
 #define WT_PORT		1
 
@@ -58,7 +58,7 @@ static inline int wt_attr_mask(const struct ib_qp *qp, enum ib_qp_state state)
 static inline int wt_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, enum ib_qp_state state)
 {
 	attr->qp_state = state;
-	return ib_modify_qp(qp, attr, wt_attr_mask(qp, state));
+	return rdma_cc_modify_qp(qp, attr, wt_attr_mask(qp, state));
 }
 
 /* Go from RESET up to @state. After an error, @attr has the state that was refused. */

@@ -89,12 +89,15 @@ enum ib_qp_state wt_state(struct wt_end *end)
 }
 EXPORT_SYMBOL_GPL(wt_state);
 
-/* A QP in RTS that is its own peer. */
+/* A QP in RTS that is its own peer. On iWARP it gets another, which posts no receive. */
 struct wt_end *wt_loopback(struct kunit *test, const struct wt_opts *opts)
 {
 	struct wt_end *end = wt_end(test, opts);
 
-	wt_start(end, IB_QPS_RTS);
+	if (rdma_protocol_iwarp(end->dev, WT_PORT))
+		wt_connect(end, wt_end(test, NULL));
+	else
+		wt_start(end, IB_QPS_RTS);
 	return end;
 }
 EXPORT_SYMBOL_GPL(wt_loopback);
@@ -151,7 +154,7 @@ static void wt_disconnect(struct wt_end *end)
 
 static void wt_discard_completions(struct wt_end *end)
 {
-	while (ib_poll_cq(end->cq, 1, &end->wc) == 1)
+	while (rdma_cc_poll_cq(end->cq, 1, &end->wc) == 1)
 		;
 }
 

@@ -50,10 +50,9 @@ void *wt_alloc(struct kunit *test, size_t size)
 EXPORT_SYMBOL_GPL(wt_alloc);
 
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_pd, ib_dealloc_pd, struct ib_pd *);
-KUNIT_DEFINE_ACTION_WRAPPER(wt_free_cq, ib_destroy_cq, struct ib_cq *);
-KUNIT_DEFINE_ACTION_WRAPPER(wt_free_polled_cq, ib_free_cq, struct ib_cq *);
+KUNIT_DEFINE_ACTION_WRAPPER(wt_free_cq, rdma_cc_free_cq, struct ib_cq *);
 KUNIT_DEFINE_ACTION_WRAPPER(wt_free_srq, ib_destroy_srq, struct ib_srq *);
-KUNIT_DEFINE_ACTION_WRAPPER(wt_free_qp, ib_destroy_qp, struct ib_qp *);
+KUNIT_DEFINE_ACTION_WRAPPER(wt_free_qp, rdma_cc_destroy_qp, struct ib_qp *);
 
 static void wt_free_ah(void *ah)
 {
@@ -136,12 +135,19 @@ struct wt_events *wt_device_events(struct kunit *test, struct ib_device *dev)
 }
 EXPORT_SYMBOL_GPL(wt_device_events);
 
+/* While it is set, CQs come from <rdma/cross_verbs.h>, and count no events. */
+bool wt_portable_cqs;
+EXPORT_SYMBOL_GPL(wt_portable_cqs);
+
 /* With no @events, the CQ has no handlers. */
 struct ib_cq *wt_cq(struct kunit *test, struct ib_device *dev, u32 entries,
 		    struct wt_events *events)
 {
 	const struct ib_cq_init_attr attr = { .cqe = entries };
 
+	if (wt_portable_cqs)
+		return wt_defer(test, wt_free_cq,
+				rdma_cc_alloc_cq(dev, NULL, entries, IB_POLL_DIRECT));
 	return wt_defer(test, wt_free_cq, ib_create_cq(dev, events ? wt_on_completion : NULL,
 						       events ? wt_on_event : NULL, events, &attr));
 }
@@ -154,7 +160,8 @@ struct ib_cq *wt_counter_cq(struct kunit *test, struct ib_device *dev, u32 entri
 		.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
 	};
 
-	return wt_defer(test, wt_free_cq, ib_create_cq(dev, NULL, NULL, NULL, &attr));
+	return wt_defer(test, wt_free_cq, rdma_cap_cross_channel(dev) && entries > 1 ?
+			ib_create_cq(dev, NULL, NULL, NULL, &attr) : rdma_cc_alloc_counter(dev));
 }
 EXPORT_SYMBOL_GPL(wt_counter_cq);
 
@@ -168,7 +175,9 @@ EXPORT_SYMBOL_GPL(wt_cq_destroy);
 struct ib_cq *wt_polled_cq(struct kunit *test, struct ib_device *dev,
 			   enum ib_poll_context context)
 {
-	return wt_defer(test, wt_free_polled_cq, ib_alloc_cq(dev, NULL, 1024, 0, context));
+	return wt_defer(test, wt_free_cq, wt_portable_cqs ?
+			rdma_cc_alloc_cq(dev, NULL, 1024, context) :
+			ib_alloc_cq(dev, NULL, 1024, 0, context));
 }
 EXPORT_SYMBOL_GPL(wt_polled_cq);
 
@@ -189,7 +198,7 @@ EXPORT_SYMBOL_GPL(wt_srq);
 struct ib_qp *wt_qp(struct kunit *test, struct ib_pd *pd,
 		    struct ib_qp_init_attr *init)
 {
-	return wt_defer(test, wt_free_qp, ib_create_qp(pd, init));
+	return wt_defer(test, wt_free_qp, rdma_cc_create_qp(pd, init));
 }
 EXPORT_SYMBOL_GPL(wt_qp);
 
@@ -237,7 +246,7 @@ EXPORT_SYMBOL_GPL(wt_ah);
 
 void wt_post(struct wt_end *end, const struct ib_send_wr *wr)
 {
-	KUNIT_ASSERT_EQ_MSG(end->test, ib_post_send(end->qp, wr, NULL), 0,
+	KUNIT_ASSERT_EQ_MSG(end->test, rdma_cc_post_send(end->qp, wr, NULL), 0,
 			    "request %llu", wr->wr_id);
 }
 EXPORT_SYMBOL_GPL(wt_post);
@@ -248,7 +257,7 @@ void wt_refused_at(struct wt_end *end, const struct ib_send_wr *wr,
 {
 	const struct ib_send_wr *bad = NULL;
 
-	KUNIT_EXPECT_EQ_MSG(end->test, ib_post_send(end->qp, wr, &bad), err,
+	KUNIT_EXPECT_EQ_MSG(end->test, rdma_cc_post_send(end->qp, wr, &bad), err,
 			    "opcode %d", refused->opcode);
 	KUNIT_EXPECT_PTR_EQ(end->test, bad, refused);
 }
@@ -258,7 +267,7 @@ void wt_recv_refused(struct wt_end *end, const struct ib_recv_wr *wr, int err)
 {
 	const struct ib_recv_wr *bad = NULL;
 
-	KUNIT_EXPECT_EQ(end->test, ib_post_recv(end->qp, wr, &bad), err);
+	KUNIT_EXPECT_EQ(end->test, rdma_cc_post_recv(end->qp, wr, &bad), err);
 	KUNIT_EXPECT_PTR_EQ(end->test, bad, wr);
 }
 EXPORT_SYMBOL_GPL(wt_recv_refused);
@@ -267,7 +276,7 @@ void wt_recv(struct wt_end *end, u64 id, struct ib_sge sge)
 {
 	const struct ib_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
 
-	KUNIT_ASSERT_EQ(end->test, ib_post_recv(end->qp, &wr, NULL), 0);
+	KUNIT_ASSERT_EQ(end->test, rdma_cc_post_recv(end->qp, &wr, NULL), 0);
 }
 EXPORT_SYMBOL_GPL(wt_recv);
 
@@ -306,7 +315,7 @@ EXPORT_SYMBOL_GPL(wt_message);
 /* Wait for the next completion, whatever it is. */
 struct ib_wc *wt_poll(struct wt_end *end)
 {
-	KUNIT_ASSERT_TRUE(end->test, wt_eventually(ib_poll_cq(end->cq, 1, &end->wc) == 1));
+	KUNIT_ASSERT_TRUE(end->test, wt_eventually(rdma_cc_poll_cq(end->cq, 1, &end->wc) == 1));
 	return &end->wc;
 }
 EXPORT_SYMBOL_GPL(wt_poll);
@@ -317,7 +326,7 @@ struct ib_wc *__wt_expect(struct wt_end *end, u64 id, enum ib_wc_status status,
 	struct kunit *test = end->test;
 	struct ib_wc *wc = &end->wc;
 
-	if (!wt_eventually(ib_poll_cq(end->cq, 1, wc) == 1))
+	if (!wt_eventually(rdma_cc_poll_cq(end->cq, 1, wc) == 1))
 		KUNIT_FAIL_AND_ABORT(test, "line %d: request %llu did not complete",
 				     line, id);
 	KUNIT_ASSERT_EQ_MSG(test, wc->wr_id, id, "line %d", line);
@@ -332,7 +341,7 @@ EXPORT_SYMBOL_GPL(__wt_expect);
 bool wt_idle(struct wt_end *end)
 {
 	wt_settle();
-	return !ib_poll_cq(end->cq, 1, &end->wc);
+	return !rdma_cc_poll_cq(end->cq, 1, &end->wc);
 }
 EXPORT_SYMBOL_GPL(wt_idle);
 

@@ -12,7 +12,6 @@
 
 #include <kunit/test.h>
 #include <linux/weir/bus.h>
-#include <rdma/cross_channel.h>
 #include <rdma/ib_mw.h>
 
 #include "bring_up.h"
@@ -126,6 +125,8 @@ void wt_settle(void);
 #define wt_event_count(end, type)	atomic_read(&(end)->events.async[type])
 
 /* Objects */
+extern bool wt_portable_cqs;
+
 void *wt_defer(struct kunit *test, kunit_action_t *action, void *object);
 void *wt_alloc(struct kunit *test, size_t size);
 struct ib_port_attr wt_port(struct kunit *test, struct ib_device *dev);

@@ -154,8 +154,7 @@ static int life_undo_step(struct life *life)
 	case LIFE_WINDOW:
 		return ib_dealloc_mw(made);
 	case LIFE_POOL:
-		rdma_fr_pool_destroy(made);
-		return 0;
+		return rdma_fr_pool_destroy(made);
 	default:
 		return 0;
 	}

@@ -2,8 +2,9 @@
 /* Waits and enables on a link: how they count, and what is refused. */
 #include <rdma/ib_umem.h>
 
-#include "../weir_ib.h"
-#include "cross.h"
+#include "../../hw/weir/tests/cross.h"
+#include "../../hw/weir/weir_ib.h"
+#include "rig.h"
 
 #define CROSS_POSTED	10
 
@@ -35,6 +36,7 @@ static void cross_release(struct kunit *test, enum ib_wr_opcode opcode, u32 flag
 	struct wt_end *poster = wt_cross_end(test);
 	u32 released = 0, i;
 
+	rig_needs_roce(test);
 	p.b->attr.min_rnr_timer = IB_RNR_TIMER_001_28;
 	wt_connect(p.a, p.b);
 	for (i = 0; i < CROSS_POSTED; i++) {
@@ -70,6 +72,7 @@ static void cross_rnr_until_enabled(struct kunit *test)
 	struct wt_end *end = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
 	struct wt_end *sender = wt_end(test, NULL), *poster = wt_cross_end(test);
 
+	rig_needs_roce(test);
 	sender->attr.rnr_retry = 2;
 	wt_connect(sender, end);
 	wt_recv(end, 1, wt_sge(end, 0, 8));
@@ -127,6 +130,7 @@ static void cross_last_commits_one_target(struct kunit *test)
 	struct wt_end *target = wt_managed_end(test, WT_MANAGED);
 	int i;
 
+	rig_needs_roce(test);
 	wt_add_completions(source, 1);
 	for (i = 0; i < 2; i++) {
 		wt_recv(target, 10 + i, wt_sge(target, 0, 0));
@@ -155,6 +159,7 @@ static void cross_last_ends_a_sequence(struct kunit *test)
 	struct wt_end *target = wt_managed_end(test, WT_MANAGED);
 	int i;
 
+	rig_needs_roce(test);
 	for (i = 0; i < 2; i++) {
 		wt_recv(target, 10 + i, wt_sge(target, 0, 0));
 		wt_send(target, i, wt_sge(target, 0, 0), 0);
@@ -180,6 +185,7 @@ static void cross_last_commits_only_this_sequence(struct kunit *test)
 	struct ib_cq *gone = wt_cq(test, end->dev, 1, NULL);
 	struct ib_rdma_wr bad = cross_last_write;
 
+	rig_needs_roce(test);
 	wt_add_completions(source, 1);
 	wt_wait(end, 0, source->cq, 0, 0);
 	wt_post(end, &cross_last_write.wr);
@@ -226,6 +232,7 @@ static void cross_what_counts(struct kunit *test)
 	const struct ib_rdma_wr unsignalled = { .wr.opcode = IB_WR_RDMA_WRITE };
 	struct wt_end *source = wt_cross_end(test), *end = wt_cross_end(test);
 
+	rig_needs_roce(test);
 	/* Met already, by one completion that was polled and one that was not. */
 	wt_add_completions(source, 1);
 	wt_empty_write(source, 1);
@@ -262,7 +269,7 @@ static void cross_threshold_past_32_bits(struct kunit *test)
 static void cross_counter_cq(struct kunit *test)
 {
 	struct wt_end *poster = wt_cross_end(test);
-	u64 overruns = wt_counter(test, poster->dev, "cq_overruns");
+	u64 overruns = rig_on(RIG_WEIR) ? wt_counter(test, poster->dev, "cq_overruns") : 0;
 	struct wt_end *end = wt_loopback(test, &(struct wt_opts) {
 		.cq = wt_counter_cq(test, poster->dev, 2),
 		.cap = { 4, 4 },
@@ -270,6 +277,7 @@ static void cross_counter_cq(struct kunit *test)
 	});
 	int round, i;
 
+	rig_needs_roce(test);
 	for (round = 0; round < 50; round++) {
 		for (i = 0; i < 3; i++) {
 			wt_recv(end, i, wt_sge(end, 0, 8));
@@ -284,9 +292,11 @@ static void cross_counter_cq(struct kunit *test)
 	wt_wait(poster, 3, end->cq, 1, 0);
 	KUNIT_EXPECT_TRUE(test, wt_idle(poster));
 	KUNIT_EXPECT_EQ(test, wt_state(end), IB_QPS_RTS);
+	if (!rig_on(RIG_WEIR))
+		return;
 	KUNIT_EXPECT_EQ(test, wt_counter(test, end->dev, "cq_overruns"), overruns);
 
-	/* It can still be polled. Entries whose request is long gone are dropped. */
+	/* On weir it can still be polled. Entries whose request is long gone are dropped. */
 	KUNIT_EXPECT_TRUE(test, wt_idle(end));
 	wt_empty_write(end, 77);
 	wt_enable(wt_cross_end(test), 0, IB_WR_SEND_ENABLE, end->qp, 1, 0);
@@ -308,7 +318,6 @@ static void cross_completions(struct kunit *test)
 	};
 	int i;
 
-	KUNIT_EXPECT_TRUE(test, rdma_cap_cross_channel(end->dev));
 	for (i = 0; i < ARRAY_SIZE(wrs); i++) {
 		wt_post(end, &wrs[i].wr);
 		KUNIT_EXPECT_EQ(test, wt_done(end, i)->opcode, opcodes[i]);
@@ -330,6 +339,7 @@ static struct cross_fixture *cross_fixture(struct kunit *test)
 {
 	struct cross_fixture *s = wt_alloc(test, sizeof(*s));
 
+	rig_needs_roce(test);
 	s->target = wt_managed_end(test, WT_MANAGED);
 	wt_recv(s->target, 7, wt_sge(s->target, 0, 0));
 	wt_send(s->target, 8, wt_sge(s->target, 0, 0), 0);
@@ -378,7 +388,8 @@ static void cross_refused_posters(struct kunit *test)
 	struct wt_end *end;
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(wrong); i++)
+	/* The core stands in for RC alone. */
+	for (i = 0; i < ARRAY_SIZE(wrong) && (rig_on(RIG_WEIR) || !wrong[i].type); i++)
 		cross_refuse_all(s, wt_loopback(test, &wrong[i]), -EINVAL);
 
 	end = wt_end(test, &(struct wt_opts) { .create_flags = WT_CROSS, .cap = { 1 } });
@@ -460,6 +471,7 @@ static void cross_refused_objects_of_a_process(struct kunit *test)
 	struct weir_ib_qp *qp = to_weir_qp(s->target->qp);
 	struct wt_end *end = wt_cross_end(test);
 
+	rig_skip_on(test, RIG_OTHERS, "has no such requests for processes");
 	cq->ring.umem = wt_alloc(test, sizeof(*cq->ring.umem));
 	qp->owner = WEIR_OWNER_KERNEL + 1;
 	cross_refuse_all(s, end, -EINVAL);
@@ -490,4 +502,4 @@ static struct kunit_case cross_cases[] = {
 	{}
 };
 
-kunit_test_suite(WT_LINK_SUITE("weir_cross", cross_cases));
+kunit_test_suite(RIG_CROSS_SUITE("rdma_wait_enable", cross_cases));

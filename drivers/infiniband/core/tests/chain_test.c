@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chains on a link: what can run in one, and every way in which one ends. */
-#include "../weir_ib.h"
-#include "cross.h"
+#include "../../hw/weir/tests/cross.h"
+#include "../../hw/weir/weir_ib.h"
+#include "rig.h"
 
 #define CHAIN_DEPTH	16
 #define CHAIN_ROUNDS	4
@@ -63,6 +64,7 @@ static void chain_fast_registration(struct kunit *test)
 	struct ib_mr *mr = wt_mr(end, 3);
 	int i;
 
+	rig_skip_on(test, RIG_OTHERS, "reads the pages of an MR when its REG_MR runs");
 	wt_fill(c.p.a->buf, remote->length, 1);
 	chain_hold(&c);
 	for (i = 0; i < CHAIN_ROUNDS; i++) {
@@ -108,7 +110,7 @@ static void chain_key_lives_and_dies_on_time(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, wt_can_write(probe, mr->iova, mr->rkey, end->buf));
 }
 
-static void chain_binds(struct kunit *test)
+static void chain_bind_both_types(struct kunit *test)
 {
 	struct chain c = chain_create(test, (struct wt_opts) {});
 	struct wt_pair probe = wt_pair_in_pd(c.p.b);
@@ -136,6 +138,12 @@ static void chain_binds(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, wt_can_write(c.p, info.addr, key2, end->buf));
 }
 
+static void chain_binds(struct kunit *test)
+{
+	rig_skip_on(test, RIG_OTHERS, "has no windows for kernel consumers");
+	chain_bind_both_types(test);
+}
+
 static void chain_remote_invalidation(struct kunit *test)
 {
 	struct chain c = chain_create(test, (struct wt_opts) {});
@@ -149,6 +157,81 @@ static void chain_remote_invalidation(struct kunit *test)
 	chain_release(&c);
 	KUNIT_EXPECT_EQ(test, wt_done(c.p.a, 1)->ex.invalidate_rkey, mr->rkey);
 	KUNIT_EXPECT_FALSE(test, wt_can_write(probe, mr->iova, mr->rkey, c.p.a->buf));
+}
+
+static void chain_inline_data_is_copied(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) { .cap.max_inline_data = 8 });
+
+	wt_recv(c.p.a, 1, wt_sge(c.p.a, 0, 8));
+	memcpy(c.p.b->buf, "original", 8);
+	chain_hold(&c);
+	wt_send(c.p.b, 1, wt_sge(c.p.b, 0, 8), IB_SEND_INLINE);
+	memset(c.p.b->buf, 0, 8);
+	chain_release(&c);
+	wt_done(c.p.a, 1);
+	KUNIT_EXPECT_MEMEQ(test, c.p.a->buf, "original", 8);
+}
+
+/* One RNR NAK would be fatal. */
+static void chain_receive_is_there_behind_its_enable(struct kunit *test)
+{
+	struct wt_end *a = wt_end(test, &(struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_end *b = wt_end(test, &(struct wt_opts) { .create_flags = WT_MANAGED });
+	union wt_cross_wr enable = wt_enable_wr(1, IB_WR_RECV_ENABLE, b->qp, 1, WT_LAST);
+	struct ib_send_wr send = wt_wr(2, IB_WR_SEND, NULL, 0);
+	int i;
+
+	a->attr.rnr_retry = 0;
+	wt_connect(a, b);
+	enable.wr.next = &send;
+	for (i = 0; i < CHAIN_ROUNDS; i++) {
+		wt_recv(b, 3, wt_sge(b, 0, 8));
+		wt_post(a, &enable.wr);
+		wt_done(a, 1);
+		wt_done(a, 2);
+		wt_done(b, 3);
+	}
+}
+
+/* The QP has nothing with its provider that could be flushed. */
+static void chain_peer_causes_a_flush(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) {});
+	struct ib_mr *mr = wt_region(wt_pair_in_pd(c.p.b).b, 0, 8, WT_ACCESS);
+
+	rig_skip_on(test, RIG_RXE, "reports no event when a peer's request fails a QP");
+	chain_hold(&c);
+	wt_empty_write(c.p.b, 1);
+	wt_write(c.p.a, 1, wt_sge(c.p.a, 0, 8), mr->iova + 1, mr->rkey);
+	if (!c.managed)
+		wt_expect(c.p.b, 0, IB_WC_WR_FLUSH_ERR);
+	wt_expect(c.p.b, 1, IB_WC_WR_FLUSH_ERR);
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(chain_free_pool, rdma_fr_pool_destroy, struct rdma_fr_pool *);
+
+/* The MR is gone when its REG_MR comes to run. */
+static void chain_registration_aborted(struct kunit *test)
+{
+	struct chain c = chain_create(test, (struct wt_opts) {});
+	const struct rdma_fr_pool_attr attr = { 1, 1 };
+	struct wt_end *end = c.p.b;
+	struct rdma_fr_pool *pool = rdma_fr_pool_create(end->pd, &attr);
+	struct scatterlist sg;
+	const struct rdma_fr_map_attr map = { &sg, 1, .roles = RDMA_MRR_WRITE_DEST };
+	struct rdma_fr_ctx ctx;
+
+	wt_defer(test, chain_free_pool, pool);
+	sg_init_one(&sg, end->buf, 8);
+	chain_hold(&c);
+	KUNIT_ASSERT_EQ(test, rdma_fr_ctx_map(&ctx, pool, &map), 0);
+	KUNIT_EXPECT_EQ(test, rdma_cc_post_send(end->qp, rdma_fr_ctx_reg_wr(&ctx, NULL, NULL),
+						NULL), 0);
+	rdma_fr_ctx_inv_sync(&ctx, NULL);
+	chain_release(&c);
+	rig_handle(end);
+	KUNIT_EXPECT_EQ(test, end->wc.status, IB_WC_MW_BIND_ERR);
 }
 
 /* Both queues of a held QP, with requests that all have the ID @id, or count from 0. */
@@ -196,7 +279,7 @@ static void chain_drain(struct kunit *test)
 		struct chain c = chain_on(test, wt_polled_cq(test, wt_device(test), context));
 
 		chain_fill(&c, wt_flush_wr_id(counter));
-		ib_drain_qp(c.p.b->qp);
+		rdma_cc_drain_qp(c.p.b->qp);
 		KUNIT_EXPECT_EQ_MSG(test, counter->flushed, 2 * CHAIN_DEPTH, "context %d", context);
 	}
 }
@@ -205,24 +288,28 @@ static void chain_drain(struct kunit *test)
 static void chain_drain_counter_cq(struct kunit *test)
 {
 	struct chain c = chain_on(test, wt_counter_cq(test, wt_device(test), 1));
-	u64 flushed = wt_counter(test, c.p.b->dev, "flushed_completions");
+	u64 flushed = rig_on(RIG_WEIR) ? wt_counter(test, c.p.b->dev, "flushed_completions") : 0;
 
 	chain_fill(&c, 0);
-	ib_drain_qp(c.p.b->qp);
+	rdma_cc_drain_qp(c.p.b->qp);
 	KUNIT_EXPECT_EQ(test, wt_state(c.p.b), IB_QPS_ERR);
-	KUNIT_EXPECT_EQ(test, wt_counter(test, c.p.b->dev, "flushed_completions") - flushed,
-			2 * CHAIN_DEPTH);
 	KUNIT_EXPECT_EQ(test, wt_event_count(c.p.b, IB_EVENT_QP_FATAL), 0);
+	if (rig_on(RIG_WEIR))
+		KUNIT_EXPECT_EQ(test, wt_counter(test, c.p.b->dev, "flushed_completions") - flushed,
+				2 * CHAIN_DEPTH);
 }
 
 /* The third receive is too short. The two before it are forwarded, and no more. */
 static void chain_error_stops_forwarding(struct kunit *test)
 {
 	struct wt_pair in = wt_pair(test, NULL);
-	struct wt_pair out = wt_pair(test, &(struct wt_opts) { .create_flags = WT_CROSS });
+	struct wt_pair out = wt_pair(test, &(struct wt_opts) {
+		.pd = in.b->pd, .create_flags = WT_CROSS,
+	});
 	struct wt_end *next = wt_cross_end(test);
 	int i;
 
+	rig_skip_on(test, RIG_SIW, "may lose what it has sent when a connection fails");
 	wt_fill(in.a->buf, 32, 1);
 	for (i = 0; i < 4; i++) {
 		wt_recv(in.b, i, wt_sge(in.b, 8 * i, i == 2 ? 4 : 8));
@@ -253,7 +340,8 @@ static void chain_error_has_a_position(struct kunit *test)
 
 	wt_add_completions(source, 2);
 	wt_inv(source, 1, 0, 0);
-	wt_expect(source, 1, IB_WC_MW_BIND_ERR);
+	KUNIT_EXPECT_NE(test, wt_poll(source)->status, IB_WC_SUCCESS);
+	KUNIT_EXPECT_TRUE(test, source->wc.status == IB_WC_MW_BIND_ERR || rig_on(RIG_OTHERS));
 
 	wt_wait(end, 1, source->cq, 2, 0);
 	wt_done(end, 1);
@@ -325,6 +413,7 @@ static void chain_qp_reset(struct kunit *test)
 	struct wt_pair recv = chain_late_enable(target, IB_WR_RECV_ENABLE);
 	const union wt_cross_wr early = wt_enable_wr(0, IB_WR_SEND_ENABLE, target->qp, 1, 0);
 
+	rig_needs_roce(test);
 	KUNIT_ASSERT_EQ(test, wt_move(target, IB_QPS_RESET), 0);
 	wt_start(target, IB_QPS_RTS);
 	wt_refused(poster, &early.wr, -EINVAL);
@@ -352,6 +441,7 @@ static void chain_number_reused(struct kunit *test)
 	const union wt_cross_wr enable = wt_enable_wr(1, IB_WR_SEND_ENABLE, old->qp, 1, 0);
 	const union wt_cross_wr wait = wt_wait_wr(1, old->cq, 0, 0);
 
+	rig_skip_on(test, RIG_OTHERS, "has its targets named by pointer");
 	swap(to_weir_cq(old->cq)->number, to_weir_cq(successor->cq)->number);
 	swap(old->qp->qp_num, successor->qp->qp_num);
 	KUNIT_EXPECT_EQ(test, ib_post_send(waiter->qp, &wait.wr, NULL), 0);
@@ -369,6 +459,7 @@ static void chain_waiter_leaves(struct kunit *test)
 	struct wt_end *source = wt_cross_end(test), *ends[3];
 	int i;
 
+	rig_needs_roce(test);
 	for (i = 0; i < ARRAY_SIZE(ends); i++) {
 		ends[i] = wt_cross_end(test);
 		wt_wait(ends[i], 1, source->cq, 1, 0);
@@ -389,6 +480,10 @@ static struct kunit_case chain_cases[] = {
 	KUNIT_CASE_PARAM(chain_key_lives_and_dies_on_time, chain_holds_gen_params),
 	KUNIT_CASE_PARAM(chain_binds, chain_holds_gen_params),
 	KUNIT_CASE_PARAM(chain_remote_invalidation, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_inline_data_is_copied, chain_holds_gen_params),
+	KUNIT_CASE_PARAM(chain_registration_aborted, chain_holds_gen_params),
+	KUNIT_CASE(chain_receive_is_there_behind_its_enable),
+	KUNIT_CASE_PARAM(chain_peer_causes_a_flush, chain_holds_gen_params),
 	KUNIT_CASE_PARAM(chain_flush, chain_holds_gen_params),
 	KUNIT_CASE_PARAM(chain_drain, chain_holds_gen_params),
 	KUNIT_CASE_PARAM(chain_drain_counter_cq, chain_holds_gen_params),
@@ -402,4 +497,4 @@ static struct kunit_case chain_cases[] = {
 	{}
 };
 
-kunit_test_suite(WT_LINK_SUITE("weir_chain", chain_cases));
+kunit_test_suite(RIG_CROSS_SUITE("rdma_held_chain", chain_cases));
