@@ -25,3 +25,4 @@ obj-$(CONFIG_RDMA_WEIR_SOFT) += drivers/infiniband/sw/weir/
 obj-$(CONFIG_RDMA_EXAMPLE) += samples/rdma/
 obj-$(CONFIG_RDMA_BENCH) += tools/testing/modules/bench/
 obj-$(CONFIG_WEIR_RACE_TEST) += tools/testing/modules/race/
+obj-$(CONFIG_WEIR_RACE_TEST) += tools/testing/modules/late_key/

@@ -31,7 +31,7 @@ LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 .PHONY: all install uninstall deb test-install
 .PHONY: modules modules_install clean kernel-headers help tools tools_install
 .PHONY: demo demo-pci test test-long lint kunit consumer verbs sim emu fuzz selftests pci plain
-.PHONY: $(OTHER_KERNELS) ports abi abi-update graft
+.PHONY: $(OTHER_KERNELS) ports abi abi-update graft consumers consumers-debug
 .PHONY: debug check bench coverage htmldocs test-manual
 
 all: modules tools
@@ -104,7 +104,8 @@ test-long:
 long-%:
 	@$(LAB)/run-tests --part $*
 
-lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug $(OTHER_KERNELS) ports:
+lint kunit consumer verbs sim emu fuzz selftests abi pci plain debug $(OTHER_KERNELS) ports \
+consumers consumers-debug:
 	@$(LAB)/run-tests $@
 
 test-install test-manual:
@@ -163,6 +164,8 @@ help:
 	@echo '  abi              that no interface has changed so as to break a program'
 	@echo '  abi-update       record additions to the interfaces in their baselines'
 	@echo '  graft            scripts/graft, and kunit.py in the kernel tree that it makes'
+	@echo '  consumers        convert NFS/RDMA, iSER and NVMe-oF to the core, and test them on'
+	@echo '                   weir, rxe and siw; consumers-debug does so with every checker'
 	@echo '  pci              the tests that can, on the PCI function'
 	@echo '  plain            the tests of the data path, with every fast path off'
 	@echo '  debug            the selftests on a kernel with every checker; takes T too'

@@ -22,7 +22,12 @@ iser_serve()
 	portal=$LIO_GROUP/np/$(iser_portal "$1")
 	modprobe -a iscsi_target_mod ib_isert
 	lio_add_lun "$LIO_GROUP"
-	mkdir "$portal"
+	# A portal listens on TCP too, where siw wants the same port.
+	if [[ $PROVIDER == siw ]]; then
+		unshare --net mkdir "$portal"
+	else
+		mkdir "$portal"
+	fi
 	put "$portal/iser" 1
 	put "$LIO_GROUP/attrib/authentication" 0
 	put "$LIO_GROUP/attrib/generate_node_acls" 1

@@ -28,6 +28,7 @@ unload_provider()
 	case $PROVIDER in
 	weir) rmmod "$(on_pci && echo weir_pci || echo weir_soft)" weir_ib ;;
 	rxe) rmmod rdma_rxe ;;
+	siw) rmmod siw ;;
 	esac
 }
 
@@ -222,6 +223,8 @@ crossed_wire()
 			expect "$dev rx_bytes" "$(netdev_counter "$dev" rx_bytes)" -ge "$1"
 		fi
 	done
+	# It has no counters, and no other way.
+	[[ $PROVIDER != siw ]] || return 0
 	for link in "$CLIENT_LINK" "$SERVER_LINK"; do
 		for name in tx_packets rx_packets; do
 			value=$(counter "$link" "$name")

@@ -41,6 +41,24 @@ attach()
 	serve "$protocol" "$1"
 	client "${protocol}_connect" "$@"
 	defer client "${protocol}_disconnect"
+	is_as_asked "$protocol"
+}
+
+# load_unmodified MODULE: the kernel's own, in place of the converted one that hides it.
+load_unmodified()
+{
+	modprobe "$1"
+	rmmod "$1"
+	insmod "$(find -L "/lib/modules/$(uname -r)/kernel" -name "$1.ko")"
+}
+
+# With WEIR_CONVERTED, the client of the protocol must be one that uses our core.
+is_as_asked()
+{
+	local -A modules=([nfs]=rpcrdma [iser]=ib_iser [nvme]=nvme_rdma)
+
+	[[ -z ${WEIR_CONVERTED:-} || -e /sys/module/ib_core_ext/holders/${modules[$1]} ]] ||
+		fail "${modules[$1]} is not the converted one"
 }
 
 # apart PROTOCOL CMD...: run CMD with a BACKING and a REMOTE that are that
@@ -58,6 +76,7 @@ attach_apart()
 	serve_apart "$1" "$2"
 	apart "$1" "$1_connect" "${@:2}"
 	defer apart "$1" "$1_disconnect"
+	is_as_asked "$1"
 }
 
 serve_apart()
