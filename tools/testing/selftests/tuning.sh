@@ -101,15 +101,20 @@ many_qps()
 	expect "bursts dropped" "$(($(counter weir0 tx_errors) + $(counter weir1 tx_errors)))" -eq 0
 }
 
+# ib_core compares rates over 64 interrupts at a time, and a busy host has few in a second.
 moderation()
 {
-	local link
+	local link msecs changes
 
 	add_wire 1500
 	for link in weir0 weir1; do
 		[[ $FAST == N ]] || rdma dev set "$link" adaptive-moderation on
 	done
-	is_taken "changes of moderation" "$(traces rdma_core/cq_modify run_bench send 64 16 1000)"
+	for msecs in 1000 4000 16000; do
+		changes=$(traces rdma_core/cq_modify run_bench send 64 16 "$msecs")
+		[[ $FAST == Y && $changes == 0 ]] || break
+	done
+	is_taken "changes of moderation" "$changes"
 }
 
 # The CQs of the two ends have different vectors, and a QP's work follows its handler.
