@@ -185,15 +185,18 @@ void rdma_cc_cq_deliver(struct rdma_cc_cq *cq)
 /* Handle the completions of a queue's CQ, if nobody else will. Returns false if one will. */
 bool rdma_cc_process_direct(struct ib_cq *ibcq)
 {
-	bool ours = __rdma_cc_emulates(ibcq);
+	if (__rdma_cc_emulates(ibcq)) {
+		struct rdma_cc_cq *cq = to_cc_cq(ibcq);
 
-	if (ours ? to_cc_cq(ibcq)->poll_ctx != IB_POLL_DIRECT :
-		   ibcq->poll_ctx != IB_POLL_DIRECT || !ibcq->wc)
+		if (cq->poll_ctx != IB_POLL_DIRECT)
+			return false;
+		rdma_cc_cq_handle(cq);
+		return true;
+	}
+
+	if (ibcq->poll_ctx != IB_POLL_DIRECT || !ibcq->wc)
 		return false;
-	if (ours)
-		rdma_cc_cq_handle(to_cc_cq(ibcq));
-	else
-		ib_process_cq_direct(ibcq, -1);
+	ib_process_cq_direct(ibcq, -1);
 	return true;
 }
 

@@ -143,6 +143,14 @@ static int rdma_cc_check_init(const struct ib_pd *pd, const struct ib_qp_init_at
 	return 0;
 }
 
+static void rdma_cc_queue_attach(struct rdma_cc_queue *q, struct rdma_cc_qp *qp, bool managed)
+{
+	q->qp = qp;
+	q->managed = managed;
+	rdma_cc_target_init(&q->marks);
+	INIT_LIST_HEAD(&q->enablers);
+}
+
 static struct rdma_cc_qp *rdma_cc_qp_alloc(const struct ib_qp_init_attr *init)
 {
 	struct rdma_cc_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL);
@@ -158,14 +166,8 @@ static struct rdma_cc_qp *rdma_cc_qp_alloc(const struct ib_qp_init_attr *init)
 	qp->waiter.work = &qp->work;
 	spin_lock_init(&qp->lock);
 	rdma_cc_sequence_init(&qp->sequence);
-	qp->sq.qp = qp;
-	qp->sq.managed = init->create_flags & IB_QP_CREATE_MANAGED_SEND;
-	rdma_cc_target_init(&qp->sq.marks);
-	INIT_LIST_HEAD(&qp->sq.enablers);
-	qp->rq.qp = qp;
-	qp->rq.managed = init->create_flags & IB_QP_CREATE_MANAGED_RECV;
-	rdma_cc_target_init(&qp->rq.marks);
-	INIT_LIST_HEAD(&qp->rq.enablers);
+	rdma_cc_queue_attach(&qp->sq, qp, init->create_flags & IB_QP_CREATE_MANAGED_SEND);
+	rdma_cc_queue_attach(&qp->rq, qp, init->create_flags & IB_QP_CREATE_MANAGED_RECV);
 	return qp;
 }
 

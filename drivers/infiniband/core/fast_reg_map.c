@@ -206,8 +206,10 @@ static int rdma_fr_prepare(const struct rdma_fr_pool *pool, const struct rdma_fr
 	err = rdma_fr_check_roles(pool, attr->roles) ?: rdma_fr_seek(part, attr->offset);
 	if (!err && partial)
 		err = rdma_fr_shorten(pool, part);
-	if (err || part->mapped)
-		return err ?: partial ? 0 : rdma_fr_check_whole(pool, part);
+	if (err)
+		return err;
+	if (part->mapped)
+		return partial ? 0 : rdma_fr_check_whole(pool, part);
 	if (part->count > pool->attr.max_pages)
 		return -E2BIG;
 
