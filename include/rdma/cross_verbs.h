@@ -92,6 +92,12 @@ static inline int rdma_cc_poll_cq(struct ib_cq *cq, int num_entries, struct ib_w
 	return ib_poll_cq(cq, num_entries, wc);
 }
 
+static inline bool __rdma_cc_emulates_qp(const struct ib_qp_init_attr *init)
+{
+	return __rdma_cc_emulates(init->send_cq) ||
+	       (init->recv_cq && __rdma_cc_emulates(init->recv_cq));
+}
+
 /**
  * rdma_cc_create_qp() - create a QP, as ib_create_qp()
  * @pd: its protection domain
@@ -103,8 +109,7 @@ static inline int rdma_cc_poll_cq(struct ib_cq *cq, int num_entries, struct ib_w
  */
 static inline struct ib_qp *rdma_cc_create_qp(struct ib_pd *pd, struct ib_qp_init_attr *init)
 {
-	if (__rdma_cc_emulates(init->send_cq) ||
-	    (init->recv_cq && __rdma_cc_emulates(init->recv_cq)))
+	if (__rdma_cc_emulates_qp(init))
 		return __rdma_cc_create_qp(pd, init, NULL, NULL, NULL);
 	return ib_create_qp(pd, init);
 }
@@ -121,8 +126,7 @@ static inline struct ib_qp *rdma_cc_create_qp(struct ib_pd *pd, struct ib_qp_ini
 static inline int rdma_cc_create_cm_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 				       struct ib_qp_init_attr *init)
 {
-	if (__rdma_cc_emulates(init->send_cq) ||
-	    (init->recv_cq && __rdma_cc_emulates(init->recv_cq)))
+	if (__rdma_cc_emulates_qp(init))
 		return PTR_ERR_OR_ZERO(__rdma_cc_create_qp(pd, init, id, rdma_create_qp,
 							   rdma_destroy_qp));
 	return rdma_create_qp(id, pd, init);

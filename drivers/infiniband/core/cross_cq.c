@@ -7,11 +7,6 @@
 /* By the address of their handle */
 static DEFINE_XARRAY(rdma_cc_cqs);
 
-static unsigned long rdma_cc_cq_key(const struct ib_cq *ibcq)
-{
-	return (unsigned long)ibcq / sizeof(*ibcq);
-}
-
 /* Having this handler marks a CQ as ours. Those that the provider fills cannot overrun. */
 void __rdma_cc_event(struct ib_event *event, void *context)
 {
@@ -24,7 +19,7 @@ struct rdma_cc_cq *to_cc_cq(const struct ib_cq *ibcq)
 {
 	const struct rdma_cc_queue *q = ibcq->cq_context;
 
-	return xa_load(&rdma_cc_cqs, rdma_cc_cq_key(ibcq)) ?: q->cq;
+	return xa_load(&rdma_cc_cqs, ib_ext_key(ibcq)) ?: q->cq;
 }
 
 static void rdma_cc_cq_release(struct kref *ref)
@@ -226,7 +221,7 @@ struct ib_cq *__rdma_cc_alloc_cq(struct ib_device *dev, void *private,
 	err = PTR_ERR_OR_ZERO(cq->ibcq);
 	if (err)
 		goto err_wq;
-	err = xa_insert(&rdma_cc_cqs, rdma_cc_cq_key(cq->ibcq), cq, GFP_KERNEL);
+	err = xa_insert(&rdma_cc_cqs, ib_ext_key(cq->ibcq), cq, GFP_KERNEL);
 	if (err)
 		goto err_cq;
 	return cq->ibcq;
@@ -261,7 +256,7 @@ void rdma_cc_free_cq(struct ib_cq *ibcq)
 
 	if (WARN_ON_ONCE(atomic_read(&ibcq->usecnt)))
 		return;
-	cq = xa_erase(&rdma_cc_cqs, rdma_cc_cq_key(ibcq));
+	cq = xa_erase(&rdma_cc_cqs, ib_ext_key(ibcq));
 	spin_lock_irq(&cq->lock);
 	cq->dead = true;
 	rdma_cc_cq_wake(cq);

@@ -4,13 +4,8 @@
 
 #include "ext_priv.h"
 
+/* By address: a device has no index until it is registered, and clients ask before that. */
 static DEFINE_XARRAY(ib_ext_devices);
-
-/* A device has no index until it is registered, and clients ask before that. */
-static unsigned long ib_ext_key(const struct ib_device *device)
-{
-	return (unsigned long)device / sizeof(*device);
-}
 
 /**
  * ib_ext_register_device() - offer the extended verbs on a device

@@ -6,6 +6,9 @@
 #include <linux/weir/compat/work.h>
 #include <rdma/ib_ext.h>
 
+/* A dense xarray index, which no two live objects of one type share. */
+#define ib_ext_key(object)	({ typeof(object) p_ = (object); (unsigned long)p_ / sizeof(*p_); })
+
 const struct ib_ext_ops *ib_ext_device_ops(const struct ib_device *device);
 
 /* It runs under reclaim, and exists for as long as somebody holds it. */

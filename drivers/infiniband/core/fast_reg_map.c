@@ -13,13 +13,24 @@
 	(RDMA_MRR_RECV | RDMA_MRR_READ_DEST | RDMA_MRR_WRITE_DEST | \
 	 RDMA_MRR_ATOMIC_SOURCE)
 
-static enum dma_data_direction rdma_fr_direction(u32 roles)
+/* What follows from the roles of a registration. */
+struct rdma_fr_use {
+	int access;
+	enum dma_data_direction dir;
+	bool local;
+};
+
+static int rdma_fr_use_init(struct rdma_fr_use *use, const struct rdma_fr_pool *pool, u32 roles)
 {
+	use->access = rdma_device_access_flags(pool->pd, roles, 0);
+	use->local = roles & RDMA_MRR_LOCAL;
 	if (!(roles & ~RDMA_MRR_TO_DEVICE))
-		return DMA_TO_DEVICE;
-	if (!(roles & ~RDMA_MRR_FROM_DEVICE))
-		return DMA_FROM_DEVICE;
-	return DMA_BIDIRECTIONAL;
+		use->dir = DMA_TO_DEVICE;
+	else if (!(roles & ~RDMA_MRR_FROM_DEVICE))
+		use->dir = DMA_FROM_DEVICE;
+	else
+		use->dir = DMA_BIDIRECTIONAL;
+	return roles && use->access >= 0 ? 0 : -EINVAL;
 }
 
 /* The entries of a list that go into one MR. */
@@ -138,16 +149,11 @@ static int rdma_fr_set_iova(struct rdma_fr_mr *fr, u64 first_page)
 	return mr->length - 1 > U64_MAX - mr->iova ? -EINVAL : 0;
 }
 
-static int rdma_fr_check_roles(const struct rdma_fr_pool *pool, u32 roles)
-{
-	return roles && rdma_device_access_flags(pool->pd, roles, 0) >= 0 ? 0 : -EINVAL;
-}
-
 /*
  * Check all that can be checked first. Others may be told to wait for this MR, and
  * if the init then fails, it goes back with no call of a done function.
  */
-static struct rdma_fr_mr *rdma_fr_take(struct rdma_fr_pool *pool, u32 roles,
+static struct rdma_fr_mr *rdma_fr_take(struct rdma_fr_pool *pool, const struct rdma_fr_use *use,
 				       rdma_fr_done_t done)
 {
 	struct rdma_fr_mr *fr = rdma_fr_pool_get(pool);
@@ -156,9 +162,9 @@ static struct rdma_fr_mr *rdma_fr_take(struct rdma_fr_pool *pool, u32 roles,
 		return fr;
 
 	fr->done = done;
-	fr->dir = rdma_fr_direction(roles);
-	fr->local = roles & RDMA_MRR_LOCAL;
-	fr->reg_wr.access = rdma_device_access_flags(pool->pd, roles, 0);
+	fr->dir = use->dir;
+	fr->local = use->local;
+	fr->reg_wr.access = use->access;
 	return fr;
 }
 
@@ -194,16 +200,16 @@ static int rdma_fr_attach(struct rdma_fr_ctx *ctx, struct rdma_fr_mr *fr, int re
 
 /* Find the part that @attr asks for, and map it for DMA into @sgt unless the caller has. */
 static int rdma_fr_prepare(const struct rdma_fr_pool *pool, const struct rdma_fr_map_attr *attr,
-			   struct rdma_fr_part *part, struct sg_table *sgt)
+			   enum dma_data_direction dir, struct rdma_fr_part *part,
+			   struct sg_table *sgt)
 {
-	enum dma_data_direction dir = rdma_fr_direction(attr->roles);
 	bool partial = attr->flags & RDMA_FR_MAP_PARTIAL;
 	int err;
 
 	if (attr->flags & ~RDMA_FR_MAP_FLAGS ||
 	    (attr->flags & RDMA_FR_MAP_IOVA && attr->iova & (pool->attr.page_size - 1)))
 		return -EINVAL;
-	err = rdma_fr_check_roles(pool, attr->roles) ?: rdma_fr_seek(part, attr->offset);
+	err = rdma_fr_seek(part, attr->offset);
 	if (!err && partial)
 		err = rdma_fr_shorten(pool, part);
 	if (err)
@@ -221,6 +227,9 @@ static int rdma_fr_prepare(const struct rdma_fr_pool *pool, const struct rdma_fr
 	}
 	part->count = sgt->nents;
 	part->mapped = true;
+	/* Only real DMA can move what has been cut to fit. */
+	if (partial && ib_uses_virt_dma(pool->pd->device))
+		return 0;
 	return rdma_fr_check_whole(pool, part);
 }
 
@@ -255,16 +264,17 @@ int rdma_fr_ctx_map(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 		.mapped = attr->flags & RDMA_FR_MAP_DMA_MAPPED,
 	};
 	struct sg_table sgt = {};
+	struct rdma_fr_use use;
 	struct rdma_fr_mr *fr;
 	int ret;
 
 	WRITE_ONCE(ctx->mr, NULL);
-	ret = rdma_fr_prepare(pool, attr, &part, &sgt);
-	fr = ret ? ERR_PTR(ret) : rdma_fr_take(pool, attr->roles, attr->done);
+	ret = rdma_fr_use_init(&use, pool, attr->roles) ?:
+	      rdma_fr_prepare(pool, attr, use.dir, &part, &sgt);
+	fr = ret ? ERR_PTR(ret) : rdma_fr_take(pool, &use, attr->done);
 	if (IS_ERR(fr)) {
 		if (sgt.sgl)
-			ib_dma_unmap_sgtable_attrs(pool->pd->device, &sgt,
-						   rdma_fr_direction(attr->roles), 0);
+			ib_dma_unmap_sgtable_attrs(pool->pd->device, &sgt, use.dir, 0);
 		return PTR_ERR(fr);
 	}
 
@@ -373,18 +383,19 @@ int rdma_fr_ctx_init_phys(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 			  const u64 *pages, u32 nr_pages, u64 iova, u64 length,
 			  u32 roles, rdma_fr_done_t done)
 {
+	struct rdma_fr_use use;
 	struct rdma_fr_mr *fr;
 	int err;
 
 	WRITE_ONCE(ctx->mr, NULL);
 	if (!(pool->attr.flags & RDMA_FR_POOL_PHYS) || !done)
 		return -EINVAL;
-	err = rdma_fr_check_roles(pool, roles) ?:
+	err = rdma_fr_use_init(&use, pool, roles) ?:
 	      rdma_fr_check_phys(pool, pages, nr_pages, iova, length);
 	if (err)
 		return err;
 
-	fr = rdma_fr_take(pool, roles, done);
+	fr = rdma_fr_take(pool, &use, done);
 	if (IS_ERR(fr))
 		return PTR_ERR(fr);
 	return rdma_fr_attach(ctx, fr,

@@ -89,7 +89,7 @@ struct rpcrdma_mr_seg *frwr_register(struct rpcrdma_xprt *r_xprt, struct rpcrdma
 {
 	u32 roles = writing ? RDMA_MRR_WRITE_DEST : RDMA_MRR_READ_SOURCE;
 	struct rpcrdma_mr *mr = rpcrdma_mr_pop(&req->rl_free_mrs);
-	int count = min_t(int, nsegs, RPCRDMA_MAX_DATA_SEGS), err, i;
+	int count = min_t(int, nsegs, r_xprt->rx_ep->re_max_fr_depth), err, i;
 
 	mr = mr ?: frwr_alloc(req, RPCRDMA_MAX_DATA_SEGS);
 	if (!mr)
