@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A pcap file of the frames that cross the link, either way. */
+/* A pcap file of the frames that cross the link either way, or loop back. */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +32,11 @@ void emu_capture_open(const char *path)
 		file = fdopen(fd, "w");
 	if (!file || !fwrite(&header, sizeof(header), 1, file) || fflush(file))
 		err(EXIT_FAILURE, "cannot write the capture %s", path);
+}
+
+bool weir_plat_is_captured(struct weir_plat *plat, u32 gid_index)
+{
+	return file;
 }
 
 void emu_capture(const struct emu_frame *frame)

@@ -123,8 +123,8 @@ static u32 emu_ethernet_header(u8 *header, const struct weir_burst *burst, const
 }
 
 /* @av is NULL for the engine's own loopback. */
-static bool emu_roce_output(struct weir_tx_buf *buf, const struct weir_burst *burst,
-			    const struct weir_av *av)
+static enum weir_counter emu_roce_output(struct weir_tx_buf *buf, const struct weir_burst *burst,
+					 const struct weir_av *av)
 {
 	u16 id = weir_net_id(burst->header, burst->header_len);
 	u8 ethernet[WEIR_ETH_OVERHEAD];
@@ -154,18 +154,21 @@ static bool emu_roce_output(struct weir_tx_buf *buf, const struct weir_burst *bu
 			sent &= emu_link_send(frame);
 	}
 	weir_tx_buf_discard(buf);
-	return sent;
+	if (!sent)
+		return WEIR_CNT_TX_TOO_LONG;
+	return av ? WEIR_CNT_TX_PACKETS : WEIR_CNT_LOOPBACK_PACKETS;
 }
 
-bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst, const struct weir_av *av,
-		    struct weir_route *route)
+enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
 {
 	return emu_roce_output(buf, burst, av);
 }
 
-bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst)
+enum weir_counter weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
 {
 	return emu_roce_output(buf, burst, NULL);
 }
@@ -300,8 +303,10 @@ void emu_roce_run_loop(void)
 	struct emu_frame *frames[EMU_BATCH];
 	u32 count = 0;
 
-	while (count < EMU_BATCH && loop.first)
-		frames[count++] = emu_frames_take(&loop);
+	while (count < EMU_BATCH && loop.first) {
+		frames[count] = emu_frames_take(&loop);
+		emu_capture(frames[count++]);
+	}
 	emu_roce_input(frames, count);
 	while (count)
 		emu_frame_put(frames[--count]);

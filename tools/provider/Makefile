@@ -92,7 +92,7 @@ install: all
 		libweir.pc.in | \
 		install -m 644 /dev/stdin "$(DESTDIR)$(libdir)/pkgconfig/libweir.pc"
 	install -D -m 644 -t "$(DESTDIR)$(includedir)/infiniband" weirdv.h
-	install -D -m 644 -t "$(DESTDIR)$(docdir)/examples" example/echo.c
+	install -D -m 644 -t "$(DESTDIR)$(docdir)/examples" example/*.c
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man7" man/*.7
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man3" man/*.3
 	ln -sf weirdv_query_device.3 "$(DESTDIR)$(mandir)/man3/weirdv_is_supported.3"
@@ -105,7 +105,8 @@ uninstall:
 		"$(DESTDIR)$(libdir)/pkgconfig/libweir.pc" \
 		"$(DESTDIR)$(sysconfdir)/libibverbs.d/weir.driver" \
 		"$(DESTDIR)$(includedir)/infiniband/weirdv.h" \
-		"$(DESTDIR)$(mandir)"/man[37]/weirdv*.[37] "$(DESTDIR)$(docdir)/examples/echo.c"
+		"$(DESTDIR)$(mandir)"/man[37]/weirdv*.[37] \
+		$(patsubst example/%,"$(DESTDIR)$(docdir)/examples/%",$(wildcard example/*.c))
 	for dir in "$(DESTDIR)$(docdir)/examples" "$(DESTDIR)$(docdir)"; do \
 		test ! -d "$$dir" || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
 	done

@@ -95,6 +95,7 @@ static const struct verbs_context_ops weir_context_ops = {
 static int weir_context_init(struct weir_context *ctx)
 {
 	struct ibv_context *ibctx = &ctx->vctx.context;
+	const char *debug = secure_getenv("WEIR_DEBUG");
 	struct ibv_device_attr_ex attr;
 	struct ibv_get_context cmd = {};
 	struct {
@@ -113,6 +114,7 @@ static int weir_context_init(struct weir_context *ctx)
 
 	ctx->limits = attr.orig_attr;
 	ctx->features = resp.weir.features;
+	ctx->debug = debug && *debug && strcmp(debug, "0");
 	weir_lock_init(&ctx->qp_lock, true);
 	weir_lock_init(&ctx->marks_lock, true);
 	ctx->qps = calloc(ctx->limits.max_qp, sizeof(*ctx->qps));
@@ -202,5 +204,7 @@ int weirdv_query_device(struct ibv_context *context, struct weirdv_context *attr
 	attr->flags = 0;
 	if (to_weir_context(context)->features & WEIR_FEATURE_CROSS_CHANNEL)
 		attr->flags |= WEIRDV_CONTEXT_CROSS_CHANNEL;
+	if (to_weir_context(context)->features & WEIR_FEATURE_FAULTS)
+		attr->flags |= WEIRDV_CONTEXT_FAULTS;
 	return 0;
 }

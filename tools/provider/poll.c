@@ -11,7 +11,7 @@
 
 #define cqx_to_weir_cq(cqx)	container_of(cqx, struct weir_cq, vcq.cq_ex)
 
-static enum ibv_wc_status weir_wc_status(enum weir_wc_status status)
+enum ibv_wc_status weir_wc_status(enum weir_wc_status status)
 {
 	switch (status) {
 	case WEIR_WC_SUCCESS:		return IBV_WC_SUCCESS;
@@ -27,6 +27,9 @@ static enum ibv_wc_status weir_wc_status(enum weir_wc_status status)
 	case WEIR_WC_REMOTE_OP:		return IBV_WC_REM_OP_ERR;
 	case WEIR_WC_RETRY_EXCEEDED:	return IBV_WC_RETRY_EXC_ERR;
 	case WEIR_WC_RNR_EXCEEDED:	return IBV_WC_RNR_RETRY_EXC_ERR;
+	case WEIR_WC_REMOTE_ABORT:	return IBV_WC_REM_ABORT_ERR;
+	case WEIR_WC_RESPONSE_TIMEOUT:	return IBV_WC_RESP_TIMEOUT_ERR;
+	case WEIR_WC_FATAL:		return IBV_WC_FATAL_ERR;
 	default:			return IBV_WC_GENERAL_ERR;
 	}
 }
@@ -95,7 +98,6 @@ static bool weir_cq_decode(struct weir_cq *cq, const struct weir_cqe *cqe,
 
 	*wc = (struct ibv_wc) {
 		.status = weir_wc_status(status),
-		.vendor_err = status,
 		.byte_len = le32_to_cpu(cqe->length),
 		.qp_num = qp->vqp.qp.qp_num,
 	};
@@ -107,6 +109,11 @@ static bool weir_cq_decode(struct weir_cq *cq, const struct weir_cqe *cqe,
 	}
 	if (recv)
 		weir_wc_receive(wc, cqe);
+	if (unlikely(status)) {
+		wc->vendor_err = le32_get_bits(cqe->ctrl, WEIR_CQE_CAUSE);
+		if (ctx->debug && known)
+			weir_explain(qp, wc, recv);
+	}
 	cq->timestamp = le64_to_cpu(cqe->timestamp);
 	return known;
 }
@@ -118,7 +125,7 @@ static bool weir_cq_flush_one(struct weir_cq *cq, struct ibv_wc *wc)
 
 	*wc = (struct ibv_wc) {
 		.status = IBV_WC_WR_FLUSH_ERR,
-		.vendor_err = WEIR_WC_FLUSHED,
+		.vendor_err = WEIR_CAUSE_DEVICE_STOPPED,
 	};
 	cq->timestamp = 0;
 
@@ -130,8 +137,11 @@ static bool weir_cq_flush_one(struct weir_cq *cq, struct ibv_wc *wc)
 			/* Pairs with weir_wq_full(), which now goes by the tail. */
 			virt_store_release(&wq->by_record, false);
 		}
-		if (weir_wq_retire(wq, wq->tail, wc))
-			return true;
+		if (!weir_wq_retire(wq, wq->tail, wc))
+			continue;
+		if (to_weir_context(cq->vcq.cq.context)->debug)
+			weir_explain(wq->qp, wc, wq == &wq->qp->rq);
+		return true;
 	}
 	return false;
 }

@@ -327,6 +327,7 @@ static int weir_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mas
 		WRITE_ONCE(ibqp->state, IBV_QPS_RESET);
 		weir_wq_reset(&to_weir_qp(ibqp)->sq);
 		weir_wq_reset(&to_weir_qp(ibqp)->rq);
+		atomic_store(&to_weir_qp(ibqp)->explained, false);
 	}
 	return weir_result(err);
 }

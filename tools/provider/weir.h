@@ -80,6 +80,7 @@ struct weir_context {
 	struct verbs_context vctx;
 	struct ibv_device_attr limits;
 	u32 features;			/* WEIR_FEATURE_* */
+	bool debug;			/* it prints why requests fail */
 	void *doorbell;			/* or NULL, if a command serves as one */
 	struct weir_lock qp_lock;	/* for changing @qps */
 	struct weir_qp **qps;		/* by handle */
@@ -185,6 +186,7 @@ struct weir_qp {
 	bool signal_all;
 	u32 handle;
 	u64 serial;
+	atomic_bool explained;		/* its reason has been printed, since RESET */
 
 	/* The sends that are being written, under the lock of @sq */
 	u64 next;			/* the position after the last */
@@ -290,7 +292,11 @@ static inline struct weir_cqe *weir_cq_peek(const struct weir_cq *cq, u32 index)
 	return phase == weir_phase(index, cq->ring.log_depth) ? cqe : NULL;
 }
 
+/* explain.c */
+void weir_explain(struct weir_qp *qp, const struct ibv_wc *wc, bool recv);
+
 /* poll.c */
+enum ibv_wc_status weir_wc_status(enum weir_wc_status status);
 int weir_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc);
 void weir_poll_init_ex(struct ibv_cq_ex *cqx);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Direct verbs of the Weir HCA: a send queue waits for a CQ, or lets another
- * queue run, with no help from the program. Link with -lweir; see weirdv(7).
+ * Direct verbs of the Weir HCA: cross-channel requests, the causes of errors, and
+ * faults on request. Link with -lweir; see weirdv(7).
  */
 #ifndef INFINIBAND_WEIRDV_H
 #define INFINIBAND_WEIRDV_H
@@ -18,6 +18,7 @@ bool weirdv_is_supported(struct ibv_device *device);
 
 enum weirdv_context_flags {
 	WEIRDV_CONTEXT_CROSS_CHANNEL = 0x1,
+	WEIRDV_CONTEXT_FAULTS = 0x2,
 };
 
 struct weirdv_context {
@@ -88,6 +89,53 @@ void weirdv_wr_send_enable(struct ibv_qp_ex *qp, struct ibv_qp *target,
 			   __u32 wqe_count);
 void weirdv_wr_recv_enable(struct ibv_qp_ex *qp, struct ibv_qp *target,
 			   __u32 wqe_count);
+
+/* The sentence for the vendor_err of a completion that has failed. Never NULL. */
+const char *weirdv_vendor_err_str(uint32_t vendor_err);
+
+enum weirdv_fault_type {
+	WEIRDV_FAULT_DROP = 1,
+	WEIRDV_FAULT_DUPLICATE,
+	WEIRDV_FAULT_REORDER,
+	WEIRDV_FAULT_CORRUPT,
+	WEIRDV_FAULT_DELAY,
+	WEIRDV_FAULT_SEND_STATUS,
+	WEIRDV_FAULT_RECV_STATUS,
+	WEIRDV_FAULT_RNR,
+	WEIRDV_FAULT_QP_FATAL,
+	WEIRDV_FAULT_CQ_OVERRUN,
+	WEIRDV_FAULT_NO_MEMORY = 13,
+};
+
+enum weirdv_verb {
+	WEIRDV_VERB_ALLOC_PD,
+	WEIRDV_VERB_REG_MR,
+	WEIRDV_VERB_REREG_MR,
+	WEIRDV_VERB_ALLOC_MW = 4,
+	WEIRDV_VERB_CREATE_AH,
+	WEIRDV_VERB_CREATE_CQ,
+	WEIRDV_VERB_RESIZE_CQ,
+	WEIRDV_VERB_CREATE_SRQ,
+	WEIRDV_VERB_MODIFY_SRQ,
+	WEIRDV_VERB_CREATE_QP,
+	WEIRDV_VERB_MODIFY_QP,
+};
+
+struct weirdv_fault {
+	__u64 comp_mask;	/* must be 0 */
+	enum weirdv_fault_type type;
+	enum ibv_wc_status status;	/* for the two *_STATUS */
+	enum weirdv_verb verb;		/* for NO_MEMORY */
+	__u64 delay_ns;			/* for DELAY */
+	struct ibv_qp *qp;	/* or NULL, for all that the context has or gets */
+	__u64 after;		/* so many occasions pass first */
+	__u64 count;		/* of hits. 0 is no limit, or for an event once */
+	double percent;		/* of the occasions. 0 is all */
+	__u64 seed;
+};
+
+/* Add a fault to @context, or with NULL clear them all. Returns 0, or an errno. */
+int weirdv_inject(struct ibv_context *context, const struct weirdv_fault *fault);
 
 #ifdef __cplusplus
 }

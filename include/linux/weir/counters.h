@@ -69,6 +69,14 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_RX_HELD] = "rx_held",
 	[WEIR_CNT_SACKS_SENT] = "sacks_sent",
 	[WEIR_CNT_SACKS_RECEIVED] = "sacks_received",
+	[WEIR_CNT_TX_NO_ADDRESS] = "tx_no_address",
+	[WEIR_CNT_TX_NO_ROUTE] = "tx_no_route",
+	[WEIR_CNT_TX_NO_CARRIER] = "tx_no_carrier",
+	[WEIR_CNT_TX_QUEUE_FULL] = "tx_queue_full",
+	[WEIR_CNT_TX_FILTERED] = "tx_filtered",
+	[WEIR_CNT_TX_TOO_LONG] = "tx_too_long",
+	[WEIR_CNT_RX_PORT_DOWN] = "rx_port_down",
+	[WEIR_CNT_FAULTS] = "injected_faults",
 };
 
 static const char *const weir_pci_counter_names[] = {

@@ -87,4 +87,59 @@ struct weir_ib_modify_srq {
 	struct weir_ib_user_ring ring;
 };
 
+/* Faults on request, as methods of RDMA_VERBS_IOCTL. They need the device's feature. */
+
+enum weir_ib_objects {
+	WEIR_IB_OBJECT_FAULT = 1 << 12,
+};
+
+enum weir_ib_fault_methods {
+	WEIR_IB_METHOD_FAULT_ADD = 1 << 12,	/* scope, fault */
+	WEIR_IB_METHOD_FAULT_LIST,		/* scope; 16 faults, with type 0 after the last */
+	WEIR_IB_METHOD_FAULT_CLEAR,		/* scope */
+};
+
+enum weir_ib_fault_attrs {
+	WEIR_IB_ATTR_FAULT_SCOPE = 1 << 12,	/* a __u32 */
+	WEIR_IB_ATTR_FAULT,
+};
+
+enum weir_ib_fault_scope {
+	WEIR_IB_SCOPE_CONTEXT,		/* the caller's objects, until the context is closed */
+	WEIR_IB_SCOPE_LINK,		/* everybody's; it needs CAP_NET_ADMIN */
+};
+
+/* The value of a WEIR_FAULT_NO_MEMORY */
+enum weir_ib_verb {
+	WEIR_IB_VERB_ALLOC_PD,
+	WEIR_IB_VERB_REG_MR,
+	WEIR_IB_VERB_REREG_MR,
+	WEIR_IB_VERB_ALLOC_MR,
+	WEIR_IB_VERB_ALLOC_MW,
+	WEIR_IB_VERB_CREATE_AH,
+	WEIR_IB_VERB_CREATE_CQ,
+	WEIR_IB_VERB_RESIZE_CQ,
+	WEIR_IB_VERB_CREATE_SRQ,
+	WEIR_IB_VERB_MODIFY_SRQ,
+	WEIR_IB_VERB_CREATE_QP,
+	WEIR_IB_VERB_MODIFY_QP,
+	WEIR_IB_NR_VERBS
+};
+
+/* As struct weir_fault_attr. It is only for @qp, @pid and @comm, unless they are zero. */
+struct weir_ib_fault {
+	__aligned_u64 value;
+	__aligned_u64 after;
+	__aligned_u64 count;
+	__aligned_u64 seed;
+	__aligned_u64 seen;
+	__aligned_u64 hits;
+	__u32 chance;
+	__u32 type;
+	__u32 qp;
+	__u32 pid;
+	char comm[16];
+	__aligned_u64 reserved;
+};
+
 #endif /* WEIR_ABI_USER_H */

@@ -17,7 +17,7 @@
 
 /* A driver works with any minor version of the major that it knows. */
 #define WEIR_VERSION_MAJOR		1
-#define WEIR_VERSION_MINOR		2
+#define WEIR_VERSION_MINOR		3
 
 /* The unit of rings, page chains and doorbell pages, whatever the host's is. */
 #define WEIR_PAGE_SHIFT			12
@@ -49,6 +49,93 @@ enum weir_reg {
 #define WEIR_DB_QP			0x00	/* write a QP number */
 #define WEIR_DB_EQ			0x04	/* write a vector; kernel only */
 
+/* Why a request or a QP has failed. <linux/weir/causes.h> has a sentence for each. */
+
+enum weir_cause {
+	WEIR_CAUSE_NONE,
+	WEIR_CAUSE_FLUSHED,
+	WEIR_CAUSE_DEVICE_STOPPED,	/* a driver's, for what it flushes itself */
+	WEIR_CAUSE_INJECTED,
+	WEIR_CAUSE_CQ_OVERRUN,
+	WEIR_CAUSE_RING_INDEX,
+
+	WEIR_CAUSE_DESCRIPTOR,
+	WEIR_CAUSE_OPCODE,
+	WEIR_CAUSE_NO_RD_ATOMIC,
+	WEIR_CAUSE_REWRITTEN,
+	WEIR_CAUSE_ADDRESS,
+	WEIR_CAUSE_TARGET,
+	WEIR_CAUSE_WAIT_BROKEN,
+	WEIR_CAUSE_MESSAGE_LENGTH,
+	WEIR_CAUSE_DATAGRAM_LENGTH,
+	WEIR_CAUSE_ATOMIC_LENGTH,
+
+	WEIR_CAUSE_LKEY_UNKNOWN,
+	WEIR_CAUSE_LKEY_DEAD,
+	WEIR_CAUSE_LKEY_PD,
+	WEIR_CAUSE_LKEY_RANGE,
+	WEIR_CAUSE_LKEY_ACCESS,
+	WEIR_CAUSE_LKEY_WINDOW,
+	WEIR_CAUSE_LKEY_MEMORY,
+
+	/* The first seven are in the same order. */
+	WEIR_CAUSE_RKEY_UNKNOWN,
+	WEIR_CAUSE_RKEY_DEAD,
+	WEIR_CAUSE_RKEY_PD,
+	WEIR_CAUSE_RKEY_RANGE,
+	WEIR_CAUSE_RKEY_ACCESS,
+	WEIR_CAUSE_RKEY_WINDOW,
+	WEIR_CAUSE_RKEY_MEMORY,
+	WEIR_CAUSE_RKEY_INVALIDATE,
+	WEIR_CAUSE_PEER_ACCESS,
+
+	WEIR_CAUSE_RECEIVE_LENGTH,
+	WEIR_CAUSE_QP_ACCESS,
+	WEIR_CAUSE_MISALIGNED,
+	WEIR_CAUSE_RD_ATOMIC_DEPTH,
+	WEIR_CAUSE_REQUEST,
+	WEIR_CAUSE_PEER_INVALID,
+	WEIR_CAUSE_PEER_RECEIVE,
+	WEIR_CAUSE_RESPONSE,
+	WEIR_CAUSE_NO_RECEIVE,
+	WEIR_CAUSE_NO_ANSWER,
+	WEIR_CAUSE_NOT_SENT,
+	WEIR_CAUSE_PORT_DOWN,
+
+	WEIR_CAUSE_KEY_KIND,
+	WEIR_CAUSE_KEY_LIVE,
+	WEIR_CAUSE_KEY_WINDOWS,
+	WEIR_CAUSE_PAGE_LIST,
+	WEIR_CAUSE_BIND_WINDOW,
+	WEIR_CAUSE_BIND_KEY,
+	WEIR_CAUSE_BIND_RANGE,
+	WEIR_CAUSE_BIND_ACCESS,
+	WEIR_NR_CAUSES
+};
+
+/* The fields of a struct weir_reason that are valid */
+#define WEIR_REASON_KEY			_BITUL(0)	/* key */
+#define WEIR_REASON_RANGE		_BITUL(1)	/* addr, length and access */
+#define WEIR_REASON_REGION		_BITUL(2)	/* mr_* */
+#define WEIR_REASON_RECEIVE		_BITUL(3)	/* length so far; mr_length is its room */
+#define WEIR_REASON_PEER		_BITUL(4)	/* peer and peer_qp */
+#define WEIR_REASON_RESPONDER		_BITUL(7)	/* no field: it was the peer's request */
+
+/* The cause of a QP's error, with its values. Since 1.3. */
+struct weir_reason {
+	__u8 cause;		/* enum weir_cause */
+	__u8 flags;		/* WEIR_REASON_* */
+	__u8 access;		/* WEIR_ACCESS_* that were needed */
+	__u8 mr_access;
+	__le32 key;
+	__le64 addr;
+	__le32 length;
+	__le32 peer_qp;
+	__le64 mr_iova;
+	__le64 mr_length;
+	__u8 peer[16];		/* its GID */
+};
+
 /* Rings */
 
 #define WEIR_CHAIN_ENTRIES		511
@@ -77,7 +164,7 @@ struct weir_record {
 
 	__le32 dev_index;	/* SQ, RQ: descriptors finished. SRQ: taken */
 	__le32 need_kick;	/* SQ, RQ, EQ: ring after moving host_index */
-	__le32 rsvd1[14];
+	struct weir_reason reason;	/* SQ: the QP's */
 };
 
 WEIR_ASSERT(sizeof(struct weir_record) == 128);
@@ -313,6 +400,13 @@ enum weir_wc_status {
 	WEIR_WC_RETRY_EXCEEDED,
 	WEIR_WC_RNR_EXCEEDED,
 	WEIR_WC_WAIT_BROKEN,
+
+	/* Only a fault gives these. */
+	WEIR_WC_REMOTE_ABORT,
+	WEIR_WC_RESPONSE_TIMEOUT,
+	WEIR_WC_FATAL,
+	WEIR_WC_GENERAL,
+	WEIR_NR_WC_STATUSES
 };
 
 /* The control word of a completion */
@@ -325,6 +419,7 @@ enum weir_wc_status {
 #define WEIR_CQE_VLAN			_BITUL(7)	/* UD: VLAN_ID is valid */
 #define WEIR_CQE_STATUS			WEIR_BITS(15, 8)
 #define WEIR_CQE_VLAN_ID		WEIR_BITS(27, 16)
+#define WEIR_CQE_CAUSE			WEIR_BITS(23, 16)	/* with an error. Since 1.3 */
 
 /* The room for the IP header at the start of every UD receive buffer. */
 #define WEIR_GRH_SIZE			40
@@ -390,7 +485,7 @@ enum weir_cmd_opcode {				/* takes; returns */
 	WEIR_CMD_DESTROY_CQ	= 0x21,		/* number; */
 	WEIR_CMD_RESIZE_CQ	= 0x22,		/* number, ring; */
 	WEIR_CMD_MODERATE_CQ	= 0x23,		/* number, moderation; */
-	WEIR_CMD_CREATE_QP	= 0x30,		/* qp; number, serial */
+	WEIR_CMD_CREATE_QP	= 0x30,		/* number (its user), qp; number, serial */
 	WEIR_CMD_DESTROY_QP	= 0x31,		/* number; */
 	WEIR_CMD_MODIFY_QP	= 0x32,		/* number, qp_attr; */
 	WEIR_CMD_QUERY_QP	= 0x33,		/* number; qp_attr */
@@ -398,6 +493,7 @@ enum weir_cmd_opcode {				/* takes; returns */
 	WEIR_CMD_ATTACH_GROUP	= 0x35,		/* number, group; */
 	WEIR_CMD_DETACH_GROUP	= 0x36,		/* number, group; */
 	WEIR_CMD_QUERY_TRANSPORT = 0x37,	/* number; transport. Since 1.2 */
+	WEIR_CMD_QUERY_REASON	= 0x38,		/* number; reason. Since 1.3 */
 	WEIR_CMD_CREATE_MR	= 0x40,		/* mr; number (the key) */
 	WEIR_CMD_DESTROY_MR	= 0x41,		/* number (any key byte); */
 	WEIR_CMD_MODIFY_MR	= 0x42,		/* number (any key byte), mr; */
@@ -406,6 +502,13 @@ enum weir_cmd_opcode {				/* takes; returns */
 	WEIR_CMD_RESIZE_SRQ	= 0x52,		/* number, ring; */
 	WEIR_CMD_ARM_SRQ	= 0x53,		/* number, limit; */
 	WEIR_CMD_QUERY_SRQ	= 0x54,		/* number; limit */
+
+	/* With WEIR_FEATURE_FAULTS */
+	WEIR_CMD_ADD_FAULT	= 0x60,		/* number (an owner), fault; number (its index) */
+	WEIR_CMD_CLEAR_FAULTS	= 0x61,		/* number (an owner); */
+	WEIR_CMD_QUERY_FAULT	= 0x62,		/* number (an owner), which; fault */
+	WEIR_CMD_RUN_FAULT	= 0x63,		/* number (an owner), which; number (a hit) */
+	WEIR_CMD_SELECT_FAULTS	= 0x64,		/* number (a QP), selection; */
 };
 
 enum weir_cmd_status {
@@ -422,6 +525,7 @@ enum weir_cmd_status {
 #define WEIR_FEATURE_ATOMICS		_BITUL(0)
 #define WEIR_FEATURE_WINDOWS		_BITUL(1)
 #define WEIR_FEATURE_CROSS_CHANNEL	_BITUL(2)
+#define WEIR_FEATURE_FAULTS		_BITUL(3)
 
 struct weir_device_attr {
 	__le64 guid;
@@ -451,7 +555,8 @@ struct weir_device_attr {
 struct weir_port_attr {
 	__u8 up;
 	__u8 log_mtu;		/* of the largest payload that the link carries */
-	__u8 rsvd[2];
+	__u8 fatal;		/* a WEIR_FAULT_DEVICE_FATAL holds it down */
+	__u8 rsvd;
 	__le32 bad_pkeys;	/* the two counters of these drops, up to 2^32 - 1 */
 	__le32 bad_qkeys;
 };
@@ -527,6 +632,16 @@ enum weir_counter {
 	WEIR_CNT_RX_HELD,
 	WEIR_CNT_SACKS_SENT,
 	WEIR_CNT_SACKS_RECEIVED,
+	/* These six add up to WEIR_CNT_TX_ERRORS. */
+	WEIR_CNT_TX_NO_ADDRESS,
+	WEIR_CNT_TX_NO_ROUTE,
+	WEIR_CNT_TX_NO_CARRIER,
+	WEIR_CNT_TX_QUEUE_FULL,
+	WEIR_CNT_TX_FILTERED,
+	WEIR_CNT_TX_TOO_LONG,
+
+	WEIR_CNT_RX_PORT_DOWN,
+	WEIR_CNT_FAULTS,
 	WEIR_NR_COUNTERS
 };
 
@@ -692,6 +807,54 @@ struct weir_mr_init {
 	__u8 rsvd[2];
 };
 
+enum weir_fault_type {
+	WEIR_FAULT_NONE,
+
+	/* For each packet that a QP sends */
+	WEIR_FAULT_DROP,
+	WEIR_FAULT_DUPLICATE,
+	WEIR_FAULT_REORDER,
+	WEIR_FAULT_CORRUPT,
+	WEIR_FAULT_DELAY,		/* value: nanoseconds */
+
+	/* For each work request */
+	WEIR_FAULT_SEND_STATUS,		/* value: enum weir_wc_status */
+	WEIR_FAULT_RECV_STATUS,		/* likewise */
+	WEIR_FAULT_RNR,
+	WEIR_FAULT_QP_FATAL,
+	WEIR_FAULT_CQ_OVERRUN,
+	WEIR_FAULT_PORT_DOWN,		/* these two only for WEIR_OWNER_KERNEL */
+	WEIR_FAULT_DEVICE_FATAL,
+
+	/* The device only decides when; value: the driver's */
+	WEIR_FAULT_NO_MEMORY,
+	WEIR_NR_FAULT_TYPES
+};
+
+#define WEIR_MAX_FAULTS			16	/* of one owner */
+#define WEIR_FAULT_CERTAIN		1000000
+#define WEIR_MAX_DELAY_NS		10000000000ULL
+
+struct weir_fault_attr {
+	__le64 value;
+	__le64 after;		/* it lets so many occasions pass */
+	__le64 count;		/* and ends after so many hits, unless this is 0 */
+	__le64 seed;
+	__le64 seen;		/* QUERY_FAULT: the occasions so far */
+	__le64 hits;
+	__le32 chance;		/* of a hit, in WEIR_FAULT_CERTAIN */
+	__le32 type;		/* enum weir_fault_type */
+};
+
+struct weir_fault_ref {
+	__le32 index;
+	__le32 qp;		/* RUN_FAULT: whom it is to hit, or 0 */
+};
+
+/* The faults that act on a QP, with a bit for each index */
+#define WEIR_SELECT_KERNELS		WEIR_BITS(15, 0)
+#define WEIR_SELECT_OWNERS		WEIR_BITS(31, 16)
+
 #define WEIR_CMD_OPCODE			WEIR_BITS(15, 8)
 
 struct weir_cmd {
@@ -710,6 +873,9 @@ struct weir_cmd {
 		struct weir_qp_init qp;
 		struct weir_qp_attr qp_attr;
 		struct weir_mr_init mr;
+		struct weir_fault_attr fault;
+		struct weir_fault_ref which;
+		__le32 selection;	/* WEIR_SELECT_* */
 		__u8 raw[120];
 	};
 };
@@ -724,6 +890,8 @@ struct weir_reply {
 		struct weir_port_attr port;
 		struct weir_hold_attr hold;
 		struct weir_transport_attr transport;
+		struct weir_reason reason;
+		struct weir_fault_attr fault;
 		__le64 serial;	/* no other CQ or QP ever has it */
 		__le64 clock;	/* in nanoseconds */
 		__le32 limit;
@@ -751,5 +919,6 @@ WEIR_ASSERT(sizeof(struct weir_qp_attr) == 72);
 WEIR_ASSERT(sizeof(struct weir_hold_attr) == 56);
 WEIR_ASSERT(sizeof(struct weir_transport_attr) == 48);
 WEIR_ASSERT(sizeof(struct weir_mr_init) == 40);
+WEIR_ASSERT(sizeof(struct weir_fault_attr) == 56);
 
 #endif /* _UAPI_RDMA_WEIR_HW_H */

@@ -13,6 +13,11 @@ void weir_plat_del_gid(struct weir_plat *plat, u32 index)
 {
 }
 
+/* Each HCA is a host of its own. */
+void weir_plat_hint(struct weir_plat *plat, const u8 *gid, const struct weir_hint *hint)
+{
+}
+
 u64 weir_plat_counter(struct weir_plat *plat, enum weir_counter id)
 {
 	weir_assert_control_path();

@@ -41,6 +41,7 @@ u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 #define trace_weir_retransmit(...)	((void)0)
 #define trace_weir_work_error(...)	((void)0)
 #define trace_weir_qp_error(...)	((void)0)
+#define trace_weir_reason(...)		((void)0)
 #define trace_weir_wait_hold(...)	((void)0)
 #define trace_weir_wait_wake(...)	((void)0)
 #define trace_weir_enable(...)		((void)0)

@@ -58,7 +58,7 @@ device_and_port()
 	local guid=0000:00ff:fe00:0077 info
 
 	says "$(rdma link show weir0/1)" "state ACTIVE physical_state LINK_UP netdev veth0"
-	says "$(rdma dev show weir0)" "node_type ca .*fw 1\.2 .*node_guid $guid sys_image_guid $guid"
+	says "$(rdma dev show weir0)" "node_type ca .*fw 1\.3 .*node_guid $guid sys_image_guid $guid"
 	expect "link layer" "$(<"$PORT/link_layer")" = Ethernet
 	says "$(<"$PORT/rate")" "^$(($(</sys/class/net/veth0/speed) / 1000)) Gb/sec"
 	expect "P_Key" "$(<"$PORT/pkeys/0")" = 0xffff
@@ -67,7 +67,7 @@ device_and_port()
 	expect "its interface" "$(<"$PORT/gid_attrs/ndevs/0")" = veth0
 
 	info=$(ibv_devinfo -v -d weir0 | tr -s '\t ' ' ')
-	says "$info" "fw_ver: 1\.2"$'\n'" node_guid: $guid"
+	says "$info" "fw_ver: 1\.3"$'\n'" node_guid: $guid"
 	says "$info" "active_mtu: 1024"
 	says "$info" "num_comp_vectors: $(grep -c 'weir-comp.*@weir0' /proc/interrupts)"
 	says "$info" "::ffff:$CLIENT_IP, RoCE v2"
@@ -164,7 +164,8 @@ nothing_else_moved()
 	done
 }
 
-# traced "EVENT: LINK FIELDS"...: these have fired, in any order, and no others.
+# traced "EVENT: LINK FIELDS"...: these have fired, in any order, and no others. Of a
+# weir_reason, only what comes before its peer counts.
 traced()
 {
 	local left line guid0 guid1
@@ -174,6 +175,7 @@ traced()
 	while read -r line; do
 		[[ $line != "#"* ]] || continue
 		line=weir_${line##*: weir_}
+		[[ $line != weir_reason:* ]] || line=${line% peer=*}
 		line=${line/guid=$guid0/weir0}
 		line=${line/guid=$guid1/weir1}
 		[[ $left == *"$line;"* ]] || fail "unexpected: $line"
@@ -209,8 +211,41 @@ wrong_key()
 	rose weir0 1 error_naks_received error_completions qp_errors
 	nothing_else_moved
 	traced "weir_qp_error: weir1 qpn=$peer_qpn cause=peer_access" \
+		"weir_reason: weir1 qpn=$peer_qpn side=responder cause=rkey_unknown" \
+		"weir_reason: weir0 qpn=$qpn side=requester cause=rkey_unknown" \
 		"weir_work_error: weir0 qpn=$qpn queue=send status=remote_access" \
 		"weir_qp_error: weir0 qpn=$qpn cause=send"
+}
+
+# as_user UID: what "rdma resource" shows that user of the responder.
+as_user()
+{
+	setpriv --reuid "$1" --clear-groups rdma -dd resource show qp link weir1/1 lqpn "$peer_qpn"
+}
+
+reason_is_shown()
+{
+	local values
+
+	read_facts
+	printf -v values 'key %#x addr %#x length 8 access remote_write mr_iova %#x mr_length %u' \
+		"$key" $((iova + length - 7)) "$iova" "$length"
+	values+=" mr_access local_write,remote_write.* reason the remote range"
+	says "$(as_user "$NOBODY" | sed 's/drv_//g' | tr -s ' \n' ' ')" \
+		"error rkey_range vendor_err 26 side responder peer ::ffff:$CLIENT_IP $values"
+	says "$(rdma -dd resource show qp link weir0/1 lqpn "$qpn")" "rkey_range .*side requester"
+	[[ $(as_user 1000) == *"state ERR"* && $(as_user 1000) != *rkey_range* ]] ||
+		fail "another user sees: $(as_user 1000)"
+}
+
+reason()
+{
+	local values
+
+	trace weir_soft/weir_reason staged monitoring/past_the_end reason_is_shown
+	printf -v values 'key=%#x addr=%#x length=8 access=0x2 mr_iova=%#x mr_length=%u' \
+		"$key" $((iova + length - 7)) "$iova" "$length"
+	says "$(</run/trace)" "cause=rkey_range peer=::ffff:$CLIENT_IP peer_qpn=$qpn $values"
 }
 
 no_receive()
@@ -224,6 +259,7 @@ no_receive()
 	nothing_else_moved
 	traced "weir_retransmit: weir0 qpn=$qpn psn=$psn packets=1 cause=rnr" \
 		"weir_work_error: weir0 qpn=$qpn queue=send status=rnr_exceeded" \
+		"weir_reason: weir0 qpn=$qpn side=requester cause=no_receive" \
 		"weir_qp_error: weir0 qpn=$qpn cause=send"
 }
 
@@ -234,12 +270,13 @@ too_long()
 	defer set_mtu 1500
 	watch staged monitoring/too_long_for_the_link set_mtu 1000
 	read_facts
-	rose weir0 2 tx_errors ack_timeouts
+	rose weir0 2 tx_errors tx_too_long ack_timeouts
 	rose weir0 1 retransmits error_completions qp_errors
 	nothing_else_moved
-	drop="weir_drop: weir0 qpn=$qpn peer=::ffff:$SERVER_IP packets=1 cause=tx_errors"
+	drop="weir_drop: weir0 qpn=$qpn peer=::ffff:$SERVER_IP packets=1 cause=tx_too_long"
 	traced "$drop" "$drop" "weir_retransmit: weir0 qpn=$qpn psn=$psn packets=1 cause=timeout" \
 		"weir_work_error: weir0 qpn=$qpn queue=send status=retry_exceeded" \
+		"weir_reason: weir0 qpn=$qpn side=requester cause=not_sent" \
 		"weir_qp_error: weir0 qpn=$qpn cause=send"
 }
 
@@ -302,6 +339,7 @@ check "rdma link, rdma dev, sysfs and ibv_devinfo" device_and_port
 check "rdma resource" staged monitoring/objects resources
 check "rdma statistic and hw_counters have each packet and byte" traffic
 check "a wrong key" wrong_key
+check "the reason for an error, with its values" reason
 check "a message with no receive" no_receive
 check "a packet that is too long for the link" too_long
 check "refused verbs" refusals

@@ -11,7 +11,7 @@ without_ipv6()
 {
 	add_link_pair
 	load_user_access
-	raises weir0 tx_errors 1 "$TOOLS/group_send" weir0
+	raises weir0 tx_no_route 1 "$TOOLS/group_send" weir0
 }
 
 # Each end is in a VRF of its own. The programs meet on the loopback device.

@@ -340,21 +340,27 @@ static bool sim_send(struct weir_plat *plat, struct weir_tx_buf *buf,
 	return true;
 }
 
-bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst, const struct weir_av *av,
-		    struct weir_route *route)
+enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
 {
 	CHECK(!burst->loopback);
 	nr_routes += !route->cached;
 	route->cached = true;
-	return sim_send(plat, buf, burst);
+	return sim_send(plat, buf, burst) ? WEIR_CNT_TX_PACKETS : WEIR_CNT_TX_QUEUE_FULL;
 }
 
-bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst)
+enum weir_counter weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
 {
 	CHECK(burst->loopback);
-	return sim_send(plat, buf, burst);
+	return sim_send(plat, buf, burst) ? WEIR_CNT_LOOPBACK_PACKETS : WEIR_CNT_TX_QUEUE_FULL;
+}
+
+bool weir_plat_is_captured(struct weir_plat *plat, u32 gid_index)
+{
+	return sim_net.captured;
 }
 
 void weir_route_release(struct weir_route *route)

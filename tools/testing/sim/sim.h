@@ -43,6 +43,7 @@ struct sim_net {
 	u32 nic_mbit_per_s;	/* before that, all that a host sends waits in the host */
 	u32 nic_jitter;		/* an idle NIC takes up to this long to begin */
 	bool refuse;		/* the host knows each burst to be lost */
+	bool captured;		/* the host shows what loops back */
 	/* Sees all that a device sends, and may change it. False drops it. */
 	bool (*filter)(struct sim_packet *pkt);
 

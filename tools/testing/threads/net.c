@@ -94,18 +94,24 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 	return true;
 }
 
-bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst, const struct weir_av *av,
-		    struct weir_route *route)
+enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
 {
 	route->cached = true;
-	return send_to(plat->other, buf, burst);
+	return send_to(plat->other, buf, burst) ? WEIR_CNT_TX_PACKETS : WEIR_CNT_TX_QUEUE_FULL;
 }
 
-bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst)
+enum weir_counter weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
 {
-	return send_to(plat, buf, burst);
+	return send_to(plat, buf, burst) ? WEIR_CNT_LOOPBACK_PACKETS : WEIR_CNT_TX_QUEUE_FULL;
+}
+
+bool weir_plat_is_captured(struct weir_plat *plat, u32 gid_index)
+{
+	return false;
 }
 
 /* Now and then the queue is full for a moment, so that senders wait in line. */

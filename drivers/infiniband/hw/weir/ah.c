@@ -48,7 +48,9 @@ int weir_ib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	struct weir_ib_ah *ah = to_weir_ah(ibah);
 
 	static_assert(sizeof(ah->av) == sizeof(struct weir_ib_create_ah_resp));
-	return weir_ib_av_encode(ibah->device, &ah->av, init->ah_attr,
+	/* The kernel's are for connection management, and some cannot wait for a command. */
+	return (udata ? weir_ib_pd_verb_fault(ibah->pd, WEIR_IB_VERB_CREATE_AH, udata) : 0) ?:
+	       weir_ib_av_encode(ibah->device, &ah->av, init->ah_attr,
 				 rdma_flow_label_to_udp_sport(flow_label), udata) ?:
 	       weir_ib_respond(udata, &ah->av, sizeof(ah->av)) ?:
 	       weir_ib_object_add(ibah->device, WEIR_IB_AHS, &ah->charge, sizeof(*ah), udata);

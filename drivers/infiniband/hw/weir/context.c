@@ -11,9 +11,8 @@
 /* The owner of what is created with @udata, which is NULL in the kernel. */
 u32 weir_ib_owner(struct ib_udata *udata)
 {
-	struct weir_ib_ucontext *context;
+	struct weir_ib_ucontext *context = weir_ib_udata_context(udata);
 
-	context = rdma_udata_to_drv_context(udata, struct weir_ib_ucontext, ibucontext);
 	return context ? context->owner : WEIR_OWNER_KERNEL;
 }
 
@@ -68,11 +67,14 @@ int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udat
 		return owner;
 	}
 	to_weir_ucontext(ibucontext)->owner = owner;
+	to_weir_ucontext(ibucontext)->faults.owner = owner;
 	return 0;
 }
 
 void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
+	weir_ib_faults_clear(to_weir_dev(ibucontext->device),
+			     &to_weir_ucontext(ibucontext)->faults);
 	ida_free(&to_weir_dev(ibucontext->device)->owners,
 		 to_weir_ucontext(ibucontext)->owner);
 	weir_ib_quota_put(ibucontext->device, WEIR_IB_CONTEXTS);

@@ -100,6 +100,7 @@ int weir_ib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	int err;
 
 	err = weir_ib_cq_check(dev, attr, udata) ?:
+	      weir_ib_verb_fault(&dev->ibdev, WEIR_IB_VERB_CREATE_CQ, udata, ibcq->res.kern_name) ?:
 	      weir_ib_object_add(&dev->ibdev, WEIR_IB_CQS, &cq->charge, sizeof(*cq), udata);
 	if (err)
 		return err;
@@ -188,6 +189,7 @@ int weir_ib_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *uda
 		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP,
 				      "resize CQ: a kernel CQ cannot be resized");
 	err = weir_ib_cq_check_size(&dev->ibdev, cqe, true) ?:
+	      weir_ib_verb_fault(&dev->ibdev, WEIR_IB_VERB_RESIZE_CQ, udata, NULL) ?:
 	      weir_ib_request(&dev->ibdev, udata, &req, sizeof(req)) ?:
 	      weir_ib_ring_pin(dev, &ring, &req.ring, cqe, dev->ibdev.attrs.max_cqe);
 	if (err)

@@ -156,6 +156,8 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	ibdev->num_comp_vectors = min(vectors - 1, num_online_cpus());
 	ibdev->dev.parent = dev->bus->dma_device;
+	if (IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS))
+		ibdev->driver_def = weir_ib_methods;
 
 	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
 		ib_set_device_ops(ibdev, &weir_ib_window_ops);
@@ -199,6 +201,7 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 
 	dev->bus = bus;
 	dev->bus_ops = bus->ops;
+	mutex_init(&dev->fault_lock);
 	ida_init(&dev->pds);
 	ida_init(&dev->owners);
 	xa_init_flags(&dev->cqs, XA_FLAGS_ALLOC);

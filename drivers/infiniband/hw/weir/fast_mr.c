@@ -10,7 +10,11 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 	u32 words = gaps ? 2 * max_pages : max_pages;
 	struct weir_cmd cmd = {};
 	struct weir_ib_mr *mr;
+	int err;
 
+	err = weir_ib_pd_verb_fault(pd, WEIR_IB_VERB_ALLOC_MR, NULL);
+	if (err)
+		return ERR_PTR(err);
 	if (type != IB_MR_TYPE_MEM_REG && !gaps)
 		return ERR_PTR(weir_ib_refuse(ibdev, -EOPNOTSUPP,
 					      "allocate MR: type %d is not supported", type));

@@ -77,6 +77,7 @@ bool weir_ib_flush_poll(struct weir_ib_cq *cq, struct ib_wc *wc)
 
 	weir_ib_count(cq->ibcq.device, WEIR_IB_CNT_FLUSHES, 1);
 	weir_ib_wc_init(wc, wq->qp, &slot, IB_WC_WR_FLUSH_ERR);
+	wc->vendor_err = WEIR_CAUSE_DEVICE_STOPPED;
 	return true;
 }
 

@@ -206,7 +206,8 @@ struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	struct ib_umem *umem;
 	int err;
 
-	err = weir_ib_check_user_mr(pd->device, length, access);
+	err = weir_ib_check_user_mr(pd->device, length, access) ?:
+	      weir_ib_pd_verb_fault(pd, WEIR_IB_VERB_REG_MR, udata);
 	if (err)
 		return ERR_PTR(err);
 
@@ -237,7 +238,8 @@ struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 		length = umem ? umem->length : 0;
 		iova = ibmr->iova;
 	}
-	err = weir_ib_check_user_mr(ibmr->device, length, access);
+	err = weir_ib_check_user_mr(ibmr->device, length, access) ?:
+	      weir_ib_pd_verb_fault(ibmr->pd, WEIR_IB_VERB_REREG_MR, udata);
 	if (err)
 		return ERR_PTR(err);
 

@@ -9,7 +9,8 @@ int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
 	int err;
 
 	cmd.mr.type = mw->type == IB_MW_TYPE_1 ? WEIR_MR_WINDOW_1 : WEIR_MR_WINDOW_2;
-	err = weir_ib_charge(charge, sizeof(struct weir_ib_mw), udata) ?:
+	err = weir_ib_pd_verb_fault(mw->pd, WEIR_IB_VERB_ALLOC_MW, udata) ?:
+	      weir_ib_charge(charge, sizeof(struct weir_ib_mw), udata) ?:
 	      weir_ib_key_create(mw->pd, &cmd, &mw->rkey);
 	if (err)
 		kfree(*charge);

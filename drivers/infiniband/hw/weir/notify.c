@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls into consumers' handlers, from an interrupt or from work that stands in for one. */
 #include <linux/dim.h>
+#include <linux/weir/causes.h>
 
 #include "weir_ib.h"
 
@@ -42,6 +43,23 @@ void weir_ib_cq_notify(struct weir_ib_cq *cq)
 	weir_ib_cq_call_handler(cq);
 }
 
+/* A kernel consumer hears of an error. If the device has broken its connection, say why once. */
+void weir_ib_qp_log_reason(struct weir_ib_qp *qp)
+{
+	const struct weir_reason *reason;
+
+	if (weir_ib_qp_is_user(qp))
+		return;
+	reason = &qp->sq.ring.record->reason;
+	if (!(READ_ONCE(reason->flags) & WEIR_REASON_PEER) || atomic_xchg(&qp->reason_logged, 1))
+		return;
+	ibdev_notice_ratelimited(qp->ibqp.device, "QP %u of %s, to QP %u at %pI6c, has failed%s: %s\n",
+				 qp->ibqp.qp_num, qp->creator.comm, le32_to_cpu(reason->peer_qp),
+				 reason->peer,
+				 reason->flags & WEIR_REASON_RESPONDER ? " as the responder" : "",
+				 weir_cause_words(reason->cause)->text);
+}
+
 void weir_ib_qp_notify(struct weir_ib_qp *qp, enum ib_event_type type)
 {
 	struct ib_event event = {
@@ -52,6 +70,9 @@ void weir_ib_qp_notify(struct weir_ib_qp *qp, enum ib_event_type type)
 
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
 		WRITE_ONCE(qp->last_wqe_reported, true);
+	if (type == IB_EVENT_QP_FATAL || type == IB_EVENT_QP_REQ_ERR ||
+	    type == IB_EVENT_QP_ACCESS_ERR)
+		weir_ib_qp_log_reason(qp);
 	if (qp->ibqp.event_handler)
 		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
 }

@@ -7,7 +7,8 @@ int weir_ib_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	struct weir_ib_pd *pd = to_weir_pd(ibpd);
 	int ret;
 
-	ret = weir_ib_object_add(ibpd->device, WEIR_IB_PDS, &pd->charge, sizeof(*pd), udata);
+	ret = weir_ib_pd_verb_fault(ibpd, WEIR_IB_VERB_ALLOC_PD, udata) ?:
+	      weir_ib_object_add(ibpd->device, WEIR_IB_PDS, &pd->charge, sizeof(*pd), udata);
 	if (ret)
 		return ret;
 	ret = ida_alloc(&to_weir_dev(ibpd->device)->pds, GFP_KERNEL);

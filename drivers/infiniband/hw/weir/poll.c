@@ -19,6 +19,9 @@ static enum ib_wc_status weir_ib_wc_status(u32 status)
 		[WEIR_WC_RETRY_EXCEEDED]	= IB_WC_RETRY_EXC_ERR,
 		[WEIR_WC_RNR_EXCEEDED]		= IB_WC_RNR_RETRY_EXC_ERR,
 		[WEIR_WC_WAIT_BROKEN]		= IB_WC_GENERAL_ERR,
+		[WEIR_WC_REMOTE_ABORT]		= IB_WC_REM_ABORT_ERR,
+		[WEIR_WC_RESPONSE_TIMEOUT]	= IB_WC_RESP_TIMEOUT_ERR,
+		[WEIR_WC_FATAL]			= IB_WC_FATAL_ERR,
 	};
 
 	return status < ARRAY_SIZE(statuses) ? statuses[status] : IB_WC_GENERAL_ERR;
@@ -117,6 +120,11 @@ static bool weir_ib_complete(struct weir_ib_cq *cq, const struct weir_cqe *cqe,
 	wc->byte_len = le32_to_cpu(cqe->length);
 	if (recv)
 		weir_ib_wc_receive(wc, cqe);
+	if (unlikely(wc->status)) {
+		wc->vendor_err = le32_get_bits(cqe->ctrl, WEIR_CQE_CAUSE);
+		if (wc->vendor_err != WEIR_CAUSE_FLUSHED)
+			weir_ib_qp_log_reason(qp);
+	}
 	return true;
 }
 

@@ -19,6 +19,25 @@ static void weir_ib_dispatch(struct weir_ib_dev *dev, enum ib_event_type type)
 	ib_dispatch_event(&event);
 }
 
+static void weir_ib_report_failure(struct weir_ib_dev *dev, const char *how)
+{
+	weir_ib_count(&dev->ibdev, WEIR_IB_CNT_DEVICE_FAILURES, 1);
+	ibdev_err(&dev->ibdev, "the device has failed%s\n", how);
+	weir_ib_dispatch(dev, IB_EVENT_DEVICE_FATAL);
+}
+
+/* A fault's failure lasts until it is cleared, so that consumers can recover. */
+static void weir_ib_feign_failure(struct weir_ib_dev *dev, bool fatal)
+{
+	if (fatal == dev->feigns_failure)
+		return;
+	WRITE_ONCE(dev->feigns_failure, fatal);
+	if (!fatal)
+		return;
+	weir_ib_report_failure(dev, ", on request");
+	weir_ib_fail_all_qps(dev);
+}
+
 void weir_ib_event_work(struct work_struct *work)
 {
 	struct weir_ib_dev *dev = container_of(work, typeof(*dev), event_work);
@@ -36,14 +55,15 @@ void weir_ib_event_work(struct work_struct *work)
 
 	if (!dev->failure_reported && weir_ib_failed(dev)) {
 		dev->failure_reported = true;
-		weir_ib_count(&dev->ibdev, WEIR_IB_CNT_DEVICE_FAILURES, 1);
-		ibdev_err(&dev->ibdev, "the device has failed\n");
-		weir_ib_dispatch(dev, IB_EVENT_DEVICE_FATAL);
+		weir_ib_report_failure(dev, "");
 	}
 
 	/* A device that has failed does not answer, which stops it and brings us back. */
-	if (!weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply) && reply.port.up)
-		state = IB_PORT_ACTIVE;
+	if (!weir_ib_cmd_number(dev, WEIR_CMD_QUERY_PORT, 0, &reply)) {
+		weir_ib_feign_failure(dev, reply.port.fatal);
+		if (reply.port.up)
+			state = IB_PORT_ACTIVE;
+	}
 	/* The first time, ib_core may have cached either state. */
 	if (state != dev->reported_state) {
 		dev->reported_state = state;

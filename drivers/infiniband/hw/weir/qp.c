@@ -189,6 +189,7 @@ static int weir_ib_qp_create_in_hw(struct weir_ib_dev *dev, struct weir_ib_qp *q
 			return err;
 	}
 
+	cmd.number = cpu_to_le32(__kuid_val(qp->user));
 	cmd.qp.handle = cpu_to_le32(qp->handle);
 	cmd.qp.owner = cpu_to_le32(qp->owner);
 	cmd.qp.pd = cpu_to_le32(to_weir_pd(qp->ibqp.pd)->number);
@@ -234,7 +235,8 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	type = weir_ib_qp_check(ibqp->device, init, udata);
 	if (type < 0)
 		return type;
-	err = weir_ib_qp_check_dma(ibqp->device, &init->cap) ?:
+	err = weir_ib_pd_verb_fault(ibqp->pd, WEIR_IB_VERB_CREATE_QP, udata) ?:
+	      weir_ib_qp_check_dma(ibqp->device, &init->cap) ?:
 	      weir_ib_object_add(ibqp->device, WEIR_IB_QPS, &qp->charge, sizeof(*qp), udata);
 	if (err)
 		return err;
@@ -246,6 +248,8 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->owner = weir_ib_owner(udata);
 	qp->user = udata ? current_euid() : INVALID_UID;
+	qp->owners_faults = weir_ib_owners_faults(udata);
+	weir_ib_caller_init(&qp->creator, udata, ibqp->pd->res.kern_name);
 	err = weir_ib_qp_make_queues(dev, qp, init, udata);
 	if (err)
 		goto err_queues;
@@ -258,6 +262,7 @@ int weir_ib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	if (err)
 		goto err_unpublish;
 
+	weir_ib_qp_select_faults(dev, qp);
 	weir_ib_qp_caps(qp, &init->cap);
 	return 0;
 
@@ -281,6 +286,7 @@ void weir_ib_qp_reset_queues(struct weir_ib_qp *qp)
 		weir_ib_cq_purge(qp->rq.cq, qp);
 	weir_ib_wq_reset(&qp->sq);
 	weir_ib_wq_reset(&qp->rq);
+	atomic_set(&qp->reason_logged, 0);
 
 	spin_lock_irq(&qp->sq.lock);
 	rdma_cc_sequence_clear(&qp->sequence);

@@ -213,6 +213,12 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
 	int err;
 
+	if (!weir_ib_move_ends_work(attr, mask) && ibqp->qp_type != IB_QPT_GSI) {
+		err = weir_ib_pd_verb_fault(ibqp->pd, WEIR_IB_VERB_MODIFY_QP, udata);
+		if (err)
+			return err;
+	}
+
 	guard(mutex)(&qp->mutex);
 
 	err = weir_ib_qp_check_move(ibqp, attr, mask) ?:
@@ -244,16 +250,6 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		weir_ib_qp_reset_queues(qp);
 	}
 	return 0;
-}
-
-/*
- * With its PSNs, anyone could put a message into a connection. "rdma resource" queries
- * every QP for every user, with no mask. Other callers hold the QP.
- */
-static bool weir_ib_may_see_psns(const struct weir_ib_qp *qp, int mask)
-{
-	return mask || uid_eq(qp->user, current_euid()) ||
-	       ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 }
 
 int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -293,7 +289,11 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.retry_cnt = in->retry_count,
 		.rnr_retry = in->rnr_retry,
 	};
-	if (!weir_ib_may_see_psns(qp, mask)) {
+	/*
+	 * With its PSNs, anyone could put a message into a connection. "rdma resource" queries
+	 * every QP for every user, with no mask. Other callers hold the QP.
+	 */
+	if (!mask && !weir_ib_qp_is_visible(qp)) {
 		attr->rq_psn = 0;
 		attr->sq_psn = 0;
 	}

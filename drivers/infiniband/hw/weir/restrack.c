@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What "rdma resource show -dd" adds: how a connection fares, and why a queue stands still. */
+/* What "rdma resource show -dd" adds: how a connection fares, and why a QP stands or fails. */
+#include <linux/inet.h>
+#include <linux/weir/causes.h>
 #include <net/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <rdma/restrack.h>
@@ -14,6 +16,22 @@ static int weir_ib_put_u64(struct sk_buff *msg, const char *name, u64 value)
 {
 	return nla_put_string(msg, RDMA_NLDEV_ATTR_DRIVER_STRING, name) ?:
 	       nla_put(msg, RDMA_NLDEV_ATTR_DRIVER_U64, sizeof(value), &value);
+}
+
+static int weir_ib_put_address(struct sk_buff *msg, const char *name, __le64 address)
+{
+	u64 value = le64_to_cpu(address);
+
+	return nla_put_string(msg, RDMA_NLDEV_ATTR_DRIVER_STRING, name) ?:
+	       nla_put_u8(msg, RDMA_NLDEV_ATTR_DRIVER_PRINT_TYPE, RDMA_NLDEV_PRINT_TYPE_HEX) ?:
+	       nla_put(msg, RDMA_NLDEV_ATTR_DRIVER_U64, sizeof(value), &value);
+}
+
+static int weir_ib_put_rights(struct sk_buff *msg, const char *name, u8 access)
+{
+	char buf[WEIR_RIGHTS_SIZE];
+
+	return rdma_nl_put_driver_string(msg, name, weir_rights_text(buf, access));
 }
 
 static int weir_ib_fill_wait(struct sk_buff *msg, struct weir_ib_dev *dev,
@@ -96,20 +114,65 @@ static int weir_ib_fill_transport(struct sk_buff *msg, struct weir_ib_dev *dev,
 				      le32_get_bits(attr->flags, WEIR_TRANSPORT_SELECTIVE));
 }
 
+static int weir_ib_fill_values(struct sk_buff *msg, const struct weir_reason *reason)
+{
+	u64 mr_length = le64_to_cpu(reason->mr_length);
+	u32 length = le32_to_cpu(reason->length);
+	char peer[INET6_ADDRSTRLEN];
+	int err = 0;
+
+	snprintf(peer, sizeof(peer), "%pI6c", reason->peer);
+	if (reason->flags & WEIR_REASON_PEER)
+		err = rdma_nl_put_driver_string(msg, "peer", peer);
+	if (!err && reason->flags & WEIR_REASON_KEY)
+		err = rdma_nl_put_driver_u32_hex(msg, "key", le32_to_cpu(reason->key));
+	if (!err && reason->flags & WEIR_REASON_RANGE)
+		err = weir_ib_put_address(msg, "addr", reason->addr) ?:
+		      rdma_nl_put_driver_u32(msg, "length", length) ?:
+		      weir_ib_put_rights(msg, "access", reason->access);
+	if (!err && reason->flags & WEIR_REASON_REGION)
+		err = weir_ib_put_address(msg, "mr_iova", reason->mr_iova) ?:
+		      weir_ib_put_u64(msg, "mr_length", mr_length) ?:
+		      weir_ib_put_rights(msg, "mr_access", reason->mr_access);
+	if (!err && reason->flags & WEIR_REASON_RECEIVE)
+		err = rdma_nl_put_driver_u32(msg, "length", length) ?:
+		      weir_ib_put_u64(msg, "recv_length", mr_length);
+	return err;
+}
+
+static int weir_ib_fill_reason(struct sk_buff *msg, const struct weir_reason *reason)
+{
+	const char *side = reason->flags & WEIR_REASON_RESPONDER ? "responder" : "requester";
+	const struct weir_cause_words *words = weir_cause_words(reason->cause);
+
+	if (!reason->cause)
+		return 0;
+	return rdma_nl_put_driver_string(msg, "error", words->name) ?:
+	       rdma_nl_put_driver_u32(msg, "vendor_err", reason->cause) ?:
+	       rdma_nl_put_driver_string(msg, "side", side) ?:
+	       weir_ib_fill_values(msg, reason) ?:
+	       rdma_nl_put_driver_string(msg, "reason", words->text);
+}
+
 int weir_ib_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibqp->device);
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
+	struct weir_reply reply;
 	struct nlattr *table;
 
-	if (!qp->flags && ibqp->qp_type != IB_QPT_RC)
+	if (!weir_ib_qp_is_visible(qp) ||
+	    weir_ib_cmd_number(dev, WEIR_CMD_QUERY_REASON, ibqp->qp_num, &reply))
+		reply.reason.cause = WEIR_CAUSE_NONE;
+	if (!qp->flags && ibqp->qp_type != IB_QPT_RC && !reply.reason.cause)
 		return 0;
 
 	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
 	if (!table)
 		return -EMSGSIZE;
 	return weir_ib_end_table(msg, table, weir_ib_fill_hold(msg, dev, qp) ?:
-					     weir_ib_fill_transport(msg, dev, qp));
+					     weir_ib_fill_transport(msg, dev, qp) ?:
+					     weir_ib_fill_reason(msg, &reply.reason));
 }
 
 /* The device's number for a CQ, which its tracepoints use. */

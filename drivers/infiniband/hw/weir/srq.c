@@ -54,7 +54,8 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 					 attr->max_wr, attr->max_sge, ibdev->attrs.max_srq_wr,
 					 ibdev->attrs.max_srq_sge);
 
-	err = weir_ib_object_add(ibdev, WEIR_IB_SRQS, &srq->charge, sizeof(*srq), udata);
+	err = weir_ib_pd_verb_fault(ibsrq->pd, WEIR_IB_VERB_CREATE_SRQ, udata) ?:
+	      weir_ib_object_add(ibdev, WEIR_IB_SRQS, &srq->charge, sizeof(*srq), udata);
 	if (err)
 		return err;
 
@@ -154,7 +155,11 @@ int weir_ib_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibsrq->device);
 	struct weir_ib_srq *srq = to_weir_srq(ibsrq);
+	int err = weir_ib_pd_verb_fault(ibsrq->pd, WEIR_IB_VERB_MODIFY_SRQ, udata);
 	u32 size;
+
+	if (err)
+		return err;
 
 	guard(mutex)(&srq->mutex);
 

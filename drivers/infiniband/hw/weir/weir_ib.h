@@ -2,8 +2,8 @@
 /*
  * weir_ib: the driver of the Weir HCA, whichever bus it is on.
  *
- * Lock order: the mutex of a QP, CQ or SRQ, then the command queue's. Among
- * spinlocks: an xarray's, a CQ's, a work queue's, and then that of any marks.
+ * Lock order: the mutex of a QP, CQ or SRQ, or the fault_lock; then the command queue's.
+ * Among spinlocks: an xarray's, a CQ's, a work queue's, and then that of any marks.
  * None is held while a doorbell is rung or a kernel consumer's handler runs.
  */
 #ifndef WEIR_IB_H
@@ -95,6 +95,24 @@ struct weir_ib_quota {
 	u32 limit;
 };
 
+/* Whom a fault can be aimed at: a process, or with no @pid a module */
+struct weir_ib_caller {
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+};
+
+struct weir_ib_rule {
+	struct weir_ib_fault fault;
+	pid_t pid;		/* in the first namespace */
+};
+
+/* One owner's, at the indices that the device has for them. Under the fault_lock. */
+struct weir_ib_faults {
+	u32 owner;
+	u32 count;		/* read without the lock too */
+	struct weir_ib_rule rules[WEIR_MAX_FAULTS];
+};
+
 struct weir_ib_dev {
 	struct ib_device ibdev;
 	struct weir_bus *bus;
@@ -111,6 +129,9 @@ struct weir_ib_dev {
 	struct ida owners;
 	struct weir_ib_quota quotas[WEIR_IB_NR_KINDS];
 	atomic64_t counters[WEIR_IB_NR_COUNTERS];
+	/* Protects the faults of the link, and those of each context. */
+	struct mutex fault_lock;
+	struct weir_ib_faults faults;
 
 	/*
 	 * By handle. Interrupt handlers use what they find here without a
@@ -125,11 +146,13 @@ struct weir_ib_dev {
 	enum ib_port_state reported_state;
 	bool failure_reported;
 	bool flushed;
+	bool feigns_failure;	/* for a fault. Verbs read it too */
 };
 
 struct weir_ib_ucontext {
 	struct ib_ucontext ibucontext;
 	u32 owner;
+	struct weir_ib_faults faults;
 };
 
 struct weir_ib_pd {
@@ -253,6 +276,9 @@ struct weir_ib_qp {
 	u32 handle;
 	u32 owner;
 	kuid_t user;		/* who made it, or INVALID_UID for the kernel */
+	struct weir_ib_caller creator;
+	const struct weir_ib_faults *owners_faults;	/* NULL for the kernel */
+	atomic_t reason_logged;	/* since RESET */
 	u32 flags;		/* WEIR_QP_* */
 	u64 serial;
 	u32 max_inline;
@@ -315,6 +341,12 @@ static inline void weir_ib_count(struct ib_device *ibdev, enum weir_ib_counter i
 static inline bool weir_ib_qp_is_user(const struct weir_ib_qp *qp)
 {
 	return qp->owner != WEIR_OWNER_KERNEL;
+}
+
+/* Whether the calling process may know its secrets. */
+static inline bool weir_ib_qp_is_visible(const struct weir_ib_qp *qp)
+{
+	return uid_eq(qp->user, current_euid()) || ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 }
 
 /* A consumer may post until this happens, so it is not logged. */
@@ -422,7 +454,41 @@ void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext);
 struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access);
 int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 
+/* fault.c */
+void weir_ib_caller_init(struct weir_ib_caller *caller, struct ib_udata *udata, const char *module);
+void weir_ib_qp_select_faults(struct weir_ib_dev *dev, struct weir_ib_qp *qp);
+int weir_ib_fault_add(struct weir_ib_dev *dev, struct weir_ib_faults *faults,
+		      const struct weir_ib_fault *fault);
+int weir_ib_faults_list(struct weir_ib_dev *dev, const struct weir_ib_faults *faults,
+			struct weir_ib_fault *list);
+int weir_ib_faults_clear(struct weir_ib_dev *dev, struct weir_ib_faults *faults);
+int weir_ib_verb_fault(struct ib_device *ibdev, enum weir_ib_verb verb, struct ib_udata *udata,
+		       const char *module);
+void weir_ib_fail_all_qps(struct weir_ib_dev *dev);
+
+/* NULL in the kernel. */
+static inline struct weir_ib_ucontext *weir_ib_udata_context(struct ib_udata *udata)
+{
+	return rdma_udata_to_drv_context(udata, struct weir_ib_ucontext, ibucontext);
+}
+
+static inline struct weir_ib_faults *weir_ib_owners_faults(struct ib_udata *udata)
+{
+	return udata ? &weir_ib_udata_context(udata)->faults : NULL;
+}
+
+/* The same as weir_ib_verb_fault(), for a verb within @pd. */
+static inline int weir_ib_pd_verb_fault(struct ib_pd *pd, enum weir_ib_verb verb,
+					struct ib_udata *udata)
+{
+	return weir_ib_verb_fault(pd->device, verb, udata, pd->res.kern_name);
+}
+
+/* methods.c */
+extern const struct uapi_definition weir_ib_methods[];
+
 /* notify.c */
+void weir_ib_qp_log_reason(struct weir_ib_qp *qp);
 void weir_ib_poll_work(struct weir_bh *work);
 void weir_ib_cq_call_handler(struct weir_ib_cq *cq);
 void weir_ib_cq_notify(struct weir_ib_cq *cq);

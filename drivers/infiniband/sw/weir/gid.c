@@ -184,6 +184,18 @@ bool weir_address_drop_if_wrong_peer(const struct in6_addr *dest, const struct w
 	return false;
 }
 
+void weir_plat_hint(struct weir_plat *plat, const u8 *gid, const struct weir_hint *hint)
+{
+	struct weir_address *addr;
+	struct in6_addr dest;
+
+	memcpy(&dest, gid, sizeof(dest));
+	guard(rcu)();
+	hash_for_each_possible_rcu(weir_addresses, addr, node, ipv6_addr_hash(&dest))
+		if (ipv6_addr_equal(&addr->gid, &dest))
+			weir_hca_hint(addr->link->hca, hint);
+}
+
 /* For a packet that has no entry: the link with its address, or else with its interface. */
 struct weir_link *weir_address_nearest(const struct sk_buff *skb)
 {

@@ -335,6 +335,7 @@ static int weir_link_attach(struct weir_link *link)
 	}
 
 	weir_hca_tune(link->hca, &weir_tuning);
+	link->same_host = weir_tuning.same_host;
 	weir_link_update(link);
 	list_add_tail(&link->node, &weir_links);
 	return 0;

@@ -139,8 +139,10 @@ static void weir_loop_work(struct weir_bh *work)
 	u32 budget = WEIR_LOOP_BUDGET;
 	struct sk_buff *skb;
 
-	while (budget-- && (skb = skb_dequeue(&loop->queue)))
+	while (budget-- && (skb = skb_dequeue(&loop->queue))) {
+		weir_capture(loop->link, skb, weir_loop_burst(skb));
 		weir_rx_burst(loop->link, skb, weir_loop_burst(skb));
+	}
 	if (!skb_queue_empty_lockless(&loop->queue))
 		weir_bh_queue_first(work);
 }

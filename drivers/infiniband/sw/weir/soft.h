@@ -25,6 +25,8 @@
  * Linux splits it, by its IP protocol alone.
  */
 #define WEIR_GSO_IN_SOFTWARE	SKB_GSO_SCTP
+/* Even lo and veth lack this one, so a capture there sees the packets of a burst. */
+#define WEIR_GSO_AT_ONCE	SKB_GSO_FCOE
 
 struct weir_socket;
 
@@ -66,6 +68,7 @@ struct weir_link {
 	struct weir_plat plat;
 	struct weir_hca *hca;
 	u64 guid;
+	bool same_host;		/* as in struct weir_tuning */
 	struct weir_socket *socket;
 	struct weir_loop __percpu *loops;
 	struct weir_sndq sndqs[WEIR_NR_TXQS];
@@ -137,6 +140,11 @@ bool weir_netdev_is_under(struct net_device *netdev, struct net_device *upper);
 struct net_device *weir_netdev_bond(struct net_device *netdev);
 struct net_device *weir_netdev_stand_in(struct net_device *netdev);
 bool weir_netdev_has_roce(struct net_device *netdev, bool hardware, char name[IB_DEVICE_NAME_MAX]);
+
+/* capture.c */
+bool weir_netdev_is_captured(struct net_device *netdev);
+void weir_capture(struct weir_link *link, const struct sk_buff *skb,
+		  const struct weir_burst *burst);
 
 /* crc.c */
 void weir_crc_init(bool vector);

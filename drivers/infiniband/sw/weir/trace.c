@@ -2,6 +2,7 @@
 /* Events hold names and not numbers, so that a filter can use them. */
 #ifndef __CHECKER__
 #include <linux/weir/counters.h>
+#include <linux/weir/causes.h>
 
 static const char *const weir_status_names[] = {
 	[WEIR_WC_LOCAL_LENGTH]		= "local_length",
@@ -16,9 +17,13 @@ static const char *const weir_status_names[] = {
 	[WEIR_WC_RETRY_EXCEEDED]	= "retry_exceeded",
 	[WEIR_WC_RNR_EXCEEDED]		= "rnr_exceeded",
 	[WEIR_WC_WAIT_BROKEN]		= "wait_broken",
+	[WEIR_WC_REMOTE_ABORT]		= "remote_abort",
+	[WEIR_WC_RESPONSE_TIMEOUT]	= "response_timeout",
+	[WEIR_WC_FATAL]			= "fatal",
+	[WEIR_WC_GENERAL]		= "general",
 };
 
-static_assert(ARRAY_SIZE(weir_status_names) == WEIR_WC_WAIT_BROKEN + 1);
+static_assert(ARRAY_SIZE(weir_status_names) == WEIR_NR_WC_STATUSES);
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"

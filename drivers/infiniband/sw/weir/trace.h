@@ -71,6 +71,41 @@ TRACE_EVENT(weir_qp_error,
 	    TP_printk("guid=%016llx qpn=%u cause=%s",
 		      __entry->guid, __entry->qpn, __get_str(cause)));
 
+TRACE_EVENT(weir_reason,
+	    TP_PROTO(u64 guid, u32 qpn, const struct weir_reason *reason),
+	    TP_ARGS(guid, qpn, reason),
+	    TP_STRUCT__entry(__field(u64, guid)
+			     __field(u64, addr)
+			     __field(u64, mr_iova)
+			     __field(u64, mr_length)
+			     __field(u32, qpn)
+			     __field(u32, key)
+			     __field(u32, length)
+			     __field(u32, peer_qpn)
+			     __field(u8, access)
+			     __field(u8, mr_access)
+			     __field(bool, responder)
+			     __array(u8, peer, 16)
+			     __string(cause, weir_cause_words(reason->cause)->name)),
+	    TP_fast_assign(__entry->guid = guid;
+			   __entry->addr = le64_to_cpu(reason->addr);
+			   __entry->mr_iova = le64_to_cpu(reason->mr_iova);
+			   __entry->mr_length = le64_to_cpu(reason->mr_length);
+			   __entry->qpn = qpn;
+			   __entry->key = le32_to_cpu(reason->key);
+			   __entry->length = le32_to_cpu(reason->length);
+			   __entry->peer_qpn = le32_to_cpu(reason->peer_qp);
+			   __entry->access = reason->access;
+			   __entry->mr_access = reason->mr_access;
+			   __entry->responder = reason->flags & WEIR_REASON_RESPONDER;
+			   memcpy(__entry->peer, reason->peer, sizeof(__entry->peer));
+			   weir_assign_str(cause, weir_cause_words(reason->cause)->name);),
+	    TP_printk("guid=%016llx qpn=%u side=%s cause=%s peer=%pI6c peer_qpn=%u key=0x%x addr=0x%llx length=%u access=0x%x mr_iova=0x%llx mr_length=%llu mr_access=0x%x",
+		      __entry->guid, __entry->qpn, __entry->responder ? "responder" : "requester",
+		      __get_str(cause), __entry->peer, __entry->peer_qpn, __entry->key,
+		      __entry->addr, __entry->length, __entry->access, __entry->mr_iova,
+		      __entry->mr_length, __entry->mr_access));
+
 DECLARE_EVENT_CLASS(weir_wait,
 		    TP_PROTO(u64 guid, u32 qpn, u32 cqn, u64 threshold, u64 count),
 		    TP_ARGS(guid, qpn, cqn, threshold, count),

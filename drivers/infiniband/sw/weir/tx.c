@@ -88,20 +88,10 @@ static struct sk_buff *weir_tx_buf_take(struct weir_tx_buf *buf,
 
 	buf->skb = NULL;
 	memcpy(skb_push(skb, burst->header_len), burst->header, burst->header_len);
+	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP : ETH_P_IPV6);
 	skb_reset_network_header(skb);
 	skb_set_transport_header(skb, burst->header_len - sizeof(struct udphdr));
 	return skb;
-}
-
-bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst)
-{
-	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
-	struct weir_link *link = weir_plat_link(plat);
-
-	if (burst->txq != WEIR_NO_TXQ)
-		weir_sndq_charge(&link->sndqs[burst->txq], skb);
-	return weir_loop_queue(link, skb, burst);
 }
 
 void weir_route_release(struct weir_route *route)
@@ -245,76 +235,131 @@ static bool weir_route_has_neighbour(struct weir_route *route, struct sk_buff *s
 	return known;
 }
 
-static bool weir_tx_output(struct weir_address *source, struct sk_buff *skb,
-			   const struct weir_burst *burst, const struct weir_av *av,
-			   struct weir_route *route)
+static enum weir_counter weir_tx_drop(struct sk_buff *skb, enum skb_drop_reason reason,
+				      enum weir_counter cause)
 {
-	struct dst_entry *dst = NULL;
-	struct net *net;
-	int ret;
+	kfree_skb_reason(skb, reason);
+	return cause;
+}
 
-	if (source)
-		dst = weir_route_get(route, source->netdev, skb);
-	if (!dst) {
-		kfree_skb_reason(skb, SKB_DROP_REASON_IP_OUTNOROUTES);
-		return false;
-	}
+static enum weir_counter weir_tx_outcome(int ret)
+{
+	if (likely(!net_xmit_eval(ret)))
+		return WEIR_CNT_TX_PACKETS;
+	if (ret == -EPERM)
+		return WEIR_CNT_TX_FILTERED;
+	if (ret == -EMSGSIZE)
+		return WEIR_CNT_TX_TOO_LONG;
+	if (ret > 0 || ret == -ENOBUFS || ret == -ENOMEM)
+		return WEIR_CNT_TX_QUEUE_FULL;
+	return WEIR_CNT_TX_NO_ROUTE;
+}
+
+static enum weir_counter weir_tx_output(struct weir_address *source, struct sk_buff *skb,
+					const struct weir_burst *burst, const struct weir_av *av,
+					struct weir_route *route)
+{
+	struct net_device *out;
+	struct dst_entry *dst;
+	struct net *net;
+
+	if (!source)
+		return weir_tx_drop(skb, SKB_DROP_REASON_IP_OUTNOROUTES, WEIR_CNT_TX_NO_ADDRESS);
+	dst = weir_route_get(route, source->netdev, skb);
+	if (!dst)
+		return weir_tx_drop(skb, SKB_DROP_REASON_IP_OUTNOROUTES, WEIR_CNT_TX_NO_ROUTE);
 	/*
 	 * Losing the carrier has emptied the neighbour table. A packet would start a
 	 * look-up that fails, and rdma_cm would tell each connection that its peer is
 	 * unreachable, after which ib_iser neither sends nor reconnects.
 	 */
-	if (!netif_carrier_ok(READ_ONCE(dst->dev))) {
-		kfree_skb_reason(skb, SKB_DROP_REASON_DEV_READY);
-		return false;
-	}
+	out = READ_ONCE(dst->dev);
+	if (!netif_carrier_ok(out))
+		return weir_tx_drop(skb, SKB_DROP_REASON_DEV_READY, WEIR_CNT_TX_NO_CARRIER);
 	/* Fragments would break the ICRC. */
-	if (burst->header_len + burst->segment > dst_mtu(dst)) {
-		kfree_skb_reason(skb, SKB_DROP_REASON_PKT_TOO_BIG);
-		return false;
-	}
+	if (burst->header_len + burst->segment > dst_mtu(dst))
+		return weir_tx_drop(skb, SKB_DROP_REASON_PKT_TOO_BIG, WEIR_CNT_TX_TOO_LONG);
 
 	weir_tx_offload(skb, burst);
+	if (skb_is_gso(skb) && unlikely(weir_netdev_is_captured(out)))
+		skb_shinfo(skb)->gso_type |= WEIR_GSO_AT_ONCE;
 	skb->priority = weir_tx_priority(source->netdev, av);
 	if (burst->txq != WEIR_NO_TXQ && weir_route_has_neighbour(route, skb))
 		weir_sndq_charge(&source->link->sndqs[burst->txq], skb);
 	skb_dst_set(skb, dst_clone(dst));
 	net = dev_net(source->netdev);
 	if (skb->protocol == htons(ETH_P_IP))
-		ret = ip_local_out(net, NULL, skb);
-	else
-		ret = ip6_local_out(net, NULL, skb);
-	return !net_xmit_eval(ret);
+		return weir_tx_outcome(ip_local_out(net, NULL, skb));
+	return weir_tx_outcome(ip6_local_out(net, NULL, skb));
 }
 
 /* The IP stack finds the next hop itself, and follows it if it changes. */
-bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst, const struct weir_av *av,
-		    struct weir_route *route)
+static enum weir_counter weir_tx_to_stack(struct weir_link *link, struct sk_buff *skb,
+					  bool memalloc, const struct weir_burst *burst,
+					  const struct weir_av *av, struct weir_route *route)
 {
-	struct weir_link *link = weir_plat_link(plat);
-	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
+	enum weir_counter counter = WEIR_CNT_TX_PACKETS;
 	struct in6_addr dest;
 	unsigned int flags;
-	bool sent = true;
 
 	memcpy(&dest, av->dgid, sizeof(dest));
-	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP :
-								    ETH_P_IPV6);
-
 	weir_crc_end();
 	/*
 	 * The stack allocates too: for the route, the neighbour, and each packet of a burst.
 	 * The flag counts only in a softirq, which is where every retransmission is sent.
 	 */
-	flags = memalloc_flags_save(buf->memalloc ? PF_MEMALLOC : 0);
+	flags = memalloc_flags_save(memalloc ? PF_MEMALLOC : 0);
 	rcu_read_lock();
 	if (unlikely(weir_address_drop_if_wrong_peer(&dest, burst)))
 		kfree_skb(skb);
 	else
-		sent = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
-				      skb, burst, av, route);
+		counter = weir_tx_output(rcu_dereference(link->addresses[burst->gid_index]),
+					 skb, burst, av, route);
 	rcu_read_unlock();
 	memalloc_flags_restore(flags);
-	return sent;
+	return counter;
+}
+
+enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
+{
+	return weir_tx_to_stack(weir_plat_link(plat), weir_tx_buf_take(buf, burst), buf->memalloc,
+				burst, av, route);
+}
+
+/* It does not for a group, for a GID that is no address of the host, or while lo is down. */
+static bool weir_stack_loops(struct weir_link *link, struct sk_buff *skb, u32 gid_index,
+			     struct weir_route *route)
+{
+	struct weir_address *source;
+	struct net_device *out;
+
+	weir_crc_end();
+	guard(rcu)();
+	source = rcu_dereference(link->addresses[gid_index]);
+	if (!source || !weir_route_get(route, source->netdev, skb))
+		return false;
+	out = READ_ONCE(route->dst->dev);
+	return out->flags & IFF_LOOPBACK && netif_running(out);
+}
+
+/* With no short cuts a burst goes through lo, where the firewall and qdiscs act on it. */
+enum weir_counter weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route)
+{
+	struct sk_buff *skb = weir_tx_buf_take(buf, burst);
+	struct weir_link *link = weir_plat_link(plat);
+	enum weir_counter counter;
+
+	if (unlikely(!link->same_host) && weir_stack_loops(link, skb, burst->gid_index, route)) {
+		counter = weir_tx_to_stack(link, skb, buf->memalloc, burst, av, route);
+		return counter == WEIR_CNT_TX_PACKETS ? WEIR_CNT_LOOPBACK_PACKETS : counter;
+	}
+
+	if (burst->txq != WEIR_NO_TXQ)
+		weir_sndq_charge(&link->sndqs[burst->txq], skb);
+	return weir_loop_queue(link, skb, burst) ? WEIR_CNT_LOOPBACK_PACKETS :
+						   WEIR_CNT_TX_QUEUE_FULL;
 }

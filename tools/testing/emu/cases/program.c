@@ -216,10 +216,14 @@ TEST(program_needs_no_privileges)
 
 TEST(program_capture)
 {
+	struct ether plain = ether_plain(100);
 	struct drv_qp *qp;
 
 	boot("--capture pcap");
-	expect_working();
+	eth_transmit(&plain);
+	expect_heard(&plain);
+	expect_delivered(&plain);
+	run_wr(loop_create(0), wr_rdma(WEIR_OP_WRITE, NULL, NULL), WEIR_WC_SUCCESS);
 	qp = peer_connect();
 	post_recv(qp, buffer_dma(dev_a, 100));
 	peer_request(qp, FRAME(SEND_ONLY, .len = 100, .ack_req = true), ACK, 0);
@@ -231,7 +235,8 @@ TEST(program_capture)
 	expect_asleep(MSEC);
 	CHECK_EQ(shell("tshark", "-n -r pcap -o ip.check_checksum:TRUE -T fields -E separator=, "
 		       FIELDS), 0);
-	if (strcmp(out, "100,,,\n100,,,\n158,10.0.0.3,1,4\n62,10.0.0.1,1,17\n"
+	if (strcmp(out, "100,,,\n100,,,\n74,10.0.0.1,1,10\n62,10.0.0.1,1,17\n"
+		   "158,10.0.0.3,1,4\n62,10.0.0.1,1,17\n"
 		   "1082,10.0.0.1,1,0\n534,10.0.0.1,1,2\n"))
 		FAIL("tshark reads:\n%s%s", out, err);
 }

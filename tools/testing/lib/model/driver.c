@@ -271,7 +271,11 @@ struct drv_cq *drv_cq_create(struct drv_dev *dev, u8 log_depth, u32 owner,
 
 bool drv_cq_poll(struct drv_cq *cq, struct weir_cqe *cqe)
 {
-	return drv_ring_consume(&cq->ring, cqe);
+	if (!drv_ring_consume(&cq->ring, cqe))
+		return false;
+	/* Every error has a cause. */
+	CHECK(!cqe_status(cqe) || (cqe_cause(cqe) && cqe_cause(cqe) < WEIR_NR_CAUSES));
+	return true;
 }
 
 void drv_cq_arm(struct drv_cq *cq, bool solicited_only)

@@ -100,6 +100,11 @@ static inline u32 cqe_status(const struct weir_cqe *cqe)
 	return le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
 }
 
+static inline u32 cqe_cause(const struct weir_cqe *cqe)
+{
+	return le32_get_bits(cqe->ctrl, WEIR_CQE_CAUSE);
+}
+
 struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
 				   u8 log_depth);
 u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr);

@@ -177,7 +177,7 @@ static struct drv_cq *cq_or_new(struct drv_dev *dev, struct drv_cq *cq)
 struct drv_qp *qp_create(struct drv_dev *dev, enum weir_qp_type type)
 {
 	struct drv_qp *qp = sim_zalloc(sizeof(*qp));
-	struct weir_cmd cmd = {};
+	struct weir_cmd cmd = { .number = cpu_to_le32(config.user) };
 
 	qp->type = type;
 	qp->owner = config.owner;

@@ -30,6 +30,7 @@ struct qp_config {
 	struct drv_cq *recv_cq;
 	struct drv_srq *srq;
 	u32 owner;
+	u32 user;
 	u32 pd;
 	u32 access;
 	u32 psn;		/* the first, in both directions */

@@ -252,3 +252,22 @@ run_bench()
 		"msecs=$((${4:-300} * SLOWER))" "${@:5}"
 	rmmod rdma_bench
 }
+
+# It needs "build_provider".
+weir_fault()
+{
+	"$WEIR_PREFIX/bin/weir-fault" "$@"
+}
+
+# add_fault LINK FAULT...: until the case ends.
+add_fault()
+{
+	weir_fault "$1" add "${@:2}"
+	defer weir_fault "$1" clear
+}
+
+# has_hit LINK: the latest of its faults has.
+has_hit()
+{
+	[[ $(weir_fault "$1" list | tail -n 1) == *"# hits "[1-9]* ]]
+}

@@ -71,6 +71,7 @@ TEST(an_address_vector_follows_its_address)
 	run_wr(qp, wr, WEIR_WC_SUCCESS);
 	peer_expect_silence();
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_ERRORS), 1);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_NO_ADDRESS), 1);
 
 	gid_add(FIRST_SPARE, 0);
 	run_wr(qp, wr, WEIR_WC_SUCCESS);

@@ -432,7 +432,7 @@ DIRECT_TEST(the_peer_is_ahead)
 
 static bool spoil_icrc(struct sim_packet *pkt)
 {
-	pkt->data[pkt->len - 1] ^= 1;
+	memset(pkt->data + pkt->len - 4, 0xff, 4);
 	return true;
 }
 

@@ -68,6 +68,20 @@ TEST(wrong_key, SCRIPTED)
 	    IBV_WC_REM_ACCESS_ERR);
 }
 
+TEST(past_the_end, STAGED)
+{
+	struct end *e = pair_without_timeout();
+	const struct ibv_mr *mr = e->peer->mr;
+
+	name_ends(e);
+	export_variable("key", mr->rkey);
+	export_variable("iova", (uintptr_t)mr->addr);
+	export_variable("length", mr->length);
+	run(e, work_on(e, IBV_WR_RDMA_WRITE, mr->addr + mr->length - 7, mr->rkey, 8),
+	    IBV_WC_REM_ACCESS_ERR);
+	await_script();
+}
+
 TEST(no_receive, SCRIPTED)
 {
 	struct end *e = pair_without_timeout();

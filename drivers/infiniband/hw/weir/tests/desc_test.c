@@ -440,6 +440,7 @@ static void desc_statuses(struct kunit *test)
 		IB_WC_LOC_PROT_ERR, IB_WC_LOC_ACCESS_ERR, IB_WC_MW_BIND_ERR,
 		IB_WC_BAD_RESP_ERR, IB_WC_REM_INV_REQ_ERR, IB_WC_REM_ACCESS_ERR,
 		IB_WC_REM_OP_ERR, IB_WC_RETRY_EXC_ERR, IB_WC_RNR_RETRY_EXC_ERR,
+		IB_WC_GENERAL_ERR, IB_WC_REM_ABORT_ERR, IB_WC_RESP_TIMEOUT_ERR, IB_WC_FATAL_ERR,
 	};
 	struct wt_end *end = fake_end(test->priv, NULL);
 	u32 i;

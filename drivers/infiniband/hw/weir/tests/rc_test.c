@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reliable connections between two QPs of one link: data, order and errors. */
 #include <linux/module.h>
+#include <rdma/weir-hw.h>
 
 #include "consumer.h"
 
@@ -298,15 +299,16 @@ enum rc_fault {
 static const struct rc_violation {
 	const char *name;
 	enum rc_fault fault;
+	enum weir_cause cause;	/* for an rkey */
 } rc_violations[] = {
-	{ "no right", RC_RIGHTS },
-	{ "wrong key byte", RC_KEY_BYTE },
-	{ "unknown index", RC_KEY_INDEX },
-	{ "the local DMA key", RC_DMA_KEY },
-	{ "a byte before", RC_BEFORE },
-	{ "a byte beyond", RC_BEYOND },
-	{ "another PD", RC_PD },
-	{ "deregistered", RC_DEREGISTERED },
+	{ "no right", RC_RIGHTS, WEIR_CAUSE_RKEY_ACCESS },
+	{ "wrong key byte", RC_KEY_BYTE, WEIR_CAUSE_RKEY_DEAD },
+	{ "unknown index", RC_KEY_INDEX, WEIR_CAUSE_RKEY_UNKNOWN },
+	{ "the local DMA key", RC_DMA_KEY, WEIR_CAUSE_RKEY_UNKNOWN },
+	{ "a byte before", RC_BEFORE, WEIR_CAUSE_RKEY_RANGE },
+	{ "a byte beyond", RC_BEYOND, WEIR_CAUSE_RKEY_RANGE },
+	{ "another PD", RC_PD, WEIR_CAUSE_RKEY_PD },
+	{ "deregistered", RC_DEREGISTERED, WEIR_CAUSE_RKEY_UNKNOWN },
 };
 
 KUNIT_ARRAY_PARAM_DESC(rc_violations, rc_violations, name);
@@ -354,6 +356,7 @@ static void rc_remote_access_error(struct kunit *test)
 					     range.lkey);
 		wt_send(p.a, 2, wt_sge(p.a, 0, 0), 0);
 		wt_expect(p.a, 1, IB_WC_REM_ACCESS_ERR);
+		KUNIT_EXPECT_EQ(test, p.a->wc.vendor_err, v->cause);
 		wt_expect(p.a, 2, IB_WC_WR_FLUSH_ERR);
 		KUNIT_EXPECT_TRUE(test, wt_untouched(write ? p.b->buf : p.a->buf, SZ_16K));
 		KUNIT_EXPECT_EQ(test, wt_state(p.a), IB_QPS_ERR);

@@ -10,7 +10,7 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 {
 	attr->guid = cpu_to_le64(hca->guid);
 	attr->features = cpu_to_le32(WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS |
-				     WEIR_FEATURE_CROSS_CHANNEL);
+				     WEIR_FEATURE_CROSS_CHANNEL | WEIR_FEATURE_FAULTS);
 	attr->nr_vectors = cpu_to_le32(hca->nr_vectors);
 	attr->nr_owners = cpu_to_le32(WEIR_NR_OWNERS);
 	attr->nr_gids = cpu_to_le32(WEIR_NR_GIDS);
@@ -56,7 +56,8 @@ static __le32 weir_port_counter(struct weir_hca *hca, enum weir_counter id)
 
 static void weir_cmd_query_port(struct weir_hca *hca, struct weir_port_attr *attr)
 {
-	attr->up = READ_ONCE(hca->link_up);
+	attr->fatal = !!(weir_port_faults(hca) & BIT(WEIR_FAULT_DEVICE_FATAL));
+	attr->up = weir_port_is_up(hca);
 	attr->log_mtu = READ_ONCE(hca->log_mtu);
 	attr->bad_pkeys = weir_port_counter(hca, WEIR_CNT_RX_BAD_PKEY);
 	attr->bad_qkeys = weir_port_counter(hca, WEIR_CNT_RX_BAD_QKEY);
@@ -136,6 +137,8 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 		return weir_qp_query_hold(hca, *number, &reply->hold);
 	case WEIR_CMD_QUERY_TRANSPORT:
 		return weir_qp_query_transport(hca, *number, &reply->transport);
+	case WEIR_CMD_QUERY_REASON:
+		return weir_qp_query_reason(hca, *number, &reply->reason);
 	case WEIR_CMD_ATTACH_GROUP:
 		return weir_mcast_attach(hca, *number, cmd->group);
 	case WEIR_CMD_DETACH_GROUP:
@@ -156,6 +159,16 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 		return weir_srq_arm(hca, *number, le32_to_cpu(cmd->limit));
 	case WEIR_CMD_QUERY_SRQ:
 		return weir_srq_query(hca, *number, &reply->limit);
+	case WEIR_CMD_ADD_FAULT:
+		return weir_fault_add(hca, *number, &cmd->fault, number);
+	case WEIR_CMD_CLEAR_FAULTS:
+		return weir_faults_clear(hca, *number);
+	case WEIR_CMD_QUERY_FAULT:
+		return weir_fault_query(hca, *number, le32_to_cpu(cmd->which.index), &reply->fault);
+	case WEIR_CMD_RUN_FAULT:
+		return weir_faults_run(hca, &cmd->which, number);
+	case WEIR_CMD_SELECT_FAULTS:
+		return weir_faults_select(hca, *number, le32_to_cpu(cmd->selection));
 	default:
 		return WEIR_CMD_BAD_OPCODE;
 	}

@@ -25,6 +25,7 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		      struct weir_rx_buf *buf);
 void weir_hca_drop(struct weir_hca *hca, const struct weir_burst *burst, enum weir_counter cause);
 bool weir_hca_drop_if_wrong_peer(struct weir_hca *hca, const struct weir_burst *burst);
+void weir_hca_hint(struct weir_hca *hca, const struct weir_hint *hint);
 void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu);
 
 /* Any context that holds weir_free_rcu() off */

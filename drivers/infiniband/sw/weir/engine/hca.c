@@ -20,6 +20,9 @@ static void weir_hca_reset(struct weir_hca *hca)
 			weir_mr_destroy(hca, FIELD_PREP(WEIR_KEY_INDEX, obj->number));
 	for (i = 0; i < hca->nr_vectors; i++)
 		weir_eq_destroy(&hca->eqs[i]);
+	for (i = 0; i < WEIR_NR_OWNERS; i++)
+		weir_fault_set_free(hca, i);
+	weir_delay_line_purge(hca->delay_line);
 	weir_gids_reset(hca);
 
 	hca->cmd_index = 0;
@@ -33,6 +36,7 @@ static void weir_hca_free(struct weir_hca *hca)
 	weir_table_fini(&hca->srqs);
 	weir_table_fini(&hca->cqs);
 	weir_table_fini(&hca->qps);
+	weir_free(hca->delay_line);
 	weir_free(hca->txqs);
 	weir_free(hca->eqs);
 	weir_free(hca);
@@ -56,7 +60,9 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 
 	hca->eqs = weir_alloc(nr_vectors * sizeof(*hca->eqs));
 	hca->txqs = weir_alloc(WEIR_NR_TXQS * sizeof(*hca->txqs));
-	if (!hca->eqs || !hca->txqs || !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
+	hca->delay_line = weir_alloc(sizeof(*hca->delay_line));
+	if (!hca->eqs || !hca->txqs || !hca->delay_line ||
+	    !weir_table_init(&hca->qps, WEIR_LOG_MAX_QP) ||
 	    !weir_table_init(&hca->cqs, WEIR_LOG_MAX_CQ) ||
 	    !weir_table_init(&hca->srqs, WEIR_LOG_MAX_SRQ) ||
 	    !weir_table_init(&hca->mrs, WEIR_LOG_MAX_MR)) {
@@ -67,6 +73,8 @@ struct weir_hca *weir_hca_create(struct weir_plat *plat, u64 guid,
 		weir_eq_init(hca, i);
 	for (i = 0; i < WEIR_NR_TXQS; i++)
 		weir_txq_init(hca, i);
+	weir_delay_line_init(hca);
+	hca->delay_line->has_other_peer = weir_qp_has_other_peer;
 	return hca;
 }
 
@@ -75,6 +83,7 @@ void weir_hca_destroy(struct weir_hca *hca)
 {
 	u32 i;
 
+	weir_task_stop(&hca->delay_line->task);
 	weir_hca_reset(hca);
 	for (i = 0; i < hca->nr_vectors; i++)
 		weir_task_stop(&hca->eqs[i].kick_task);

@@ -29,6 +29,14 @@ enum weir_cmd_status weir_qp_query_hold(struct weir_hca *hca, u32 number,
 					struct weir_hold_attr *attr);
 enum weir_cmd_status weir_qp_query_transport(struct weir_hca *hca, u32 number,
 					     struct weir_transport_attr *attr);
+enum weir_cmd_status weir_qp_query_reason(struct weir_hca *hca, u32 number,
+					  struct weir_reason *reason);
+
+/* faults.c */
+enum weir_cmd_status weir_faults_select(struct weir_hca *hca, u32 number, u32 selection);
+enum weir_cmd_status weir_faults_clear(struct weir_hca *hca, u32 owner);
+enum weir_cmd_status weir_faults_run(struct weir_hca *hca, const struct weir_fault_ref *which,
+				     u32 *number);
 
 /* cmd.c */
 void weir_cmdq_run(struct weir_hca *hca);

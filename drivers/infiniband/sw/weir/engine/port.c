@@ -19,7 +19,7 @@ void weir_hca_set_link(struct weir_hca *hca, bool up, u32 mtu)
 
 	WRITE_ONCE(hca->link_up, up);
 	WRITE_ONCE(hca->log_mtu, log_mtu);
-	weir_event_raise(hca, &hca->eqs[WEIR_ASYNC_VECTOR].port_events, WEIR_EVENT_PORT);
+	weir_port_event(hca);
 }
 
 /* The address of a GID entry, or NULL if it is not set. */

@@ -101,6 +101,8 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to, void **resou
 		if (!qp->srq)
 			weir_wq_start(&qp->rq);
 	}
+	if (qp->state == WEIR_QPS_RESET || (qp->state == WEIR_QPS_SQE && to == WEIR_QPS_RTS))
+		weir_qp_forget_reason(qp);
 	qp->transport->enter(qp, to, resources);
 
 	switch (to) {
@@ -283,6 +285,20 @@ enum weir_cmd_status weir_qp_query_transport(struct weir_hca *hca, u32 number,
 
 	weir_lock(&qp->lock);
 	weir_rc_query_transport(qp, attr);
+	weir_unlock(&qp->lock);
+	return WEIR_CMD_OK;
+}
+
+enum weir_cmd_status weir_qp_query_reason(struct weir_hca *hca, u32 number,
+					  struct weir_reason *reason)
+{
+	struct weir_qp *qp = weir_qp_find(hca, number);
+
+	if (!qp)
+		return WEIR_CMD_NO_OBJECT;
+
+	weir_lock(&qp->lock);
+	*reason = qp->reason;
 	weir_unlock(&qp->lock);
 	return WEIR_CMD_OK;
 }

@@ -79,7 +79,9 @@ void weir_qp_reset(struct weir_qp *qp, void **resources)
 	weir_route_release(&qp->path.route);
 	WRITE_ONCE(qp->peer_plus_1, 0);
 	memset(&qp->attr, 0, sizeof(qp->attr));
-	qp->queues.broken = false;
+	qp->queues.broken = WEIR_CAUSE_NONE;
+	qp->reason = (struct weir_reason) {};
+	qp->faults.next_send = 0;
 	qp->state = WEIR_QPS_RESET;
 }
 
@@ -137,6 +139,7 @@ static bool weir_qp_publish(struct weir_qp *qp)
 	return weir_table_add(&qp->hca->qps, &qp->obj);
 }
 
+/* *@number is the QP's user on entry. */
 enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 				    const struct weir_qp_init *init,
 				    u32 *number)
@@ -160,6 +163,8 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	qp->hca = hca;
 	qp->type = type;
 	qp->owner = owner;
+	qp->faults.user = *number;
+	qp->faults.owner = owner;
 	qp->flags = le32_to_cpu(init->flags);
 	qp->accessor.qp_serial = ++hca->serial;
 	qp->accessor.pd = le32_to_cpu(init->pd);

@@ -35,6 +35,12 @@ bool weir_hca_drop_if_wrong_peer(struct weir_hca *hca, const struct weir_burst *
 	return true;
 }
 
+/* See weir_plat_hint(). */
+void weir_hca_hint(struct weir_hca *hca, const struct weir_hint *hint)
+{
+	weir_qp_take_hint(hca, hint);
+}
+
 static void weir_rx_drop(struct weir_rx *rx, const struct weir_packet *pkt,
 			 enum weir_counter cause)
 {
@@ -79,7 +85,8 @@ static bool weir_rx_icrc_matches(struct weir_rx *rx, u32 i, const u8 *data, u32 
 /* A host may also merge packets whose IPv4 ID stands still. */
 static bool weir_rx_icrc_valid(struct weir_rx *rx, u32 i, const u8 *data, u32 size)
 {
-	return (rx->burst->loopback && rx->hca->tuning.same_host) ||
+	return (rx->burst->loopback && rx->hca->tuning.same_host &&
+		get_unaligned_le32(data + size - WEIR_ICRC_SIZE) == WEIR_NO_ICRC) ||
 	       weir_rx_icrc_matches(rx, i, data, size) ||
 	       (i && weir_rx_icrc_matches(rx, 0, data, size));
 }
@@ -172,6 +179,8 @@ static bool weir_rx_burst_valid(struct weir_hca *hca,
 
 	if (READ_ONCE(hca->failed))
 		cause = WEIR_CNT_RX_WHILE_FAILED;
+	else if (!weir_port_is_up(hca))
+		cause = WEIR_CNT_RX_PORT_DOWN;
 	else if (!weir_net_valid(burst->header, burst->header_len))
 		cause = WEIR_CNT_RX_BAD_HEADER;
 	else if (burst->segment < WEIR_MIN_PACKET || !burst->len)

@@ -4,7 +4,8 @@
  *
  * A QP's lock owns all work for that QP. Inside it, the engine takes the lock
  * of one MR or one gate, or that of a CQ or SRQ and then an EQ's. That of a line of
- * senders is innermost. It only ever tries for a second QP's or MR's.
+ * senders, a set of faults or the delay line is innermost. It only ever tries for a
+ * second QP's or MR's.
  */
 #ifndef WEIR_ENGINE_BASE_HCA_H
 #define WEIR_ENGINE_BASE_HCA_H
@@ -18,6 +19,7 @@ struct weir_hca {
 	u32 nr_vectors;
 	struct weir_eq *eqs;
 	struct weir_txq *txqs;
+	struct weir_delay_line *delay_line;
 	atomic_t held_bytes;	/* of packets that wait for a gap to be filled */
 
 	/* Single words that either path may read, and write, without a lock. */
@@ -34,6 +36,7 @@ struct weir_hca {
 	struct weir_table cqs;
 	struct weir_table srqs;
 	struct weir_table mrs;
+	struct weir_fault_set __rcu *faults[WEIR_NR_OWNERS];
 	struct weir_gid __rcu *gids[WEIR_NR_GIDS];
 	struct weir_mcast_member __rcu *mcast[WEIR_MCAST_BUCKETS];
 	u32 attachments;

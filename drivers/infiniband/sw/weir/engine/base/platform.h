@@ -162,13 +162,33 @@ void weir_tx_buf_discard(struct weir_tx_buf *buf);
 u32 weir_plat_queued(struct weir_plat *plat, u32 txq);
 bool weir_plat_watch(struct weir_plat *plat, u32 txq, u32 level);
 
-/* These return false if they know the burst to be lost. */
-bool weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst, const struct weir_av *av,
-		    struct weir_route *route);
+/* These return what the burst counts as: sent, looped back, or known to be lost and why. */
+enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route);
 /* Hand the burst to weir_hca_receive() of the same HCA, later. */
-bool weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst);
+enum weir_counter weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
+				 const struct weir_burst *burst, const struct weir_av *av,
+				 struct weir_route *route);
+/* Whether a capture would show what loops back at this GID entry. Either path. */
+bool weir_plat_is_captured(struct weir_plat *plat, u32 gid_index);
+
+/**
+ * struct weir_hint - why a responder has sent its NAK, which the wire does not say
+ * @dest_qp: the requester
+ * @src_qp: the responder
+ * @user: the responder's
+ * @cause: of &enum weir_cause
+ */
+struct weir_hint {
+	u32 dest_qp;
+	u32 src_qp;
+	u32 user;
+	u8 cause;
+};
+
+/* Call weir_hca_hint() for each of the host's HCAs that has @gid, if the host can. */
+void weir_plat_hint(struct weir_plat *plat, const u8 *gid, const struct weir_hint *hint);
 
 /*
  * A zeroed route is empty, and so is a released one. No route outlives the GID

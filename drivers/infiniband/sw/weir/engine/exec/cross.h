@@ -6,6 +6,6 @@
 #include "engine/qp/qp.h"
 
 bool weir_cross_run(struct weir_qp *qp, const struct weir_send_wr *wr,
-		    enum weir_wc_status *status);
+		    enum weir_cause *cause);
 
 #endif /* WEIR_ENGINE_EXEC_CROSS_H */

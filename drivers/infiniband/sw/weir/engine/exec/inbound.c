@@ -11,35 +11,75 @@ static struct weir_sge weir_packet_range(const struct weir_packet *pkt)
 	};
 }
 
-static enum weir_verdict weir_inbound_recv_error(struct weir_inbound *in,
-						 enum weir_wc_status status)
+static enum weir_verdict weir_inbound_recv_error(struct weir_inbound *in, enum weir_cause cause)
 {
-	in->recv_status = status;
+	in->cause = cause;
 	return WEIR_RECEIVE_ERROR;
 }
 
-/* For an access through the peer's key. */
-static enum weir_verdict weir_remote_verdict(enum weir_mem_status status)
+static enum weir_verdict weir_inbound_invalid(struct weir_inbound *in, enum weir_cause cause)
 {
-	switch (status) {
-	case WEIR_MEM_OK:
+	in->cause = cause;
+	return WEIR_INVALID_REQUEST;
+}
+
+/* The same, for a request that has a key and a range to show. */
+static enum weir_verdict weir_inbound_invalid_at(struct weir_inbound *in,
+						 const struct weir_packet *pkt,
+						 enum weir_cause cause, u32 access)
+{
+	in->qp->rq.refusal = (struct weir_reason) {
+		.cause = cause,
+		.flags = WEIR_REASON_KEY | WEIR_REASON_RANGE,
+		.access = access,
+		.key = cpu_to_le32(pkt->rkey),
+		.addr = cpu_to_le64(pkt->addr),
+		.length = cpu_to_le32(pkt->dma_len),
+	};
+	return weir_inbound_invalid(in, cause);
+}
+
+/* A cursor has refused the peer's key. */
+static enum weir_verdict weir_inbound_denied(struct weir_inbound *in)
+{
+	in->cause = in->qp->rq.refusal.cause;
+	return WEIR_ACCESS_VIOLATION;
+}
+
+static enum weir_verdict weir_remote_verdict(struct weir_inbound *in, enum weir_mem_status status)
+{
+	if (likely(!status))
 		return WEIR_EXECUTED;
-	case WEIR_MEM_NOT_READY:
-		return WEIR_NOT_READY;
-	case WEIR_MEM_MISALIGNED:
-		return WEIR_INVALID_REQUEST;
-	default:
-		return WEIR_ACCESS_VIOLATION;
-	}
+	return status == WEIR_MEM_NOT_READY ? WEIR_NOT_READY : weir_inbound_denied(in);
 }
 
 static enum weir_verdict weir_inbound_take_recv(struct weir_inbound *in)
 {
-	enum weir_wc_status status;
+	enum weir_cause cause;
 
-	if (!weir_qp_take_recv(in->qp, 0, &status))
+	/* After WEIR_NO_RECEIVE, the receive that is there would end the peer's wait. */
+	if (weir_qp_draw_rnr(in->qp))
+		return WEIR_NOT_READY;
+	if (!weir_qp_take_recv(in->qp, 0, &cause))
 		return WEIR_NO_RECEIVE;
-	return status ? weir_inbound_recv_error(in, status) : WEIR_EXECUTED;
+	return cause ? weir_inbound_recv_error(in, cause) : WEIR_EXECUTED;
+}
+
+static enum weir_verdict weir_inbound_too_long(struct weir_inbound *in, u32 len)
+{
+	in->qp->rq.refusal = (struct weir_reason) {
+		.cause = WEIR_CAUSE_RECEIVE_LENGTH,
+		.flags = WEIR_REASON_RECEIVE,
+		.length = cpu_to_le32(len),
+		.mr_length = cpu_to_le64(in->qp->recv.wr.len),
+	};
+	return weir_inbound_recv_error(in, WEIR_CAUSE_RECEIVE_LENGTH);
+}
+
+static enum weir_verdict weir_inbound_bad_invalidation(struct weir_inbound *in, u32 key)
+{
+	weir_wq_refuse_key(&in->qp->rq, WEIR_CAUSE_RKEY_INVALIDATE, key);
+	return weir_inbound_recv_error(in, WEIR_CAUSE_RKEY_INVALIDATE);
 }
 
 static enum weir_verdict weir_inbound_send(struct weir_inbound *in, const struct weir_packet *pkt)
@@ -56,15 +96,15 @@ static enum weir_verdict weir_inbound_send(struct weir_inbound *in, const struct
 	}
 
 	if (pkt->len > qp->recv.wr.len - in->offset)
-		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_LENGTH);
+		return weir_inbound_too_long(in, in->offset + pkt->len);
 	status = weir_recv_place(&qp->recv, in->offset, pkt->payload, pkt->len);
 	if (status == WEIR_MEM_NOT_READY)
 		return WEIR_NOT_READY;
 	if (status)
-		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_PROTECTION);
+		return weir_inbound_recv_error(in, qp->rq.refusal.cause);
 	if (pkt->flags & WEIR_PKT_IETH &&
-	    !weir_mr_invalidate(qp->hca, &qp->accessor, pkt->rkey, true))
-		return weir_inbound_recv_error(in, WEIR_WC_LOCAL_ACCESS);
+	    weir_mr_invalidate(qp->hca, &qp->accessor, pkt->rkey, true))
+		return weir_inbound_bad_invalidation(in, pkt->rkey);
 
 	if (pkt->flags & WEIR_PKT_LAST)
 		weir_qp_complete_recv(qp, &cqe, pkt, in->offset + pkt->len);
@@ -89,10 +129,12 @@ static bool weir_inbound_key_allows(struct weir_inbound *in, const struct weir_p
 static enum weir_verdict weir_inbound_check(struct weir_inbound *in,
 					    const struct weir_packet *pkt, u32 access)
 {
-	if (!(le32_to_cpu(in->qp->attr.access) & access) || pkt->dma_len > WEIR_MAX_MESSAGE)
-		return WEIR_INVALID_REQUEST;
+	if (!(le32_to_cpu(in->qp->attr.access) & access))
+		return weir_inbound_invalid_at(in, pkt, WEIR_CAUSE_QP_ACCESS, access);
+	if (pkt->dma_len > WEIR_MAX_MESSAGE)
+		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
 	if (pkt->dma_len && !weir_inbound_key_allows(in, pkt, access, false))
-		return WEIR_ACCESS_VIOLATION;
+		return weir_inbound_denied(in);
 	return WEIR_EXECUTED;
 }
 
@@ -118,11 +160,11 @@ static enum weir_verdict weir_inbound_write(struct weir_inbound *in, const struc
 
 	left = le32_to_cpu(in->write.length) - in->offset;
 	if (pkt->flags & WEIR_PKT_LAST ? pkt->len != left : pkt->len >= left)
-		return WEIR_INVALID_REQUEST;
+		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
 
 	verdict = imm ? weir_inbound_take_recv(in) : WEIR_EXECUTED;
 	if (!verdict)
-		verdict = weir_remote_verdict(weir_cursor_write(&cur, pkt->payload, pkt->len));
+		verdict = weir_remote_verdict(in, weir_cursor_write(&cur, pkt->payload, pkt->len));
 	if (!verdict && imm)
 		weir_qp_complete_recv(in->qp, &cqe, pkt, in->offset + pkt->len);
 	return verdict;
@@ -134,10 +176,10 @@ static enum weir_verdict weir_inbound_read(struct weir_inbound *in, const struct
 	enum weir_verdict verdict;
 
 	if (pkt->len)
-		return WEIR_INVALID_REQUEST;
+		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
 	verdict = weir_inbound_check(in, pkt, WEIR_ACCESS_REMOTE_READ);
 	if (verdict || !response)
-		return verdict ?: WEIR_INVALID_REQUEST;
+		return verdict ?: weir_inbound_invalid(in, WEIR_CAUSE_RD_ATOMIC_DEPTH);
 	response->range = weir_packet_range(pkt);
 	return WEIR_EXECUTED;
 }
@@ -165,15 +207,18 @@ static enum weir_verdict weir_inbound_modify(struct weir_inbound *in,
 	struct weir_cursor cur = weir_qp_cursor(in->qp, &range, 0, access);
 	enum weir_mem_status status;
 
-	if (pkt->addr % WEIR_ATOMIC_SIZE || !(le32_to_cpu(in->qp->attr.access) & access))
-		return WEIR_INVALID_REQUEST;
-	if (!old)
-		return weir_inbound_check(in, pkt, access) ?: WEIR_INVALID_REQUEST;
+	if (pkt->addr % WEIR_ATOMIC_SIZE)
+		return weir_inbound_invalid_at(in, pkt, WEIR_CAUSE_MISALIGNED, access);
+	if (!old || !(le32_to_cpu(in->qp->attr.access) & access))
+		return weir_inbound_check(in, pkt, access) ?:
+		       weir_inbound_invalid(in, WEIR_CAUSE_RD_ATOMIC_DEPTH);
 
 	status = weir_cursor_modify(&cur, weir_atomic_outcome, op, old);
+	if (status == WEIR_MEM_MISALIGNED)
+		return weir_inbound_invalid_at(in, pkt, WEIR_CAUSE_MISALIGNED, access);
 	if (!status)
 		weir_count(in->qp->hca, WEIR_CNT_ATOMICS);
-	return weir_remote_verdict(status);
+	return weir_remote_verdict(in, status);
 }
 
 static enum weir_verdict weir_inbound_atomic(struct weir_inbound *in,
@@ -181,7 +226,7 @@ static enum weir_verdict weir_inbound_atomic(struct weir_inbound *in,
 					     union weir_response *response)
 {
 	if (pkt->len)
-		return WEIR_INVALID_REQUEST;
+		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
 	return weir_inbound_modify(in, pkt, &pkt->atomic, WEIR_ACCESS_REMOTE_ATOMIC,
 				   response ? &response->result : NULL);
 }
@@ -195,7 +240,7 @@ static enum weir_verdict weir_inbound_atomic_write(struct weir_inbound *in,
 	u64 old;
 
 	if (pkt->len != WEIR_ATOMIC_SIZE || pkt->dma_len != WEIR_ATOMIC_SIZE)
-		return WEIR_INVALID_REQUEST;
+		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
 	memcpy(&op.swap_add, pkt->payload, sizeof(op.swap_add));
 	return weir_inbound_modify(in, pkt, &op, WEIR_ACCESS_REMOTE_WRITE, response ? &old : NULL);
 }
@@ -207,14 +252,17 @@ static enum weir_verdict weir_inbound_flush(struct weir_inbound *in, const struc
 	u32 types = pkt->flush & ~WEIR_FLUSH_WHOLE_MR;
 
 	if (pkt->len || !types || types & ~(WEIR_FLUSH_GLOBAL | WEIR_FLUSH_PERSISTENT))
-		return WEIR_INVALID_REQUEST;
-	if (types != WEIR_FLUSH_GLOBAL ||
-	    !weir_inbound_key_allows(in, pkt, WEIR_ACCESS_FLUSH, pkt->flush & WEIR_FLUSH_WHOLE_MR))
-		return WEIR_ACCESS_VIOLATION;
+		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
+	if (!weir_inbound_key_allows(in, pkt, WEIR_ACCESS_FLUSH, pkt->flush & WEIR_FLUSH_WHOLE_MR))
+		return weir_inbound_denied(in);
+	if (types != WEIR_FLUSH_GLOBAL) {
+		weir_wq_refuse_key(&in->qp->rq, WEIR_CAUSE_RKEY_ACCESS, pkt->rkey);
+		return weir_inbound_denied(in);
+	}
 
 	/* Every CPU sees the earlier WRITEs before the answer can leave. */
 	virt_mb();
-	return response ? WEIR_EXECUTED : WEIR_INVALID_REQUEST;
+	return response ? WEIR_EXECUTED : weir_inbound_invalid(in, WEIR_CAUSE_RD_ATOMIC_DEPTH);
 }
 
 /* Whether a packet can come at this point of a message, at its size. */
@@ -242,7 +290,7 @@ enum weir_verdict weir_inbound_execute(struct weir_inbound *in, const struct wei
 	weir_assert_held(&in->qp->lock);
 
 	if (!weir_inbound_fits(in, pkt, kind))
-		verdict = WEIR_INVALID_REQUEST;
+		verdict = weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
 	else if (kind == WEIR_PKT_SEND)
 		verdict = weir_inbound_send(in, pkt);
 	else if (kind == WEIR_PKT_WRITE)

@@ -13,15 +13,16 @@ enum weir_verdict {
 	/* After these two, the same packet may be offered again. */
 	WEIR_NO_RECEIVE,
 	WEIR_NOT_READY,
+	/* These three leave a @cause. */
 	WEIR_INVALID_REQUEST,
 	WEIR_ACCESS_VIOLATION,
-	WEIR_RECEIVE_ERROR,	/* the receive that it took is to fail, with @recv_status */
+	WEIR_RECEIVE_ERROR,	/* the receive that it took is to fail */
 };
 
 struct weir_inbound {
 	struct weir_qp *qp;
 	bool established;
-	u8 recv_status;		/* see WEIR_RECEIVE_ERROR */
+	u8 cause;		/* of the last verdict that has one */
 
 	/* The message that is coming in. @kind is WEIR_PKT_SEND, WEIR_PKT_WRITE or 0. */
 	u32 kind;

@@ -19,15 +19,15 @@ void weir_outbound_reset(struct weir_outbound *out)
 }
 
 /* Fetch a descriptor again. It must still fit the PSNs that it was given. */
-static enum weir_wc_status weir_outbound_refetch(struct weir_outbound *out, u32 index,
-						 struct weir_send_wr *wr)
+static enum weir_cause weir_outbound_refetch(struct weir_outbound *out, u32 index,
+					     struct weir_send_wr *wr)
 {
 	const struct weir_wqe *wqe = weir_outbound_wqe(out, index);
 
 	if (weir_qp_fetch_send(out->qp, index, wr) || wr->opcode != wqe->opcode ||
 	    wr->len != wqe->len)
-		return WEIR_WC_LOCAL_QP_OP;
-	return WEIR_WC_SUCCESS;
+		return WEIR_CAUSE_REWRITTEN;
+	return WEIR_CAUSE_NONE;
 }
 
 /* Whether an outstanding request still needs the key that @wr invalidates. */
@@ -43,7 +43,8 @@ static bool weir_outbound_uses_key(struct weir_outbound *out, const struct weir_
 			if (wqe->keyed_sge &&
 			    weir_send_desc_has_key(qp->hca, &qp->sq.ring, i, wqe->keyed_sge, key))
 				return true;
-		} else if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC) && wqe->rkey == key) {
+		} else if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC) &&
+			   weir_send_desc_has_rkey(qp->hca, &qp->sq.ring, i, key)) {
 			return true;
 		}
 	}
@@ -64,18 +65,20 @@ static bool weir_outbound_is_fenced(struct weir_outbound *out, const struct weir
 	return fence || (wr->opcode == WEIR_OP_SEND_INV && weir_outbound_uses_key(out, wr));
 }
 
-static enum weir_wc_status weir_run_memory_op(struct weir_qp *qp, const struct weir_send_wr *wr)
+static enum weir_cause weir_run_memory_op(struct weir_qp *qp, const struct weir_send_wr *wr)
 {
 	u32 key = le32_to_cpu(wr->desc.key);
-	bool done;
+	enum weir_cause cause;
 
 	if (wr->opcode == WEIR_OP_REG_MR)
-		done = weir_mr_register(qp->hca, &qp->accessor, key, &wr->desc.reg);
+		cause = weir_mr_register(qp->hca, &qp->accessor, key, &wr->desc.reg);
 	else if (wr->opcode == WEIR_OP_BIND_MW)
-		done = weir_mw_bind(qp->hca, &qp->accessor, key, &wr->desc.bind);
+		cause = weir_mw_bind(qp->hca, &qp->accessor, key, &wr->desc.bind);
 	else
-		done = weir_mr_invalidate(qp->hca, &qp->accessor, key, false);
-	return done ? WEIR_WC_SUCCESS : WEIR_WC_MEMORY_OP;
+		cause = weir_mr_invalidate(qp->hca, &qp->accessor, key, false);
+	if (unlikely(cause))
+		weir_wq_refuse_key(&qp->sq, cause, key);
+	return cause;
 }
 
 static u8 weir_wr_keyed_sge(const struct weir_send_wr *wr)
@@ -96,27 +99,27 @@ static bool weir_outbound_admit(struct weir_outbound *out, u32 psn, struct weir_
 {
 	struct weir_qp *qp = out->qp;
 	struct weir_wq *sq = &qp->sq;
-	enum weir_wc_status status;
+	enum weir_cause cause;
 
 	if (sq->head - sq->tail > out->mask || !weir_qp_has_send(qp, sq->head))
 		return false;
 
-	status = weir_qp_fetch_send(qp, sq->head, wr);
-	if (!status && weir_outbound_is_fenced(out, wr))
+	cause = weir_qp_fetch_send(qp, sq->head, wr);
+	if (!cause &&
+	    (weir_outbound_is_fenced(out, wr) || !weir_qp_draw_send(qp, sq->head, &cause)))
 		return false;
-	if (!status && weir_op_in(wr->opcode, WEIR_OPS_CROSS)) {
-		if (!weir_cross_run(qp, wr, &status))
+	if (!cause && weir_op_in(wr->opcode, WEIR_OPS_CROSS)) {
+		if (!weir_cross_run(qp, wr, &cause))
 			return false;
-	} else if (!status && weir_op_in(wr->opcode, WEIR_OPS_MEMORY)) {
-		status = weir_run_memory_op(qp, wr);
+	} else if (!cause && weir_op_in(wr->opcode, WEIR_OPS_MEMORY)) {
+		cause = weir_run_memory_op(qp, wr);
 	}
 
 	*weir_outbound_wqe(out, sq->head++) = (struct weir_wqe) {
 		.psn = psn,
 		.len = wr->len,
-		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
 		.opcode = wr->opcode,
-		.status = status,
+		.cause = cause,
 		.keyed_sge = weir_wr_keyed_sge(wr),
 		.signaled = wr->ctrl & WEIR_DESC_SIGNALED,
 	};
@@ -139,10 +142,10 @@ struct weir_wqe *weir_outbound_load(struct weir_outbound *out, u32 index, u32 ps
 	if (index == out->qp->sq.head) {
 		if (!weir_outbound_admit(out, psn, wr))
 			return NULL;
-	} else if (!wqe->status && !weir_op_in(wqe->opcode, WEIR_OPS_LOCAL)) {
-		wqe->status = weir_outbound_refetch(out, index, wr);
+	} else if (!wqe->cause && !weir_op_in(wqe->opcode, WEIR_OPS_LOCAL)) {
+		wqe->cause = weir_outbound_refetch(out, index, wr);
 	}
-	return wqe->status ? NULL : wqe;
+	return wqe->cause ? NULL : wqe;
 }
 
 static enum weir_mem_status weir_outbound_scatter(struct weir_outbound *out, u32 offset,
@@ -154,15 +157,15 @@ static enum weir_mem_status weir_outbound_scatter(struct weir_outbound *out, u32
 	return weir_cursor_write(&cur, data, len);
 }
 
-static enum weir_wc_status weir_outbound_load_sge(struct weir_outbound *out)
+static enum weir_cause weir_outbound_load_sge(struct weir_outbound *out)
 {
 	struct weir_send_wr wr;
 
 	if (weir_outbound_refetch(out, out->qp->sq.tail, &wr))
-		return WEIR_WC_LOCAL_QP_OP;
+		return WEIR_CAUSE_REWRITTEN;
 	memcpy(out->sge, wr.sge, wr.nr_sge * sizeof(*wr.sge));
 	out->sge_valid = true;
-	return WEIR_WC_SUCCESS;
+	return WEIR_CAUSE_NONE;
 }
 
 static bool weir_response_fits(const struct weir_qp *qp, const struct weir_wqe *wqe,
@@ -176,23 +179,23 @@ static bool weir_response_fits(const struct weir_qp *qp, const struct weir_wqe *
 
 /*
  * Place packet @i of the response to the oldest request. If this returns false, either the
- * request has a status, or its memory is not ready and the packet must come again.
+ * request has a cause, or its memory is not ready and the packet must come again.
  */
 bool weir_outbound_place(struct weir_outbound *out, const struct weir_packet *pkt, u32 i)
 {
 	struct weir_wqe *wqe = weir_outbound_oldest(out);
-	enum weir_wc_status status = WEIR_WC_SUCCESS;
+	enum weir_cause cause = WEIR_CAUSE_NONE;
 	struct weir_qp *qp = out->qp;
 	enum weir_mem_status placed;
 
 	weir_assert_held(&qp->lock);
 
 	if (!weir_response_fits(qp, wqe, pkt, i))
-		status = WEIR_WC_BAD_RESPONSE;
+		cause = WEIR_CAUSE_RESPONSE;
 	else if (!out->sge_valid)
-		status = weir_outbound_load_sge(out);
-	if (status) {
-		wqe->status = status;
+		cause = weir_outbound_load_sge(out);
+	if (cause) {
+		wqe->cause = cause;
 		return false;
 	}
 
@@ -201,11 +204,40 @@ bool weir_outbound_place(struct weir_outbound *out, const struct weir_packet *pk
 	else
 		placed = weir_outbound_scatter(out, i << qp->attr.log_mtu, pkt->payload, pkt->len);
 	if (placed == WEIR_MEM_DENIED)
-		wqe->status = WEIR_WC_LOCAL_PROTECTION;
+		wqe->cause = qp->sq.refusal.cause;
 	return !placed;
 }
 
-/* Complete the oldest request, with the status that it has. */
+/* The peer has refused the oldest request. Note what that had asked of it. */
+void weir_outbound_refused(struct weir_outbound *out, enum weir_cause cause)
+{
+	struct weir_wq *sq = &out->qp->sq;
+	struct weir_send_wr wr;
+
+	sq->refusal.cause = WEIR_CAUSE_NONE;
+	if (weir_outbound_refetch(out, sq->tail, &wr) || weir_op_in(wr.opcode, WEIR_OPS_SEND))
+		return;
+	if (wr.opcode == WEIR_OP_SEND_INV) {
+		weir_wq_refuse_key(sq, cause, le32_to_cpu(wr.desc.key));
+		return;
+	}
+
+	weir_wq_refuse_key(sq, cause, le32_to_cpu(wr.desc.rdma.rkey));
+	if (wr.opcode == WEIR_OP_FLUSH)
+		return;
+	sq->refusal.flags |= WEIR_REASON_RANGE;
+	sq->refusal.addr = wr.desc.rdma.addr;
+	sq->refusal.length = cpu_to_le32(wr.opcode == WEIR_OP_ATOMIC_WRITE ? WEIR_ATOMIC_SIZE :
+									     wr.len);
+	if (wr.opcode == WEIR_OP_READ)
+		sq->refusal.access = WEIR_ACCESS_REMOTE_READ;
+	else if (weir_op_in(wr.opcode, WEIR_OPS_ATOMIC))
+		sq->refusal.access = WEIR_ACCESS_REMOTE_ATOMIC;
+	else
+		sq->refusal.access = WEIR_ACCESS_REMOTE_WRITE;
+}
+
+/* Complete the oldest request, with the cause that it has. */
 void weir_outbound_complete(struct weir_outbound *out)
 {
 	const struct weir_wqe *wqe = weir_outbound_oldest(out);
@@ -216,7 +248,8 @@ void weir_outbound_complete(struct weir_outbound *out)
 		out->nr_rd_atomics--;
 		out->sge_valid = false;
 	}
-	weir_wq_complete(&out->qp->sq, wqe->status, wqe->len, wqe->signaled);
-	if (wqe->status)
-		weir_qp_fail_send(out->qp);
+	if (unlikely(wqe->cause))
+		weir_qp_fail_send(out->qp, wqe->cause);
+	else
+		weir_wq_complete(&out->qp->sq, WEIR_CAUSE_NONE, wqe->len, wqe->signaled);
 }

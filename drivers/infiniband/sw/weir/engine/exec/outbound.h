@@ -16,9 +16,8 @@
 struct weir_wqe {
 	u32 psn;		/* the first, or the next if it uses none */
 	u32 len;
-	u32 rkey;		/* READ and atomics */
 	u8 opcode;
-	u8 status;		/* a failure, to report when its turn comes */
+	u8 cause;		/* of a failure, to report when its turn comes */
 	u8 keyed_sge;		/* its SGE count, or 0 if none names an MR */
 	bool signaled;
 };
@@ -58,6 +57,7 @@ void weir_outbound_reset(struct weir_outbound *out);
 struct weir_wqe *weir_outbound_load(struct weir_outbound *out, u32 index, u32 psn,
 				    struct weir_send_wr *wr);
 bool weir_outbound_place(struct weir_outbound *out, const struct weir_packet *pkt, u32 i);
+void weir_outbound_refused(struct weir_outbound *out, enum weir_cause cause);
 void weir_outbound_complete(struct weir_outbound *out);
 
 #endif /* WEIR_ENGINE_EXEC_OUTBOUND_H */

@@ -2,54 +2,91 @@
 /* Every payload byte passes through here, and so does every key check. */
 #include "cursor.h"
 
-static bool weir_mr_allows(const struct weir_mr *mr,
-			   const struct weir_cursor *cur)
+/*
+ * The cause is named as for a local key. Of another PD's region it tells no more than that
+ * all 32 bits of a live key were right.
+ */
+static enum weir_cause weir_mr_check(const struct weir_mr *mr, const struct weir_cursor *cur)
 {
 	const struct weir_sge *sge = cur->sge;
-	u64 addr = cur->key_only ? mr->map.iova : le64_to_cpu(sge->addr);
-	u32 length = cur->key_only ? 0 : le32_to_cpu(sge->length);
+	bool live = weir_mr_is_live(mr, le32_to_cpu(sge->key));
 
-	if (mr->pd != cur->accessor->pd || cur->access & ~mr->map.access ||
-	    !weir_mr_covers(mr, le32_to_cpu(sge->key), addr, length))
-		return false;
+	if (unlikely(mr->pd != cur->accessor->pd))
+		return live ? WEIR_CAUSE_LKEY_PD : WEIR_CAUSE_LKEY_UNKNOWN;
+	if (unlikely(!live))
+		return mr->type >= WEIR_MR_FAST ? WEIR_CAUSE_LKEY_DEAD : WEIR_CAUSE_LKEY_UNKNOWN;
 
 	switch (mr->type) {
 	case WEIR_MR_DMA:
-		return cur->accessor->kernel;
+		if (!cur->accessor->kernel)
+			return WEIR_CAUSE_LKEY_UNKNOWN;
+		break;
 	case WEIR_MR_WINDOW_2:
 		if (mr->qp_serial != cur->accessor->qp_serial)
-			return false;
+			return WEIR_CAUSE_LKEY_WINDOW;
 		fallthrough;
 	case WEIR_MR_WINDOW_1:
-		/* A window has no local key. */
-		return cur->access & WEIR_ACCESS_REMOTE;
+		if (!(cur->access & WEIR_ACCESS_BY_PEER))
+			return WEIR_CAUSE_LKEY_WINDOW;
+		break;
 	default:
-		return true;
+		break;
 	}
+
+	if (unlikely(cur->access & ~mr->map.access))
+		return WEIR_CAUSE_LKEY_ACCESS;
+	if (unlikely(!weir_mr_covers(mr, le64_to_cpu(sge->addr), le32_to_cpu(sge->length))) &&
+	    !cur->key_only)
+		return WEIR_CAUSE_LKEY_RANGE;
+	return WEIR_CAUSE_NONE;
+}
+
+static void weir_cursor_refuse(const struct weir_cursor *cur, enum weir_cause cause)
+{
+	struct weir_reason *reason = cur->refusal;
+
+	*reason = (struct weir_reason) {
+		.cause = cause,
+		.flags = WEIR_REASON_KEY | WEIR_REASON_RANGE,
+		.access = cur->access,
+		.key = cur->sge->key,
+		.addr = cur->sge->addr,
+		.length = cur->sge->length,
+	};
+	if (cur->access & WEIR_ACCESS_BY_PEER)
+		reason->cause += WEIR_CAUSE_RKEY_UNKNOWN - WEIR_CAUSE_LKEY_UNKNOWN;
+	if (cause != WEIR_CAUSE_LKEY_RANGE && cause != WEIR_CAUSE_LKEY_ACCESS)
+		return;
+
+	reason->flags |= WEIR_REASON_REGION;
+	reason->mr_iova = cpu_to_le64(cur->mr->map.iova);
+	reason->mr_length = cpu_to_le64(cur->mr->map.length);
+	reason->mr_access = cur->mr->map.access;
 }
 
 /* Whether the key of the present element opens all of that element. */
 bool weir_cursor_check(struct weir_cursor *cur)
 {
+	enum weir_cause cause = WEIR_CAUSE_LKEY_UNKNOWN;
 	u32 key = le32_to_cpu(cur->sge->key);
 
-	if (cur->mr)
+	if (cur->mr || (key == WEIR_LOCAL_DMA_KEY && cur->accessor->kernel &&
+			!(cur->access & WEIR_ACCESS_BY_PEER)))
 		return true;
-	if (key == WEIR_LOCAL_DMA_KEY)
-		return cur->accessor->kernel &&
-		       !(cur->access & ~WEIR_ACCESS_LOCAL_WRITE);
 
 	cur->mr = weir_mr_find(cur->hca, key);
-	if (!cur->mr)
-		return false;
-	if (likely(!cur->nested)) {
-		weir_read_lock(&cur->mr->lock);
-	} else if (!weir_read_trylock(&cur->mr->lock)) {
-		cur->mr = NULL;
-		return false;
+	if (likely(cur->mr)) {
+		if (likely(!cur->nested)) {
+			weir_read_lock(&cur->mr->lock);
+		} else if (!weir_read_trylock(&cur->mr->lock)) {
+			cur->mr = NULL;
+			return false;
+		}
+		cause = weir_mr_check(cur->mr, cur);
+		if (likely(!cause))
+			return true;
 	}
-	if (weir_mr_allows(cur->mr, cur))
-		return true;
+	weir_cursor_refuse(cur, cause);
 	weir_cursor_end(cur);
 	return false;
 }
@@ -124,7 +161,10 @@ static enum weir_mem_status weir_cursor_next(struct weir_cursor *cur, u8 **piece
 	*len = weir_page_part(addr, *len);
 	cur->offset += *len;
 	*piece = weir_plat_map(cur->hca->plat, addr, *len, write);
-	return *piece ? WEIR_MEM_OK : WEIR_MEM_DENIED;
+	if (likely(*piece))
+		return WEIR_MEM_OK;
+	weir_cursor_refuse(cur, WEIR_CAUSE_LKEY_MEMORY);
+	return WEIR_MEM_DENIED;
 }
 
 static void weir_copy(u8 *dst, const u8 *src, u32 len, u32 *crc)

@@ -7,7 +7,7 @@
 
 enum weir_mem_status {
 	WEIR_MEM_OK,
-	WEIR_MEM_DENIED,
+	WEIR_MEM_DENIED,	/* the cursor's @refusal says why */
 	/* Some of the bytes may have moved. Repeat the whole call later, with a new cursor. */
 	WEIR_MEM_NOT_READY,
 	WEIR_MEM_MISALIGNED,	/* only from weir_cursor_modify() */
@@ -28,11 +28,16 @@ struct weir_cursor {
 	u32 offset;			/* from the start of *@sge */
 	const u8 *data;			/* inline data, in place of a list */
 	struct weir_mr *mr;
+	struct weir_reason *refusal;
 };
+
+/* The rights that only a peer needs */
+#define WEIR_ACCESS_BY_PEER	(WEIR_ACCESS_REMOTE | WEIR_ACCESS_FLUSH)
 
 static inline struct weir_cursor weir_cursor(struct weir_hca *hca,
 					     const struct weir_accessor *accessor,
-					     const struct weir_sge *sge, u32 offset, u32 access)
+					     const struct weir_sge *sge, u32 offset, u32 access,
+					     struct weir_reason *refusal)
 {
 	return (struct weir_cursor) {
 		.hca = hca,
@@ -40,6 +45,7 @@ static inline struct weir_cursor weir_cursor(struct weir_hca *hca,
 		.access = access,
 		.sge = sge,
 		.offset = offset,
+		.refusal = refusal,
 	};
 }
 

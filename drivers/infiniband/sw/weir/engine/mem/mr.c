@@ -206,26 +206,29 @@ static bool weir_mr_load(struct weir_hca *hca, struct weir_mr *mr,
 	return weir_mapping_fit(&mr->map, reg->iova, reg->page_shift, mr->nr_pages);
 }
 
-bool weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
-		      u32 key, const struct weir_desc_reg *reg)
+enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
+				 u32 key, const struct weir_desc_reg *reg)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
-	bool done;
+	enum weir_cause cause = WEIR_CAUSE_NONE;
 
 	if (!accessor->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != accessor->pd)
-		return false;
+		return WEIR_CAUSE_KEY_KIND;
 
 	weir_write_lock(&mr->lock);
-	done = !mr->valid && !mr->destroyed && weir_mr_load(hca, mr, reg);
-	if (done) {
+	if (mr->destroyed) {
+		cause = WEIR_CAUSE_KEY_KIND;
+	} else if (mr->valid) {
+		cause = WEIR_CAUSE_KEY_LIVE;
+	} else if (!weir_mr_load(hca, mr, reg)) {
+		cause = WEIR_CAUSE_PAGE_LIST;
+	} else {
 		mr->key_byte = FIELD_GET(WEIR_KEY_BYTE, key);
 		mr->valid = true;
+		weir_count(hca, WEIR_CNT_FAST_REGISTRATIONS);
 	}
 	weir_write_unlock(&mr->lock);
-
-	if (done)
-		weir_count(hca, WEIR_CNT_FAST_REGISTRATIONS);
-	return done;
+	return cause;
 }
 
 /*
@@ -240,29 +243,31 @@ static bool weir_mr_may_invalidate(const struct weir_mr *mr,
 	bool exact = mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
 
 	if (weir_mr_is_fast(mr))
-		return !weir_mr_has_windows(mr) &&
-		       (exact || (accessor->kernel && !remote));
+		return exact || (accessor->kernel && !remote);
 	return mr->type == WEIR_MR_WINDOW_2 && exact &&
 	       (!remote || mr->qp_serial == accessor->qp_serial);
 }
 
-bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
-			u32 key, bool remote)
+enum weir_cause weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
+				   u32 key, bool remote)
 {
 	struct weir_mr *mr = weir_mr_find(hca, key);
-	bool done;
+	enum weir_cause cause = WEIR_CAUSE_NONE;
 
 	if (!mr)
-		return false;
+		return WEIR_CAUSE_KEY_KIND;
 
 	weir_write_lock(&mr->lock);
-	done = mr->pd == accessor->pd && weir_mr_may_invalidate(mr, accessor, key, remote);
-	if (done)
+	if (mr->pd != accessor->pd || !weir_mr_may_invalidate(mr, accessor, key, remote))
+		cause = WEIR_CAUSE_KEY_KIND;
+	else if (weir_mr_has_windows(mr))
+		cause = WEIR_CAUSE_KEY_WINDOWS;
+	else
 		weir_mr_revoke(mr);
 	weir_write_unlock(&mr->lock);
 
-	if (done)
+	if (!cause)
 		weir_count(hca, remote ? WEIR_CNT_REMOTE_INVALIDATIONS :
 					 WEIR_CNT_LOCAL_INVALIDATIONS);
-	return done;
+	return cause;
 }

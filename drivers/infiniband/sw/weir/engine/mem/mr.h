@@ -70,14 +70,17 @@ static inline bool weir_mr_is_window(const struct weir_mr *mr)
 	return mr->type == WEIR_MR_WINDOW_1 || mr->type == WEIR_MR_WINDOW_2;
 }
 
-/* Whether a locked region or window is valid under @key, and has the range. */
-static inline bool weir_mr_covers(const struct weir_mr *mr, u32 key, u64 addr,
-				  u64 length)
+/* These two are for a locked region or window. */
+static inline bool weir_mr_is_live(const struct weir_mr *mr, u32 key)
+{
+	return mr->valid && mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key);
+}
+
+static inline bool weir_mr_covers(const struct weir_mr *mr, u64 addr, u64 length)
 {
 	u64 start = addr - mr->map.iova;
 
-	return mr->valid && mr->key_byte == FIELD_GET(WEIR_KEY_BYTE, key) &&
-	       start <= mr->map.length && length <= mr->map.length - start;
+	return start <= mr->map.length && length <= mr->map.length - start;
 }
 
 enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
@@ -85,12 +88,12 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key);
 enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
 				    const struct weir_mr_init *init);
-bool weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
-		      u32 key, const struct weir_desc_reg *reg);
-bool weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
-			u32 key, bool remote);
-bool weir_mw_bind(struct weir_hca *hca, const struct weir_accessor *accessor,
-		  u32 key, const struct weir_desc_bind *bind);
+enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
+				 u32 key, const struct weir_desc_reg *reg);
+enum weir_cause weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
+				   u32 key, bool remote);
+enum weir_cause weir_mw_bind(struct weir_hca *hca, const struct weir_accessor *accessor,
+			     u32 key, const struct weir_desc_bind *bind);
 void weir_mw_release(struct weir_mr *region);
 
 #endif /* WEIR_ENGINE_MEM_MR_H */

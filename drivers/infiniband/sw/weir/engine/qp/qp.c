@@ -21,24 +21,31 @@ void weir_qp_enter_error(struct weir_qp *qp)
 	}
 }
 
-static void weir_qp_report(struct weir_qp *qp, const char *cause)
+static void weir_qp_report(struct weir_qp *qp, const char *what)
 {
 	weir_count(qp->hca, WEIR_CNT_QP_ERRORS);
-	trace_weir_qp_error(qp->hca->guid, qp->obj.number, cause);
+	trace_weir_qp_error(qp->hca->guid, qp->obj.number, what);
 }
 
-/* Enter the error state by the device's own decision, for the @cause that the tracepoint shows. */
-void weir_qp_fail(struct weir_qp *qp, const char *cause)
+/* Enter the error state by the device's own decision. The tracepoint shows @what has failed. */
+void weir_qp_fail(struct weir_qp *qp, const char *what)
 {
-	weir_qp_report(qp, cause);
+	weir_qp_report(qp, what);
 	weir_qp_enter_error(qp);
 }
 
-/* A send has failed. Without acknowledgements, receiving can go on. */
-void weir_qp_fail_send(struct weir_qp *qp)
+/* Complete the receive that has been taken. The caller says what becomes of the QP. */
+void weir_qp_fail_recv(struct weir_qp *qp, enum weir_cause cause)
 {
-	weir_assert_held(&qp->lock);
+	weir_qp_explain(qp, &qp->rq, cause);
+	weir_recv_fail(&qp->recv, cause);
+}
 
+/* Complete the oldest send. Without acknowledgements, receiving can go on. */
+void weir_qp_fail_send(struct weir_qp *qp, enum weir_cause cause)
+{
+	weir_qp_explain(qp, &qp->sq, cause);
+	weir_wq_complete(&qp->sq, cause, 0, true);
 	weir_qp_report(qp, "send");
 	if (qp->type == WEIR_QPT_RC) {
 		weir_qp_enter_error(qp);
@@ -63,6 +70,7 @@ static void weir_qp_check_drained(struct weir_qp *qp)
 void weir_qp_unlock(struct weir_qp *qp)
 {
 	if (unlikely(qp->queues.broken) && qp->state != WEIR_QPS_ERR) {
+		weir_qp_explain(qp, &qp->sq, qp->queues.broken);
 		weir_qp_fail(qp, "queue");
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_FATAL);
 	}
@@ -86,17 +94,19 @@ bool weir_qp_has_send(struct weir_qp *qp, u32 index)
 	return false;
 }
 
-enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr)
+enum weir_cause weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr)
 {
 	u32 opcodes = qp->transport->opcodes;
+	enum weir_cause cause;
 
 	weir_assert_held(&qp->lock);
 
-	if (!qp->attr.max_rd_atomic)
-		opcodes &= ~WEIR_OPS_RD_ATOMIC;
 	if (!(qp->flags & WEIR_QP_CROSS_CHANNEL))
 		opcodes &= ~WEIR_OPS_CROSS;
-	return weir_send_wr_fetch(qp->hca, &qp->sq.ring, index, opcodes, wr);
+	cause = weir_send_wr_fetch(qp->hca, &qp->sq.ring, index, opcodes, wr);
+	if (!qp->attr.max_rd_atomic && weir_op_in(wr->opcode, opcodes & WEIR_OPS_RD_ATOMIC))
+		return WEIR_CAUSE_NO_RD_ATOMIC;
+	return cause;
 }
 
 /* Whether a message would find a receive. If not, only a plain queue asks for a doorbell. */
@@ -112,7 +122,7 @@ bool weir_qp_has_recv(struct weir_qp *qp)
 }
 
 /* Find the queue for a new message, and take a receive from it; see weir_recv_take(). */
-bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *status)
+bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_cause *cause)
 {
 	struct weir_recv_source source = {
 		.rq = &qp->rq,
@@ -123,7 +133,11 @@ bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *sta
 
 	if (qp->srq)
 		source.accessor.pd = qp->srq->pd;
-	return weir_recv_take(&qp->recv, &source, min_len, status);
+	if (!weir_recv_take(&qp->recv, &source, min_len, cause))
+		return false;
+	if (unlikely(qp->faults.selection) && !*cause)
+		*cause = weir_qp_draw(qp, &qp->rq);
+	return true;
 }
 
 /* A message of @len bytes has ended with @last. @cqe has what is not in there. */

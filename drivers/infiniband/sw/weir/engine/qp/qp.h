@@ -4,7 +4,7 @@
 #define WEIR_ENGINE_QP_QP_H
 
 #include "engine/queue/recv.h"
-#include "engine/wire/burst.h"
+#include "engine/wire/impair.h"
 
 #define WEIR_GSI_QP		1
 
@@ -57,10 +57,13 @@ struct weir_qp {
 
 	/* Its peer's number plus 1 while it has one. Senders read this with no lock. */
 	u32 peer_plus_1;
+	/* The cause of the peer's NAK, if the peer is on this host. It too takes no lock. */
+	u8 hint;
 
 	/* Protects the rest. In RESET, the data path touches nothing else. */
 	struct weir_lock lock;
 	enum weir_qp_state state;
+	struct weir_victim faults;
 	/* In SQD: sends are in flight, and an event is to mark their end. */
 	bool draining;
 	bool drained_event;
@@ -71,6 +74,7 @@ struct weir_qp {
 	struct weir_waiter waiter;
 	struct weir_wq rq;
 	struct weir_recv recv;
+	struct weir_reason reason;
 
 	struct weir_rcu rcu;
 };
@@ -79,7 +83,7 @@ enum weir_tx_result {
 	WEIR_TX_QUEUED,
 	WEIR_TX_WAIT,		/* the sender is in line, and its task will be run */
 	WEIR_TX_AGAIN,		/* after WEIR_TX_BACKOFF_NS */
-	WEIR_TX_BAD_KEY,
+	WEIR_TX_BAD_KEY,	/* the cursor has left a refusal */
 };
 
 static inline struct weir_qp *weir_qp_find(struct weir_hca *hca, u32 number)
@@ -118,7 +122,8 @@ static inline u32 weir_qp_payload(const struct weir_qp *qp, u32 len, u32 i)
 static inline struct weir_cursor weir_qp_cursor(struct weir_qp *qp, const struct weir_sge *sge,
 						u32 offset, u32 access)
 {
-	return weir_cursor(qp->hca, &qp->accessor, sge, offset, access);
+	return weir_cursor(qp->hca, &qp->accessor, sge, offset, access,
+			   access & WEIR_ACCESS_BY_PEER ? &qp->rq.refusal : &qp->sq.refusal);
 }
 
 /* For the payload of a SEND or WRITE. */
@@ -159,7 +164,9 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp, struct weir_turn *tu
 		.budget = WEIR_TX_BUDGET,
 		.txq = weir_path_txq(qp->hca, &qp->path),
 		.turn = turn,
+		.faults = qp->faults.selection ? &qp->faults : NULL,
 		.memalloc = qp->owner == WEIR_OWNER_KERNEL,
+		.short_cuts = weir_path_has_short_cuts(qp->hca, &qp->path) && !qp->faults.selection,
 		.rejected = qp->path.loopback &&
 			    weir_qp_has_other_peer(qp->hca, dest_qp, qp->obj.number),
 	};
@@ -177,11 +184,14 @@ static inline enum weir_tx_result weir_qp_transmit(struct weir_tx *tx,
 		return tx->waits ? WEIR_TX_WAIT : WEIR_TX_AGAIN;
 	if (pkt->len) {
 		status = weir_cursor_read(payload, room, pkt->len,
-					  weir_tx_has_icrc(tx) ? &tx->crc : NULL);
+					  tx->short_cuts ? NULL : &tx->crc);
 		if (status)
 			return status == WEIR_MEM_NOT_READY ? WEIR_TX_AGAIN : WEIR_TX_BAD_KEY;
 	}
-	weir_tx_commit(tx, room, pkt->len);
+	if (unlikely(tx->faults))
+		weir_tx_commit_impaired(tx, pkt, room);
+	else
+		weir_tx_commit(tx, room, pkt->len);
 	return WEIR_TX_QUEUED;
 }
 
@@ -192,14 +202,41 @@ static inline void weir_qp_drop(struct weir_qp *qp, enum weir_counter cause)
 	trace_weir_drop(qp->hca->guid, qp->obj.number, qp->path.av.dgid, cause, 1);
 }
 
+/* reason.c */
+void weir_qp_explain(struct weir_qp *qp, const struct weir_wq *wq, enum weir_cause cause);
+void weir_qp_forget_reason(struct weir_qp *qp);
+void weir_qp_give_hint(struct weir_qp *qp, enum weir_cause cause);
+void weir_qp_take_hint(struct weir_hca *hca, const struct weir_hint *hint);
+
+/* inject.c */
+void weir_port_event(struct weir_hca *hca);
+void weir_qp_strike(struct weir_qp *qp, struct weir_wq *wq, u32 types);
+enum weir_cause weir_qp_draw(struct weir_qp *qp, struct weir_wq *wq);
+bool __weir_qp_draw_send(struct weir_qp *qp, u32 index, enum weir_cause *cause);
+
+/* The sound send at @index is to begin. A fault may set *@cause, or with false stop the QP. */
+static inline bool weir_qp_draw_send(struct weir_qp *qp, u32 index, enum weir_cause *cause)
+{
+	return likely(!qp->faults.selection) || __weir_qp_draw_send(qp, index, cause);
+}
+
+/* Whether a fault hides the receives from the message that has come. */
+static inline bool weir_qp_draw_rnr(struct weir_qp *qp)
+{
+	return unlikely(qp->faults.selection) &&
+	       weir_faults_draw(qp->hca, &qp->faults, BIT(WEIR_FAULT_RNR)).types;
+}
+
+/* qp.c */
 void weir_qp_unlock(struct weir_qp *qp);
 void weir_qp_enter_error(struct weir_qp *qp);
-void weir_qp_fail(struct weir_qp *qp, const char *cause);
-void weir_qp_fail_send(struct weir_qp *qp);
+void weir_qp_fail(struct weir_qp *qp, const char *what);
+void weir_qp_fail_send(struct weir_qp *qp, enum weir_cause cause);
+void weir_qp_fail_recv(struct weir_qp *qp, enum weir_cause cause);
 bool weir_qp_has_send(struct weir_qp *qp, u32 index);
-enum weir_wc_status weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr);
+enum weir_cause weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr);
 bool weir_qp_has_recv(struct weir_qp *qp);
-bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_wc_status *status);
+bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_cause *cause);
 void weir_qp_complete_recv(struct weir_qp *qp, struct weir_cqe *cqe,
 			   const struct weir_packet *last, u32 len);
 

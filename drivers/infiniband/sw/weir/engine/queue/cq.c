@@ -84,16 +84,16 @@ static void weir_cq_wake(struct weir_cq *cq, u64 up_to)
 }
 
 /* Unless @cq has had @threshold completions, it takes @waiter, and sets *@held. */
-enum weir_wc_status weir_cq_wait(struct weir_cq *cq, struct weir_waiter *waiter,
-				 u64 threshold, bool *held)
+enum weir_cause weir_cq_wait(struct weir_cq *cq, struct weir_waiter *waiter,
+			     u64 threshold, bool *held)
 {
-	enum weir_wc_status status = WEIR_WC_SUCCESS;
+	enum weir_cause cause = WEIR_CAUSE_NONE;
 
 	weir_lock(&cq->lock);
 	if (cq->destroyed) {
-		status = WEIR_WC_LOCAL_QP_OP;
+		cause = WEIR_CAUSE_TARGET;
 	} else if (cq->first_error && cq->first_error <= threshold) {
-		status = WEIR_WC_WAIT_BROKEN;
+		cause = WEIR_CAUSE_WAIT_BROKEN;
 	} else if (cq->count >= threshold) {
 		weir_count(cq->hca, WEIR_CNT_WAITS);
 	} else {
@@ -105,7 +105,7 @@ enum weir_wc_status weir_cq_wait(struct weir_cq *cq, struct weir_waiter *waiter,
 		*held = true;
 	}
 	weir_unlock(&cq->lock);
-	return status;
+	return cause;
 }
 
 void weir_waiter_cancel(struct weir_waiter *waiter)
@@ -134,6 +134,12 @@ void weir_waiter_query(const struct weir_waiter *waiter, struct weir_hold_attr *
 	weir_unlock(&cq->lock);
 }
 
+static void weir_cq_report_overrun(struct weir_cq *cq)
+{
+	weir_count(cq->hca, WEIR_CNT_CQ_OVERRUNS);
+	weir_event_raise(cq->hca, &cq->async, WEIR_EVENT_CQ_OVERRUN);
+}
+
 static bool weir_cq_write(struct weir_cq *cq, struct weir_cqe *cqe)
 {
 	weir_assert_held(&cq->lock);
@@ -147,9 +153,21 @@ static bool weir_cq_write(struct weir_cq *cq, struct weir_cqe *cqe)
 		return true;
 
 	cq->overrun = true;
-	weir_count(cq->hca, WEIR_CNT_CQ_OVERRUNS);
-	weir_event_raise(cq->hca, &cq->async, WEIR_EVENT_CQ_OVERRUN);
+	weir_cq_report_overrun(cq);
 	return false;
+}
+
+/*
+ * For a fault. The kernel's consumers share CQs that last as long as the device, and wait
+ * for their flushes, so theirs goes on working.
+ */
+void weir_cq_feign_overrun(struct weir_cq *cq)
+{
+	weir_lock(&cq->lock);
+	if (!cq->overrun)
+		weir_cq_report_overrun(cq);
+	cq->overrun |= cq->owner != WEIR_OWNER_KERNEL;
+	weir_unlock(&cq->lock);
 }
 
 /* Returns false if the CQ has overrun, which it never recovers from. */

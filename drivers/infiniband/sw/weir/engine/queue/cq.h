@@ -70,9 +70,10 @@ enum weir_cmd_status weir_cq_resize(struct weir_hca *hca, u32 number,
 				    const struct weir_ring_attr *attr);
 enum weir_cmd_status weir_cq_moderate(struct weir_hca *hca, u32 number,
 				      const struct weir_cq_moderation *moderation);
+void weir_cq_feign_overrun(struct weir_cq *cq);
 bool weir_cq_add(struct weir_cq *cq, struct weir_cqe *cqe, bool solicited);
-enum weir_wc_status weir_cq_wait(struct weir_cq *cq, struct weir_waiter *waiter,
-				 u64 threshold, bool *held);
+enum weir_cause weir_cq_wait(struct weir_cq *cq, struct weir_waiter *waiter,
+			     u64 threshold, bool *held);
 void weir_waiter_cancel(struct weir_waiter *waiter);
 void weir_waiter_query(const struct weir_waiter *waiter, struct weir_hold_attr *attr);
 

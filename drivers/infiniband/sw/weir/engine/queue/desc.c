@@ -51,8 +51,8 @@ static bool weir_send_opcode_valid(const struct weir_send_wr *wr, u32 opcodes)
 }
 
 /* Copy a send descriptor into @wr. It must have one of @opcodes. */
-enum weir_wc_status weir_send_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
-				       u32 index, u32 opcodes, struct weir_send_wr *wr)
+enum weir_cause weir_send_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
+				   u32 index, u32 opcodes, struct weir_send_wr *wr)
 {
 	const u8 *desc = weir_ring_entry(hca, ring, index);
 	u32 header = sizeof(wr->desc), count;
@@ -63,27 +63,29 @@ enum weir_wc_status weir_send_wr_fetch(struct weir_hca *hca, const struct weir_r
 	wr->opcode = FIELD_GET(WEIR_DESC_OPCODE, wr->ctrl);
 	wr->nr_sge = 0;
 	wr->len = 0;
-	if (!weir_desc_ctrl_valid(ring, index, wr->ctrl, WEIR_SEND_CTRL_BITS) ||
-	    !weir_send_opcode_valid(wr, opcodes))
-		return WEIR_WC_LOCAL_QP_OP;
+	if (!weir_desc_ctrl_valid(ring, index, wr->ctrl, WEIR_SEND_CTRL_BITS))
+		return WEIR_CAUSE_DESCRIPTOR;
+	if (!weir_send_opcode_valid(wr, opcodes))
+		return WEIR_CAUSE_OPCODE;
 
 	count = FIELD_GET(WEIR_DESC_COUNT, wr->ctrl);
 	if (wr->ctrl & WEIR_DESC_INLINE) {
 		if (count > WEIR_MAX_INLINE ||
 		    !weir_desc_copy(ring, wr->data, desc, header, count))
-			return WEIR_WC_LOCAL_QP_OP;
+			return WEIR_CAUSE_DESCRIPTOR;
 		wr->len = count;
-		return WEIR_WC_SUCCESS;
+		return WEIR_CAUSE_NONE;
 	}
 
 	if (!weir_desc_copy_list(ring, wr->sge, desc, header, count, &total))
-		return WEIR_WC_LOCAL_QP_OP;
-	if (total > WEIR_MAX_MESSAGE ||
-	    (weir_op_in(wr->opcode, WEIR_OPS_ATOMIC) && total != WEIR_ATOMIC_SIZE))
-		return WEIR_WC_LOCAL_LENGTH;
+		return WEIR_CAUSE_DESCRIPTOR;
+	if (weir_op_in(wr->opcode, WEIR_OPS_ATOMIC) && total != WEIR_ATOMIC_SIZE)
+		return WEIR_CAUSE_ATOMIC_LENGTH;
+	if (total > WEIR_MAX_MESSAGE)
+		return WEIR_CAUSE_MESSAGE_LENGTH;
 	wr->nr_sge = count;
 	wr->len = total;
-	return WEIR_WC_SUCCESS;
+	return WEIR_CAUSE_NONE;
 }
 
 /*
@@ -102,9 +104,17 @@ bool weir_send_desc_has_key(struct weir_hca *hca, const struct weir_ring *ring, 
 	return false;
 }
 
+/* The same for the remote key of a READ or atomic. */
+bool weir_send_desc_has_rkey(struct weir_hca *hca, const struct weir_ring *ring, u32 index, u32 key)
+{
+	const struct weir_send_desc *desc = weir_ring_entry(hca, ring, index);
+
+	return le32_to_cpu(READ_ONCE(desc->rdma.rkey)) == key;
+}
+
 /* Copy a receive descriptor into @wr. It must have room for @min_len bytes. */
-enum weir_wc_status weir_recv_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
-				       u32 index, u32 min_len, struct weir_recv_wr *wr)
+enum weir_cause weir_recv_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
+				   u32 index, u32 min_len, struct weir_recv_wr *wr)
 {
 	const struct weir_recv_desc *desc = weir_ring_entry(hca, ring, index);
 	u32 ctrl = le32_to_cpu(READ_ONCE(desc->ctrl));
@@ -114,8 +124,8 @@ enum weir_wc_status weir_recv_wr_fetch(struct weir_hca *hca, const struct weir_r
 	if (!weir_desc_ctrl_valid(ring, index, ctrl, WEIR_RECV_CTRL_BITS) ||
 	    !weir_desc_copy_list(ring, wr->sge, (const u8 *)desc, sizeof(*desc),
 				 FIELD_GET(WEIR_DESC_COUNT, ctrl), &total))
-		return WEIR_WC_LOCAL_QP_OP;
+		return WEIR_CAUSE_DESCRIPTOR;
 
 	wr->len = min_t(u64, total, WEIR_MAX_MESSAGE);
-	return wr->len < min_len ? WEIR_WC_LOCAL_LENGTH : WEIR_WC_SUCCESS;
+	return wr->len < min_len ? WEIR_CAUSE_RECEIVE_LENGTH : WEIR_CAUSE_NONE;
 }

@@ -45,11 +45,13 @@ struct weir_recv_wr {
 	__le32 tag;
 };
 
-enum weir_wc_status weir_send_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
-				       u32 index, u32 opcodes, struct weir_send_wr *wr);
+enum weir_cause weir_send_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
+				   u32 index, u32 opcodes, struct weir_send_wr *wr);
 bool weir_send_desc_has_key(struct weir_hca *hca, const struct weir_ring *ring, u32 index,
 			    u32 nr_sge, u32 key);
-enum weir_wc_status weir_recv_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
-				       u32 index, u32 min_len, struct weir_recv_wr *wr);
+bool weir_send_desc_has_rkey(struct weir_hca *hca, const struct weir_ring *ring, u32 index,
+			     u32 key);
+enum weir_cause weir_recv_wr_fetch(struct weir_hca *hca, const struct weir_ring *ring,
+				   u32 index, u32 min_len, struct weir_recv_wr *wr);
 
 #endif /* WEIR_ENGINE_QUEUE_DESC_H */

@@ -3,34 +3,34 @@
 #include "recv.h"
 
 /*
- * Take the next receive for a message, with *@status saying whether it is sound. Until
+ * Take the next receive for a message, with *@cause saying whether it is sound. Until
  * that is completed, each call gives the same one. One of fewer than @min_len bytes stays
- * posted, and gives WEIR_WC_LOCAL_LENGTH. Returns false if there is none. This reads the
+ * posted, and gives WEIR_CAUSE_RECEIVE_LENGTH. Returns false if there is none. This reads the
  * driver's index every time, so no RNR NAK is ever stale.
  */
 bool weir_recv_take(struct weir_recv *recv, const struct weir_recv_source *source, u32 min_len,
-		    enum weir_wc_status *status)
+		    enum weir_cause *cause)
 {
 	struct weir_wq *rq = source->rq;
 
 	weir_assert_held(recv->parent->lock);
 
 	if (recv->off_ring) {
-		*status = recv->wr.len < min_len ? WEIR_WC_LOCAL_LENGTH : WEIR_WC_SUCCESS;
+		*cause = recv->wr.len < min_len ? WEIR_CAUSE_RECEIVE_LENGTH : WEIR_CAUSE_NONE;
 		return true;
 	}
 
 	recv->source = *source;
 	if (source->srq) {
-		if (!weir_srq_take(source->srq, recv->parent, min_len, &recv->wr, status))
+		if (!weir_srq_take(source->srq, recv->parent, min_len, &recv->wr, cause))
 			return false;
-		recv->off_ring = *status != WEIR_WC_LOCAL_LENGTH;
+		recv->off_ring = *cause != WEIR_CAUSE_RECEIVE_LENGTH;
 		return true;
 	}
 
 	if (!weir_wq_is_enabled(rq, rq->tail) || !weir_wq_is_posted(rq, rq->tail))
 		return false;
-	*status = weir_recv_wr_fetch(recv->parent->hca, &rq->ring, rq->tail, min_len, &recv->wr);
+	*cause = weir_recv_wr_fetch(recv->parent->hca, &rq->ring, rq->tail, min_len, &recv->wr);
 	return true;
 }
 
@@ -42,9 +42,9 @@ void weir_recv_complete(struct weir_recv *recv, struct weir_cqe *cqe, bool solic
 	weir_wq_report(recv->parent, recv->source.cq, cqe, solicited);
 }
 
-void weir_recv_fail(struct weir_recv *recv, enum weir_wc_status status)
+void weir_recv_fail(struct weir_recv *recv, enum weir_cause cause)
 {
-	struct weir_cqe cqe = { .ctrl = le32_encode_bits(status, WEIR_CQE_STATUS) };
+	struct weir_cqe cqe = { .ctrl = weir_wq_error_bits(recv->source.rq, cause) };
 
 	weir_recv_complete(recv, &cqe, false);
 }
@@ -53,5 +53,5 @@ void weir_recv_fail(struct weir_recv *recv, enum weir_wc_status status)
 void weir_recv_flush(struct weir_recv *recv)
 {
 	if (recv->off_ring)
-		weir_recv_fail(recv, WEIR_WC_FLUSHED);
+		weir_recv_fail(recv, WEIR_CAUSE_FLUSHED);
 }

@@ -25,15 +25,15 @@ struct weir_recv {
 };
 
 bool weir_recv_take(struct weir_recv *recv, const struct weir_recv_source *source, u32 min_len,
-		    enum weir_wc_status *status);
+		    enum weir_cause *cause);
 void weir_recv_complete(struct weir_recv *recv, struct weir_cqe *cqe, bool solicited);
-void weir_recv_fail(struct weir_recv *recv, enum weir_wc_status status);
+void weir_recv_fail(struct weir_recv *recv, enum weir_cause cause);
 void weir_recv_flush(struct weir_recv *recv);
 
 static inline struct weir_cursor weir_recv_cursor(struct weir_recv *recv, u32 offset)
 {
 	return weir_cursor(recv->parent->hca, &recv->source.accessor, recv->wr.sge, offset,
-			   WEIR_ACCESS_LOCAL_WRITE);
+			   WEIR_ACCESS_LOCAL_WRITE, &recv->source.rq->refusal);
 }
 
 /* Place @len bytes at @offset of a receive that is long enough. */

@@ -150,17 +150,18 @@ bool weir_srq_has_receive(struct weir_hca *hca, struct weir_srq *srq)
 
 /* As weir_recv_take(), which alone calls it. */
 bool weir_srq_take(struct weir_srq *srq, struct weir_wq_parent *taker, u32 min_len,
-		   struct weir_recv_wr *wr, enum weir_wc_status *status)
+		   struct weir_recv_wr *wr, enum weir_cause *cause)
 {
 	struct weir_hca *hca = taker->hca;
 	u32 posted;
 
 	weir_lock(&srq->lock);
 	posted = weir_srq_posted(hca, srq);
-	taker->broken |= srq->broken;
+	if (unlikely(srq->broken))
+		taker->broken = WEIR_CAUSE_RING_INDEX;
 	if (posted)
-		*status = weir_recv_wr_fetch(hca, &srq->ring, srq->tail, min_len, wr);
-	if (posted && *status != WEIR_WC_LOCAL_LENGTH) {
+		*cause = weir_recv_wr_fetch(hca, &srq->ring, srq->tail, min_len, wr);
+	if (posted && *cause != WEIR_CAUSE_RECEIVE_LENGTH) {
 		srq->tail++;
 		weir_srq_publish_tail(hca, srq);
 		if (posted - 1 < srq->limit) {

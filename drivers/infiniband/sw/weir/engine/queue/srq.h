@@ -37,6 +37,6 @@ enum weir_cmd_status weir_srq_query(struct weir_hca *hca, u32 number,
 				    __le32 *limit);
 bool weir_srq_has_receive(struct weir_hca *hca, struct weir_srq *srq);
 bool weir_srq_take(struct weir_srq *srq, struct weir_wq_parent *taker, u32 min_len,
-		   struct weir_recv_wr *wr, enum weir_wc_status *status);
+		   struct weir_recv_wr *wr, enum weir_cause *cause);
 
 #endif /* WEIR_ENGINE_QUEUE_SRQ_H */

@@ -35,6 +35,8 @@ void weir_wq_reset(struct weir_wq *wq)
 	wq->tail = 0;
 	wq->head = 0;
 	wq->finished = 0;
+	wq->refusal.cause = WEIR_CAUSE_NONE;
+	wq->injected_status = WEIR_WC_SUCCESS;
 }
 
 /* Whether the driver has posted the descriptor at @index, which is not finished. */
@@ -48,7 +50,7 @@ bool weir_wq_is_posted(struct weir_wq *wq, u32 index)
 	posted = weir_ring_host_index(parent->hca, &wq->ring) - wq->tail;
 	if (posted > weir_ring_depth(&wq->ring) || posted < index - wq->tail) {
 		weir_count(parent->hca, WEIR_CNT_BAD_RING_INDEX);
-		parent->broken = true;
+		parent->broken = WEIR_CAUSE_RING_INDEX;
 		return false;
 	}
 	return posted > index - wq->tail;
@@ -108,20 +110,59 @@ void weir_wq_report(struct weir_wq_parent *parent, struct weir_cq *cq, struct we
 	}
 	cqe->handle = cpu_to_le32(parent->handle);
 	if (!weir_cq_add(cq, cqe, solicited))
-		parent->broken = true;
+		parent->broken = WEIR_CAUSE_CQ_OVERRUN;
+}
+
+/* The status of a request of @wq that fails for @cause. */
+enum weir_wc_status weir_wq_status(const struct weir_wq *wq, enum weir_cause cause)
+{
+	switch (cause) {
+	case WEIR_CAUSE_FLUSHED:
+		return WEIR_WC_FLUSHED;
+	case WEIR_CAUSE_INJECTED:
+		return wq->injected_status;
+	case WEIR_CAUSE_DESCRIPTOR ... WEIR_CAUSE_TARGET:
+		return WEIR_WC_LOCAL_QP_OP;
+	case WEIR_CAUSE_WAIT_BROKEN:
+		return WEIR_WC_WAIT_BROKEN;
+	case WEIR_CAUSE_MESSAGE_LENGTH ... WEIR_CAUSE_ATOMIC_LENGTH:
+		return WEIR_WC_LOCAL_LENGTH;
+	case WEIR_CAUSE_LKEY_UNKNOWN ... WEIR_CAUSE_LKEY_MEMORY:
+		return WEIR_WC_LOCAL_PROTECTION;
+	case WEIR_CAUSE_RKEY_UNKNOWN ... WEIR_CAUSE_PEER_ACCESS:
+		return wq->is_recv ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_REMOTE_ACCESS;
+	case WEIR_CAUSE_RECEIVE_LENGTH:
+		return wq->is_recv ? WEIR_WC_LOCAL_LENGTH : WEIR_WC_REMOTE_INVALID;
+	case WEIR_CAUSE_QP_ACCESS ... WEIR_CAUSE_PEER_INVALID:
+		return WEIR_WC_REMOTE_INVALID;
+	case WEIR_CAUSE_PEER_RECEIVE:
+		return WEIR_WC_REMOTE_OP;
+	case WEIR_CAUSE_RESPONSE:
+		return WEIR_WC_BAD_RESPONSE;
+	case WEIR_CAUSE_NO_RECEIVE:
+		return WEIR_WC_RNR_EXCEEDED;
+	case WEIR_CAUSE_NO_ANSWER ... WEIR_CAUSE_PORT_DOWN:
+		return WEIR_WC_RETRY_EXCEEDED;
+	case WEIR_CAUSE_KEY_KIND ... WEIR_CAUSE_BIND_ACCESS:
+		return WEIR_WC_MEMORY_OP;
+	default:
+		return WEIR_WC_GENERAL;
+	}
 }
 
 /* Finish the descriptor at the tail. One that has failed is always @signaled. */
-void weir_wq_complete(struct weir_wq *wq, enum weir_wc_status status, u32 len, bool signaled)
+void weir_wq_complete(struct weir_wq *wq, enum weir_cause cause, u32 len, bool signaled)
 {
 	struct weir_cqe cqe = {
-		.ctrl = le32_encode_bits(status, WEIR_CQE_STATUS) |
-			cpu_to_le32(wq->is_recv ? WEIR_CQE_RECV : 0),
+		.ctrl = cpu_to_le32(wq->is_recv ? WEIR_CQE_RECV : 0),
 		.index = weir_wq_advance(wq),
-		.length = cpu_to_le32(status ? 0 : len),
 	};
 
-	if (signaled || status)
+	if (unlikely(cause))
+		cqe.ctrl |= weir_wq_error_bits(wq, cause);
+	else
+		cqe.length = cpu_to_le32(len);
+	if (signaled || cause)
 		weir_wq_report(wq->parent, wq->cq, &cqe, false);
 }
 
@@ -137,7 +178,7 @@ void weir_wq_flush(struct weir_wq *wq, u32 budget)
 			weir_task_schedule(wq->parent->task);
 			break;
 		}
-		weir_wq_complete(wq, WEIR_WC_FLUSHED, 0, true);
+		weir_wq_complete(wq, WEIR_CAUSE_FLUSHED, 0, true);
 	}
 }
 

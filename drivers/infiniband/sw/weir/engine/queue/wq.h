@@ -13,7 +13,7 @@ struct weir_wq_parent {
 	struct weir_lock *lock;		/* protects @broken, and its queues but for their gates */
 	struct weir_task *task;		/* runs the send queue, and goes on with a flush */
 	u32 handle;
-	bool broken;			/* a queue or CQ is unusable */
+	enum weir_cause broken;		/* why a queue or CQ is unusable, if one is */
 };
 
 /* How far a managed queue may run. Other QPs move it, without the lock of this one. */
@@ -34,6 +34,13 @@ struct weir_wq {
 	bool managed;
 	u64 finished;		/* the tail, not wrapped */
 	struct weir_gate gate;
+
+	/*
+	 * The last thing that the requester, or for a receive queue the responder, has refused.
+	 * It becomes the QP's reason if that then fails for the same cause.
+	 */
+	struct weir_reason refusal;
+	u8 injected_status;	/* of WEIR_CAUSE_INJECTED */
 };
 
 void weir_wq_init(struct weir_wq *wq, struct weir_wq_parent *parent, bool is_recv, bool managed);
@@ -43,7 +50,8 @@ bool weir_wq_is_posted(struct weir_wq *wq, u32 index);
 bool weir_wq_watch(struct weir_wq *wq, u32 index);
 void weir_wq_need_kick(struct weir_wq *wq, bool need);
 __le32 weir_wq_advance(struct weir_wq *wq);
-void weir_wq_complete(struct weir_wq *sq, enum weir_wc_status status, u32 len, bool signaled);
+enum weir_wc_status weir_wq_status(const struct weir_wq *wq, enum weir_cause cause);
+void weir_wq_complete(struct weir_wq *sq, enum weir_cause cause, u32 len, bool signaled);
 void weir_wq_flush(struct weir_wq *wq, u32 budget);
 void weir_wq_report(struct weir_wq_parent *parent, struct weir_cq *cq, struct weir_cqe *cqe,
 		    bool solicited);
@@ -51,6 +59,22 @@ void weir_wq_report(struct weir_wq_parent *parent, struct weir_cq *cq, struct we
 bool weir_gate_is_open(struct weir_wq *wq, u32 index);
 bool weir_gate_enable(struct weir_wq *wq, u32 resets, u64 threshold);
 void weir_gate_query(struct weir_wq *wq, struct weir_gate_attr *attr);
+
+/* For the control word of a completion that has failed. */
+static inline __le32 weir_wq_error_bits(const struct weir_wq *wq, enum weir_cause cause)
+{
+	return le32_encode_bits(weir_wq_status(wq, cause), WEIR_CQE_STATUS) |
+	       le32_encode_bits(cause, WEIR_CQE_CAUSE);
+}
+
+static inline void weir_wq_refuse_key(struct weir_wq *wq, enum weir_cause cause, u32 key)
+{
+	wq->refusal = (struct weir_reason) {
+		.cause = cause,
+		.flags = WEIR_REASON_KEY,
+		.key = cpu_to_le32(key),
+	};
+}
 
 static inline bool weir_wq_is_enabled(struct weir_wq *wq, u32 index)
 {

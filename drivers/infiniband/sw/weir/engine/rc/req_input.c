@@ -66,7 +66,7 @@ static void weir_req_data(struct weir_rc *rc, const struct weir_packet *pkt)
 	bool last = req->snd_una + 1 == weir_req_part_end(req, 0);
 
 	if (!weir_req_ends_well(req, pkt, last)) {
-		weir_req_abort(rc, WEIR_WC_BAD_RESPONSE);
+		weir_req_abort(rc, WEIR_CAUSE_RESPONSE);
 	} else if (weir_outbound_place(&rc->out, pkt, req->snd_una - wqe->psn)) {
 		/* Going back forgot the requests that have not been made again. */
 		if (req->snd_nxt != req->snd_una) {
@@ -76,7 +76,7 @@ static void weir_req_data(struct weir_rc *rc, const struct weir_packet *pkt)
 		req->first_part += last;
 		req->nr_parts -= last;
 		weir_req_acked(rc, req->snd_una + 1);
-	} else if (wqe->status) {
+	} else if (wqe->cause) {
 		weir_req_retire(rc);
 	} else {
 		weir_req_rewind(rc, "not_ready");
@@ -169,7 +169,7 @@ static void weir_req_rnr(struct weir_rc *rc, u8 code)
 	if (now >= req->rnr_end) {
 		if (rc->qp.attr.rnr_retry != WEIR_RNR_RETRY_FOREVER &&
 		    req->rnr_retries++ >= rc->qp.attr.rnr_retry) {
-			weir_req_abort(rc, WEIR_WC_RNR_EXCEEDED);
+			weir_req_abort(rc, WEIR_CAUSE_NO_RECEIVE);
 			return;
 		}
 		req->rnr_end = now + weir_rnr_delay_ns(code);
@@ -181,7 +181,7 @@ static void weir_req_rnr(struct weir_rc *rc, u8 code)
 
 static void weir_req_nak(struct weir_rc *rc, u8 syndrome)
 {
-	enum weir_wc_status status;
+	enum weir_cause hint = READ_ONCE(rc->qp.hint), cause;
 
 	if ((syndrome & WEIR_AETH_KIND) == WEIR_AETH_KIND_RNR) {
 		weir_req_rnr(rc, syndrome & WEIR_AETH_VALUE);
@@ -190,20 +190,24 @@ static void weir_req_nak(struct weir_rc *rc, u8 syndrome)
 
 	switch (syndrome) {
 	case WEIR_NAK_INV_REQ:
-		status = WEIR_WC_REMOTE_INVALID;
+		cause = WEIR_CAUSE_PEER_INVALID;
 		break;
 	case WEIR_NAK_REM_ACCESS:
-		status = WEIR_WC_REMOTE_ACCESS;
+		cause = WEIR_CAUSE_PEER_ACCESS;
 		break;
 	case WEIR_NAK_REM_OP:
-		status = WEIR_WC_REMOTE_OP;
+		cause = WEIR_CAUSE_PEER_RECEIVE;
 		break;
 	default:
-		status = WEIR_WC_BAD_RESPONSE;
+		cause = WEIR_CAUSE_RESPONSE;
 		break;
 	}
+	if (hint != WEIR_CAUSE_INJECTED &&
+	    weir_wq_status(&rc->qp.sq, hint) == weir_wq_status(&rc->qp.sq, cause))
+		cause = hint;
 	weir_count(rc->qp.hca, WEIR_CNT_ERROR_NAKS_RECEIVED);
-	weir_req_abort(rc, status);
+	weir_outbound_refused(&rc->out, cause);
+	weir_req_abort(rc, cause);
 }
 
 static void weir_req_sequence_nak(struct weir_rc *rc, u32 psn)

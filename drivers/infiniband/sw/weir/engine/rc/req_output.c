@@ -132,7 +132,7 @@ static bool weir_req_transmit(struct weir_rc *rc, struct weir_run *run, struct w
 		break;
 	case WEIR_TX_BAD_KEY:
 		if (!weir_req_probe_key(rc, tx))
-			weir_outbound_wqe(&rc->out, req->cur)->status = WEIR_WC_LOCAL_PROTECTION;
+			weir_outbound_wqe(&rc->out, req->cur)->cause = rc->qp.sq.refusal.cause;
 		break;
 	}
 	return false;
@@ -216,9 +216,8 @@ static bool weir_req_send_one(struct weir_rc *rc, struct weir_run *run)
 
 	count = weir_qp_packets(qp, wr.len);
 	i = req->snd_nxt - wqe->psn;
-	if (qp->path.loopback && qp->hca->tuning.same_host &&
-	    weir_op_in(wr.opcode, WEIR_OPS_MESSAGE) && count - i > WEIR_DIRECT_MIN_PACKETS &&
-	    (!i || req->ack_req_end == req->snd_nxt))
+	if (run->tx->short_cuts && weir_op_in(wr.opcode, WEIR_OPS_MESSAGE) &&
+	    count - i > WEIR_DIRECT_MIN_PACKETS && (!i || req->ack_req_end == req->snd_nxt))
 		return weir_req_send_direct(rc, run, &wr, i, count);
 	return weir_req_send_range(rc, run, &wr, i, count);
 }
@@ -261,7 +260,7 @@ static void weir_req_begin_ahead(struct weir_rc *rc)
 	struct weir_send_wr wr;
 
 	wqe = weir_outbound_wqe(&rc->out, qp->sq.head - 1);
-	while (wqe && !wqe->status && weir_wqe_end(qp, wqe) - rc->req.snd_una <= WEIR_FIXED_WINDOW)
+	while (wqe && !wqe->cause && weir_wqe_end(qp, wqe) - rc->req.snd_una <= WEIR_FIXED_WINDOW)
 		wqe = weir_outbound_load(&rc->out, qp->sq.head, weir_wqe_end(qp, wqe), &wr);
 }
 

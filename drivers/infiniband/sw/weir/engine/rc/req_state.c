@@ -13,7 +13,7 @@ void weir_req_retire(struct weir_rc *rc)
 	while (weir_qp_is_sending(qp) && qp->sq.tail != qp->sq.head) {
 		const struct weir_wqe *wqe = weir_outbound_oldest(&rc->out);
 
-		if (!wqe->status && weir_before(req->snd_una, weir_wqe_end(qp, wqe)))
+		if (!wqe->cause && weir_before(req->snd_una, weir_wqe_end(qp, wqe)))
 			break;
 		if (req->cur == qp->sq.tail)
 			req->cur++;
@@ -22,9 +22,9 @@ void weir_req_retire(struct weir_rc *rc)
 }
 
 /* Fail the work request that has the oldest unacknowledged PSN. */
-void weir_req_abort(struct weir_rc *rc, enum weir_wc_status status)
+void weir_req_abort(struct weir_rc *rc, enum weir_cause cause)
 {
-	weir_outbound_oldest(&rc->out)->status = status;
+	weir_outbound_oldest(&rc->out)->cause = cause;
 	weir_req_retire(rc);
 }
 
@@ -92,7 +92,11 @@ bool weir_req_use_retry(struct weir_rc *rc)
 {
 	if (rc->req.retries++ < rc->qp.attr.retry_count)
 		return true;
-	weir_req_abort(rc, WEIR_WC_RETRY_EXCEEDED);
+	if (!weir_port_is_up(rc->qp.hca))
+		weir_req_abort(rc, WEIR_CAUSE_PORT_DOWN);
+	else
+		weir_req_abort(rc, rc->qp.path.refused ? WEIR_CAUSE_NOT_SENT :
+							 WEIR_CAUSE_NO_ANSWER);
 	return false;
 }
 

@@ -86,7 +86,7 @@ struct weir_rc;
 
 /* req_state.c */
 void weir_req_retire(struct weir_rc *rc);
-void weir_req_abort(struct weir_rc *rc, enum weir_wc_status status);
+void weir_req_abort(struct weir_rc *rc, enum weir_cause cause);
 void weir_req_acked(struct weir_rc *rc, u32 psn);
 void weir_req_pause(struct weir_rc *rc, u64 ns);
 void weir_req_rewind(struct weir_rc *rc, const char *cause);

@@ -26,16 +26,17 @@ static void weir_resp_nak(struct weir_responder *resp, u8 syndrome)
 	resp->nak_sent = true;
 }
 
-/* End the connection. @recv_status is for the receive, if the request has taken one. */
-static void weir_resp_fail(struct weir_responder *resp, u8 syndrome,
-			   enum weir_wc_status recv_status)
+/* End the connection, for the cause that the packet's verdict has left. */
+static void weir_resp_fail(struct weir_rc *rc, u8 syndrome, bool fails_receive)
 {
+	struct weir_responder *resp = &rc->resp;
+
 	weir_reorder_purge(resp->reorder);
 	weir_resp_answer(resp, syndrome);
-	resp->failing = true;
+	resp->failing = rc->in.cause;
 	/* Nothing is replayed from now on, so the peer must not time out before the NAK. */
 	resp->pacer = (struct weir_pacer) {};
-	resp->recv_status = recv_status;
+	resp->fails_receive = fails_receive;
 }
 
 static u8 weir_recv_error_syndrome(enum weir_wc_status status)
@@ -55,24 +56,21 @@ static void weir_resp_refuse(struct weir_rc *rc, const struct weir_packet *pkt,
 			     enum weir_verdict verdict)
 {
 	struct weir_responder *resp = &rc->resp;
-	enum weir_wc_status status;
-	bool receiving;
+	enum weir_cause cause;
 
 	switch (verdict) {
 	case WEIR_INVALID_REQUEST:
-		receiving = rc->in.kind == WEIR_PKT_SEND;
-		weir_resp_fail(resp, WEIR_NAK_INV_REQ,
-			       receiving ? WEIR_WC_REMOTE_INVALID : WEIR_WC_SUCCESS);
+		weir_resp_fail(rc, WEIR_NAK_INV_REQ, rc->in.kind == WEIR_PKT_SEND);
 		break;
 	case WEIR_ACCESS_VIOLATION:
 		/* Immediate data fails the receive that it would have taken, if there is one. */
-		receiving = pkt->flags & WEIR_PKT_IMM && weir_qp_take_recv(&rc->qp, 0, &status);
-		weir_resp_fail(resp, WEIR_NAK_REM_ACCESS,
-			       receiving ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_SUCCESS);
+		weir_resp_fail(rc, WEIR_NAK_REM_ACCESS,
+			       pkt->flags & WEIR_PKT_IMM && weir_qp_take_recv(&rc->qp, 0, &cause));
 		break;
 	case WEIR_RECEIVE_ERROR:
-		status = rc->in.recv_status;
-		weir_resp_fail(resp, weir_recv_error_syndrome(status), status);
+		cause = rc->in.cause;
+		weir_resp_fail(rc, weir_recv_error_syndrome(weir_wq_status(&rc->qp.rq, cause)),
+			       true);
 		break;
 	case WEIR_NO_RECEIVE:
 		resp->rnr_since = rc->qp.hca->tuning.adaptive ? weir_now() : 0;

@@ -195,8 +195,8 @@ static void weir_resp_read_failed(struct weir_rc *rc, struct weir_resource *res)
 	resp->nr_pending = 0;
 	resp->syndrome = WEIR_NAK_REM_ACCESS;
 	resp->ack_due = true;
-	resp->failing = true;
-	resp->recv_status = WEIR_WC_SUCCESS;
+	resp->failing = rc->qp.rq.refusal.cause;
+	resp->fails_receive = false;
 }
 
 static enum weir_tx_result weir_resp_send_pending(struct weir_rc *rc, struct weir_tx *tx)
@@ -230,10 +230,14 @@ static void weir_resp_end_connection(struct weir_rc *rc)
 {
 	struct weir_qp *qp = &rc->qp;
 
-	if (rc->resp.recv_status) {
-		weir_recv_fail(&qp->recv, rc->resp.recv_status);
+	if (rc->resp.fails_receive) {
+		weir_qp_fail_recv(qp, rc->resp.failing);
 		weir_qp_fail(qp, "receive");
-	} else if (rc->resp.syndrome == WEIR_NAK_REM_ACCESS) {
+		return;
+	}
+
+	weir_qp_explain(qp, &qp->rq, rc->resp.failing);
+	if (rc->resp.syndrome == WEIR_NAK_REM_ACCESS) {
 		weir_qp_fail(qp, "peer_access");
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_ACCESS);
 	} else {
@@ -253,8 +257,11 @@ static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx
 		.syndrome = resp->syndrome,
 		.msn = resp->msn,
 	};
-	enum weir_tx_result result = weir_qp_transmit(tx, &pkt, NULL);
+	enum weir_tx_result result;
 
+	if (unlikely(resp->failing))
+		weir_qp_give_hint(&rc->qp, resp->failing);
+	result = weir_qp_transmit(tx, &pkt, NULL);
 	if (result)
 		return result;
 

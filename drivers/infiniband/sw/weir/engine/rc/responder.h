@@ -34,9 +34,9 @@ struct weir_responder {
 	u8 syndrome;
 	/* The peer has been told to go back to @rcv_nxt; it needs telling only once. */
 	bool nak_sent;
-	/* That NAK ends the connection. Then this fails the receive, unless it is 0. */
-	bool failing;
-	u8 recv_status;
+	/* The cause, if that NAK ends the connection; and whether a receive fails with it. */
+	u8 failing;
+	bool fails_receive;
 	bool cnp_due;
 
 	bool selective;		/* the requester has polled, and so takes SACKs */

@@ -93,7 +93,7 @@ static bool weir_uc_send_one(struct weir_uc *uc, struct weir_tx *tx)
 	if (result == WEIR_TX_AGAIN)
 		weir_task_schedule_at(&qp->send_task, weir_now() + WEIR_TX_BACKOFF_NS);
 	else if (result == WEIR_TX_BAD_KEY)
-		uc->wqe.status = WEIR_WC_LOCAL_PROTECTION;
+		uc->wqe.cause = qp->sq.refusal.cause;
 	return i == seg.count;
 }
 
@@ -105,7 +105,7 @@ static void weir_uc_send_here(struct weir_uc *uc)
 
 	while (more && tx.budget > 0 && weir_qp_is_sending(qp)) {
 		more = weir_uc_send_one(uc, &tx);
-		if (more || (qp->sq.tail != qp->sq.head && uc->wqe.status))
+		if (more || (qp->sq.tail != qp->sq.head && uc->wqe.cause))
 			weir_outbound_complete(&uc->out);
 	}
 	weir_tx_end(&tx);
@@ -141,9 +141,12 @@ static void weir_uc_execute(struct weir_uc *uc, const struct weir_packet *pkt)
 		weir_uc_lose_message(uc, WEIR_CNT_RX_NO_RECEIVE);
 		break;
 	case WEIR_RECEIVE_ERROR:
-		weir_recv_fail(&uc->qp.recv, uc->in.recv_status);
-		if (uc->in.recv_status != WEIR_WC_LOCAL_LENGTH)
+		if (weir_wq_status(&uc->qp.rq, uc->in.cause) == WEIR_WC_LOCAL_LENGTH) {
+			weir_recv_fail(&uc->qp.recv, uc->in.cause);
+		} else {
+			weir_qp_fail_recv(&uc->qp, uc->in.cause);
 			weir_qp_fail(&uc->qp, "receive");
+		}
 		fallthrough;
 	default:
 		weir_uc_lose_message(uc, WEIR_CNT_RX_UC_REFUSED);

@@ -52,9 +52,9 @@ static enum weir_tx_result weir_ud_transmit(struct weir_qp *qp, struct weir_turn
 	return result;
 }
 
-/* After WEIR_TX_WAIT and WEIR_TX_AGAIN, *@status is untouched, and it must be tried again. */
+/* After WEIR_TX_WAIT and WEIR_TX_AGAIN, *@cause is untouched, and it must be tried again. */
 static enum weir_tx_result weir_ud_send_one(struct weir_qp *qp, const struct weir_send_wr *wr,
-					    enum weir_wc_status *status)
+					    enum weir_cause *cause)
 {
 	const struct weir_desc_ud *ud = &wr->desc.ud;
 	enum weir_tx_result result;
@@ -72,13 +72,13 @@ static enum weir_tx_result weir_ud_send_one(struct weir_qp *qp, const struct wei
 	};
 
 	if (wr->len > 1U << READ_ONCE(qp->hca->log_mtu)) {
-		*status = WEIR_WC_LOCAL_LENGTH;
+		*cause = WEIR_CAUSE_DATAGRAM_LENGTH;
 		return WEIR_TX_QUEUED;
 	}
 	/* With no source address a datagram is lost, but the CM would retry for minutes. */
 	if ((qp->type == WEIR_QPT_GSI && !weir_av_has_source(qp->hca, &ud->av)) ||
 	    !weir_path_init(qp->hca, &qp->path, &ud->av)) {
-		*status = WEIR_WC_LOCAL_QP_OP;
+		*cause = WEIR_CAUSE_ADDRESS;
 		return WEIR_TX_QUEUED;
 	}
 	if (pkt.qkey & WEIR_QKEY_CONTROLLED)
@@ -86,7 +86,7 @@ static enum weir_tx_result weir_ud_send_one(struct weir_qp *qp, const struct wei
 
 	result = weir_ud_transmit(qp, &to_weir_ud(qp)->turn, wr, &pkt);
 	if (result == WEIR_TX_BAD_KEY)
-		*status = WEIR_WC_LOCAL_PROTECTION;
+		*cause = qp->sq.refusal.cause;
 	if (result)
 		return result;
 
@@ -105,7 +105,7 @@ static bool weir_ud_send_posted(struct weir_qp *qp)
 {
 	u32 budget = WEIR_BURST_PACKETS;
 	enum weir_tx_result result;
-	enum weir_wc_status status;
+	enum weir_cause cause;
 	struct weir_send_wr wr;
 
 	while (weir_qp_has_send(qp, qp->sq.tail)) {
@@ -114,8 +114,10 @@ static bool weir_ud_send_posted(struct weir_qp *qp)
 			break;
 		}
 
-		status = weir_qp_fetch_send(qp, qp->sq.tail, &wr);
-		result = status ? WEIR_TX_QUEUED : weir_ud_send_one(qp, &wr, &status);
+		cause = weir_qp_fetch_send(qp, qp->sq.tail, &wr);
+		if (!cause && !weir_qp_draw_send(qp, qp->sq.tail, &cause))
+			break;
+		result = cause ? WEIR_TX_QUEUED : weir_ud_send_one(qp, &wr, &cause);
 		if (result == WEIR_TX_WAIT)
 			return true;
 		if (result == WEIR_TX_AGAIN) {
@@ -123,11 +125,11 @@ static bool weir_ud_send_posted(struct weir_qp *qp)
 			break;
 		}
 
-		weir_wq_complete(&qp->sq, status, wr.len, wr.ctrl & WEIR_DESC_SIGNALED);
-		if (status) {
-			weir_qp_fail_send(qp);
+		if (cause) {
+			weir_qp_fail_send(qp, cause);
 			break;
 		}
+		weir_wq_complete(&qp->sq, WEIR_CAUSE_NONE, wr.len, wr.ctrl & WEIR_DESC_SIGNALED);
 	}
 	return false;
 }
@@ -154,25 +156,25 @@ static void weir_ud_drop(struct weir_qp *qp, const struct weir_packet *pkt,
 	weir_burst_drop(qp->hca, pkt->burst, qp->obj.number, cause, 1);
 }
 
-/* If the QP accepts @pkt, it has taken a receive, whose soundness is in *@status. */
+/* If the QP accepts @pkt, it has taken a receive, whose soundness is in *@cause. */
 static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt,
-			    enum weir_wc_status *status)
+			    enum weir_cause *cause)
 {
-	enum weir_counter cause;
+	enum weir_counter counter;
 
 	/* The MAD layer never replaces a receive that failed. */
 	if (qp->type == WEIR_QPT_GSI && pkt->len != WEIR_MAD_SIZE)
-		cause = WEIR_CNT_RX_BAD_LENGTH;
+		counter = WEIR_CNT_RX_BAD_LENGTH;
 	else if (pkt->qkey != le32_to_cpu(qp->attr.qkey))
-		cause = WEIR_CNT_RX_BAD_QKEY;
-	else if (!weir_qp_take_recv(qp, WEIR_GRH_SIZE + pkt->len, status))
-		cause = WEIR_CNT_RX_NO_RECEIVE;
-	else if (*status == WEIR_WC_LOCAL_LENGTH)
-		cause = WEIR_CNT_RX_BAD_LENGTH;
+		counter = WEIR_CNT_RX_BAD_QKEY;
+	else if (weir_qp_draw_rnr(qp) || !weir_qp_take_recv(qp, WEIR_GRH_SIZE + pkt->len, cause))
+		counter = WEIR_CNT_RX_NO_RECEIVE;
+	else if (*cause == WEIR_CAUSE_RECEIVE_LENGTH)
+		counter = WEIR_CNT_RX_BAD_LENGTH;
 	else
 		return true;
 
-	weir_ud_drop(qp, pkt, cause);
+	weir_ud_drop(qp, pkt, counter);
 	return false;
 }
 
@@ -186,20 +188,20 @@ static void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 		.src_qp = cpu_to_le32(pkt->src_qp),
 	};
 	enum weir_mem_status placed;
-	enum weir_wc_status status;
+	enum weir_cause cause;
 
-	if (!weir_ud_accepts(qp, pkt, &status))
+	if (!weir_ud_accepts(qp, pkt, &cause))
 		return;
 
-	placed = status ? WEIR_MEM_OK : weir_ud_place(&qp->recv, pkt);
+	placed = cause ? WEIR_MEM_OK : weir_ud_place(&qp->recv, pkt);
 	if (placed == WEIR_MEM_NOT_READY) {
 		weir_ud_drop(qp, pkt, WEIR_CNT_RX_NO_RECEIVE);
 		return;
 	}
 	if (placed)
-		status = WEIR_WC_LOCAL_PROTECTION;
-	if (status) {
-		weir_recv_fail(&qp->recv, status);
+		cause = qp->rq.refusal.cause;
+	if (cause) {
+		weir_qp_fail_recv(qp, cause);
 		weir_qp_fail(qp, "receive");
 		return;
 	}

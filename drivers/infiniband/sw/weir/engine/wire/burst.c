@@ -23,9 +23,8 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 {
 	/* GRO merges datagrams whose ID stands still, and GSO would then step it. */
 	u16 id = weir_net_id(path->header, path->header_len);
-	const struct weir_gid_attr *source;
+	const struct weir_gid_attr *source = weir_av_source(hca, av);
 
-	source = weir_gid_last_address(hca, le16_to_cpu(av->gid_index));
 	if (!source || av->priority > 7 ||
 	    weir_gid_is_ipv4(source->gid) != weir_gid_is_ipv4(av->dgid))
 		return false;
@@ -37,6 +36,28 @@ bool weir_path_init(struct weir_hca *hca, struct weir_path *path,
 	weir_net_set_id(path->header, path->header_len, id);
 	path->loopback = !memcmp(source->gid, av->dgid, WEIR_GID_SIZE);
 	return true;
+}
+
+/* Returns what the burst counts as. */
+static enum weir_counter weir_tx_hand_over(struct weir_tx *tx, const struct weir_burst *burst)
+{
+	enum weir_counter counter = WEIR_CNT_LOOPBACK_PACKETS;
+	struct weir_path *path = tx->path;
+	struct weir_hca *hca = tx->hca;
+
+	if (unlikely(!weir_port_is_up(hca)))
+		counter = WEIR_CNT_TX_NO_CARRIER;
+	else if (unlikely(burst->gid_index == WEIR_NO_GID))
+		counter = WEIR_CNT_TX_NO_ADDRESS;
+	else if (unlikely(tx->rejected))
+		weir_burst_drop(hca, burst, tx->dest_qp, WEIR_CNT_RX_BAD_SOURCE, tx->packets);
+	else if (path->loopback)
+		return weir_plat_loop(hca->plat, &tx->buf, burst, &path->av, &path->route);
+	else
+		return weir_plat_send(hca->plat, &tx->buf, burst, &path->av, &path->route);
+
+	weir_tx_buf_discard(&tx->buf);
+	return counter;
 }
 
 /* A burst that the host fails to send is lost like any other. */
@@ -56,29 +77,21 @@ static void weir_tx_send(struct weir_tx *tx)
 		.segment = tx->segment,
 		.len = tx->len,
 	};
-	enum weir_counter counter = WEIR_CNT_TX_ERRORS;
+	enum weir_counter counter;
 
 	if (!tx->packets) {
 		weir_tx_buf_discard(&tx->buf);
 		return;
 	}
 
-	if (burst.gid_index == WEIR_NO_GID) {
-		weir_tx_buf_discard(&tx->buf);
-	} else if (unlikely(tx->rejected)) {
-		weir_burst_drop(tx->hca, &burst, tx->dest_qp, WEIR_CNT_RX_BAD_SOURCE, tx->packets);
-		weir_tx_buf_discard(&tx->buf);
-		counter = WEIR_CNT_LOOPBACK_PACKETS;
-	} else if (path->loopback) {
-		if (weir_plat_loop(plat, &tx->buf, &burst))
-			counter = WEIR_CNT_LOOPBACK_PACKETS;
-	} else if (weir_plat_send(plat, &tx->buf, &burst, &path->av,
-				  &path->route)) {
-		counter = WEIR_CNT_TX_PACKETS;
-		weir_plat_count(plat, WEIR_CNT_TX_BYTES, tx->len);
-	}
+	counter = weir_tx_hand_over(tx, &burst);
 	weir_plat_count(plat, counter, tx->packets);
-	if (unlikely(counter == WEIR_CNT_TX_ERRORS)) {
+	if (counter == WEIR_CNT_TX_PACKETS)
+		weir_plat_count(plat, WEIR_CNT_TX_BYTES, tx->len);
+
+	path->refused = counter != WEIR_CNT_TX_PACKETS && counter != WEIR_CNT_LOOPBACK_PACKETS;
+	if (unlikely(path->refused)) {
+		weir_plat_count(plat, WEIR_CNT_TX_ERRORS, tx->packets);
 		trace_weir_drop(tx->hca->guid, tx->qpn, path->av.dgid, counter, tx->packets);
 		tx->lost = true;
 	} else if (counted) {
@@ -156,7 +169,7 @@ u8 *weir_tx_begin(struct weir_tx *tx, const struct weir_packet *pkt)
 	weir_wire_encode(room, pkt, flags);
 	tx->size = size;
 	tx->crc = 0;
-	if (weir_tx_has_icrc(tx)) {
+	if (!tx->short_cuts) {
 		if (!tx->packets)
 			weir_icrc_init(&tx->icrc, path->header, path->header_len);
 		tx->crc = weir_icrc_begin(&tx->icrc, tx->packets, room, size);
@@ -176,7 +189,7 @@ void weir_tx_commit(struct weir_tx *tx, u8 *payload, u32 len)
 		memset(end, 0, pad);
 		tx->crc = weir_crc(tx->crc, end, pad);
 	}
-	put_unaligned_le32(~tx->crc, end + pad);
+	put_unaligned_le32(tx->short_cuts ? WEIR_NO_ICRC : ~tx->crc, end + pad);
 
 	weir_tx_buf_commit(&tx->buf, tx->size);
 	tx->packets++;

@@ -3,6 +3,7 @@
 #ifndef WEIR_ENGINE_WIRE_BURST_H
 #define WEIR_ENGINE_WIRE_BURST_H
 
+#include "engine/base/fault.h"
 #include "gid.h"
 #include "packet.h"
 #include "txq.h"
@@ -11,12 +12,15 @@
 #define WEIR_TX_BUDGET		256
 /* How long to wait for a packet buffer, or for memory that is not ready. */
 #define WEIR_TX_BACKOFF_NS	1000000
+/* In place of the ICRC, in a packet that takes the short cuts */
+#define WEIR_NO_ICRC		0xffffffffU
 
 struct weir_path {
 	struct weir_av av;
 	u8 header[WEIR_MAX_NET_HEADER];	/* with the next packet's IPv4 ID */
 	u8 header_len;
 	bool loopback;
+	bool refused;			/* the last burst did not leave the host */
 	struct weir_route route;
 };
 
@@ -26,7 +30,9 @@ struct weir_tx {
 	u32 qpn;
 	u32 dest_qp;		/* or 0 */
 	int budget;
+	struct weir_victim *faults;	/* or NULL, if the QP has none */
 	bool memalloc;
+	bool short_cuts;	/* it loops back with no ICRC, or even with no packet */
 	bool rejected;		/* it is for this HCA, which does not take it from @qpn */
 	bool lost;		/* the host has dropped a burst */
 
@@ -58,10 +64,12 @@ static inline struct weir_txq *weir_path_txq(struct weir_hca *hca, const struct 
 	return &hca->txqs[path->loopback ? WEIR_LOOP_TXQ : precedence ?: path->av.priority];
 }
 
-/* Whether its packets have an ICRC. */
-static inline bool weir_tx_has_icrc(const struct weir_tx *tx)
+/* Whoever captures packets must see them all, and whole. */
+static inline bool weir_path_has_short_cuts(struct weir_hca *hca, const struct weir_path *path)
 {
-	return !(tx->path->loopback && tx->hca->tuning.same_host);
+	return path->loopback && hca->tuning.same_host && weir_port_is_up(hca) &&
+	       !weir_plat_is_captured(hca->plat,
+				      weir_gid_live_index(hca, le16_to_cpu(path->av.gid_index)));
 }
 
 bool weir_path_init(struct weir_hca *hca, struct weir_path *path,

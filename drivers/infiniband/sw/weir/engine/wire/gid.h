@@ -44,17 +44,25 @@ static inline u16 weir_gid_live_index(struct weir_hca *hca, u32 index)
 	return gid ? READ_ONCE(gid->live_index) : WEIR_NO_GID;
 }
 
-/* Whether two entries have, or had, one address on one interface. Its MAC may change. */
+/* One address on one interface. Its MAC may change. */
+static inline bool weir_gid_attr_same(const struct weir_gid_attr *a, const struct weir_gid_attr *b)
+{
+	return a && b && a->interface == b->interface && a->vlan == b->vlan &&
+	       !memcmp(a->gid, b->gid, WEIR_GID_SIZE);
+}
+
+/* Whether two entries have, or had, the same address. */
 static inline bool weir_gid_same(struct weir_hca *hca, u32 a, u32 b)
 {
-	const struct weir_gid_attr *first, *second;
+	return likely(a == b) ||
+	       weir_gid_attr_same(weir_gid_last_address(hca, a), weir_gid_last_address(hca, b));
+}
 
-	if (likely(a == b))
-		return true;
-	first = weir_gid_last_address(hca, a);
-	second = weir_gid_last_address(hca, b);
-	return first && second && first->interface == second->interface &&
-	       first->vlan == second->vlan && !memcmp(first->gid, second->gid, WEIR_GID_SIZE);
+/* Not NULL once a path has been made from @av. */
+static inline const struct weir_gid_attr *weir_av_source(struct weir_hca *hca,
+							 const struct weir_av *av)
+{
+	return weir_gid_last_address(hca, le16_to_cpu(av->gid_index));
 }
 
 /* Whether the port has the source address of @av now. */
