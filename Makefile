@@ -25,6 +25,8 @@ STAGE = DESTDIR="$(call from_top,$(DESTDIR))"
 VERBS_SOURCE = RDMA_CORE_SRC="$(call from_top,$(RDMA_CORE_SRC))"
 PROVIDER = -C tools/provider O=../../$(BUILD)/provider $(STAGE) $(VERBS_SOURCE)
 EMULATOR = -C tools/emu O=../../$(BUILD)/emu $(STAGE)
+FAULT = -C tools/fault O=../../$(BUILD)/fault $(STAGE)
+VM = -C tools/vm $(STAGE)
 LINKS = -C tools/links $(STAGE)
 LDCONFIG = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" ldconfig)
 
@@ -48,7 +50,9 @@ uninstall: $(if $(filter file,$(origin KDIR)),,kernel-headers)
 	scripts/uninstall-modules "$$MODULE_ROOT" $(if $^,"$(KERNEL_RELEASE)")
 	$(MAKE) $(PROVIDER) uninstall
 	$(MAKE) $(EMULATOR) uninstall
+	$(MAKE) $(FAULT) uninstall
 	$(MAKE) $(LINKS) uninstall
+	$(MAKE) $(VM) uninstall
 	$(LDCONFIG)
 
 deb:
@@ -83,11 +87,14 @@ kernel-headers:
 tools:
 	$(MAKE) $(PROVIDER)
 	$(MAKE) $(EMULATOR)
+	$(MAKE) $(FAULT)
 
 tools_install: tools
 	$(MAKE) $(PROVIDER) install
 	$(MAKE) $(EMULATOR) install
+	$(MAKE) $(FAULT) install
 	$(MAKE) $(LINKS) install
+	$(MAKE) $(VM) install
 
 demo:
 	@$(LAB)/run tools/testing/selftests/demo
@@ -136,9 +143,9 @@ help:
 	@echo '  clean            remove what "modules" built'
 	@echo
 	@echo 'On this machine, with libibverbs-dev, libjson-c-dev and zlib1g-dev:'
-	@echo '  tools            build weir-emu and the provider in .build. That takes the'
-	@echo '                   rdma-core source in RDMA_CORE_SRC=dir, or what apt fetches'
-	@echo '  tools_install    install them and weir-links for the prefix /usr, under'
+	@echo '  tools            build weir-emu, weir-fault and the provider in .build. That takes'
+	@echo '                   the rdma-core source in RDMA_CORE_SRC=dir, or what apt fetches'
+	@echo '  tools_install    install them, weir-links and weir-vm for the prefix /usr, under'
 	@echo '                   DESTDIR if it is set'
 	@echo '  all              modules and tools (the default)'
 	@echo '  install          install both; see Documentation/run/install.rst'

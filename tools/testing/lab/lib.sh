@@ -27,7 +27,7 @@ digest()
 # The words of a file, one a line, without its comments.
 words_of()
 {
-	sed 's/#.*//' "$1" | xargs -n1
+	sed 's/#.*//' "$1" | xargs -r -n1
 }
 
 # The table that divides the long run, without its comments.
