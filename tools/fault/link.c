@@ -24,7 +24,7 @@ static int call(int fd, __u16 object, __u16 method, const struct ib_uverbs_attr 
 	int error;
 
 	if (!hdr)
-		err(EXIT_FAILURE, "cannot call the driver");
+		err(EXIT_FAILURE, "cannot ask the driver");
 	hdr->length = size;
 	hdr->object_id = object;
 	hdr->method_id = method;

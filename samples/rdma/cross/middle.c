@@ -25,6 +25,7 @@ struct middle {
 	struct lane lanes[CHAIN_KINDS];
 	bool offload;
 	bool progress;
+	bool head_left;
 	u32 batches;
 };
 
@@ -36,6 +37,12 @@ static struct lane *lane_of(struct ib_cq *cq, struct ib_wc *wc)
 	if (READ_ONCE(lane->middle->chain.stopping))
 		return NULL;
 	lane->handler_calls++;
+	/* On iWARP the head's leaving breaks our wait for its records before any event says so. */
+	if (wc->status == IB_WC_GENERAL_ERR && lane->kind == CHAIN_RECORD) {
+		WRITE_ONCE(lane->middle->head_left, true);
+		conn_fail(lane->middle->chain.up, -ECONNRESET);
+		return NULL;
+	}
 	return conn_succeeded(cq->cq_context, wc) ? lane : NULL;
 }
 
@@ -190,7 +197,7 @@ static int middle_forward(struct middle *m)
 	if (err != -ECONNRESET)
 		return err;
 	/* Only the head may end a chain. */
-	return READ_ONCE(m->chain.down->error) ? -EPIPE : 0;
+	return READ_ONCE(m->chain.down->error) && !READ_ONCE(m->head_left) ? -EPIPE : 0;
 }
 
 int middle_run(const struct cross_node *node)

@@ -66,10 +66,17 @@ who_may()
 {
 	prints "only root" not setpriv --bounding-set -net_admin \
 		"$WEIR_PREFIX/bin/weir-fault" "$CLIENT_LINK" add drop
+}
+
+other_driver()
+{
+	use_provider rxe
+	defer unload_provider
 	ip link add dummy7 up type dummy
 	defer delete_netdev dummy7
-	PROVIDER=siw add_link siw7 dummy7
-	refused "'siw7' is not a weir link" siw7 list
+	add_link rxe7 dummy7
+	load_user_access
+	refused "'rxe7' is not a weir link" rxe7 list
 }
 
 # survives LINK COUNTER FAULT...: the client's link has the fault, and LINK counts its effect.
@@ -122,7 +129,7 @@ watched()
 recurs()
 {
 	add_fault "$CLIENT_LINK" qp-fatal comm ibv_rc_pingpong "$@"
-	failing_pingpong
+	strictly failing_pingpong
 	failing_pingpong
 }
 
@@ -178,11 +185,12 @@ if [[ $PROVIDER != weir ]]; then
 	check "weir-fault" needs_weir
 	finish
 fi
+check "another driver's link is refused" other_driver
 prepare add_wire 1500
 prepare use_ends here "$CLIENT_IP" here "$SERVER_IP"
 check "a fault as people type it" words
 check "a mistyped command names the word" mistyped
-check "only root, and only a weir link" who_may
+check "only root may" who_may
 check "drop" survives "$CLIENT_LINK" retransmits drop percent 5 seed 1
 check "duplicate" survives "$SERVER_LINK" rx_duplicate duplicate
 check "reorder" survives "$SERVER_LINK" rx_held reorder

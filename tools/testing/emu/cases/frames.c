@@ -215,7 +215,8 @@ TEST(frames_with_nowhere_to_go)
 	expect_counter(WEIR_PCI_CNT_RX_LINK_DOWN, 1);
 	eth_transmit(&frame);
 	run_wr(ud, wr_datagram(NULL, HOST_PEER, PEER_QP), WEIR_WC_SUCCESS);
-	expect_counter(WEIR_PCI_CNT_TX_DROPPED, 2);
+	expect_counter(WEIR_PCI_CNT_TX_DROPPED, 1);
+	expect_stat("tx_no_carrier", 1);
 	expect_stat("tx_errors", 1);
 	CHECK(!cable_poll());
 }

@@ -64,7 +64,7 @@ TEST(query)
 
 	CHECK(weirdv_is_supported(near.ctx->device));
 	CHECK_OK(weirdv_query_device(near.ctx, &attr));
-	CHECK_EQ(attr.flags, WEIRDV_CONTEXT_CROSS_CHANNEL);
+	CHECK_EQ(attr.flags, WEIRDV_CONTEXT_CROSS_CHANNEL | WEIRDV_CONTEXT_FAULTS);
 }
 
 TEST(wait_counts, BOTH_WAYS)
