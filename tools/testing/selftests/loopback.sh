@@ -29,13 +29,19 @@ is_dumped()
 	(($(stat -c %s "$1") > PACKETS * 1024))
 }
 
+# capturing NAME: dumpcap names its file once it has begun, and writes to it only later.
+capturing()
+{
+	eventually grep -qs '^File: ' "/run/logs/$HOSTNAME.$1"
+}
+
 # captured NAME INTERFACE: leaves NAME.pcap in the logs.
 captured()
 {
 	local file=/run/$1.pcap direct
 
 	daemon "$1" dumpcap -qP -B 16 -i "$2" -f 'udp port 4791' -w "$file"
-	eventually test -s "$file"
+	capturing "$1"
 	direct=$(counter weir0 direct_packets)
 	pingpong rc "$SIZE"
 	expect "direct packets" "$(counter weir0 direct_packets)" -eq "$direct"
@@ -52,7 +58,7 @@ lo_is_down()
 	defer ip link set lo up
 	daemon down dumpcap -qP -B 16 -i any -f 'udp port 4791' -w /run/down.pcap
 	defer stop_daemon down
-	eventually test -s /run/down.pcap
+	capturing down
 	run_bench write "$SIZE" 1 300 "address=$CLIENT_IP"
 	eventually is_dumped /run/down.pcap
 }
@@ -61,7 +67,7 @@ captured_elsewhere()
 {
 	daemon elsewhere unshare --net dumpcap -qP -i any -w /run/elsewhere.pcap
 	defer stop_daemon elsewhere
-	eventually test -s /run/elsewhere.pcap
+	capturing elsewhere
 	raises weir0 direct_packets 1 pingpong rc "$SIZE"
 }
 
