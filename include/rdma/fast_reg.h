@@ -18,10 +18,13 @@ struct rdma_fr_pool;
  * @RDMA_FR_POOL_NO_GAPS: refuse lists with gaps even if the device can map them,
  *	so that a consumer behaves the same everywhere
  * @RDMA_FR_POOL_PHYS: also take bus addresses, with rdma_fr_ctx_init_phys()
+ * @RDMA_FR_POOL_INTEGRITY: its MRs have T10 protection, and take only
+ *	rdma_fr_ctx_map_sig(). It goes with no other flag.
  */
 enum rdma_fr_pool_flags {
 	RDMA_FR_POOL_NO_GAPS	= BIT(0),
 	RDMA_FR_POOL_PHYS	= BIT(1),
+	RDMA_FR_POOL_INTEGRITY	= BIT(2),
 };
 
 /**
@@ -67,6 +70,7 @@ struct rdma_fr_ctx {
 
 	/* private: */
 	struct rdma_fr_mr *mr;
+	struct ib_mr_status status;
 };
 
 /**
@@ -114,6 +118,18 @@ struct rdma_fr_map_attr {
 	rdma_fr_done_t done;
 };
 
+/**
+ * struct rdma_fr_sig_attr - the protection of what is registered
+ * @sg: the tuples in memory, mapped for DMA if the data is; or NULL
+ * @sg_cnt: the number of entries
+ * @attrs: the two domains, and what to check
+ */
+struct rdma_fr_sig_attr {
+	struct scatterlist *sg;
+	u32 sg_cnt;
+	struct ib_sig_attrs attrs;
+};
+
 struct rdma_fr_pool *rdma_fr_pool_create(struct ib_pd *pd,
 					 const struct rdma_fr_pool_attr *attr);
 int rdma_fr_pool_drain(struct rdma_fr_pool *pool);
@@ -127,6 +143,9 @@ int rdma_fr_ctx_init(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 int rdma_fr_ctx_init_phys(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 			  const u64 *pages, u32 nr_pages, u64 iova, u64 length,
 			  u32 roles, rdma_fr_done_t done);
+int rdma_fr_ctx_map_sig(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
+			const struct rdma_fr_map_attr *attr, const struct rdma_fr_sig_attr *sig);
+const struct ib_sig_err *rdma_fr_ctx_sig_err(struct rdma_fr_ctx *ctx);
 struct ib_mr *rdma_fr_ctx_mr(const struct rdma_fr_ctx *ctx);
 struct ib_send_wr *rdma_fr_ctx_reg_wr(struct rdma_fr_ctx *ctx, struct ib_cqe *cqe,
 				      struct ib_send_wr *chain_wr);

@@ -205,6 +205,18 @@ static void weir_wr_set_ud_addr(struct ibv_qp_ex *qpx, struct ibv_ah *ah,
 	qp->lacks_address = false;
 }
 
+static void weir_wr_set_xrc_srqn(struct ibv_qp_ex *qpx, u32 number)
+{
+	struct weir_qp *qp = qpx_to_weir_qp(qpx);
+
+	if (!weir_chain_settable(qp))
+		return;
+	if (qpx->qp_base.qp_type == IBV_QPT_XRC_SEND)
+		qp->desc->xrc_srq = cpu_to_le32(number);
+	else
+		weir_chain_check(qp, weir_bad_wr(qp, "only an XRC QP takes an SRQ's number"));
+}
+
 static void weir_wr_set_sge_list(struct ibv_qp_ex *qpx, size_t count,
 				 const struct ibv_sge *list)
 {
@@ -300,6 +312,7 @@ void weir_chain_init(struct weir_qp *qp)
 #endif
 
 	qpx->wr_set_ud_addr = weir_wr_set_ud_addr;
+	qpx->wr_set_xrc_srqn = weir_wr_set_xrc_srqn;
 	qpx->wr_set_sge = weir_wr_set_sge;
 	qpx->wr_set_sge_list = weir_wr_set_sge_list;
 	qpx->wr_set_inline_data = weir_wr_set_inline;

@@ -15,6 +15,11 @@
 	ibv_cmd_create_cq_ex(context, attr, NULL, __VA_ARGS__)
 #endif
 
+#if !WEIR_HAVE_DMABUF_DRIVER
+#define ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, vmr, driver) \
+	ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, vmr)
+#endif
+
 /* No program of such a release can ask for these. */
 #if !WEIR_HAVE_ATOMIC_WRITE
 #define IBV_QP_EX_WITH_ATOMIC_WRITE	0

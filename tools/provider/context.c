@@ -92,47 +92,64 @@ static const struct verbs_context_ops weir_context_ops = {
 	.query_rt_values = weir_query_rt_values,
 };
 
-static int weir_context_init(struct weir_context *ctx)
+static int weir_context_create(struct weir_context *ctx, struct weir_ib_alloc_ucontext_resp *out)
 {
-	struct ibv_context *ibctx = &ctx->vctx.context;
-	const char *debug = secure_getenv("WEIR_DEBUG");
-	struct ibv_device_attr_ex attr;
 	struct ibv_get_context cmd = {};
 	struct {
 		struct ib_uverbs_get_context_resp core;
 		struct weir_ib_alloc_ucontext_resp weir;
 	} resp = {};
+	int err;
+
+	err = ibv_cmd_get_context(&ctx->vctx, &cmd, sizeof(cmd), &resp.core, sizeof(resp));
+	*out = resp.weir;
+	return err;
+}
+
+/* The file has a context already, which another process may be using. */
+static int weir_context_join(struct weir_context *ctx, struct weir_ib_alloc_ucontext_resp *out)
+{
+	DECLARE_COMMAND_BUFFER(cmd, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT, 1);
+
+	fill_attr_out_ptr(cmd, WEIR_IB_ATTR_QUERY_CONTEXT_RESP, out);
+	return ibv_cmd_query_context(&ctx->vctx.context, cmd);
+}
+
+static int weir_context_init(struct weir_context *ctx, bool imported)
+{
+	struct ibv_context *ibctx = &ctx->vctx.context;
+	const char *debug = secure_getenv("WEIR_DEBUG");
+	struct weir_ib_alloc_ucontext_resp resp;
+	struct ibv_device_attr_ex attr;
 	void *page;
 	int err;
 
-	err = ibv_cmd_get_context(&ctx->vctx, &cmd, sizeof(cmd), &resp.core,
-				  sizeof(resp));
+	err = imported ? weir_context_join(ctx, &resp) : weir_context_create(ctx, &resp);
 	if (!err)
 		err = weir_query_device(ibctx, NULL, &attr, sizeof(attr.orig_attr));
 	if (err)
 		return err;
 
 	ctx->limits = attr.orig_attr;
-	ctx->features = resp.weir.features;
+	ctx->features = resp.features;
 	ctx->debug = debug && *debug && strcmp(debug, "0");
 	weir_lock_init(&ctx->qp_lock, true);
 	weir_lock_init(&ctx->marks_lock, true);
 	ctx->qps = calloc(ctx->limits.max_qp, sizeof(*ctx->qps));
 	if (!ctx->qps)
 		return ENOMEM;
-	if (!(resp.weir.flags & WEIR_IB_CONTEXT_DOORBELL_PAGE))
+	if (!(resp.flags & WEIR_IB_CONTEXT_DOORBELL_PAGE))
 		return 0;
 
 	page = mmap(NULL, WEIR_PAGE_SIZE, PROT_WRITE, MAP_SHARED, ibctx->cmd_fd,
-		    resp.weir.doorbell_offset);
+		    resp.doorbell_offset);
 	if (page == MAP_FAILED)
 		return weir_refuse(ibctx, errno, "cannot map the doorbell: %m");
 	ctx->doorbell = page;
 	return 0;
 }
 
-static struct verbs_context *weir_alloc_context(struct ibv_device *ibdev,
-						int cmd_fd, void *private_data)
+static struct verbs_context *weir_open_context(struct ibv_device *ibdev, int cmd_fd, bool imported)
 {
 	struct weir_context *ctx;
 	int err;
@@ -141,7 +158,7 @@ static struct verbs_context *weir_alloc_context(struct ibv_device *ibdev,
 	if (!ctx)
 		return NULL;
 
-	err = weir_context_init(ctx);
+	err = weir_context_init(ctx, imported);
 	if (err) {
 		weir_free_context(&ctx->vctx.context);
 		return weir_fail(err);
@@ -149,10 +166,23 @@ static struct verbs_context *weir_alloc_context(struct ibv_device *ibdev,
 
 	verbs_set_ops(&ctx->vctx, &weir_context_ops);
 	verbs_set_ops(&ctx->vctx, &weir_domain_ops);
+	verbs_set_ops(&ctx->vctx, &weir_memory_ops);
+	verbs_set_ops(&ctx->vctx, &weir_dm_ops);
 	verbs_set_ops(&ctx->vctx, &weir_cq_ops);
 	verbs_set_ops(&ctx->vctx, &weir_qp_ops);
 	verbs_set_ops(&ctx->vctx, &weir_srq_ops);
 	return &ctx->vctx;
+}
+
+static struct verbs_context *weir_alloc_context(struct ibv_device *ibdev, int cmd_fd,
+						void *private_data)
+{
+	return weir_open_context(ibdev, cmd_fd, false);
+}
+
+static struct verbs_context *weir_import_context(struct ibv_device *ibdev, int cmd_fd)
+{
+	return weir_open_context(ibdev, cmd_fd, true);
 }
 
 static bool weir_match_device(struct verbs_sysfs_dev *sysfs)
@@ -184,6 +214,7 @@ static const struct verbs_device_ops weir_device_ops = {
 	.alloc_device = weir_alloc_device,
 	.uninit_device = weir_free_device,
 	.alloc_context = weir_alloc_context,
+	.import_context = weir_import_context,
 };
 
 PROVIDER_DRIVER(weir, weir_device_ops);

@@ -237,6 +237,8 @@ bool weir_cq_abandoned(struct weir_cq *cq)
 
 void weir_cq_attach(struct weir_wq *wq)
 {
+	if (!wq->cq)
+		return;
 	weir_lock(&wq->cq->lock);
 	list_add_tail(&wq->cq->queues, &wq->cq_entry);
 	weir_unlock(&wq->cq->lock);
@@ -244,6 +246,8 @@ void weir_cq_attach(struct weir_wq *wq)
 
 void weir_cq_detach(struct weir_wq *wq)
 {
+	if (!wq->cq)
+		return;
 	weir_lock(&wq->cq->lock);
 	list_del(&wq->cq_entry);
 	weir_unlock(&wq->cq->lock);
@@ -261,12 +265,15 @@ void weir_cq_purge(struct weir_wq *wq)
 	u32 count, gap = 0;
 	u64 wr_id;
 
+	if (!cq)
+		return;
 	weir_lock(&cq->lock);
 	for (count = weir_cq_unpolled(cq); count--;) {
 		u32 index = cq->index + count;
 		const struct weir_cqe *cqe = weir_ring_entry(&cq->ring, index);
 
 		if (le32_to_cpu(cqe->handle) == qp->handle &&
+		    !le32_get_bits(cqe->ctrl, WEIR_CQE_XRC) &&
 		    le32_get_bits(cqe->ctrl, WEIR_CQE_RECV) == recv) {
 			if (recv && qp->srq)
 				weir_srq_redeem(qp->srq, le32_to_cpu(cqe->index), &wr_id);

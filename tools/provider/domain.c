@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Domains, and what has no ring in them: regions, windows and address handles. */
+/* Domains of each kind, and address handles. */
 #include "weir.h"
 
 static struct ibv_pd *weir_alloc_pd(struct ibv_context *ibctx)
@@ -110,70 +110,47 @@ static int weir_dealloc_td(struct ibv_td *ibtd)
 	return 0;
 }
 
-static struct ibv_mr *weir_reg_mr(struct ibv_pd *ibpd, void *addr, size_t length,
-				  uint64_t iova, int access)
+/* The handle is checked when it is first used. */
+static struct ibv_pd *weir_import_pd(struct ibv_context *ibctx, u32 handle)
 {
-	struct verbs_mr *vmr = calloc(1, sizeof(*vmr));
-	struct ib_uverbs_reg_mr_resp resp;
-	struct ibv_reg_mr cmd;
+	struct weir_pd *pd = calloc(1, sizeof(*pd));
+
+	if (!pd)
+		return NULL;
+	pd->ibpd.context = ibctx;
+	pd->ibpd.handle = handle;
+	return &pd->ibpd;
+}
+
+static void weir_unimport_pd(struct ibv_pd *ibpd)
+{
+	free(to_weir_pd(ibpd));
+}
+
+static struct ibv_xrcd *weir_open_xrcd(struct ibv_context *ibctx, struct ibv_xrcd_init_attr *attr)
+{
+	struct verbs_xrcd *vxrcd = calloc(1, sizeof(*vxrcd));
+	struct ib_uverbs_open_xrcd_resp resp;
+	struct ibv_open_xrcd cmd = {};
 	int err;
 
-	if (!vmr)
+	if (!vxrcd)
 		return NULL;
-	err = ibv_cmd_reg_mr(ibpd, addr, length, iova, access, vmr, &cmd,
-			     sizeof(cmd), &resp, sizeof(resp));
+	err = ibv_cmd_open_xrcd(ibctx, vxrcd, sizeof(*vxrcd), attr, &cmd, sizeof(cmd), &resp,
+				sizeof(resp));
 	if (!err)
-		return &vmr->ibv_mr;
-	free(vmr);
-	return weir_fail(weir_pin_refused(ibpd->context, err));
-}
-
-static int weir_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,
-			 void *addr, size_t length, int access)
-{
-	struct ibv_context *ibctx = vmr->ibv_mr.context;
-	struct ib_uverbs_rereg_mr_resp resp;
-	struct ibv_rereg_mr cmd;
-
-	/* libibverbs returns a code of its own, so the cause is in errno alone. */
-	if (flags & IBV_REREG_MR_CHANGE_PD && (!ibpd || ibpd->context != ibctx))
-		return weir_refuse(ibctx, EINVAL, "the PD must be of this context");
-	return weir_result(ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr, access,
-					    ibpd, &cmd, sizeof(cmd), &resp, sizeof(resp)));
-}
-
-static int weir_dereg_mr(struct verbs_mr *vmr)
-{
-	int err = ibv_cmd_dereg_mr(vmr);
-
-	if (!err)
-		free(vmr);
-	return weir_result(err);
-}
-
-static struct ibv_mw *weir_alloc_mw(struct ibv_pd *ibpd, enum ibv_mw_type type)
-{
-	struct ibv_mw *mw = calloc(1, sizeof(*mw));
-	struct ib_uverbs_alloc_mw_resp resp;
-	struct ibv_alloc_mw cmd;
-	int err;
-
-	if (!mw)
-		return NULL;
-	err = ibv_cmd_alloc_mw(ibpd, type, mw, &cmd, sizeof(cmd), &resp,
-			       sizeof(resp));
-	if (!err)
-		return mw;
-	free(mw);
+		return &vxrcd->xrcd;
+	free(vxrcd);
 	return weir_fail(err);
 }
 
-static int weir_dealloc_mw(struct ibv_mw *mw)
+static int weir_close_xrcd(struct ibv_xrcd *xrcd)
 {
-	int err = ibv_cmd_dealloc_mw(mw);
+	struct verbs_xrcd *vxrcd = container_of(xrcd, struct verbs_xrcd, xrcd);
+	int err = ibv_cmd_close_xrcd(vxrcd);
 
 	if (!err)
-		free(mw);
+		free(vxrcd);
 	return weir_result(err);
 }
 
@@ -209,16 +186,15 @@ static int weir_destroy_ah(struct ibv_ah *ibah)
 }
 
 const struct verbs_context_ops weir_domain_ops = {
-	.alloc_mw = weir_alloc_mw,
 	.alloc_parent_domain = weir_alloc_parent,
 	.alloc_pd = weir_alloc_pd,
 	.alloc_td = weir_alloc_td,
+	.close_xrcd = weir_close_xrcd,
 	.create_ah = weir_create_ah,
-	.dealloc_mw = weir_dealloc_mw,
 	.dealloc_pd = weir_dealloc_pd,
 	.dealloc_td = weir_dealloc_td,
-	.dereg_mr = weir_dereg_mr,
 	.destroy_ah = weir_destroy_ah,
-	.reg_mr = weir_reg_mr,
-	.rereg_mr = weir_rereg_mr,
+	.import_pd = weir_import_pd,
+	.open_xrcd = weir_open_xrcd,
+	.unimport_pd = weir_unimport_pd,
 };

@@ -57,3 +57,11 @@ void weir_explain(struct weir_qp *qp, const struct ibv_wc *wc, bool recv)
 	fputc('\n', stderr);
 	funlockfile(stderr);
 }
+
+/* An XRC target keeps the values of its reason where only "rdma resource" finds them. */
+void weir_explain_xrc(struct weir_cq *cq, const struct ibv_wc *wc)
+{
+	fprintf(stderr, "%s: QP %u: receive 0x%llx failed with %s: %s\n",
+		cq->vcq.cq.context->device->name, wc->qp_num, (u64)wc->wr_id,
+		ibv_wc_status_str(wc->status), weirdv_vendor_err_str(wc->vendor_err));
+}

@@ -77,44 +77,67 @@ static void weir_wc_receive(struct ibv_wc *wc, const struct weir_cqe *cqe)
 }
 
 /* A QP is purged from its CQs before it goes, so the CQ's lock keeps it here. */
-static bool weir_cq_decode(struct weir_cq *cq, const struct weir_cqe *cqe,
-			   struct ibv_wc *wc)
+static struct weir_qp *weir_cqe_qp(struct weir_cq *cq, const struct weir_cqe *cqe, bool recv)
 {
 	struct weir_context *ctx = to_weir_context(cq->vcq.cq.context);
-	u32 handle = le32_to_cpu(cqe->handle), index = le32_to_cpu(cqe->index);
-	u32 status = le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
-	bool recv = le32_get_bits(cqe->ctrl, WEIR_CQE_RECV), known;
+	u32 handle = le32_to_cpu(cqe->handle);
 	struct weir_qp *qp = NULL;
-	struct weir_wq *wq;
-	u64 wr_id = 0;
 
 	if (handle < (u32)ctx->limits.max_qp)
 		qp = load_acquire(ctx->qps[handle]);
-	if (!qp)
+	return qp && (recv ? qp->rq.cq : qp->sq.cq) == cq ? qp : NULL;
+}
+
+static bool weir_wc_redeem(struct weir_srq *srq, const struct weir_cqe *cqe, struct ibv_wc *wc)
+{
+	u64 wr_id = 0;
+	bool known = srq && weir_srq_redeem(srq, le32_to_cpu(cqe->index), &wr_id);
+
+	wc->wr_id = wr_id;
+	return known;
+}
+
+/* Its QP is a target, which this process may know only by its number. */
+static bool weir_cq_decode_xrc(struct weir_cq *cq, const struct weir_cqe *cqe, struct ibv_wc *wc)
+{
+	if (!weir_wc_redeem(weir_xrc_srq_find(cq, le32_to_cpu(cqe->handle)), cqe, wc))
 		return false;
-	wq = recv ? &qp->rq : &qp->sq;
-	if (wq->cq != cq)
-		return false;
+	weir_wc_receive(wc, cqe);
+	wc->qp_num = wc->src_qp;
+	wc->src_qp = 0;
+	if (wc->status && to_weir_context(cq->vcq.cq.context)->debug)
+		weir_explain_xrc(cq, wc);
+	return true;
+}
+
+static bool weir_cq_decode(struct weir_cq *cq, const struct weir_cqe *cqe,
+			   struct ibv_wc *wc)
+{
+	u32 status = le32_get_bits(cqe->ctrl, WEIR_CQE_STATUS);
+	bool recv = le32_get_bits(cqe->ctrl, WEIR_CQE_RECV), known;
+	struct weir_qp *qp;
 
 	*wc = (struct ibv_wc) {
 		.status = weir_wc_status(status),
+		.vendor_err = status ? le32_get_bits(cqe->ctrl, WEIR_CQE_CAUSE) : 0,
 		.byte_len = le32_to_cpu(cqe->length),
-		.qp_num = qp->vqp.qp.qp_num,
 	};
-	if (recv && qp->srq) {
-		known = weir_srq_redeem(qp->srq, index, &wr_id);
-		wc->wr_id = wr_id;
-	} else {
-		known = weir_wq_retire(wq, index, wc);
-	}
+	cq->timestamp = le64_to_cpu(cqe->timestamp);
+	if (le32_get_bits(cqe->ctrl, WEIR_CQE_XRC))
+		return weir_cq_decode_xrc(cq, cqe, wc);
+
+	qp = weir_cqe_qp(cq, cqe, recv);
+	if (!qp)
+		return false;
+	wc->qp_num = qp->vqp.qp.qp_num;
+	if (recv && qp->srq)
+		known = weir_wc_redeem(qp->srq, cqe, wc);
+	else
+		known = weir_wq_retire(recv ? &qp->rq : &qp->sq, le32_to_cpu(cqe->index), wc);
 	if (recv)
 		weir_wc_receive(wc, cqe);
-	if (unlikely(status)) {
-		wc->vendor_err = le32_get_bits(cqe->ctrl, WEIR_CQE_CAUSE);
-		if (ctx->debug && known)
-			weir_explain(qp, wc, recv);
-	}
-	cq->timestamp = le64_to_cpu(cqe->timestamp);
+	if (unlikely(status) && known && to_weir_context(cq->vcq.cq.context)->debug)
+		weir_explain(qp, wc, recv);
 	return known;
 }
 

@@ -4,11 +4,17 @@
 
 #define WEIR_PSN_MASK	0xffffff
 #define WEIR_QP_ATTRS	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
-			 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+			 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | IBV_QP_INIT_ATTR_XRCD)
 
 WEIR_SAME(WEIRDV_QP_CREATE_CROSS_CHANNEL, WEIR_IB_QP_CROSS_CHANNEL);
 WEIR_SAME(WEIRDV_QP_CREATE_MANAGED_SEND, WEIR_IB_QP_MANAGED_SEND);
 WEIR_SAME(WEIRDV_QP_CREATE_MANAGED_RECV, WEIR_IB_QP_MANAGED_RECV);
+
+/* An XRC sender has no use for what the attributes say about receiving. */
+static bool weir_qp_receives(const struct ibv_qp_init_attr_ex *attr)
+{
+	return attr->qp_type != IBV_QPT_XRC_SEND;
+}
 
 static int weir_qp_check_caps(struct ibv_context *ibctx,
 			      const struct ibv_qp_init_attr_ex *attr)
@@ -23,7 +29,8 @@ static int weir_qp_check_caps(struct ibv_context *ibctx,
 				   "%u sends of %u SGEs or %u bytes inline; the limits are %u, %u and %d",
 				   cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
 				   max_count, max_sge, WEIR_MAX_INLINE);
-	if (!attr->srq && (cap->max_recv_wr > max_count || cap->max_recv_sge > max_sge))
+	if (weir_qp_receives(attr) && !attr->srq &&
+	    (cap->max_recv_wr > max_count || cap->max_recv_sge > max_sge))
 		return weir_refuse(ibctx, EINVAL,
 				   "%u receives of %u SGEs; the limits are %u and %u",
 				   cap->max_recv_wr, cap->max_recv_sge, max_count, max_sge);
@@ -55,14 +62,16 @@ static int weir_qp_check_features(struct ibv_context *ibctx,
 static int weir_qp_check_objects(struct ibv_context *ibctx,
 				 const struct ibv_qp_init_attr_ex *attr)
 {
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd ||
-	    !attr->send_cq || !attr->recv_cq)
+	struct ibv_cq *recv_cq = weir_qp_receives(attr) ? attr->recv_cq : attr->send_cq;
+	struct ibv_srq *srq = weir_qp_receives(attr) ? attr->srq : NULL;
+
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || !attr->send_cq || !recv_cq)
 		return weir_refuse(ibctx, EINVAL, "a QP needs a PD and both CQs");
 	if (attr->pd->context != ibctx || attr->send_cq->context != ibctx ||
-	    attr->recv_cq->context != ibctx || (attr->srq && attr->srq->context != ibctx))
+	    recv_cq->context != ibctx || (srq && srq->context != ibctx))
 		return weir_refuse(ibctx, EINVAL,
 				   "the PD, CQs and SRQ must be of this context");
-	if (attr->srq && to_weir_cq(attr->recv_cq)->counter)
+	if (srq && to_weir_cq(recv_cq)->counter)
 		return weir_refuse(ibctx, EINVAL,
 				   "a CQ that ignores overruns would lose shared receives");
 	return 0;
@@ -104,8 +113,9 @@ static int weir_qp_alloc_queues(struct weir_qp *qp,
 
 	weir_wq_init(&qp->sq, qp, attr->send_cq, weir_pd_shared(pd),
 		     flags & WEIR_IB_QP_MANAGED_SEND);
-	weir_wq_init(&qp->rq, qp, attr->recv_cq, weir_pd_shared(pd),
-		     flags & WEIR_IB_QP_MANAGED_RECV);
+	if (weir_qp_receives(attr))
+		weir_wq_init(&qp->rq, qp, attr->recv_cq, weir_pd_shared(pd),
+			     flags & WEIR_IB_QP_MANAGED_RECV);
 
 	qp->sq.max_sge = cap->max_send_sge ?: 1;
 	room = max_t(u32, cap->max_inline_data, qp->sq.max_sge * sizeof(struct weir_sge));
@@ -113,15 +123,15 @@ static int weir_qp_alloc_queues(struct weir_qp *qp,
 			    sizeof(struct weir_send_desc) + room);
 	if (err)
 		return err;
-	qp->max_inline = min_t(u32, BIT(qp->sq.ring.log_stride) - sizeof(struct weir_send_desc),
-			       WEIR_MAX_INLINE);
+	/* The driver says how much more the device takes. */
+	qp->max_inline = cap->max_inline_data;
 
 	if (flags & WEIR_IB_QP_CROSS_CHANNEL) {
 		qp->claims = calloc(weir_ring_depth(&qp->sq.ring), sizeof(*qp->claims));
 		if (!qp->claims)
 			return ENOMEM;
 	}
-	if (qp->srq)
+	if (qp->srq || !qp->rq.cq)
 		return 0;
 
 	qp->rq.max_sge = cap->max_recv_sge ?: 1;
@@ -147,7 +157,7 @@ static struct ibv_qp_cap weir_qp_caps(const struct weir_qp *qp)
 {
 	return (struct ibv_qp_cap) {
 		.max_send_wr = weir_ring_depth(&qp->sq.ring),
-		.max_recv_wr = qp->srq ? 0 : weir_ring_depth(&qp->rq.ring),
+		.max_recv_wr = qp->rq.slots ? weir_ring_depth(&qp->rq.ring) : 0,
 		.max_send_sge = qp->sq.max_sge,
 		.max_recv_sge = qp->rq.max_sge,
 		.max_inline_data = qp->max_inline,
@@ -190,11 +200,16 @@ static int weir_qp_announce(struct weir_context *ctx, struct weir_qp *qp,
 
 	memcpy(&attr, user, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
 	attr.cap = weir_qp_caps(qp);
+	if (!weir_qp_receives(user)) {
+		attr.recv_cq = NULL;
+		attr.srq = NULL;
+	}
 
 	err = ibv_cmd_create_qp_ex(&ctx->vctx.context, &qp->vqp, &attr, &cmd.core,
 				   sizeof(cmd), &resp.core, sizeof(resp));
 	if (err)
 		return weir_pin_refused(&ctx->vctx.context, err);
+	qp->max_inline = attr.cap.max_inline_data;
 	qp->serial = resp.weir.serial;
 	qp->handle = resp.weir.handle;
 
@@ -219,7 +234,7 @@ static struct ibv_qp *weir_qp_new(struct ibv_context *ibctx,
 	if (!qp)
 		return NULL;
 
-	qp->srq = attr->srq ? to_weir_srq(attr->srq) : NULL;
+	qp->srq = weir_qp_receives(attr) && attr->srq ? to_weir_srq(attr->srq) : NULL;
 	qp->signal_all = attr->sq_sig_all;
 	err = weir_qp_alloc_queues(qp, attr, flags) ?:
 	      weir_qp_announce(to_weir_context(ibctx), qp, attr, flags);
@@ -236,10 +251,61 @@ static struct ibv_qp *weir_qp_new(struct ibv_context *ibctx,
 	return &qp->vqp.qp;
 }
 
+/* An XRC target has no queue, so this is only the process's name for it. */
+static struct weir_qp *weir_target_alloc(struct ibv_context *ibctx, struct ibv_xrcd *xrcd)
+{
+	if (!xrcd || xrcd->context != ibctx)
+		return weir_fail(weir_refuse(ibctx, EINVAL,
+					     "an XRC target needs an XRC domain of this context"));
+	return calloc(1, sizeof(struct weir_qp));
+}
+
+static struct ibv_qp *weir_target_finish(struct weir_qp *qp, int err)
+{
+	if (!err)
+		return &qp->vqp.qp;
+	free(qp);
+	return weir_fail(err);
+}
+
+static struct ibv_qp *weir_create_target(struct ibv_context *ibctx,
+					 struct ibv_qp_init_attr_ex *user)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_context = user->qp_context,
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = user->comp_mask & IBV_QP_INIT_ATTR_XRCD ? user->xrcd : NULL,
+	};
+	struct weir_qp *qp = weir_target_alloc(ibctx, attr.xrcd);
+	struct ib_uverbs_create_qp_resp resp;
+	struct ibv_create_qp cmd = {};
+
+	if (!qp)
+		return NULL;
+	user->cap = attr.cap;
+	return weir_target_finish(qp, ibv_cmd_create_qp_ex(ibctx, &qp->vqp, &attr, &cmd,
+							   sizeof(cmd), &resp, sizeof(resp)));
+}
+
+static struct ibv_qp *weir_open_qp(struct ibv_context *ibctx, struct ibv_qp_open_attr *attr)
+{
+	struct ibv_xrcd *xrcd = attr->comp_mask & IBV_QP_OPEN_ATTR_XRCD ? attr->xrcd : NULL;
+	struct weir_qp *qp = weir_target_alloc(ibctx, xrcd);
+	struct ib_uverbs_create_qp_resp resp;
+	struct ibv_open_qp cmd = {};
+
+	if (!qp)
+		return NULL;
+	return weir_target_finish(qp, ibv_cmd_open_qp(ibctx, &qp->vqp, sizeof(qp->vqp), attr, &cmd,
+						      sizeof(cmd), &resp, sizeof(resp)));
+}
+
 static struct ibv_qp *weir_create_qp_ex(struct ibv_context *ibctx,
 					struct ibv_qp_init_attr_ex *attr)
 {
-	return weir_qp_new(ibctx, attr, 0);
+	return attr->qp_type == IBV_QPT_XRC_RECV ? weir_create_target(ibctx, attr) :
+						   weir_qp_new(ibctx, attr, 0);
 }
 
 static struct ibv_qp *weir_create_qp(struct ibv_pd *ibpd, struct ibv_qp_init_attr *user)
@@ -348,6 +414,7 @@ const struct verbs_context_ops weir_qp_ops = {
 	.destroy_qp = weir_destroy_qp,
 	.detach_mcast = ibv_cmd_detach_mcast,
 	.modify_qp = weir_modify_qp,
+	.open_qp = weir_open_qp,
 	.post_recv = weir_post_recv,
 	.post_send = weir_post_send,
 	.query_qp = weir_query_qp,

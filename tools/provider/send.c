@@ -7,7 +7,7 @@
 
 #define WEIR_SEND_FLAGS	(IBV_SEND_FENCE | IBV_SEND_SIGNALED | \
 			 IBV_SEND_SOLICITED | IBV_SEND_INLINE)
-#define WEIR_MW_ACCESS	(WEIR_ACCESS_ALL & ~WEIR_ACCESS_FLUSH)
+#define WEIR_MW_ACCESS	(WEIR_ACCESS_ALL & ~(WEIR_ACCESS_FLUSH | WEIR_ACCESS_PERSIST))
 
 WEIR_SAME(IBV_ACCESS_LOCAL_WRITE, WEIR_ACCESS_LOCAL_WRITE);
 WEIR_SAME(IBV_ACCESS_REMOTE_WRITE, WEIR_ACCESS_REMOTE_WRITE);
@@ -17,12 +17,13 @@ WEIR_SAME(IBV_ACCESS_MW_BIND, WEIR_ACCESS_MW_BIND);
 WEIR_SAME(IBV_ACCESS_ZERO_BASED, WEIR_ACCESS_ZERO_BASED);
 
 #define RC	BIT(IBV_QPT_RC)
+#define XRC	BIT(IBV_QPT_XRC_SEND)
 #define UC	BIT(IBV_QPT_UC)
 #define UD	BIT(IBV_QPT_UD)
 
 /* By the device's opcode */
 static const struct weir_op {
-	u8 types;		/* of the QPs that have it */
+	u16 types;		/* of the QPs that have it */
 	u8 feature;
 	u8 completion;
 	bool gathers;		/* it has a payload, which may be inline */
@@ -34,18 +35,18 @@ static const struct weir_op {
 #define GATHERS(op)	.gathers = true, .send_op = IBV_QP_EX_WITH_##op
 #define SCATTERS(op)	.scatters = true, .send_op = IBV_QP_EX_WITH_##op
 #define BARE(op)	.send_op = IBV_QP_EX_WITH_##op
-	OP(SEND, RC | UC | UD, 0, SEND, GATHERS(SEND)),
-	OP(SEND_IMM, RC | UC | UD, 0, SEND, GATHERS(SEND_WITH_IMM)),
-	OP(SEND_INV, RC | UC, 0, SEND, GATHERS(SEND_WITH_INV)),
-	OP(WRITE, RC | UC, 0, RDMA_WRITE, GATHERS(RDMA_WRITE)),
-	OP(WRITE_IMM, RC | UC, 0, RDMA_WRITE, GATHERS(RDMA_WRITE_WITH_IMM)),
-	OP(READ, RC, 0, RDMA_READ, SCATTERS(RDMA_READ)),
-	OP(FLUSH, RC, 0, FLUSH, BARE(FLUSH)),
-	OP(LOCAL_INV, RC | UC, 0, LOCAL_INV, BARE(LOCAL_INV)),
-	OP(CMP_SWAP, RC, WEIR_FEATURE_ATOMICS, COMP_SWAP, SCATTERS(ATOMIC_CMP_AND_SWP)),
-	OP(FETCH_ADD, RC, WEIR_FEATURE_ATOMICS, FETCH_ADD, SCATTERS(ATOMIC_FETCH_AND_ADD)),
-	OP(ATOMIC_WRITE, RC, WEIR_FEATURE_ATOMICS, ATOMIC_WRITE, BARE(ATOMIC_WRITE)),
-	OP(BIND_MW, RC | UC, WEIR_FEATURE_WINDOWS, BIND_MW, BARE(BIND_MW)),
+	OP(SEND, RC | XRC | UC | UD, 0, SEND, GATHERS(SEND)),
+	OP(SEND_IMM, RC | XRC | UC | UD, 0, SEND, GATHERS(SEND_WITH_IMM)),
+	OP(SEND_INV, RC | XRC | UC, 0, SEND, GATHERS(SEND_WITH_INV)),
+	OP(WRITE, RC | XRC | UC, 0, RDMA_WRITE, GATHERS(RDMA_WRITE)),
+	OP(WRITE_IMM, RC | XRC | UC, 0, RDMA_WRITE, GATHERS(RDMA_WRITE_WITH_IMM)),
+	OP(READ, RC | XRC, 0, RDMA_READ, SCATTERS(RDMA_READ)),
+	OP(FLUSH, RC | XRC, 0, FLUSH, BARE(FLUSH)),
+	OP(LOCAL_INV, RC | XRC | UC, 0, LOCAL_INV, BARE(LOCAL_INV)),
+	OP(CMP_SWAP, RC | XRC, WEIR_FEATURE_ATOMICS, COMP_SWAP, SCATTERS(ATOMIC_CMP_AND_SWP)),
+	OP(FETCH_ADD, RC | XRC, WEIR_FEATURE_ATOMICS, FETCH_ADD, SCATTERS(ATOMIC_FETCH_AND_ADD)),
+	OP(ATOMIC_WRITE, RC | XRC, WEIR_FEATURE_ATOMICS, ATOMIC_WRITE, BARE(ATOMIC_WRITE)),
+	OP(BIND_MW, RC | XRC | UC, WEIR_FEATURE_WINDOWS, BIND_MW, BARE(BIND_MW)),
 	OP(CQE_WAIT, RC, WEIR_FEATURE_CROSS_CHANNEL, CQE_WAIT, .send_op = 0),
 	OP(SEND_ENABLE, RC, WEIR_FEATURE_CROSS_CHANNEL, SEND_ENABLE, .send_op = 0),
 	OP(RECV_ENABLE, RC, WEIR_FEATURE_CROSS_CHANNEL, RECV_ENABLE, .send_op = 0),
@@ -54,7 +55,8 @@ static const struct weir_op {
 static bool weir_op_allowed(const struct weir_op *op, const struct weir_context *ctx,
 			    enum ibv_qp_type type)
 {
-	return (u32)type <= IBV_QPT_UD && op->types & BIT(type) &&
+	return (u32)type <= IBV_QPT_XRC_SEND && op->types & BIT(type) &&
+	       (type != IBV_QPT_XRC_SEND || ctx->features & WEIR_FEATURE_XRC) &&
 	       !(op->feature & ~ctx->features);
 }
 
@@ -268,6 +270,8 @@ static int weir_wr_put(struct weir_qp *qp, const struct ibv_send_wr *wr,
 	if (err)
 		return err;
 
+	if (qp->vqp.qp.qp_type == IBV_QPT_XRC_SEND)
+		desc->xrc_srq = cpu_to_le32(wr->qp_type.xrc.remote_srqn);
 	if (opcode == WEIR_OP_SEND_IMM || opcode == WEIR_OP_WRITE_IMM)
 		desc->imm = wr->imm_data;
 	if (opcode == WEIR_OP_SEND_INV || opcode == WEIR_OP_LOCAL_INV)

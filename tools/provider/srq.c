@@ -3,7 +3,12 @@
  * Shared receive queues. Receives complete in any order, so each carries a tag,
  * which holds its wr_id until the completion is polled or purged.
  */
+#include <search.h>
+
 #include "weir.h"
+
+#define WEIR_XRC_SRQ_ATTRS	(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | \
+				 IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)
 
 /* The new tags follow on from the end of the free list, which names the first. */
 static int weir_srq_grow_tags(struct weir_srq *srq, u32 count)
@@ -47,7 +52,7 @@ static int weir_srq_put(struct weir_srq *srq, const struct ibv_recv_wr *wr)
 	/* A descriptor leaves the ring before its tag comes back. */
 	if (srq->tags_posted >= weir_ring_depth(&srq->ring))
 		return ENOMEM;
-	err = weir_put_recv(srq->ibsrq.context, &srq->ring, srq->head, wr,
+	err = weir_put_recv(srq->vsrq.srq.context, &srq->ring, srq->head, wr,
 			    srq->max_sge, srq->free_tag);
 	if (err)
 		return err;
@@ -103,31 +108,66 @@ static void weir_srq_free(struct weir_srq *srq)
 	free(srq);
 }
 
-static int weir_srq_announce(struct weir_srq *srq, struct ibv_pd *ibpd,
-			     struct ibv_srq_attr *attr)
+static int weir_srq_compare(const void *a, const void *b)
 {
-	struct ibv_srq_init_attr init = {
-		.attr.max_wr = weir_ring_depth(&srq->ring),
-		.attr.max_sge = srq->max_sge,
-	};
+	return ((const struct weir_srq *)a)->vsrq.srq_num -
+	       ((const struct weir_srq *)b)->vsrq.srq_num;
+}
+
+/* Under the lock of @cq. The device does not soon give a number again. */
+struct weir_srq *weir_xrc_srq_find(struct weir_cq *cq, u32 number)
+{
+	const struct weir_srq key = { .vsrq.srq_num = number };
+	struct weir_srq **found = tfind(&key, &cq->xrc_srqs, weir_srq_compare);
+
+	return found ? *found : NULL;
+}
+
+static int weir_xrc_srq_attach(struct weir_srq *srq)
+{
+	struct weir_cq *cq = to_weir_cq(srq->vsrq.cq);
+	bool added;
+
+	weir_lock(&cq->lock);
+	added = tsearch(srq, &cq->xrc_srqs, weir_srq_compare);
+	weir_unlock(&cq->lock);
+	return added ? 0 : ENOMEM;
+}
+
+/* Polling passes over the entries that it leaves. */
+static void weir_xrc_srq_detach(struct weir_srq *srq)
+{
+	struct weir_cq *cq = to_weir_cq(srq->vsrq.cq);
+
+	weir_lock(&cq->lock);
+	tdelete(srq, &cq->xrc_srqs, weir_srq_compare);
+	weir_unlock(&cq->lock);
+}
+
+static int weir_srq_announce(struct weir_srq *srq, struct ibv_srq_init_attr_ex *init)
+{
 	struct {
-		struct ibv_create_srq core;
+		struct ibv_create_xsrq core;
 		struct weir_ib_create_srq weir;
 	} cmd = { .weir.ring = weir_ring_describe(&srq->ring) };
+	struct ibv_context *ibctx = init->pd->context;
 	struct ib_uverbs_create_srq_resp resp;
 	int err;
 
-	err = ibv_cmd_create_srq(ibpd, &srq->ibsrq, &init, &cmd.core, sizeof(cmd),
-				 &resp, sizeof(resp));
+	init->attr = (struct ibv_srq_attr) { weir_ring_depth(&srq->ring), srq->max_sge, 0 };
+	err = ibv_cmd_create_srq_ex(ibctx, &srq->vsrq, init, &cmd.core, sizeof(cmd), &resp,
+				    sizeof(resp));
 	if (err)
-		return weir_pin_refused(ibpd->context, err);
-	attr->max_wr = weir_ring_depth(&srq->ring);
-	attr->max_sge = srq->max_sge;
-	return 0;
+		return weir_pin_refused(ibctx, err);
+
+	err = init->srq_type == IBV_SRQT_XRC ? weir_xrc_srq_attach(srq) : 0;
+	if (err)
+		ibv_cmd_destroy_srq(&srq->vsrq.srq);
+	return err;
 }
 
-static struct ibv_srq *weir_create_srq(struct ibv_pd *ibpd,
-				       struct ibv_srq_init_attr *init)
+/* @init is the provider's own, and @attr the program's. */
+static struct ibv_srq *weir_srq_new(struct ibv_srq_init_attr_ex *init, struct ibv_srq_attr *attr)
 {
 	struct weir_srq *srq = calloc(1, sizeof(*srq));
 	int err;
@@ -136,24 +176,71 @@ static struct ibv_srq *weir_create_srq(struct ibv_pd *ibpd,
 		return NULL;
 	/* Even in a thread domain: the CQs that free its tags may be outside. */
 	weir_lock_init(&srq->lock, true);
-	srq->max_sge = init->attr.max_sge ?: 1;
+	srq->max_sge = attr->max_sge ?: 1;
 
-	err = weir_srq_ring_alloc(srq, &srq->ring, ibpd, init->attr.max_wr);
-	if (!err)
-		err = weir_srq_announce(srq, ibpd, &init->attr);
-	if (!err)
-		return &srq->ibsrq;
-	weir_srq_free(srq);
-	return weir_fail(err);
+	err = weir_srq_ring_alloc(srq, &srq->ring, init->pd, attr->max_wr) ?:
+	      weir_srq_announce(srq, init);
+	if (err) {
+		weir_srq_free(srq);
+		return weir_fail(err);
+	}
+	attr->max_wr = weir_ring_depth(&srq->ring);
+	attr->max_sge = srq->max_sge;
+	return &srq->vsrq.srq;
+}
+
+static struct ibv_srq *weir_create_srq(struct ibv_pd *ibpd, struct ibv_srq_init_attr *user)
+{
+	struct ibv_srq_init_attr_ex init = {
+		.srq_context = user->srq_context,
+		.comp_mask = IBV_SRQ_INIT_ATTR_PD,
+		.pd = ibpd,
+	};
+
+	return weir_srq_new(&init, &user->attr);
+}
+
+/* libibverbs takes the attributes of a basic SRQ to ibv_create_srq(). */
+static struct ibv_srq *weir_create_srq_ex(struct ibv_context *ibctx,
+					  struct ibv_srq_init_attr_ex *user)
+{
+	struct ibv_srq_init_attr_ex init = {};
+
+	if (user->comp_mask & ~WEIR_XRC_SRQ_ATTRS || !(user->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) ||
+	    user->srq_type != IBV_SRQT_XRC)
+		return weir_fail(weir_refuse(ibctx, EOPNOTSUPP,
+					     "comp_mask %#x is for neither a basic nor an XRC SRQ",
+					     user->comp_mask));
+	if (user->comp_mask != WEIR_XRC_SRQ_ATTRS || !user->pd || user->pd->context != ibctx ||
+	    !user->xrcd || user->xrcd->context != ibctx || !user->cq || user->cq->context != ibctx)
+		return weir_fail(weir_refuse(ibctx, EINVAL,
+					     "an XRC SRQ needs a PD, an XRC domain and a CQ of this context"));
+
+	memcpy(&init, user, offsetof(struct ibv_srq_init_attr_ex, tm_cap));
+	return weir_srq_new(&init, &user->attr);
+}
+
+static int weir_get_srq_num(struct ibv_srq *ibsrq, u32 *number)
+{
+	struct weir_srq *srq = to_weir_srq(ibsrq);
+
+	if (srq->vsrq.srq_type != IBV_SRQT_XRC)
+		return weir_refuse(ibsrq->context, EOPNOTSUPP, "only an XRC SRQ has a number");
+	*number = srq->vsrq.srq_num;
+	return 0;
 }
 
 static int weir_destroy_srq(struct ibv_srq *ibsrq)
 {
+	struct weir_srq *srq = to_weir_srq(ibsrq);
 	int err = ibv_cmd_destroy_srq(ibsrq);
 
-	if (!err)
-		weir_srq_free(to_weir_srq(ibsrq));
-	return weir_result(err);
+	if (err)
+		return weir_result(err);
+	if (srq->vsrq.srq_type == IBV_SRQT_XRC)
+		weir_xrc_srq_detach(srq);
+	weir_srq_free(srq);
+	return 0;
 }
 
 /* If it succeeds, @ring is the old one afterwards. */
@@ -171,7 +258,7 @@ static int weir_srq_move(struct weir_srq *srq, struct weir_ring *ring,
 	int err;
 
 	if (srq->head - index > attr->max_wr)
-		return weir_refuse(srq->ibsrq.context, EINVAL,
+		return weir_refuse(srq->vsrq.srq.context, EINVAL,
 				   "%u posted receives do not fit in %u",
 				   srq->head - index, attr->max_wr);
 
@@ -179,9 +266,9 @@ static int weir_srq_move(struct weir_srq *srq, struct weir_ring *ring,
 	for (; index != srq->head; index++)
 		weir_ring_copy(ring, index, &old, index);
 	weir_ring_publish(ring, srq->head);
-	err = ibv_cmd_modify_srq(&srq->ibsrq, &actual, mask, &cmd.core, sizeof(cmd));
+	err = ibv_cmd_modify_srq(&srq->vsrq.srq, &actual, mask, &cmd.core, sizeof(cmd));
 	if (err)
-		return weir_pin_refused(srq->ibsrq.context, err);
+		return weir_pin_refused(srq->vsrq.srq.context, err);
 
 	attr->max_wr = actual.max_wr;
 	srq->ring = *ring;
@@ -219,7 +306,9 @@ static int weir_query_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr)
 
 const struct verbs_context_ops weir_srq_ops = {
 	.create_srq = weir_create_srq,
+	.create_srq_ex = weir_create_srq_ex,
 	.destroy_srq = weir_destroy_srq,
+	.get_srq_num = weir_get_srq_num,
 	.modify_srq = weir_modify_srq,
 	.post_srq_recv = weir_post_srq_recv,
 	.query_srq = weir_query_srq,

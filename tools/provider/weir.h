@@ -12,6 +12,7 @@
 #include <linux/bitfield.h>
 #include <linux/bits.h>
 #include <linux/compiler.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/weir-hw.h>
 #include <rdma/weir-abi.h>
 
@@ -146,6 +147,7 @@ struct weir_cq {
 	struct weir_ring ring;		/* replaced under both locks */
 	u32 index;			/* of the next entry to poll */
 	struct list_head queues;	/* that complete here */
+	void *xrc_srqs;			/* likewise; a tree of <search.h> */
 	struct ibv_wc wc;		/* where an extended poll stands */
 	u64 timestamp;
 	struct weir_lock arm_lock;	/* the record's arm counters */
@@ -172,7 +174,7 @@ struct weir_wq {
 	bool managed;
 	u32 max_sge;
 	struct weir_qp *qp;
-	struct weir_cq *cq;
+	struct weir_cq *cq;		/* NULL for a queue that XRC leaves out */
 	struct list_node cq_entry;
 	struct weir_marks *marks;
 };
@@ -204,7 +206,7 @@ struct weir_tag {
 };
 
 struct weir_srq {
-	struct ibv_srq ibsrq;
+	struct verbs_srq vsrq;
 	struct weir_lock lock;		/* all below */
 	struct weir_ring ring;
 	u32 head;
@@ -221,7 +223,7 @@ struct weir_srq {
 #define to_weir_ah(ah)		container_of(ah, struct weir_ah, ibah)
 #define to_weir_cq(c)		container_of(c, struct weir_cq, vcq.cq)
 #define to_weir_qp(q)		container_of(q, struct weir_qp, vqp.qp)
-#define to_weir_srq(srq)	container_of(srq, struct weir_srq, ibsrq)
+#define to_weir_srq(s)		container_of(s, struct weir_srq, vsrq.srq)
 
 /* context.c */
 __printf(4, 5) int weir_log_refusal(struct ibv_context *ibctx, int err,
@@ -232,6 +234,13 @@ bool weir_release_matches(void);
 
 /* domain.c */
 extern const struct verbs_context_ops weir_domain_ops;
+
+/* memory.c */
+extern const struct verbs_context_ops weir_memory_ops;
+struct ibv_mr *weir_mr_finish(struct verbs_mr *vmr, int err);
+
+/* dm.c */
+extern const struct verbs_context_ops weir_dm_ops;
 
 /* Whether several threads may use an object of @pd, which may be NULL. */
 static inline bool weir_pd_shared(const struct weir_pd *pd)
@@ -294,6 +303,7 @@ static inline struct weir_cqe *weir_cq_peek(const struct weir_cq *cq, u32 index)
 
 /* explain.c */
 void weir_explain(struct weir_qp *qp, const struct ibv_wc *wc, bool recv);
+void weir_explain_xrc(struct weir_cq *cq, const struct ibv_wc *wc);
 
 /* poll.c */
 enum ibv_wc_status weir_wc_status(enum weir_wc_status status);
@@ -315,6 +325,7 @@ int weir_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
 
 /* srq.c */
 extern const struct verbs_context_ops weir_srq_ops;
+struct weir_srq *weir_xrc_srq_find(struct weir_cq *cq, u32 number);
 bool weir_srq_redeem(struct weir_srq *srq, u32 tag, u64 *wr_id);
 
 /* send.c */

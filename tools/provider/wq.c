@@ -130,8 +130,8 @@ static int weir_rq_put(struct weir_qp *qp, const struct ibv_recv_wr *wr, u32 ind
 	struct weir_wq *rq = &qp->rq;
 	int err;
 
-	if (qp->srq)
-		return weir_bad_wr(qp, "cannot post a receive to a QP with an SRQ");
+	if (!rq->slots)
+		return weir_bad_wr(qp, "cannot post a receive to an XRC QP, or one with an SRQ");
 	if (READ_ONCE(qp->vqp.qp.state) == IBV_QPS_RESET)
 		return weir_bad_wr(qp, "cannot post a receive before INIT");
 	if (weir_wq_full(rq, index))

@@ -65,6 +65,29 @@ struct ib_mr *rdma_fr_ctx_mr(const struct rdma_fr_ctx *ctx)
 EXPORT_SYMBOL_GPL(rdma_fr_ctx_mr);
 
 /**
+ * rdma_fr_ctx_sig_err() - the first block that has failed its T10 check
+ * @ctx: the context
+ *
+ * Call this after the reply or completion that ends the transfer: in the done function, or
+ * at any time before it or after.
+ *
+ * Context: Any.
+ * Return: the error, which @ctx keeps until it is used again, or NULL if there is none.
+ */
+const struct ib_sig_err *rdma_fr_ctx_sig_err(struct rdma_fr_ctx *ctx)
+{
+	unsigned long flags;
+	struct rdma_fr_mr *fr = rdma_fr_ctx_lock(ctx, &flags);
+
+	if (fr) {
+		rdma_fr_check_sig(fr);
+		rdma_fr_unlock(fr, flags);
+	}
+	return ctx->status.fail_status ? &ctx->status.sig_err : NULL;
+}
+EXPORT_SYMBOL_GPL(rdma_fr_ctx_sig_err);
+
+/**
  * rdma_fr_ctx_reg_wr() - get the work request that makes the key live
  * @ctx: the context
  * @cqe: to hear of its completion, or NULL
@@ -96,7 +119,8 @@ struct ib_send_wr *rdma_fr_ctx_reg_wr(struct rdma_fr_ctx *ctx, struct ib_cqe *cq
 		fr->reg_wr.wr = (struct ib_send_wr) {
 			.next = chain_wr,
 			.wr_cqe = cqe ?: &rdma_fr_silent_cqe,
-			.opcode = IB_WR_REG_MR,
+			.opcode = fr->pool->type == IB_MR_TYPE_INTEGRITY ? IB_WR_REG_MR_INTEGRITY :
+									   IB_WR_REG_MR,
 			.send_flags = cqe ? IB_SEND_SIGNALED : 0,
 		};
 		chain_wr = &fr->reg_wr.wr;

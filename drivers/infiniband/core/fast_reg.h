@@ -65,6 +65,7 @@ struct rdma_fr_mr {
 	/* While a context has it */
 	rdma_fr_done_t done;
 	struct sg_table sgt;		/* empty if the caller has mapped the pages */
+	struct sg_table sig_sgt;	/* likewise, for the tuples of T10 protection */
 	enum dma_data_direction dir;
 	bool local;			/* local work requests use its key */
 	struct ib_reg_wr reg_wr;
@@ -117,6 +118,7 @@ static inline void rdma_fr_ending_done(struct rdma_fr_mr *fr)
 /* fast_reg_pool.c */
 struct rdma_fr_mr *rdma_fr_pool_get(struct rdma_fr_pool *pool);
 void rdma_fr_pool_put(struct rdma_fr_mr *fr);
+void rdma_fr_check_sig(struct rdma_fr_mr *fr);
 bool rdma_fr_claim(struct rdma_fr_mr *fr);
 void rdma_fr_end(struct rdma_fr_mr *fr, bool key_is_dead);
 void rdma_fr_abort(struct rdma_fr_mr *fr);

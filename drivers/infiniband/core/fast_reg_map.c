@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The start of a registration: taking an MR, and mapping memory into it. */
+#include <linux/t10-pi.h>
+
 #include "fast_reg.h"
 
 #define RDMA_FR_MAP_FLAGS \
@@ -168,6 +170,13 @@ static struct rdma_fr_mr *rdma_fr_take(struct rdma_fr_pool *pool, const struct r
 	return fr;
 }
 
+/* Every init begins with this, so that one that fails leaves @ctx as if it had ended. */
+static void rdma_fr_ctx_clear(struct rdma_fr_ctx *ctx)
+{
+	WRITE_ONCE(ctx->mr, NULL);
+	ctx->status.fail_status = 0;
+}
+
 /* Give the MR to @ctx if @ret is a count of entries, and otherwise back to the pool. */
 static int rdma_fr_attach(struct rdma_fr_ctx *ctx, struct rdma_fr_mr *fr, int ret)
 {
@@ -206,7 +215,7 @@ static int rdma_fr_prepare(const struct rdma_fr_pool *pool, const struct rdma_fr
 	bool partial = attr->flags & RDMA_FR_MAP_PARTIAL;
 	int err;
 
-	if (attr->flags & ~RDMA_FR_MAP_FLAGS ||
+	if (attr->flags & ~RDMA_FR_MAP_FLAGS || pool->type == IB_MR_TYPE_INTEGRITY ||
 	    (attr->flags & RDMA_FR_MAP_IOVA && attr->iova & (pool->attr.page_size - 1)))
 		return -EINVAL;
 	err = rdma_fr_seek(part, attr->offset);
@@ -268,7 +277,7 @@ int rdma_fr_ctx_map(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 	struct rdma_fr_mr *fr;
 	int ret;
 
-	WRITE_ONCE(ctx->mr, NULL);
+	rdma_fr_ctx_clear(ctx);
 	ret = rdma_fr_use_init(&use, pool, attr->roles) ?:
 	      rdma_fr_prepare(pool, attr, use.dir, &part, &sgt);
 	fr = ret ? ERR_PTR(ret) : rdma_fr_take(pool, &use, attr->done);
@@ -315,7 +324,7 @@ int rdma_fr_ctx_init(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 		.done = done,
 	};
 
-	WRITE_ONCE(ctx->mr, NULL);
+	rdma_fr_ctx_clear(ctx);
 	return done ? rdma_fr_ctx_map(ctx, pool, &attr) : -EINVAL;
 }
 EXPORT_SYMBOL_GPL(rdma_fr_ctx_init);
@@ -387,7 +396,7 @@ int rdma_fr_ctx_init_phys(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 	struct rdma_fr_mr *fr;
 	int err;
 
-	WRITE_ONCE(ctx->mr, NULL);
+	rdma_fr_ctx_clear(ctx);
 	if (!(pool->attr.flags & RDMA_FR_POOL_PHYS) || !done)
 		return -EINVAL;
 	err = rdma_fr_use_init(&use, pool, roles) ?:
@@ -402,3 +411,79 @@ int rdma_fr_ctx_init_phys(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 			      rdma_fr_map_phys(fr, pages, nr_pages, iova, length));
 }
 EXPORT_SYMBOL_GPL(rdma_fr_ctx_init_phys);
+
+/* Returns the count for the provider. @sgt stays empty if there is nothing to unmap. */
+static int rdma_fr_dma_map(struct rdma_fr_mr *fr, struct sg_table *sgt, struct scatterlist *sg,
+			   u32 count, u32 flags)
+{
+	int err;
+
+	if (!count || flags & RDMA_FR_MAP_DMA_MAPPED)
+		return count;
+	*sgt = (struct sg_table) { .sgl = sg, .orig_nents = count };
+	err = ib_dma_map_sgtable_attrs(fr->pool->pd->device, sgt, fr->dir, 0);
+	if (err)
+		sgt->sgl = NULL;
+	return err ?: sgt->nents;
+}
+
+static int rdma_fr_map_sig(struct rdma_fr_mr *fr, const struct rdma_fr_map_attr *attr,
+			   const struct rdma_fr_sig_attr *sig)
+{
+	int data, tuples;
+
+	data = rdma_fr_dma_map(fr, &fr->sgt, attr->sg, attr->sg_cnt, attr->flags);
+	if (data < 0)
+		return data;
+	tuples = rdma_fr_dma_map(fr, &fr->sig_sgt, sig->sg, sig->sg_cnt, attr->flags);
+	if (tuples < 0)
+		return tuples;
+
+	*fr->mr->sig_attrs = sig->attrs;
+	return rdma_fr_track_prepare(fr) ?:
+	       ib_map_mr_sg_pi(fr->mr, attr->sg, data, NULL, sig->sg, tuples, NULL,
+			       fr->pool->attr.page_size);
+}
+
+/**
+ * rdma_fr_ctx_map_sig() - map a whole scatterlist under a new key, with T10 protection
+ * @ctx: the context to fill in
+ * @pool: one with RDMA_FR_POOL_INTEGRITY, for QPs with IB_QP_CREATE_INTEGRITY_EN
+ * @attr: the data, in whole blocks. It has no offset, and no flag but RDMA_FR_MAP_DMA_MAPPED.
+ * @sig: its protection
+ *
+ * @ctx->length is the length on the wire, with any tuples there. rdma_fr_ctx_sig_err() has
+ * the result of the checks.
+ *
+ * Context: As rdma_fr_ctx_map().
+ * Return: as rdma_fr_ctx_map().
+ */
+int rdma_fr_ctx_map_sig(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
+			const struct rdma_fr_map_attr *attr, const struct rdma_fr_sig_attr *sig)
+{
+	const struct ib_sig_domain *wire = &sig->attrs.wire;
+	u32 interval = wire->sig_type == IB_SIG_TYPE_NONE ? 0 : wire->sig.dif.pi_interval;
+	struct rdma_fr_use use;
+	struct rdma_fr_mr *fr;
+	u64 bytes;
+	int err;
+
+	rdma_fr_ctx_clear(ctx);
+	if (rdma_fr_use_init(&use, pool, attr->roles) || pool->type != IB_MR_TYPE_INTEGRITY ||
+	    !attr->sg_cnt || attr->offset || attr->flags & ~RDMA_FR_MAP_DMA_MAPPED)
+		return -EINVAL;
+	if (max(attr->sg_cnt, sig->sg_cnt) > pool->attr.max_pages)
+		return -E2BIG;
+	fr = rdma_fr_take(pool, &use, attr->done);
+	if (IS_ERR(fr))
+		return PTR_ERR(fr);
+
+	err = rdma_fr_map_sig(fr, attr, sig);
+	if (err)
+		return rdma_fr_attach(ctx, fr, err);
+	bytes = fr->mr->length - fr->mr->sig_attrs->meta_length;
+	rdma_fr_attach(ctx, fr, attr->sg_cnt);
+	ctx->length = bytes + (interval ? div_u64(bytes, interval) * sizeof(struct t10_pi_tuple) : 0);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdma_fr_ctx_map_sig);

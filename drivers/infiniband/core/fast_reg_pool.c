@@ -87,7 +87,10 @@ static void rdma_fr_unmap(struct rdma_fr_mr *fr)
 {
 	if (fr->sgt.sgl)
 		ib_dma_unmap_sgtable_attrs(fr->pool->pd->device, &fr->sgt, fr->dir, 0);
+	if (fr->sig_sgt.sgl)
+		ib_dma_unmap_sgtable_attrs(fr->pool->pd->device, &fr->sig_sgt, fr->dir, 0);
 	fr->sgt.sgl = NULL;
+	fr->sig_sgt.sgl = NULL;
 }
 
 /* Take back an MR that no context has. */
@@ -100,6 +103,25 @@ void rdma_fr_pool_put(struct rdma_fr_mr *fr)
 		rdma_fr_pool_park(fr, false);
 }
 
+/* Keep the first protection error in the context. A provider reports each only once. */
+void rdma_fr_check_sig(struct rdma_fr_mr *fr)
+{
+	struct ib_mr_status status;
+
+	lockdep_assert_held(&fr->lock);
+
+	if (fr->pool->type != IB_MR_TYPE_INTEGRITY || fr->claimed || !fr->exposed)
+		return;
+	/* Data that could not be checked must not pass as good. */
+	if (ib_check_mr_status(fr->mr, IB_MR_CHECK_SIG_STATUS, &status))
+		status = (struct ib_mr_status) {
+			.fail_status = IB_MR_CHECK_SIG_STATUS,
+			.sig_err = { .err_type = IB_SIG_BAD_GUARD, .key = fr->reg_wr.key },
+		};
+	if (!fr->ctx->status.fail_status)
+		fr->ctx->status = status;
+}
+
 /*
  * Take on the end of a registration. Only one caller succeeds, so an abort may race
  * with a completion. That caller unlocks, and calls rdma_fr_end() or rdma_fr_abort().
@@ -110,6 +132,7 @@ bool rdma_fr_claim(struct rdma_fr_mr *fr)
 
 	if (!fr->ctx || fr->claimed)
 		return false;
+	rdma_fr_check_sig(fr);
 	fr->claimed = true;
 	atomic_inc(&fr->ending);
 	return true;
@@ -190,7 +213,10 @@ static int rdma_fr_mr_alloc(struct rdma_fr_mr *fr)
 
 	if (err)
 		return err;
-	mr = ib_alloc_mr(pool->pd, pool->type, pool->attr.max_pages);
+	if (pool->type == IB_MR_TYPE_INTEGRITY)
+		mr = ib_alloc_mr_integrity(pool->pd, pool->attr.max_pages, pool->attr.max_pages);
+	else
+		mr = ib_alloc_mr(pool->pd, pool->type, pool->attr.max_pages);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	fr->mr = mr;
@@ -376,11 +402,15 @@ static void rdma_fr_pool_work(struct work_struct *work)
 static int rdma_fr_pool_check(const struct ib_device_attr *dev,
 			      const struct rdma_fr_pool_attr *attr)
 {
-	if (!(dev->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+	bool sig = attr->flags == RDMA_FR_POOL_INTEGRITY;
+	u32 max_pages = sig ? dev->max_pi_fast_reg_page_list_len : dev->max_fast_reg_page_list_len;
+
+	if (!(dev->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    (sig && !(dev->kernel_cap_flags & IBK_INTEGRITY_HANDOVER)))
 		return -EOPNOTSUPP;
-	if (attr->flags & ~(RDMA_FR_POOL_NO_GAPS | RDMA_FR_POOL_PHYS) ||
+	if ((!sig && attr->flags & ~(RDMA_FR_POOL_NO_GAPS | RDMA_FR_POOL_PHYS)) ||
 	    !attr->nr_mrs || attr->nr_mrs > attr->max_mrs || attr->max_mrs > dev->max_mr ||
-	    !attr->max_pages || attr->max_pages > dev->max_fast_reg_page_list_len ||
+	    !attr->max_pages || attr->max_pages > max_pages ||
 	    !is_power_of_2(attr->page_size) ||
 	    !(attr->page_size & dev->page_size_cap))
 		return -EINVAL;
@@ -413,7 +443,8 @@ static int rdma_fr_pool_fill(struct rdma_fr_pool *pool)
  *
  * Context: May sleep.
  * Return: the pool, or an ERR_PTR(): -EOPNOTSUPP if the device has no fast
- * registration, and -EINVAL if @attr is beyond its limits.
+ * registration, or not the T10 protection that is asked for, and -EINVAL if @attr is
+ * beyond its limits.
  */
 struct rdma_fr_pool *rdma_fr_pool_create(struct ib_pd *pd,
 					 const struct rdma_fr_pool_attr *attr)
@@ -444,6 +475,8 @@ struct rdma_fr_pool *rdma_fr_pool_create(struct ib_pd *pd,
 	if (dev->kernel_cap_flags & IBK_SG_GAPS_REG &&
 	    !(shape.flags & RDMA_FR_POOL_NO_GAPS))
 		pool->type = IB_MR_TYPE_SG_GAPS;
+	if (shape.flags & RDMA_FR_POOL_INTEGRITY)
+		pool->type = IB_MR_TYPE_INTEGRITY;
 	INIT_DELAYED_WORK(&pool->work, rdma_fr_pool_work);
 	spin_lock_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->broken);

@@ -58,7 +58,7 @@ static const struct weir_cause_words weir_causes[WEIR_NR_CAUSES] = {
 	[WEIR_CAUSE_LKEY_WINDOW] = { "lkey_window",
 		"the lkey names a memory window, which has only an rkey" },
 	[WEIR_CAUSE_LKEY_MEMORY] = { "lkey_memory",
-		"the device cannot reach the memory behind the lkey" },
+		"the memory behind the lkey is not mapped for this access, or is out of reach" },
 
 	[WEIR_CAUSE_RKEY_UNKNOWN] = { "rkey_unknown",
 		"the rkey names no memory region or window" },
@@ -73,7 +73,7 @@ static const struct weir_cause_words weir_causes[WEIR_NR_CAUSES] = {
 	[WEIR_CAUSE_RKEY_WINDOW] = { "rkey_window",
 		"the rkey's window was bound through another QP" },
 	[WEIR_CAUSE_RKEY_MEMORY] = { "rkey_memory",
-		"the device cannot reach the memory behind the rkey" },
+		"the memory behind the rkey is not mapped for this access, or is out of reach" },
 	[WEIR_CAUSE_RKEY_INVALIDATE] = { "rkey_invalidate",
 		"a SEND names an rkey that it may not invalidate" },
 	[WEIR_CAUSE_PEER_ACCESS] = { "peer_access",
@@ -120,6 +120,13 @@ static const struct weir_cause_words weir_causes[WEIR_NR_CAUSES] = {
 		"the window would reach outside its region" },
 	[WEIR_CAUSE_BIND_ACCESS] = { "bind_access",
 		"the region is zero-based, or lacks the right to bind or local write" },
+
+	[WEIR_CAUSE_XRC_SRQ] = { "xrc_srq",
+		"the request names no XRC SRQ of the target QP's domain" },
+	[WEIR_CAUSE_LKEY_TUPLE] = { "lkey_tuple",
+		"a write by the lkey begins or ends within a tuple of protection information" },
+	[WEIR_CAUSE_RKEY_TUPLE] = { "rkey_tuple",
+		"a write by the rkey begins or ends within a tuple of protection information" },
 };
 
 static inline const struct weir_cause_words *weir_cause_words(unsigned int cause)
@@ -132,14 +139,15 @@ static inline const struct weir_cause_words *weir_cause_words(unsigned int cause
 }
 
 #define WEIR_RIGHTS_SIZE \
-	sizeof("local_write,remote_write,remote_read,remote_atomic,mw_bind,zero_based,flush,")
+	sizeof("local_write,remote_write,remote_read,remote_atomic,mw_bind,zero_based,flush," \
+	       "persist,")
 
 /* WEIR_ACCESS_* in words, which may be put in @buf. */
 static inline const char *weir_rights_text(char buf[WEIR_RIGHTS_SIZE], unsigned int access)
 {
 	static const char *const names[] = {
 		"local_write", "remote_write", "remote_read", "remote_atomic", "mw_bind",
-		"zero_based", "flush",
+		"zero_based", "flush", "persist",
 	};
 	unsigned int i, len = 0;
 

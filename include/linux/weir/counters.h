@@ -77,6 +77,10 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_TX_TOO_LONG] = "tx_too_long",
 	[WEIR_CNT_RX_PORT_DOWN] = "rx_port_down",
 	[WEIR_CNT_FAULTS] = "injected_faults",
+	[WEIR_CNT_PAGE_FAULTS] = "page_faults",
+	[WEIR_CNT_PAGE_FAULTS_FAILED] = "page_faults_failed",
+	[WEIR_CNT_PI_ERRORS] = "pi_errors",
+	[WEIR_CNT_PERSISTED_BYTES] = "persisted_bytes",
 };
 
 static const char *const weir_pci_counter_names[] = {

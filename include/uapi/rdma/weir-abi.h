@@ -87,6 +87,27 @@ struct weir_ib_modify_srq {
 	struct weir_ib_user_ring ring;
 };
 
+/* UVERBS_METHOD_QUERY_CONTEXT returns a struct weir_ib_alloc_ucontext_resp. */
+enum weir_ib_query_context_attrs {
+	WEIR_IB_ATTR_QUERY_CONTEXT_RESP = 1 << 12,
+};
+
+/* A method of UVERBS_OBJECT_DM */
+
+enum weir_ib_dm_methods {
+	WEIR_IB_METHOD_DM_QUERY = 1 << 12,	/* handle; resp */
+};
+
+enum weir_ib_dm_attrs {
+	WEIR_IB_ATTR_DM_HANDLE = 1 << 12,
+	WEIR_IB_ATTR_DM_RESP,
+};
+
+struct weir_ib_query_dm_resp {
+	__aligned_u64 offset;		/* for mmap() */
+	__aligned_u64 length;
+};
+
 /* Faults on request, as methods of RDMA_VERBS_IOCTL. They need the device's feature. */
 
 enum weir_ib_objects {

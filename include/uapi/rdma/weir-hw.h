@@ -17,7 +17,7 @@
 
 /* A driver works with any minor version of the major that it knows. */
 #define WEIR_VERSION_MAJOR		1
-#define WEIR_VERSION_MINOR		3
+#define WEIR_VERSION_MINOR		4
 
 /* The unit of rings, page chains and doorbell pages, whatever the host's is. */
 #define WEIR_PAGE_SHIFT			12
@@ -48,6 +48,7 @@ enum weir_reg {
 #define WEIR_DB_PAGE(owner)		(((owner) + 1) * WEIR_PAGE_SIZE)
 #define WEIR_DB_QP			0x00	/* write a QP number */
 #define WEIR_DB_EQ			0x04	/* write a vector; kernel only */
+#define WEIR_DB_SYNC			0x08	/* write a key; kernel only. See page tables */
 
 /* Why a request or a QP has failed. <linux/weir/causes.h> has a sentence for each. */
 
@@ -110,6 +111,10 @@ enum weir_cause {
 	WEIR_CAUSE_BIND_KEY,
 	WEIR_CAUSE_BIND_RANGE,
 	WEIR_CAUSE_BIND_ACCESS,
+
+	WEIR_CAUSE_XRC_SRQ,
+	WEIR_CAUSE_LKEY_TUPLE,
+	WEIR_CAUSE_RKEY_TUPLE,
 	WEIR_NR_CAUSES
 };
 
@@ -205,8 +210,22 @@ static inline __u32 weir_phase(__u32 index, unsigned int log_depth)
 #define WEIR_ACCESS_MW_BIND		_BITUL(4)
 #define WEIR_ACCESS_ZERO_BASED		_BITUL(5)	/* addressed by offset */
 #define WEIR_ACCESS_FLUSH		_BITUL(6)	/* for global visibility */
-#define WEIR_ACCESS_ALL			WEIR_BITS(6, 0)
+#define WEIR_ACCESS_PERSIST		_BITUL(7)	/* a flush for persistence */
+#define WEIR_ACCESS_ALL			WEIR_BITS(7, 0)
 #define WEIR_ACCESS_REMOTE		WEIR_BITS(3, 1)
+
+/*
+ * Page tables, for a WEIR_MR_PAGED. Each is a page of __le64 entries, which name the next
+ * table or, at the last level, a page of the region. The device keeps none that it has read.
+ * After WEIR_DB_SYNC and a read of any register, no access by a cleared entry is in flight.
+ */
+
+#define WEIR_TABLE_SHIFT		9
+#define WEIR_TABLE_ENTRIES		512U
+#define WEIR_MAX_TABLE_LEVELS		6
+#define WEIR_ENTRY_PRESENT		_BITUL(0)
+#define WEIR_ENTRY_WRITABLE		_BITUL(1)	/* at the last level */
+#define WEIR_ENTRY_FLAGS		WEIR_BITS(11, 0)	/* the rest is the address */
 
 /* Address vectors */
 
@@ -231,7 +250,7 @@ WEIR_ASSERT(sizeof(struct weir_av) == 32);
 
 #define WEIR_MAX_SGE			32	/* a device may have fewer */
 #define WEIR_MAX_LOG_STRIDE		10
-#define WEIR_MAX_INLINE			448
+#define WEIR_MAX_INLINE			512	/* and may have less */
 
 struct weir_sge {
 	__le64 addr;
@@ -260,6 +279,8 @@ enum weir_opcode {
 	WEIR_OP_ATOMIC_WRITE	= 0x0c,
 	/* With WEIR_FEATURE_WINDOWS */
 	WEIR_OP_BIND_MW		= 0x12,
+	/* With WEIR_FEATURE_PI */
+	WEIR_OP_REG_PI		= 0x13,
 	/* With WEIR_FEATURE_CROSS_CHANNEL */
 	WEIR_OP_CQE_WAIT	= 0x18,
 	WEIR_OP_SEND_ENABLE	= 0x19,
@@ -307,6 +328,61 @@ struct weir_desc_reg {
 	__le32 access;		/* WEIR_ACCESS_* */
 	__u8 page_shift;
 	__u8 rsvd[7];
+};
+
+/* T10 protection information: a tuple for each block, of a guard and two tags */
+#define WEIR_PI_SIZE			8
+#define WEIR_PI_MIN_LOG_INTERVAL	9
+#define WEIR_PI_MAX_LOG_INTERVAL	15
+
+#define WEIR_PI_PRESENT			_BITUL(0)	/* else the domain has only data */
+#define WEIR_PI_IP_GUARD		_BITUL(1)	/* else a CRC */
+#define WEIR_PI_REF_STEPS		_BITUL(2)	/* by one for each block */
+#define WEIR_PI_APP_ESCAPE		_BITUL(3)	/* no check if each such tag is all ones */
+#define WEIR_PI_REF_ESCAPE		_BITUL(4)
+#define WEIR_PI_FLAGS			WEIR_BITS(4, 0)
+
+struct weir_pi_domain {
+	__le32 ref_tag;		/* of the first block */
+	__le16 app_tag;
+	__le16 app_mask;	/* the bits of it that a check compares */
+	__le16 seed;		/* of the guard */
+	__u8 flags;		/* WEIR_PI_* */
+	__u8 rsvd;
+};
+
+struct weir_pi_extent {
+	__le32 addr_lo;
+	__le32 addr_hi;
+	__le32 end;		/* the bytes of its list, up to and with this one */
+};
+
+/* REG_PI. The region is zero-based, and has the layout of the wire. */
+struct weir_desc_pi {
+	__le64 extents;		/* an array of struct weir_pi_extent: data, and then tuples */
+	__le16 nr_data;
+	__le16 nr_tuples;
+	__le32 access;		/* WEIR_ACCESS_* to read and write */
+	struct weir_pi_domain mem;
+	struct weir_pi_domain wire;
+	__u8 log_interval;
+	__u8 check_mask;	/* a bit for each byte of a tuple; bit 7 is its first */
+	__u8 rsvd[6];
+};
+
+enum weir_pi_field {
+	WEIR_PI_NO_ERROR,
+	WEIR_PI_BAD_GUARD,
+	WEIR_PI_BAD_APP_TAG,
+	WEIR_PI_BAD_REF_TAG,
+};
+
+/* The first check that fails while its first two words are zero. REG_PI zeroes them. */
+struct weir_pi_error {
+	__le32 field;		/* enum weir_pi_field */
+	__le32 offset;		/* of the block, counted with a tuple for each before it */
+	__le32 expected;
+	__le32 actual;
 };
 
 /* The masks count for the masked opcodes only. */
@@ -357,11 +433,13 @@ struct weir_send_desc {
 		__be32 imm;	/* *_IMM: sent as it stands */
 		__le32 key;	/* to invalidate, register or bind */
 	};
-	__le64 rsvd;
+	__le32 xrc_srq;		/* the number of the peer's XRC SRQ */
+	__le32 rsvd;
 	union {
 		struct weir_desc_rdma rdma;
 		struct weir_desc_ud ud;
 		struct weir_desc_reg reg;
+		struct weir_desc_pi pi;
 		struct weir_desc_atomic atomic;
 		struct weir_desc_store store;
 		struct weir_desc_flush flush;
@@ -420,6 +498,8 @@ enum weir_wc_status {
 #define WEIR_CQE_STATUS			WEIR_BITS(15, 8)
 #define WEIR_CQE_VLAN_ID		WEIR_BITS(27, 16)
 #define WEIR_CQE_CAUSE			WEIR_BITS(23, 16)	/* with an error. Since 1.3 */
+/* Of an XRC SRQ, whose number is in handle. The target QP's is in src_qp. */
+#define WEIR_CQE_XRC			_BITUL(28)
 
 /* The room for the IP header at the start of every UD receive buffer. */
 #define WEIR_GRH_SIZE			40
@@ -457,6 +537,7 @@ enum weir_event {
 	WEIR_EVENT_QP_LAST_RECEIVE,	/* in ERR, it takes no more from its SRQ */
 	WEIR_EVENT_SRQ_LIMIT,
 	WEIR_EVENT_SRQ_FATAL,
+	WEIR_EVENT_QP_PAGE_FAULT,	/* WEIR_CMD_QUERY_PAGE_FAULTS has news */
 };
 
 #define WEIR_EQE_TYPE			WEIR_BITS(15, 8)
@@ -494,6 +575,8 @@ enum weir_cmd_opcode {				/* takes; returns */
 	WEIR_CMD_DETACH_GROUP	= 0x36,		/* number, group; */
 	WEIR_CMD_QUERY_TRANSPORT = 0x37,	/* number; transport. Since 1.2 */
 	WEIR_CMD_QUERY_REASON	= 0x38,		/* number; reason. Since 1.3 */
+	WEIR_CMD_QUERY_PAGE_FAULTS = 0x39,	/* number; page_faults */
+	WEIR_CMD_RESUME_QP	= 0x3a,		/* number, page_fault; */
 	WEIR_CMD_CREATE_MR	= 0x40,		/* mr; number (the key) */
 	WEIR_CMD_DESTROY_MR	= 0x41,		/* number (any key byte); */
 	WEIR_CMD_MODIFY_MR	= 0x42,		/* number (any key byte), mr; */
@@ -526,6 +609,10 @@ enum weir_cmd_status {
 #define WEIR_FEATURE_WINDOWS		_BITUL(1)
 #define WEIR_FEATURE_CROSS_CHANNEL	_BITUL(2)
 #define WEIR_FEATURE_FAULTS		_BITUL(3)
+#define WEIR_FEATURE_PAGING		_BITUL(4)
+#define WEIR_FEATURE_XRC		_BITUL(5)
+#define WEIR_FEATURE_PI			_BITUL(6)
+#define WEIR_FEATURE_PERSIST		_BITUL(7)	/* WEIR_ACCESS_PERSIST */
 
 struct weir_device_attr {
 	__le64 guid;
@@ -546,7 +633,7 @@ struct weir_device_attr {
 	__le32 max_attachments;	/* of QPs to multicast groups, in all */
 	__le32 max_group_qps;
 	__le32 max_sge;		/* 0 means 16 */
-	__le32 rsvd;
+	__le32 max_inline;	/* 0 means 448 */
 };
 
 #define WEIR_MIN_LOG_MTU		8
@@ -642,6 +729,10 @@ enum weir_counter {
 
 	WEIR_CNT_RX_PORT_DOWN,
 	WEIR_CNT_FAULTS,
+	WEIR_CNT_PAGE_FAULTS,
+	WEIR_CNT_PAGE_FAULTS_FAILED,
+	WEIR_CNT_PI_ERRORS,
+	WEIR_CNT_PERSISTED_BYTES,
 	WEIR_NR_COUNTERS
 };
 
@@ -676,6 +767,8 @@ struct weir_srq_init {
 	__le32 handle;
 	__le32 owner;
 	__le32 pd;
+	__le32 xrc_cq;		/* 0, unless it is an XRC SRQ */
+	__le32 xrc_domain;	/* any number; the device only compares it */
 	__le32 rsvd;
 };
 
@@ -684,6 +777,9 @@ enum weir_qp_type {
 	WEIR_QPT_UD,
 	WEIR_QPT_GSI,		/* the UD QP with number 1; kernel only */
 	WEIR_QPT_UC,
+	/* With WEIR_FEATURE_XRC. They take no WEIR_QP_* flag and no SRQ. */
+	WEIR_QPT_XRC_INI,	/* it has no receive queue */
+	WEIR_QPT_XRC_TGT,	/* it has no queue, and its pd is its XRC domain */
 };
 
 /* With WEIR_FEATURE_CROSS_CHANNEL */
@@ -786,6 +882,20 @@ struct weir_transport_attr {
 	__le32 flags;			/* WEIR_TRANSPORT_* */
 };
 
+#define WEIR_PAGE_FAULT_PENDING		_BITUL(0)	/* else there is none */
+#define WEIR_PAGE_FAULT_WRITE		_BITUL(1)
+#define WEIR_PAGE_FAULT_RESPONDER	_BITUL(2)
+#define WEIR_PAGE_FAULT_FAILED		_BITUL(3)	/* RESUME_QP: the page is not to be had */
+
+/* The requester or the responder of a QP waits for a page, and will need those after it. */
+struct weir_page_fault_attr {
+	__le64 page;		/* its number in the region's tables */
+	__le32 key;		/* of the region, with any key byte */
+	__le32 nr_pages;	/* they are all in one table */
+	__le32 flags;		/* WEIR_PAGE_FAULT_* */
+	__le32 rsvd;
+};
+
 enum weir_mr_type {
 	WEIR_MR_DMA,		/* all memory, by DMA address; local and kernel only */
 	WEIR_MR_USER,		/* fixed pages, valid until destroyed */
@@ -793,18 +903,22 @@ enum weir_mr_type {
 	WEIR_MR_GAPS,		/* likewise, with extents in place of pages */
 	WEIR_MR_WINDOW_1,	/* these two with WEIR_FEATURE_WINDOWS */
 	WEIR_MR_WINDOW_2,
+	WEIR_MR_PAGED,		/* by page tables. With WEIR_FEATURE_PAGING */
+	WEIR_MR_PI,		/* free until a REG_PI maps up to nr_pages extents */
 };
 
 struct weir_mr_init {
-	__le64 iova;		/* USER, as in struct weir_desc_reg */
-	__le64 length;		/* USER */
-	__le64 chain;		/* USER: struct weir_page_chain */
-	__le32 nr_pages;	/* USER, FAST and GAPS */
-	__le32 access;		/* USER and DMA */
+	__le64 iova;		/* USER and PAGED, as in struct weir_desc_reg */
+	__le64 length;		/* USER and PAGED */
+	/* USER: struct weir_page_chain. PAGED: the first table. PI: struct weir_pi_error */
+	__le64 chain;
+	__le32 nr_pages;	/* USER, FAST, GAPS and PI */
+	__le32 access;		/* USER, DMA and PAGED */
 	__le32 pd;
 	__u8 type;		/* enum weir_mr_type */
-	__u8 page_shift;	/* USER */
-	__u8 rsvd[2];
+	__u8 page_shift;	/* USER. PAGED: only to place the first byte */
+	__u8 levels;		/* PAGED: of its tables */
+	__u8 rsvd;
 };
 
 enum weir_fault_type {
@@ -875,6 +989,7 @@ struct weir_cmd {
 		struct weir_mr_init mr;
 		struct weir_fault_attr fault;
 		struct weir_fault_ref which;
+		struct weir_page_fault_attr page_fault;
 		__le32 selection;	/* WEIR_SELECT_* */
 		__u8 raw[120];
 	};
@@ -892,6 +1007,7 @@ struct weir_reply {
 		struct weir_transport_attr transport;
 		struct weir_reason reason;
 		struct weir_fault_attr fault;
+		struct weir_page_fault_attr page_faults[2];	/* requester, responder */
 		__le64 serial;	/* no other CQ or QP ever has it */
 		__le64 clock;	/* in nanoseconds */
 		__le32 limit;
@@ -914,10 +1030,11 @@ WEIR_ASSERT(sizeof(struct weir_port_attr) == 12);
 WEIR_ASSERT(sizeof(struct weir_gid_attr) == 32);
 WEIR_ASSERT(sizeof(struct weir_cq_init) == 40);
 WEIR_ASSERT(sizeof(struct weir_qp_init) == 80);
-WEIR_ASSERT(sizeof(struct weir_srq_init) == 40);
+WEIR_ASSERT(sizeof(struct weir_srq_init) == 48);
 WEIR_ASSERT(sizeof(struct weir_qp_attr) == 72);
 WEIR_ASSERT(sizeof(struct weir_hold_attr) == 56);
 WEIR_ASSERT(sizeof(struct weir_transport_attr) == 48);
+WEIR_ASSERT(sizeof(struct weir_page_fault_attr) == 24);
 WEIR_ASSERT(sizeof(struct weir_mr_init) == 40);
 WEIR_ASSERT(sizeof(struct weir_fault_attr) == 56);
 

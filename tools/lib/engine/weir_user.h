@@ -26,6 +26,8 @@ static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len, bool write);
 u32 weir_crc(u32 crc, const void *data, u32 len);
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
+u16 weir_crc_t10dif(u16 crc, const u8 *data, u32 len);
+u16 weir_ip_sum(const u8 *data, u32 len);
 
 /* A host that defines WEIR_CHECKED_HOST has its own, to hold the engine to the rules. */
 #ifndef WEIR_CHECKED_HOST
@@ -34,7 +36,8 @@ u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
 #define weir_assert_write_held(l)	((void)(l))
 #define weir_assert_control_path()	((void)0)
 #define weir_assert_data_path()		((void)0)
-#define weir_plat_ready(...)		true
+#define WEIR_HOST_FEATURES		WEIR_FEATURE_PI
+#define weir_persist(data, len)		((void)0)
 #endif
 
 #define trace_weir_drop(...)		((void)0)

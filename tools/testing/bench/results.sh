@@ -49,7 +49,7 @@ run_test()
 {
 	local dev=veth1 wire
 
-	[[ $1 != @(read|fast_reg) ]] || dev=veth0
+	[[ $1 != @(read|fast_reg|protected) ]] || dev=veth0
 	wire=$(netdev_counter "$dev" rx_bytes)
 	dmesg -C
 	if ! load_module rdma_bench "test=$1" "size=$2" "depth=$3" "address=$SERVER_IP" \

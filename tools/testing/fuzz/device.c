@@ -102,6 +102,8 @@ static void play_descriptor(struct record *rec)
 		ring = &qp->sq.ring;
 	else
 		ring = qp->srq ? &qp->srq->ring : &qp->rq.ring;
+	if (!ring->pages)
+		return;
 
 	record = weir_ring_record(hca, ring);
 	index = le32_to_cpu(record->host_index);

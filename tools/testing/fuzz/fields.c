@@ -5,16 +5,19 @@
 struct packet_fields packet_fields(const u8 *data, u32 len)
 {
 	u32 flags = weir_wire_flags(data[0]);
+	u32 start = WEIR_BTH_SIZE + (flags & WEIR_PKT_XRCETH ? sizeof(u32) : 0);
 	struct packet_fields at = {};
 
 	if (len < weir_wire_header_size(flags))
 		return at;
+	if (flags & WEIR_PKT_XRCETH)
+		at.xrc_srq = WEIR_BTH_SIZE;
 	if (flags & WEIR_PKT_DETH)
 		at.qkey = WEIR_BTH_SIZE;
 	if (flags & WEIR_PKT_IETH)
-		at.key = WEIR_BTH_SIZE;
+		at.key = start;
 	if (flags & (WEIR_PKT_RETH | WEIR_PKT_ATOMIC)) {
-		at.addr = WEIR_BTH_SIZE + (flags & WEIR_PKT_FLUSH ? sizeof(u32) : 0);
+		at.addr = start + (flags & WEIR_PKT_FLUSH ? sizeof(u32) : 0);
 		at.key = at.addr + sizeof(u64);
 	}
 	return at;
@@ -33,7 +36,7 @@ u32 packet_live_psn(struct weir_qp *qp, u8 opcode)
 {
 	struct weir_qp_attr attr = {};
 
-	if (weir_wire_flags(opcode) & WEIR_PKT_RESPONSE && qp->type == WEIR_QPT_RC)
+	if (weir_wire_flags(opcode) & WEIR_PKT_RESPONSE && weir_qp_is_reliable(qp))
 		return to_weir_rc(qp)->req.snd_una;
 	qp->transport->query(qp, &attr);
 	return le32_to_cpu(attr.rq_psn);

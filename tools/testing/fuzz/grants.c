@@ -2,7 +2,7 @@
 /*
  * What a device's data path may touch: the rings that commands have given it, and the
  * very bytes of live regions, for writing only if they have such a right. A kernel QP
- * may name any address, so a device that has had one is not held to this.
+ * or a page table may name any address, so a device that has had one is not held to this.
  */
 #include "simulated.h"
 
@@ -88,6 +88,8 @@ static void grant_chain(struct weir_hca *hca, u64 link, u8 page_shift, struct gr
 
 static void grant_region(struct weir_hca *hca, const struct weir_mr_init *init, u32 key)
 {
+	if (init->type == WEIR_MR_PAGED)
+		ledger_of(hca)->anything = true;
 	if (init->type != WEIR_MR_USER)
 		return;
 	grant_chain(hca, le64_to_cpu(init->chain), init->page_shift, (struct grant) {

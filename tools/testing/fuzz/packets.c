@@ -33,6 +33,8 @@ static struct scene {
 	u32 nr_buffers;
 	struct drv_qp *admin;
 	struct drv_srq *srq;
+	struct drv_srq *xrc_srq;
+	struct drv_cq *xrc_cq;
 	u32 shared_done;
 	u32 nr_qps;
 	u8 flips[SIM_IPV6_HEADER];
@@ -144,13 +146,36 @@ static struct buffer *target_window(enum weir_mr_type type)
 	return window;
 }
 
+static struct buffer *target_paged(void)
+{
+	struct buffer *buf = guarded(buffer_on_demand(dev_a, TARGET_SIZE, FULL_ACCESS));
+
+	pager_forbid(buf, 1, WEIR_ENTRY_PRESENT);
+	pager_map(buf, WEIR_ENTRY_PRESENT | WEIR_ENTRY_WRITABLE);
+	return buf;
+}
+
+static struct buffer *target_protected(void)
+{
+	struct protected *p = protected_create(dev_a, TARGET_SIZE / 512, (struct weir_desc_pi) {
+		.mem.flags = WEIR_PI_PRESENT | WEIR_PI_IP_GUARD, .wire.flags = WEIR_PI_PRESENT,
+		.log_interval = 9, .check_mask = 0xff,
+	}, 5);
+
+	guarded(p->data);
+	guarded(p->tuples);
+	post(admin(), unsignalled(p->reg));
+	sim_doorbell_inline(dev_a->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL), admin()->number);
+	return &p->wire;
+}
+
 static struct buffer *target_create(enum target id)
 {
 	struct buffer *buf;
 
 	switch (id) {
 	case TARGET_OPEN:
-		return target_mr(FULL_ACCESS | WEIR_ACCESS_FLUSH);
+		return target_mr(FULL_ACCESS | WEIR_ACCESS_FLUSH | WEIR_ACCESS_PERSIST);
 	case TARGET_ZERO_BASED:
 		buf = target_mr(FULL_ACCESS | WEIR_ACCESS_ZERO_BASED);
 		buf->addr = 0;
@@ -163,6 +188,10 @@ static struct buffer *target_create(enum target id)
 		return target_window(WEIR_MR_WINDOW_1);
 	case TARGET_WINDOW_2:
 		return target_window(WEIR_MR_WINDOW_2);
+	case TARGET_PAGED:
+		return target_paged();
+	case TARGET_PROTECTED:
+		return target_protected();
 	case TARGET_READ_ONLY:
 		return target_mr(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_READ);
 	case TARGET_LOCAL_ONLY:
@@ -237,13 +266,28 @@ static struct drv_srq *shared_queue(void)
 	return scene.srq;
 }
 
+static struct drv_srq *xrc_queue(void)
+{
+	struct weir_cqe cqe;
+
+	if (!scene.xrc_srq) {
+		scene.xrc_cq = cq_create(dev_a);
+		scene.xrc_srq = xrc_srq_create(scene.xrc_cq, config.pd);
+	}
+	while (drv_cq_poll(scene.xrc_cq, &cqe))
+		CHECK(le32_to_cpu(cqe.index) < scene.xrc_srq->ring.index);
+	return scene.xrc_srq;
+}
+
 static void slot_begin(struct slot *slot, struct qp_plan plan)
 {
-	enum weir_qp_type type = plan.type % (WEIR_QPT_UC + 1);
+	enum weir_qp_type type = plan.type % (WEIR_QPT_XRC_TGT + 1);
 	const struct qp_config usual = config;
 
 	if (type == WEIR_QPT_GSI && weir_qp_find(dev_a->host->hca, WEIR_GSI_QP))
 		type = WEIR_QPT_UD;
+	if (type >= WEIR_QPT_XRC_INI)
+		plan.flags &= ~QP_SHARED;
 	if (type == WEIR_QPT_GSI || plan.flags & QP_SHARED)
 		plan.flags &= ~QP_USER;
 
@@ -319,7 +363,7 @@ static void play_send(struct record *rec)
 	struct drv_wr wr;
 
 	record_take(rec, &plan, sizeof(plan));
-	if (drv_wq_full(&slot->qp->sq))
+	if (slot->qp->type == WEIR_QPT_XRC_TGT || drv_wq_full(&slot->qp->sq))
 		return;
 
 	if (plan.opcode == WEIR_OP_BIND_MW) {
@@ -350,12 +394,22 @@ static void play_shared_recv(struct record *rec)
 		srq_post(srq, work_buffer(record_word(rec), false), srq->ring.index);
 }
 
+static void play_xrc_recv(struct record *rec)
+{
+	struct drv_srq *srq = xrc_queue();
+
+	if (!drv_wq_full(&srq->ring))
+		srq_post(srq, work_buffer(record_word(rec), true), srq->ring.index);
+}
+
 static void play_recv(struct record *rec)
 {
 	struct slot *slot = slot_of(rec);
 
 	if (slot->plan.flags & QP_SHARED)
 		play_shared_recv(rec);
+	else if (slot->qp->type >= WEIR_QPT_XRC_INI)
+		play_xrc_recv(rec);
 	else if (!drv_wq_full(&slot->qp->rq))
 		post_recv(slot->qp, work_buffer(record_word(rec), slot->qp->owner));
 }
@@ -374,6 +428,8 @@ static void packet_aim(u8 *data, u32 len, const struct drv_qp *qp, const struct 
 	packet_add(data + BTH_QP, plan->flags & PACKET_GROUP ? WEIR_MULTICAST_QP : qp->number,
 		   WEIR_NUMBER_MASK);
 	packet_add(data + BTH_PSN, packet_live_psn(live, data[0]), WEIR_PSN_MASK);
+	if (at.xrc_srq)
+		packet_add(data + at.xrc_srq, xrc_queue()->number, WEIR_NUMBER_MASK);
 	if (at.qkey)
 		packet_add(data + at.qkey, TEST_QKEY, ~0U);
 	if (at.key)

@@ -294,6 +294,8 @@ static enum target target_like(const struct weir_mr *mr)
 		[WEIR_MR_GAPS]		= TARGET_GAPS,
 		[WEIR_MR_WINDOW_1]	= TARGET_WINDOW_1,
 		[WEIR_MR_WINDOW_2]	= TARGET_WINDOW_2,
+		[WEIR_MR_PAGED]		= TARGET_PAGED,
+		[WEIR_MR_PI]		= TARGET_PROTECTED,
 	};
 
 	if (!mr)
@@ -324,6 +326,8 @@ static void packet_loosen(struct weir_hca *hca, u8 *data, u32 len, struct packet
 		packet_add(data + BTH_QP, -number, WEIR_NUMBER_MASK);
 	if (qp)
 		packet_add(data + BTH_PSN, -packet_live_psn(qp, data[0]), WEIR_PSN_MASK);
+	if (at.xrc_srq)
+		put_unaligned_be32(0, data + at.xrc_srq);
 	if (at.qkey)
 		packet_add(data + at.qkey, -TEST_QKEY, ~0U);
 	if (at.key) {

@@ -6,8 +6,7 @@
 #include "engine/internal.h"
 #include "engine/rc/rc.h"
 #include "fuzz.h"
-#include "peer.h"
-#include "sim.h"
+#include "test.h"
 
 /* simulated.c */
 
@@ -62,6 +61,8 @@ enum target {
 	TARGET_OTHER_PD,
 	TARGET_DMA_MR,
 	TARGET_DMA_KEY,
+	TARGET_PAGED,		/* one of its pages never comes */
+	TARGET_PROTECTED,
 	NR_TARGETS
 };
 
@@ -105,6 +106,7 @@ struct packet_plan {
 
 /* Offsets in a packet, or 0 for a field that it lacks. */
 struct packet_fields {
+	u32 xrc_srq;
 	u32 qkey;
 	u32 addr;
 	u32 key;

@@ -58,7 +58,7 @@ device_and_port()
 	local guid=0000:00ff:fe00:0077 info
 
 	says "$(rdma link show weir0/1)" "state ACTIVE physical_state LINK_UP netdev veth0"
-	says "$(rdma dev show weir0)" "node_type ca .*fw 1\.3 .*node_guid $guid sys_image_guid $guid"
+	says "$(rdma dev show weir0)" "node_type ca .*fw 1\.4 .*node_guid $guid sys_image_guid $guid"
 	expect "link layer" "$(<"$PORT/link_layer")" = Ethernet
 	says "$(<"$PORT/rate")" "^$(($(</sys/class/net/veth0/speed) / 1000)) Gb/sec"
 	expect "P_Key" "$(<"$PORT/pkeys/0")" = 0xffff
@@ -67,7 +67,7 @@ device_and_port()
 	expect "its interface" "$(<"$PORT/gid_attrs/ndevs/0")" = veth0
 
 	info=$(ibv_devinfo -v -d weir0 | tr -s '\t ' ' ')
-	says "$info" "fw_ver: 1\.3"$'\n'" node_guid: $guid"
+	says "$info" "fw_ver: 1\.4"$'\n'" node_guid: $guid"
 	says "$info" "active_mtu: 1024"
 	says "$info" "num_comp_vectors: $(grep -c 'weir-comp.*@weir0' /proc/interrupts)"
 	says "$info" "::ffff:$CLIENT_IP, RoCE v2"
@@ -200,6 +200,22 @@ traffic()
 		read -r value <"$PORT/hw_counters/${name#*:}"
 		expect "$name in sysfs" "$value" = "${now[$name]}"
 	done
+}
+
+# ib_core asks the performance-management agent for these. It counts data in words.
+port_counters()
+{
+	local pair value
+
+	read_counters
+	for pair in xmit_packets=tx_packets rcv_packets=rx_packets xmit_data=tx_bytes/4 \
+		rcv_data=rx_bytes/4 xmit_discards=tx_errors rcv_constraint_errors=rx_bad_pkey; do
+		[[ $pair =~ (.*)=([a-z_]*)(.*) ]]
+		read -r value <"$PORT/counters/port_${BASH_REMATCH[1]}"
+		expect "$pair" "$value" -eq $((now[weir0/1:${BASH_REMATCH[2]}]${BASH_REMATCH[3]}))
+	done
+	expect "packets" "${now[weir0/1:tx_packets]}" -gt 0
+	cat "$PORT"/counters/* >/dev/null
 }
 
 wrong_key()
@@ -344,5 +360,6 @@ check "a message with no receive" no_receive
 check "a packet that is too long for the link" too_long
 check "refused verbs" refusals
 check "foreign P_Keys and Q_Keys" foreign_keys
+check "the standard port counters" port_counters
 check "packets for an address that their interface lacks" wrong_interface
 finish

@@ -46,7 +46,7 @@ required_passed()
 enough_passed()
 {
 	needs_weir
-	expect "tests passed" "$(with_verdict passed | wc -l)" -ge 110
+	expect "tests passed" "$(with_verdict passed | wc -l)" -ge 150
 	echo "$(with_verdict passed | wc -l) of $(wc -l <"$VERDICTS")"
 }
 
@@ -61,7 +61,7 @@ prepare add_lone_link "$PROVIDER"
 prepare run_suite
 check "no test fails" none_failed
 check "every required test passes" required_passed
-check "at least 110 tests pass" enough_passed
+check "at least 150 tests pass" enough_passed
 check "each skip is for a feature that is not advertised" skips_are_explained
 check "the tests left nothing behind" eventually no_user_resources
 finish

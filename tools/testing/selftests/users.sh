@@ -98,6 +98,7 @@ prepare add_cgroup
 check "only its owner and root see the PSNs of a QP" staged shares/connection who_sees_psns
 check "a process's mistakes stay out of the kernel log" quietly scene mistakes
 check "each kind of object is charged to its cgroup" in_cgroup scene charged
+check "so are the page tables that a prefetch fills" in_cgroup scene prefetched_tables
 check "a user with all address handles leaves a reserve" \
 	staged shares/all_address_handles others_have_room
 ! is_long_run || check "a user with all windows leaves a reserve" \

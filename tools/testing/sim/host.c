@@ -3,7 +3,7 @@
 #include "engine/engine.h"
 
 #define SIM_MAX_HOSTS		9
-#define SIM_MAX_LOCKS		4
+#define SIM_MAX_LOCKS		6
 #define SIM_MAX_NESTINGS	32
 #define SIM_TASK_LATENCY	(2 * USEC)
 
@@ -130,11 +130,6 @@ void weir_defer_free(void *object, size_t offset)
 	rcu->object = object;
 	rcu->next = rcu_pending;
 	rcu_pending = rcu;
-}
-
-bool weir_plat_ready(struct weir_plat *plat, u64 addr)
-{
-	return !sim_faults.not_ready || !rnd_chance(sim_faults.not_ready);
 }
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)

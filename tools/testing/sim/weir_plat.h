@@ -25,7 +25,9 @@ struct weir_plat {
 };
 
 void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n);
-bool weir_plat_ready(struct weir_plat *plat, u64 addr);
+
+#define WEIR_HOST_FEATURES	(WEIR_FEATURE_PI | WEIR_FEATURE_PERSIST)
+void weir_persist(const void *data, u32 len);
 
 /* There is one thread, so a lock only checks how it is used. */
 struct weir_lock {

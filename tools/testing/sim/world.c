@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One run of the simulator: its clock and its end. */
-#include "sim.h"
+#include "test.h"
 
 /* More than any test needs, so that a livelock fails and does not hang. */
 #define SIM_MAX_STEPS	5000000
@@ -16,6 +16,8 @@ void sim_begin(void)
 	INIT_LIST_HEAD(&timers);
 	sim_faults = (struct sim_faults) {};
 	sim_net_begin();
+	pager_begin();
+	pmem_begin();
 }
 
 /* Take everything down, and fail if the engine has left anything behind. */

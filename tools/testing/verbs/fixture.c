@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Contexts, and the objects that most cases need. The end of the process frees them. */
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -125,11 +126,50 @@ struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access)
 	return CHECK(ibv_reg_mr(pd, map_pages(length), length, access));
 }
 
+struct ibv_mr *new_paged_mr(struct host *host, void *addr, size_t length)
+{
+	return CHECK(ibv_reg_mr(host->pd, addr, length, FULL_ACCESS | IBV_ACCESS_ON_DEMAND));
+}
+
 struct ibv_srq *new_srq(struct host *host, u32 depth)
 {
 	struct ibv_srq_init_attr init = { .attr = { .max_wr = depth, .max_sge = 1 } };
 
 	return CHECK(ibv_create_srq(host->pd, &init));
+}
+
+/* These three may be refused. With an @fd of -1, no other process can share the domain. */
+struct ibv_xrcd *open_xrcd(struct host *host, int fd)
+{
+	struct ibv_xrcd_init_attr init = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, fd, O_CREAT
+	};
+
+	return ibv_open_xrcd(host->ctx, &init);
+}
+
+struct ibv_srq *create_xrc_srq(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq)
+{
+	struct ibv_srq_init_attr_ex init = {
+		.attr = { 16, 1 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC,
+		.pd = pd,
+		.xrcd = xrcd,
+		.cq = cq,
+	};
+
+	return ibv_create_srq_ex(xrcd->context, &init);
+}
+
+struct ibv_qp *create_xrc_target(struct ibv_xrcd *xrcd)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD, .xrcd = xrcd,
+	};
+
+	return ibv_create_qp_ex(xrcd->context, &init);
 }
 
 struct end *open_end(struct host *host, struct end_init params)
@@ -161,7 +201,7 @@ struct end *open_end(struct host *host, struct end_init params)
 	e->attr = usual_qp_attr();
 	e->scq = init.send_cq;
 	e->rcq = init.recv_cq;
-	e->mr = new_mr(init.pd, params.size ?: BUF_SIZE, FULL_ACCESS);
+	e->mr = new_mr(init.pd, params.size ?: BUF_SIZE, FULL_ACCESS | params.access);
 	e->buf = e->mr->addr;
 	return e;
 }

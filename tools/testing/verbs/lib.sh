@@ -33,12 +33,22 @@ install_for_all()
 	VERBS_TEST=(/run/verbs/weir-verbs-test -d "$CLIENT_LINK" -p "$SERVER_LINK")
 	load_user_access
 	chmod a+rw /dev/infiniband/rdma_cm
+	[[ ! -e /dev/udmabuf ]] || chmod a+rw /dev/udmabuf
 }
 
 # verbs_test [ARGUMENT...]: as an ordinary user.
 verbs_test()
 {
 	setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups "${VERBS_TEST[@]}" "$@"
+}
+
+# verbs_cases CASE...: within one check, and print what they say.
+verbs_cases()
+{
+	local output
+
+	output=$(verbs_test "$@") || fail "$output"
+	sed -n 's/^#   //p' <<<"$output"
 }
 
 # staged CASE CMD...: CMD runs once the case is ready, and the case hears when it

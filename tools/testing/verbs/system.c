@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory and processes. */
+#include <fcntl.h>
+#include <linux/udmabuf.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -23,6 +26,25 @@ void *map_pages(size_t length)
 void *map_shared(size_t length)
 {
 	return map(length, MAP_SHARED);
+}
+
+/* A dma-buf of zeros, which the process sees at *@view. */
+int open_dmabuf(size_t length, u8 **view, int memfd_flags)
+{
+	struct udmabuf_create create = {
+		.memfd = memfd_create("buf", MFD_ALLOW_SEALING | memfd_flags),
+		.size = length,
+	};
+	int exporter = open("/dev/udmabuf", O_RDWR), fd;
+
+	if (exporter < 0 && errno == ENOENT)
+		skip("this kernel has no udmabuf");
+	CHECK_OK(ftruncate(create.memfd, length));
+	CHECK_OK(fcntl(create.memfd, F_ADD_SEALS, F_SEAL_SHRINK));
+	*view = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, create.memfd, 0);
+	fd = ioctl(exporter, UDMABUF_CREATE, &create);
+	CHECK(*view != MAP_FAILED && fd >= 0);
+	return fd;
 }
 
 /* The number after @label, on the first line that begins with it. */

@@ -34,6 +34,7 @@ void check_zero(const void *buf, size_t length);
 
 void *map_pages(size_t length);
 void *map_shared(size_t length);
+int open_dmabuf(size_t length, u8 **view, int memfd_flags);
 u64 read_number(const char *path, const char *label);
 u64 pinned_bytes(void);
 u64 pinned_pages_of_all(void);
@@ -113,6 +114,7 @@ struct end_init {
 	struct ibv_qp_cap cap;
 	u32 depth;			/* of both queues */
 	size_t size;			/* of the buffer */
+	int access;			/* for it, besides every right */
 	struct ibv_pd *pd;
 	struct ibv_cq *send_cq, *recv_cq;
 	struct ibv_srq *srq;
@@ -153,7 +155,11 @@ char *resource_counts(void);
 struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);
 struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
+struct ibv_mr *new_paged_mr(struct host *host, void *addr, size_t length);
 struct ibv_srq *new_srq(struct host *host, u32 depth);
+struct ibv_xrcd *open_xrcd(struct host *host, int fd);
+struct ibv_srq *create_xrc_srq(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq);
+struct ibv_qp *create_xrc_target(struct ibv_xrcd *xrcd);
 struct end *open_end(struct host *host, struct end_init params);
 void close_end(struct end *e);
 void set_peer(struct end *e, struct end *peer);

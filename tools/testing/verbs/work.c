@@ -176,6 +176,8 @@ static void build_data(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 
 	if (qp->qp_base.qp_type == IBV_QPT_UD)
 		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+	if (qp->qp_base.qp_type == IBV_QPT_XRC_SEND)
+		ibv_wr_set_xrc_srqn(qp, wr->qp_type.xrc.remote_srqn);
 
 	for (int i = 0; i < wr->num_sge; i++) {
 		pieces[i].addr = (void *)(uintptr_t)wr->sg_list[i].addr;

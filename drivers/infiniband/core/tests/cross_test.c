@@ -473,10 +473,10 @@ static void cross_refused_objects_of_a_process(struct kunit *test)
 
 	rig_skip_on(test, RIG_OTHERS, "has no such requests for processes");
 	cq->ring.umem = wt_alloc(test, sizeof(*cq->ring.umem));
-	qp->owner = WEIR_OWNER_KERNEL + 1;
+	qp->user = GLOBAL_ROOT_UID;
 	cross_refuse_all(s, end, -EINVAL);
 	cq->ring.umem = NULL;
-	qp->owner = WEIR_OWNER_KERNEL;
+	qp->user = INVALID_UID;
 	cross_expect_marks_unchanged(s);
 }
 

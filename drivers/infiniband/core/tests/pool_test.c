@@ -54,7 +54,7 @@ static void pool_bad_attributes(struct kunit *test)
 		{ 1, max->max_fast_reg_page_list_len + 1 },
 		{ 1, 1, SZ_2K },
 		{ 1, 1, 3 * SZ_4K },
-		{ 1, 1, 0, RDMA_FR_POOL_PHYS << 1 },
+		{ 1, 1, 0, RDMA_FR_POOL_INTEGRITY << 1 },
 		{ 2, 1, .max_mrs = 1 },
 		{ 1, 1, .max_mrs = max->max_mr + 1 },
 	};

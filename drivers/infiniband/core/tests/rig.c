@@ -118,6 +118,8 @@ struct rig *rig_create_as(struct kunit *test, enum ib_qp_type type,
 
 	rig->test = test;
 	opts.cq = wt_polled_cq(test, a->dev, IB_POLL_DIRECT);
+	if (attr->flags & RDMA_FR_POOL_INTEGRITY)
+		opts.create_flags = IB_QP_CREATE_INTEGRITY_EN;
 	rig->p = wt_connect(a, wt_end(test, &opts));
 	rig->pool = rdma_fr_pool_create(rig->p.b->pd, attr);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, rig->pool);
@@ -199,6 +201,13 @@ int rig_map(struct rig_req *req, struct rdma_fr_map_attr attr)
 {
 	attr.done = rig_done;
 	return rig_begin(req, rdma_fr_ctx_map(&req->ctx, req->rig->pool, &attr));
+}
+
+int rig_map_sig(struct rig_req *req, struct rdma_fr_map_attr attr,
+		const struct rdma_fr_sig_attr *sig)
+{
+	attr.done = rig_done;
+	return rig_begin(req, rdma_fr_ctx_map_sig(&req->ctx, req->rig->pool, &attr, sig));
 }
 
 /* Map a part of the buffer of the pool's end. */

@@ -67,6 +67,8 @@ void rig_destroy_pool(struct rig *rig);
 struct rig_req *rig_req(struct rig *rig);
 int rig_init_sg(struct rig_req *req, u32 count, u32 roles);
 int rig_map(struct rig_req *req, struct rdma_fr_map_attr attr);
+int rig_map_sig(struct rig_req *req, struct rdma_fr_map_attr attr,
+		const struct rdma_fr_sig_attr *sig);
 int rig_init(struct rig_req *req, u32 offset, u32 len, u32 roles);
 int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
 		  u64 length, u32 roles);

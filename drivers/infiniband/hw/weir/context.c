@@ -46,13 +46,18 @@ static bool weir_ib_has_doorbell_pages(const struct weir_ib_dev *dev)
 	return dev->bus->registers && PAGE_SIZE == WEIR_PAGE_SIZE;
 }
 
-int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
+struct weir_ib_alloc_ucontext_resp weir_ib_describe_context(const struct weir_ib_dev *dev)
 {
-	struct weir_ib_dev *dev = to_weir_dev(ibucontext->device);
-	struct weir_ib_alloc_ucontext_resp resp = {
+	return (struct weir_ib_alloc_ucontext_resp) {
 		.features = le32_to_cpu(dev->attr.features),
 		.flags = weir_ib_has_doorbell_pages(dev) ? WEIR_IB_CONTEXT_DOORBELL_PAGE : 0,
 	};
+}
+
+int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
+{
+	struct weir_ib_dev *dev = to_weir_dev(ibucontext->device);
+	struct weir_ib_alloc_ucontext_resp resp = weir_ib_describe_context(dev);
 	int owner, err;
 
 	err = weir_ib_respond(udata, &resp, sizeof(resp)) ?:
@@ -73,10 +78,15 @@ int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udat
 
 void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
-	weir_ib_faults_clear(to_weir_dev(ibucontext->device),
-			     &to_weir_ucontext(ibucontext)->faults);
-	ida_free(&to_weir_dev(ibucontext->device)->owners,
-		 to_weir_ucontext(ibucontext)->owner);
+	struct weir_ib_ucontext *context = to_weir_ucontext(ibucontext);
+	struct weir_ib_dev *dev = to_weir_dev(ibucontext->device);
+
+	if (context->page_fault_wq)
+		destroy_workqueue(context->page_fault_wq);
+	if (context->prefetch_wq)
+		destroy_workqueue(context->prefetch_wq);
+	weir_ib_faults_clear(dev, &context->faults);
+	ida_free(&dev->owners, context->owner);
 	weir_ib_quota_put(ibucontext->device, WEIR_IB_CONTEXTS);
 }
 
@@ -88,35 +98,48 @@ void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext)
 {
 }
 
-/* A process never syncs its memory, so the device must see that, and no copy. */
-struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access)
+/* A process never syncs its memory, so the device must see that at @dma, and no copy. */
+int weir_ib_check_bounce(struct ib_device *ibdev, u64 dma)
 {
-	struct ib_umem *umem = ib_umem_get_va(ibdev, addr, length, access);
+	if (ib_uses_virt_dma(ibdev) || !dma_need_sync(ibdev->dma_device, dma))
+		return 0;
+	return weir_ib_refuse(ibdev, -EOPNOTSUPP,
+			      "pin memory: processes are not supported behind bounce buffers");
+}
+
+/* Returns @umem, which may be an error already, or releases it and returns an error. */
+struct ib_umem *weir_ib_umem_check(struct ib_device *ibdev, struct ib_umem *umem)
+{
 	struct scatterlist *sg;
-	int i;
+	int i, err;
 
 	if (IS_ERR(umem) || ib_uses_virt_dma(ibdev))
 		return umem;
 
 	for_each_sgtable_dma_sg(&umem->sgt_append.sgt, sg, i) {
-		if (dma_need_sync(ibdev->dma_device, sg_dma_address(sg))) {
+		err = weir_ib_check_bounce(ibdev, sg_dma_address(sg));
+		if (err) {
 			ib_umem_release(umem);
-			return weir_ib_refuse(ibdev, ERR_PTR(-EOPNOTSUPP),
-					      "pin memory: processes are not supported behind bounce buffers");
+			return ERR_PTR(err);
 		}
 	}
 	return umem;
 }
 
-int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
+struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access)
+{
+	return weir_ib_umem_check(ibdev, ib_umem_get_va(ibdev, addr, length, access));
+}
+
+int weir_ib_mmap_doorbell(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 {
 	struct weir_ib_dev *dev = to_weir_dev(ibucontext->device);
 	u32 owner = to_weir_ucontext(ibucontext)->owner;
 
-	if (!weir_ib_has_doorbell_pages(dev) || vma->vm_pgoff || vma_pages(vma) != 1)
+	if (!weir_ib_has_doorbell_pages(dev) || vma_pages(vma) != 1)
 		return weir_ib_refuse_user(&dev->ibdev, -EINVAL,
-					   "mmap: %lu pages at page %lu; only the doorbell page can be mapped",
-					   vma_pages(vma), vma->vm_pgoff);
+					   "mmap: %lu pages at offset 0, where at most a doorbell page is",
+					   vma_pages(vma));
 	return rdma_user_mmap_io(ibucontext, vma,
 				 PHYS_PFN(dev->bus->registers + WEIR_DB_PAGE(owner)), PAGE_SIZE,
 				 pgprot_noncached(vma->vm_page_prot), NULL);

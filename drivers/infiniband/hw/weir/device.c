@@ -35,6 +35,7 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 	disable_work_sync(&dev->event_work);
 	weir_ib_cmdq_stop(dev);
 	weir_ib_eqs_destroy(dev);
+	xa_destroy(&dev->paged);
 	xa_destroy(&dev->srqs);
 	xa_destroy(&dev->qps);
 	xa_destroy(&dev->cqs);
@@ -47,12 +48,18 @@ static void weir_ib_dealloc_driver(struct ib_device *ibdev)
 	wake_up_all(&weir_ib_devices_wait);
 }
 
+static int weir_ib_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+{
+	return vma->vm_pgoff ? weir_ib_mmap_dm(context, vma) : weir_ib_mmap_doorbell(context, vma);
+}
+
 static const struct ib_device_ops weir_ib_device_ops = {
 	.owner			= THIS_MODULE,
 	.driver_id		= RDMA_DRIVER_WEIR,
 	.uverbs_abi_ver		= WEIR_ABI_VERSION,
 
 	.add_gid		= weir_ib_add_gid,
+	.alloc_dm		= weir_ib_alloc_dm,
 	.alloc_hw_port_stats	= weir_ib_alloc_hw_port_stats,
 	.alloc_mr		= weir_ib_alloc_mr,
 	.alloc_pd		= weir_ib_alloc_pd,
@@ -63,6 +70,7 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.create_qp		= weir_ib_create_qp,
 	.create_srq		= weir_ib_create_srq,
 	.create_user_ah		= weir_ib_create_ah,
+	.dealloc_dm		= weir_ib_dealloc_dm,
 	.dealloc_driver		= weir_ib_dealloc_driver,
 	.dealloc_pd		= weir_ib_dealloc_pd,
 	.dealloc_ucontext	= weir_ib_dealloc_ucontext,
@@ -88,6 +96,7 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.get_port_immutable	= weir_ib_get_port_immutable,
 	.map_mr_sg		= weir_ib_map_mr_sg,
 	.mmap			= weir_ib_mmap,
+	.mmap_free		= weir_ib_dm_mmap_free,
 	.modify_cq		= weir_ib_modify_cq,
 	.modify_qp		= weir_ib_modify_qp,
 	.modify_srq		= weir_ib_modify_srq,
@@ -95,12 +104,14 @@ static const struct ib_device_ops weir_ib_device_ops = {
 	.post_recv		= weir_ib_post_recv,
 	.post_send		= weir_ib_post_send,
 	.post_srq_recv		= weir_ib_post_srq_recv,
+	.process_mad		= weir_ib_process_mad,
 	.query_ah		= weir_ib_query_ah,
 	.query_device		= weir_ib_query_device,
 	.query_pkey		= weir_ib_query_pkey,
 	.query_port		= weir_ib_query_port,
 	.query_qp		= weir_ib_query_qp,
 	.query_srq		= weir_ib_query_srq,
+	.reg_dm_mr		= weir_ib_reg_dm_mr,
 	.reg_user_mr		= weir_ib_reg_user_mr,
 	.req_notify_cq		= weir_ib_req_notify_cq,
 	.rereg_user_mr		= weir_ib_rereg_user_mr,
@@ -122,6 +133,42 @@ static const struct ib_device_ops weir_ib_window_ops = {
 
 	INIT_RDMA_OBJ_SIZE(ib_mw, weir_ib_mw, ibmw),
 };
+
+static const struct ib_device_ops weir_ib_xrc_ops = {
+	.alloc_xrcd		= weir_ib_alloc_xrcd,
+	.dealloc_xrcd		= weir_ib_dealloc_xrcd,
+
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, weir_ib_xrcd, ibxrcd),
+};
+
+static const struct ib_device_ops weir_ib_integrity_ops = {
+	.alloc_mr_integrity	= weir_ib_alloc_mr_integrity,
+	.check_mr_status	= weir_ib_check_mr_status,
+	.map_mr_sg_pi		= weir_ib_map_mr_sg_pi,
+};
+
+/* What the device may lack, or the kernel may have been built without. */
+static void weir_ib_set_optional_ops(struct weir_ib_dev *dev)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+
+	if (IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)) {
+		ibdev->driver_def = weir_ib_methods;
+		ibdev->ops.query_ucontext = weir_ib_query_ucontext;
+	}
+	if (IS_ENABLED(CONFIG_INFINIBAND_USER_MEM))
+		ibdev->ops.reg_user_mr_dmabuf = weir_ib_reg_dmabuf_mr;
+	if (weir_ib_has_paging(dev))
+		ibdev->ops.advise_mr = weir_ib_advise_mr;
+	if (weir_ib_has(dev, WEIR_FEATURE_XRC))
+		ib_set_device_ops(ibdev, &weir_ib_xrc_ops);
+	if (weir_ib_has(dev, WEIR_FEATURE_PI))
+		ib_set_device_ops(ibdev, &weir_ib_integrity_ops);
+	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
+		ib_set_device_ops(ibdev, &weir_ib_window_ops);
+		dev->ext_ops.bind_mw = weir_ib_bind_mw;
+	}
+}
 
 /* weir_ib_dealloc_driver() undoes as much of this as was done. */
 static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
@@ -156,13 +203,8 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	ibdev->num_comp_vectors = min(vectors - 1, num_online_cpus());
 	ibdev->dev.parent = dev->bus->dma_device;
-	if (IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS))
-		ibdev->driver_def = weir_ib_methods;
 
-	if (weir_ib_has(dev, WEIR_FEATURE_WINDOWS)) {
-		ib_set_device_ops(ibdev, &weir_ib_window_ops);
-		dev->ext_ops.bind_mw = weir_ib_bind_mw;
-	}
+	weir_ib_set_optional_ops(dev);
 	dev->ext_ops.cross_channel = weir_ib_has(dev, WEIR_FEATURE_CROSS_CHANNEL);
 	dev->ext_ops.copies_reg_mr = true;
 	err = ib_ext_register_device(ibdev, &dev->ext_ops);
@@ -207,6 +249,7 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 	xa_init_flags(&dev->cqs, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->srqs, XA_FLAGS_ALLOC);
+	xa_init(&dev->paged);
 	INIT_WORK(&dev->event_work, weir_ib_event_work);
 	ib_set_device_ops(&dev->ibdev, &weir_ib_device_ops);
 	scoped_guard(mutex, &weir_ib_devices_lock)
@@ -352,13 +395,15 @@ EXPORT_SYMBOL_GPL(weir_ib_remove_all);
 static int __init weir_ib_init(void)
 {
 	weir_ib_stats_init();
-	return 0;
+	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) ? weir_ib_paging_init() : 0;
 }
 
 /* The buses have gone, but the last removal may still be leaving our code. */
 static void __exit weir_ib_exit(void)
 {
 	ib_unregister_driver(RDMA_DRIVER_WEIR);
+	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING))
+		weir_ib_paging_exit();
 }
 
 module_init(weir_ib_init);

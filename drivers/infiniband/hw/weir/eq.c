@@ -34,13 +34,28 @@ static void weir_ib_cq_event(struct weir_ib_eq *eq, u32 type, u32 handle,
 		cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
 }
 
-static void weir_ib_qp_event(struct weir_ib_eq *eq, enum ib_event_type type,
-			     u32 handle, u32 number)
+static struct weir_ib_qp *weir_ib_event_qp(struct weir_ib_eq *eq, u32 handle, u32 number)
 {
 	struct weir_ib_qp *qp = xa_load(&eq->dev->qps, handle);
 
-	if (qp && READ_ONCE(qp->ibqp.qp_num) == number)
+	return qp && READ_ONCE(qp->ibqp.qp_num) == number ? qp : NULL;
+}
+
+static void weir_ib_qp_event(struct weir_ib_eq *eq, enum ib_event_type type,
+			     u32 handle, u32 number)
+{
+	struct weir_ib_qp *qp = weir_ib_event_qp(eq, handle, number);
+
+	if (qp)
 		weir_ib_qp_notify(qp, type);
+}
+
+static void weir_ib_page_fault_event(struct weir_ib_eq *eq, u32 handle, u32 number)
+{
+	struct weir_ib_qp *qp = weir_ib_event_qp(eq, handle, number);
+
+	if (weir_ib_has_paging(eq->dev) && qp)
+		weir_ib_qp_page_fault(qp);
 }
 
 static void weir_ib_srq_event(struct weir_ib_eq *eq, enum ib_event_type type,
@@ -103,6 +118,9 @@ static void weir_ib_event(struct weir_ib_eq *eq, const struct weir_eqe *eqe)
 		break;
 	case WEIR_EVENT_QP_ACCESS:
 		weir_ib_qp_event(eq, IB_EVENT_QP_ACCESS_ERR, handle, number);
+		break;
+	case WEIR_EVENT_QP_PAGE_FAULT:
+		weir_ib_page_fault_event(eq, handle, number);
 		break;
 	case WEIR_EVENT_SRQ_LIMIT:
 		weir_ib_srq_event(eq, IB_EVENT_SRQ_LIMIT_REACHED, handle, number);

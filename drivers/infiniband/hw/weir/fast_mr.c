@@ -2,12 +2,21 @@
 /* MRs for fast registration. post.c registers them. */
 #include "weir_ib.h"
 
+int weir_ib_mr_alloc_lists(struct ib_device *ibdev, struct weir_ib_mr *mr, size_t size)
+{
+	u32 words = DIV_ROUND_UP(size, sizeof(*mr->list->pages));
+
+	mr->list = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
+	mr->spare = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
+	return mr->list && mr->spare ? 0 : -ENOMEM;
+}
+
 struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages)
 {
 	struct ib_device *ibdev = pd->device;
 	bool gaps = type == IB_MR_TYPE_SG_GAPS;
-	u32 words = gaps ? 2 * max_pages : max_pages;
+	size_t entry_size = gaps ? sizeof(struct weir_extent) : sizeof(__le64);
 	struct weir_cmd cmd = {};
 	struct weir_ib_mr *mr;
 	int err;
@@ -27,10 +36,9 @@ struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	mr->list = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
-	mr->spare = weir_ib_page_list_alloc(ibdev, words, GFP_KERNEL);
-	if (!mr->list || !mr->spare)
-		return weir_ib_mr_finish(mr, -ENOMEM);
+	err = weir_ib_mr_alloc_lists(ibdev, mr, max_pages * entry_size);
+	if (err)
+		return weir_ib_mr_finish(mr, err);
 
 	cmd.mr.type = gaps ? WEIR_MR_GAPS : WEIR_MR_FAST;
 	cmd.mr.nr_pages = cpu_to_le32(max_pages);
@@ -55,6 +63,26 @@ static int weir_ib_mr_unshare(struct weir_ib_mr *mr)
 	}
 	swap(mr->list, mr->spare);
 	return 0;
+}
+
+/* Between these two, @mr->list may be written. */
+int weir_ib_mr_begin_map(struct weir_ib_mr *mr)
+{
+	int err = weir_ib_mr_unshare(mr);
+
+	if (err)
+		return err;
+	ib_dma_sync_single_for_cpu(mr->ibmr.device, mr->list->dma, weir_ib_page_list_size(mr->list),
+				   DMA_TO_DEVICE);
+	mr->list->count = 0;
+	return 0;
+}
+
+void weir_ib_mr_end_map(struct weir_ib_mr *mr, bool mapped)
+{
+	ib_dma_sync_single_for_device(mr->ibmr.device, mr->list->dma,
+				      weir_ib_page_list_size(mr->list), DMA_TO_DEVICE);
+	mr->mapped = mapped;
 }
 
 static int weir_ib_set_page(struct ib_mr *ibmr, u64 page)
@@ -101,11 +129,10 @@ int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 {
 	struct weir_ib_mr *mr = to_weir_mr(ibmr);
 	struct ib_device *ibdev = ibmr->device;
-	size_t size;
 	int ret;
 
 	mr->mapped = false;
-	if (!mr->list)
+	if (!mr->list || ibmr->type == IB_MR_TYPE_INTEGRITY)
 		return weir_ib_refuse(ibdev, -EINVAL,
 				      "map MR: key %#x is not of a fast-registration MR",
 				      ibmr->lkey);
@@ -113,18 +140,14 @@ int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 	    !(ibmr->page_size & ibdev->attrs.page_size_cap))
 		return weir_ib_refuse(ibdev, -EINVAL, "map MR: page size %u is not one of %#llx",
 				      ibmr->page_size, ibdev->attrs.page_size_cap);
-	ret = weir_ib_mr_unshare(mr);
+	ret = weir_ib_mr_begin_map(mr);
 	if (ret)
 		return ret;
 
-	size = weir_ib_page_list_size(mr->list);
-	ib_dma_sync_single_for_cpu(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
-	mr->list->count = 0;
 	if (ibmr->type == IB_MR_TYPE_SG_GAPS)
 		ret = weir_ib_sg_to_extents(ibmr, sg, sg_nents, sg_offset);
 	else
 		ret = ib_sg_to_pages(ibmr, sg, sg_nents, sg_offset, weir_ib_set_page);
-	ib_dma_sync_single_for_device(ibdev, mr->list->dma, size, DMA_TO_DEVICE);
-	mr->mapped = ret >= 0;
+	weir_ib_mr_end_map(mr, ret >= 0);
 	return ret;
 }

@@ -8,11 +8,17 @@
 #include "weir_ib.h"
 
 /* Of the process that calls a verb, or of the kernel's @module. */
-void weir_ib_caller_init(struct weir_ib_caller *caller, struct ib_udata *udata, const char *module)
+void weir_ib_caller_init(struct weir_ib_caller *caller, bool user, const char *module)
 {
-	caller->pid = udata ? task_tgid_nr(current) : 0;
-	strscpy_pad(caller->comm, udata ? current->group_leader->comm : module ?: "",
+	caller->pid = user ? task_tgid_nr(current) : 0;
+	strscpy_pad(caller->comm, user ? current->group_leader->comm : module ?: "",
 		    sizeof(caller->comm));
+}
+
+/* Those of the QP's context, or NULL. */
+static const struct weir_ib_faults *weir_ib_qp_faults(const struct weir_ib_qp *qp)
+{
+	return qp->context ? &qp->context->faults : NULL;
 }
 
 static bool weir_ib_faults_none(const struct weir_ib_faults *faults)
@@ -51,7 +57,7 @@ static u32 weir_ib_qp_selection(struct weir_ib_dev *dev, const struct weir_ib_qp
 	lockdep_assert_held(&dev->fault_lock);
 
 	return FIELD_PREP(WEIR_SELECT_KERNELS, weir_ib_faults_for(&dev->faults, qp)) |
-	       FIELD_PREP(WEIR_SELECT_OWNERS, weir_ib_faults_for(qp->owners_faults, qp));
+	       FIELD_PREP(WEIR_SELECT_OWNERS, weir_ib_faults_for(weir_ib_qp_faults(qp), qp));
 }
 
 static int weir_ib_select(struct weir_ib_dev *dev, u32 qpn, u32 selection)
@@ -69,7 +75,8 @@ void weir_ib_qp_select_faults(struct weir_ib_dev *dev, struct weir_ib_qp *qp)
 
 	/* Either this sees a new fault, or weir_ib_fault_add() sees the QP's number. */
 	smp_mb();
-	if (likely(weir_ib_faults_none(&dev->faults) && weir_ib_faults_none(qp->owners_faults)))
+	if (likely(weir_ib_faults_none(&dev->faults) &&
+		   weir_ib_faults_none(weir_ib_qp_faults(qp))))
 		return;
 
 	guard(mutex)(&dev->fault_lock);
@@ -93,7 +100,7 @@ static u32 weir_ib_next_victim(struct weir_ib_dev *dev, const struct weir_ib_fau
 	do {
 		xa_lock(&dev->qps);
 		qp = xa_find(&dev->qps, handle, ULONG_MAX, XA_PRESENT);
-		if (qp && (faults == &dev->faults || faults == qp->owners_faults) &&
+		if (qp && (faults == &dev->faults || faults == weir_ib_qp_faults(qp)) &&
 		    weir_ib_fault_selects(rule, qp)) {
 			qpn = READ_ONCE(qp->ibqp.qp_num);
 			*selection = weir_ib_qp_selection(dev, qp);

@@ -115,7 +115,7 @@ void weir_ib_wq_flush(struct weir_ib_wq *wq)
 
 void weir_ib_qp_flush(struct weir_ib_qp *qp)
 {
-	if (qp->owner != WEIR_OWNER_KERNEL)
+	if (weir_ib_qp_is_user(qp))
 		return;
 	/* Pairs with the barrier between posting and looking for a stop. */
 	smp_mb();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The driver's own uverbs methods, by which processes and the administrator ask for faults. */
+/* The driver's own uverbs methods and attributes: for faults, and for importing objects. */
 #include <rdma/uverbs_ioctl.h>
 
 #define UVERBS_MODULE_NAME weir_ib
@@ -94,7 +94,46 @@ DECLARE_UVERBS_GLOBAL_METHODS(WEIR_IB_OBJECT_FAULT,
 			      &UVERBS_METHOD(WEIR_IB_METHOD_FAULT_LIST),
 			      &UVERBS_METHOD(WEIR_IB_METHOD_FAULT_CLEAR));
 
+int weir_ib_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
+{
+	const struct weir_ib_alloc_ucontext_resp resp =
+		weir_ib_describe_context(to_weir_dev(ibucontext->device));
+
+	return uverbs_copy_to_struct_or_zero(attrs, WEIR_IB_ATTR_QUERY_CONTEXT_RESP, &resp,
+					     sizeof(resp));
+}
+
+#define WEIR_IB_CONTEXT_TYPE	UVERBS_ATTR_STRUCT(struct weir_ib_alloc_ucontext_resp, features)
+
+ADD_UVERBS_ATTRIBUTES_SIMPLE(weir_ib_context_attrs, UVERBS_OBJECT_DEVICE,
+			     UVERBS_METHOD_QUERY_CONTEXT,
+			     UVERBS_ATTR_PTR_OUT(WEIR_IB_ATTR_QUERY_CONTEXT_RESP,
+						 WEIR_IB_CONTEXT_TYPE, UA_MANDATORY));
+
+static int UVERBS_HANDLER(WEIR_IB_METHOD_DM_QUERY)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_dm *dm = uverbs_attr_get_obj(attrs, WEIR_IB_ATTR_DM_HANDLE);
+	const struct weir_ib_query_dm_resp resp = {
+		.offset = weir_ib_dm_offset(dm),
+		.length = dm->length,
+	};
+
+	return uverbs_copy_to_struct_or_zero(attrs, WEIR_IB_ATTR_DM_RESP, &resp, sizeof(resp));
+}
+
+DECLARE_UVERBS_NAMED_METHOD(WEIR_IB_METHOD_DM_QUERY,
+			    UVERBS_ATTR_IDR(WEIR_IB_ATTR_DM_HANDLE, UVERBS_OBJECT_DM,
+					    UVERBS_ACCESS_READ, UA_MANDATORY),
+			    UVERBS_ATTR_PTR_OUT(WEIR_IB_ATTR_DM_RESP,
+						UVERBS_ATTR_STRUCT(struct weir_ib_query_dm_resp,
+								   length),
+						UA_MANDATORY));
+
+ADD_UVERBS_METHODS(weir_ib_dm_methods, UVERBS_OBJECT_DM, &UVERBS_METHOD(WEIR_IB_METHOD_DM_QUERY));
+
 const struct uapi_definition weir_ib_methods[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &weir_ib_context_attrs),
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DM, &weir_ib_dm_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(WEIR_IB_OBJECT_FAULT),
 	{}
 };

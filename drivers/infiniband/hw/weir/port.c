@@ -66,6 +66,8 @@ void weir_ib_event_work(struct work_struct *work)
 	}
 	/* The first time, ib_core may have cached either state. */
 	if (state != dev->reported_state) {
+		if (dev->reported_state == IB_PORT_ACTIVE)
+			WRITE_ONCE(dev->times_down, dev->times_down + 1);
 		dev->reported_state = state;
 		weir_ib_dispatch(dev, state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE :
 							    IB_EVENT_PORT_ERR);

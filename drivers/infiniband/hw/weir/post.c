@@ -37,6 +37,8 @@ static const struct weir_ib_op {
 	[IB_WR_RDMA_READ]	    = { WEIR_OP_READ, IB_WC_RDMA_READ, WEIR_IB_RC },
 	[IB_WR_REG_MR]		    = { WEIR_OP_REG_MR, IB_WC_REG_MR, WEIR_IB_UC },
 	[IB_WR_LOCAL_INV]	    = { WEIR_OP_LOCAL_INV, IB_WC_LOCAL_INV, WEIR_IB_UC },
+	[IB_WR_REG_MR_INTEGRITY] = {
+		WEIR_OP_REG_PI, IB_WC_REG_MR, WEIR_IB_UC, WEIR_FEATURE_PI },
 	[IB_WR_BIND_MW] = {
 		WEIR_OP_BIND_MW, IB_WC_BIND_MW, WEIR_IB_UC, WEIR_FEATURE_WINDOWS },
 	[IB_WR_ATOMIC_CMP_AND_SWP] = {
@@ -119,10 +121,23 @@ static int weir_ib_put_ud(struct weir_ib_qp *qp, struct weir_desc_ud *ud,
 	return 0;
 }
 
+static void weir_ib_put_pages(struct weir_desc_reg *reg, const struct weir_ib_mr *mr, u32 access)
+{
+	reg->iova = cpu_to_le64(mr->ibmr.iova);
+	reg->length = cpu_to_le64(mr->ibmr.length);
+	reg->pages = cpu_to_le64(mr->list->dma);
+	reg->nr_pages = cpu_to_le32(mr->list->count);
+	reg->access = cpu_to_le32(access);
+	if (mr->ibmr.type != IB_MR_TYPE_SG_GAPS)
+		reg->page_shift = ilog2(mr->ibmr.page_size);
+}
+
 /* All of the MR is taken as it is now: the consumer may remap it at once. */
 static int weir_ib_put_reg(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 			   struct weir_ib_slot *slot, const struct ib_reg_wr *wr)
 {
+	bool pi = wr->wr.opcode == IB_WR_REG_MR_INTEGRITY;
+	u32 access = weir_ib_access_encode(wr->access);
 	struct weir_ib_mr *mr = to_weir_mr(wr->mr);
 
 	if (!wr->mr || wr->mr->device != qp->ibqp.device || !mr->mapped)
@@ -130,17 +145,17 @@ static int weir_ib_put_reg(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	if ((wr->key ^ wr->mr->lkey) & WEIR_KEY_INDEX)
 		return weir_ib_bad_wr(qp, "REG_MR has key %#x, but its MR has %#x", wr->key,
 				      wr->mr->lkey);
-	if (!weir_ib_access_supported(wr->access))
+	if (!weir_ib_access_supported(wr->access) ||
+	    (pi && access & (WEIR_ACCESS_REMOTE_ATOMIC | WEIR_ACCESS_MW_BIND | WEIR_ACCESS_FLUSH)))
 		return weir_ib_bad_wr(qp, "REG_MR with access %#x is not supported", wr->access);
+	if (pi != (wr->mr->type == IB_MR_TYPE_INTEGRITY) || (pi && !qp->ibqp.integrity_en))
+		return weir_ib_bad_wr(qp, "an integrity MR, and no other, takes REG_MR_INTEGRITY on a QP with IB_QP_CREATE_INTEGRITY_EN");
 
+	if (!pi)
+		weir_ib_put_pages(&desc->reg, mr, access);
+	else if (weir_ib_pi_encode(&desc->pi, mr, access))
+		return -EINVAL;
 	desc->key = cpu_to_le32(wr->key);
-	desc->reg.iova = cpu_to_le64(wr->mr->iova);
-	desc->reg.length = cpu_to_le64(wr->mr->length);
-	desc->reg.pages = cpu_to_le64(mr->list->dma);
-	desc->reg.nr_pages = cpu_to_le32(mr->list->count);
-	desc->reg.access = cpu_to_le32(weir_ib_access_encode(wr->access));
-	if (wr->mr->type != IB_MR_TYPE_SG_GAPS)
-		desc->reg.page_shift = ilog2(wr->mr->page_size);
 
 	refcount_inc(&mr->list->refs);
 	WRITE_ONCE(slot->list, mr->list);
@@ -216,7 +231,7 @@ static struct rdma_cc_target *weir_ib_put_enable(struct weir_ib_qp *qp,
 	struct weir_ib_qp *target = to_weir_qp(ibqp);
 	struct weir_ib_wq *wq;
 
-	if (!ibqp || ibqp->device != qp->ibqp.device || target->owner != WEIR_OWNER_KERNEL)
+	if (!ibqp || ibqp->device != qp->ibqp.device || weir_ib_qp_is_user(target))
 		return ERR_PTR(weir_ib_bad_wr(qp, "an enable needs a kernel QP of this device"));
 	wq = recv ? &target->rq : &target->sq;
 	if (!wq->managed)
@@ -275,6 +290,7 @@ static int weir_ib_put_body(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	case IB_WR_RECV_ENABLE:
 		return weir_ib_put_cross(qp, &desc->cross, wr);
 	case IB_WR_REG_MR:
+	case IB_WR_REG_MR_INTEGRITY:
 		return weir_ib_put_reg(qp, desc, slot, reg_wr(wr));
 	case IB_WR_BIND_MW:
 		return weir_ib_put_bind(qp, desc, bind_mw_wr(wr), mw_type);
@@ -417,7 +433,7 @@ int weir_ib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	struct weir_bus *bus = to_weir_dev(ibqp->device)->bus;
 	struct weir_ib_qp *qp = to_weir_qp(ibqp);
 
-	if (qp->owner == WEIR_OWNER_KERNEL)
+	if (!weir_ib_qp_is_user(qp))
 		return weir_ib_post(qp, wr, bad_wr, IB_MW_TYPE_2);
 	if (wr) {
 		*bad_wr = wr;

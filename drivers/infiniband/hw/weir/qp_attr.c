@@ -214,7 +214,7 @@ int weir_ib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	int err;
 
 	if (!weir_ib_move_ends_work(attr, mask) && ibqp->qp_type != IB_QPT_GSI) {
-		err = weir_ib_pd_verb_fault(ibqp->pd, WEIR_IB_VERB_MODIFY_QP, udata);
+		err = weir_ib_qp_verb_fault(ibqp, WEIR_IB_VERB_MODIFY_QP, udata);
 		if (err)
 			return err;
 	}
@@ -306,6 +306,7 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
 		.srq = ibqp->srq,
+		.xrcd = ibqp->xrcd,
 		.cap = attr->cap,
 		.create_flags = weir_ib_qp_create_flags(qp),
 		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,

@@ -32,6 +32,31 @@ static u32 weir_ib_max_fast_pages(const struct weir_ib_dev *dev)
 		     dma ? dma_max_mapping_size(dma) / PAGE_SIZE : SIZE_MAX);
 }
 
+/* UC is left out, since it loses a message that meets a page fault. */
+static void weir_ib_query_paging(struct weir_ib_dev *dev, struct ib_device_attr *attr)
+{
+	u32 reliable = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_SRQ_RECV | IB_ODP_SUPPORT_WRITE |
+		       IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | IB_ODP_SUPPORT_FLUSH |
+		       IB_ODP_SUPPORT_ATOMIC_WRITE;
+	struct ib_odp_caps *caps = &attr->odp_caps;
+
+	attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
+	caps->general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT;
+	caps->per_transport_caps.rc_odp_caps = reliable | IB_ODP_SUPPORT_RECV;
+	caps->per_transport_caps.ud_odp_caps = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV |
+					       IB_ODP_SUPPORT_SRQ_RECV;
+	if (weir_ib_has(dev, WEIR_FEATURE_XRC))
+		caps->per_transport_caps.xrc_odp_caps = reliable;
+}
+
+static void weir_ib_query_integrity(struct ib_device_attr *attr)
+{
+	attr->kernel_cap_flags |= IBK_INTEGRITY_HANDOVER;
+	attr->sig_prot_cap = IB_PROT_T10DIF_TYPE_1 | IB_PROT_T10DIF_TYPE_2 | IB_PROT_T10DIF_TYPE_3;
+	attr->sig_guard_cap = IB_GUARD_T10DIF_CRC | IB_GUARD_T10DIF_CSUM;
+	attr->max_pi_fast_reg_page_list_len = attr->max_fast_reg_page_list_len;
+}
+
 int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			 struct ib_udata *udata)
 {
@@ -63,6 +88,7 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_cq = le32_to_cpu(hw->max_cq),
 		.max_cqe = le32_to_cpu(hw->max_cq_depth),
 		.max_mr = le32_to_cpu(hw->max_mr),
+		.max_dm_size = WEIR_IB_MAX_DM,
 		.max_pd = WEIR_IB_MAX_PD,
 		.max_ah = WEIR_IB_MAX_AH,
 		.max_qp_rd_atom = le32_to_cpu(hw->max_rd_atomic),
@@ -92,6 +118,14 @@ int weir_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 					  IB_DEVICE_MEM_WINDOW_TYPE_2B;
 		attr->max_mw = attr->max_mr;
 	}
+	if (weir_ib_has(dev, WEIR_FEATURE_XRC))
+		attr->device_cap_flags |= IB_DEVICE_XRC;
+	if (weir_ib_has(dev, WEIR_FEATURE_PERSIST))
+		attr->device_cap_flags |= IB_DEVICE_FLUSH_PERSISTENT;
+	if (weir_ib_has(dev, WEIR_FEATURE_PI))
+		weir_ib_query_integrity(attr);
+	if (weir_ib_has_paging(dev))
+		weir_ib_query_paging(dev, attr);
 	if (dev->bus->removable)
 		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
 	return weir_ib_query_clock(dev, udata);

@@ -96,13 +96,18 @@ static int weir_ib_fill_flow(struct sk_buff *msg, const struct weir_flow_attr *f
 	       weir_ib_put_us(msg, rtt, flow->rtt) ?: weir_ib_put_us(msg, min_rtt, flow->min_rtt);
 }
 
+static bool weir_ib_qp_has_requester(const struct ib_qp *ibqp)
+{
+	return ibqp->qp_type == IB_QPT_RC || ibqp->qp_type == IB_QPT_XRC_INI;
+}
+
 static int weir_ib_fill_transport(struct sk_buff *msg, struct weir_ib_dev *dev,
 				  struct weir_ib_qp *qp)
 {
 	struct weir_reply reply;
 	const struct weir_transport_attr *attr = &reply.transport;
 
-	if (qp->ibqp.qp_type != IB_QPT_RC ||
+	if (!weir_ib_qp_has_requester(&qp->ibqp) ||
 	    weir_ib_cmd_number(dev, WEIR_CMD_QUERY_TRANSPORT, qp->ibqp.qp_num, &reply))
 		return 0;
 	return weir_ib_fill_flow(msg, &attr->send, "cwnd", "rtt_us", "min_rtt_us") ?:
@@ -164,7 +169,7 @@ int weir_ib_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	if (!weir_ib_qp_is_visible(qp) ||
 	    weir_ib_cmd_number(dev, WEIR_CMD_QUERY_REASON, ibqp->qp_num, &reply))
 		reply.reason.cause = WEIR_CAUSE_NONE;
-	if (!qp->flags && ibqp->qp_type != IB_QPT_RC && !reply.reason.cause)
+	if (!qp->flags && !weir_ib_qp_has_requester(ibqp) && !reply.reason.cause)
 		return 0;
 
 	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);

@@ -33,6 +33,19 @@ static void weir_ib_srq_unpublish(struct weir_ib_dev *dev, struct weir_ib_srq *s
 	synchronize_irq(dev->async_eq.irq);
 }
 
+static int weir_ib_srq_check_type(struct ib_srq *ibsrq, struct ib_udata *udata)
+{
+	if (ibsrq->srq_type == IB_SRQT_BASIC)
+		return 0;
+	if (ibsrq->srq_type != IB_SRQT_XRC || !ibsrq->ext.xrc.xrcd || !udata)
+		return weir_ib_refuse_as(udata, ibsrq->device, -EOPNOTSUPP,
+					 "create SRQ: type %d is not supported", ibsrq->srq_type);
+	if (to_weir_cq(ibsrq->ext.cq)->counter)
+		return weir_ib_refuse_user(ibsrq->device, -EINVAL,
+					   "create SRQ: a counter CQ would lose its receives");
+	return 0;
+}
+
 int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		       struct ib_udata *udata)
 {
@@ -44,9 +57,9 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct weir_reply reply;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
-		return weir_ib_refuse_as(udata, ibdev, -EOPNOTSUPP,
-					 "create SRQ: type %d is not supported", init->srq_type);
+	err = weir_ib_srq_check_type(ibsrq, udata);
+	if (err)
+		return err;
 	if (!attr->max_wr || attr->max_wr > ibdev->attrs.max_srq_wr ||
 	    attr->max_sge > ibdev->attrs.max_srq_sge)
 		return weir_ib_refuse_as(udata, ibdev, -EINVAL,
@@ -70,11 +83,17 @@ int weir_ib_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	cmd.srq.handle = cpu_to_le32(srq->handle);
 	cmd.srq.owner = cpu_to_le32(weir_ib_owner(udata));
 	cmd.srq.pd = cpu_to_le32(to_weir_pd(ibsrq->pd)->number);
+	if (ibsrq->srq_type == IB_SRQT_XRC) {
+		cmd.srq.xrc_cq = cpu_to_le32(to_weir_cq(ibsrq->ext.cq)->number);
+		cmd.srq.xrc_domain = cpu_to_le32(to_weir_xrcd(ibsrq->ext.xrc.xrcd)->number);
+	}
 	err = weir_ib_ring_cmd(dev, WEIR_CMD_CREATE_SRQ, &srq->wq.ring, &cmd, &reply);
 	if (err)
 		goto err_unpublish;
 
 	WRITE_ONCE(srq->number, le32_to_cpu(reply.number));
+	if (ibsrq->srq_type == IB_SRQT_XRC)
+		ibsrq->ext.xrc.srq_num = srq->number;
 	attr->max_wr = weir_ib_ring_depth(&srq->wq.ring);
 	attr->max_sge = srq->wq.max_sge;
 	return 0;

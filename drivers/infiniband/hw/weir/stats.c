@@ -10,6 +10,8 @@ static const char *const weir_ib_counter_names[] = {
 	[WEIR_IB_CNT_STRAY_ENTRIES] = "driver_stray_entries",
 	[WEIR_IB_CNT_DEVICE_FAILURES] = "device_failures",
 	[WEIR_IB_CNT_FLUSHES] = "driver_flushes",
+	[WEIR_IB_CNT_PAGES_MAPPED] = "pages_mapped",
+	[WEIR_IB_CNT_PAGES_INVALIDATED] = "pages_invalidated",
 };
 
 static_assert(ARRAY_SIZE(weir_ib_counter_names) == WEIR_IB_NR_COUNTERS);
@@ -35,7 +37,7 @@ struct rdma_hw_stats *weir_ib_alloc_hw_port_stats(struct ib_device *ibdev,
 					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
-static int weir_ib_query_counters(struct weir_ib_dev *dev, u64 *values)
+int weir_ib_query_counters(struct weir_ib_dev *dev, u64 *values)
 {
 	struct weir_cmd cmd = {};
 	struct weir_ib_buf buf;

@@ -5,6 +5,7 @@
  * Lock order: the mutex of a QP, CQ or SRQ, or the fault_lock; then the command queue's.
  * Among spinlocks: an xarray's, a CQ's, a work queue's, and then that of any marks.
  * None is held while a doorbell is rung or a kernel consumer's handler runs.
+ * paging.h has the locks of on-demand paging.
  */
 #ifndef WEIR_IB_H
 #define WEIR_IB_H
@@ -23,6 +24,7 @@
 #define WEIR_IB_PORT		1
 #define WEIR_IB_MAX_PD		SZ_1M
 #define WEIR_IB_MAX_AH		SZ_64K
+#define WEIR_IB_MAX_DM		SZ_16M
 /* Each vector has its own range of CQ handles. */
 #define WEIR_IB_CQS_PER_VECTOR	SZ_1M
 
@@ -75,18 +77,21 @@ enum weir_ib_counter {
 	WEIR_IB_CNT_STRAY_ENTRIES,
 	WEIR_IB_CNT_DEVICE_FAILURES,
 	WEIR_IB_CNT_FLUSHES,
+	WEIR_IB_CNT_PAGES_MAPPED,
+	WEIR_IB_CNT_PAGES_INVALIDATED,
 	WEIR_IB_NR_COUNTERS
 };
 
 enum weir_ib_kind {
 	WEIR_IB_CONTEXTS,
-	WEIR_IB_PDS,
+	WEIR_IB_PDS,		/* and XRC domains */
 	WEIR_IB_AHS,
 	WEIR_IB_CQS,
 	WEIR_IB_SRQS,
 	WEIR_IB_QPS,
 	WEIR_IB_KEYS,
 	WEIR_IB_ATTACHMENTS,	/* only those of processes count */
+	WEIR_IB_DM_PAGES,
 	WEIR_IB_NR_KINDS
 };
 
@@ -140,10 +145,13 @@ struct weir_ib_dev {
 	struct xarray cqs;
 	struct xarray qps;
 	struct xarray srqs;
+	/* Each struct weir_ib_paging, by the index of its key */
+	struct xarray paged;
 
 	/* It reports the port's state and a failure to consumers, and owns the rest. */
 	struct work_struct event_work;
 	enum ib_port_state reported_state;
+	u32 times_down;		/* the port's counters read it too */
 	bool failure_reported;
 	bool flushed;
 	bool feigns_failure;	/* for a fault. Verbs read it too */
@@ -153,12 +161,22 @@ struct weir_ib_ucontext {
 	struct ib_ucontext ibucontext;
 	u32 owner;
 	struct weir_ib_faults faults;
+	/* From its first paged region on. A slow mapping uses up only its own workers. */
+	struct workqueue_struct *page_fault_wq;
+	struct workqueue_struct *prefetch_wq;
 };
 
 struct weir_ib_pd {
 	struct ib_pd ibpd;
 	u32 number;
 	void *charge;		/* see weir_ib_charge() */
+};
+
+/* Its number is from those of PDs. */
+struct weir_ib_xrcd {
+	struct ib_xrcd ibxrcd;
+	u32 number;
+	void *charge;
 };
 
 struct weir_ib_ah {
@@ -205,10 +223,25 @@ struct weir_ib_page_list {
 	__le64 pages[] __aligned(ARCH_DMA_MINALIGN);
 };
 
+/* The rest of an IB_MR_TYPE_INTEGRITY, whose lists hold struct weir_pi_extent. */
+struct weir_ib_pi {
+	struct weir_ib_dev *dev;
+	struct weir_ib_buf error;	/* struct weir_pi_error */
+	u32 max_extents;
+	u32 nr_data;
+	u32 nr_tuples;
+};
+
 struct weir_ib_mr {
 	struct ib_mr ibmr;
 	struct ib_umem *umem;
-	int access;		/* with @umem */
+	int access;		/* of a process's region */
+	/* Memory of another kind than pinned pages, and what lets it go */
+	union {
+		void *backing;
+		struct weir_ib_pi *pi;
+	};
+	void (*release)(void *backing);
 	/* Fast registration only: the present mapping, and a spare. */
 	struct weir_ib_page_list *list;
 	struct weir_ib_page_list *spare;
@@ -277,7 +310,7 @@ struct weir_ib_qp {
 	u32 owner;
 	kuid_t user;		/* who made it, or INVALID_UID for the kernel */
 	struct weir_ib_caller creator;
-	const struct weir_ib_faults *owners_faults;	/* NULL for the kernel */
+	struct weir_ib_ucontext *context;	/* NULL for the kernel, and an XRC target */
 	atomic_t reason_logged;	/* since RESET */
 	u32 flags;		/* WEIR_QP_* */
 	u64 serial;
@@ -295,10 +328,12 @@ struct weir_ib_qp {
 	/* Since RESET, it has been told that it takes no more from its SRQ. */
 	bool last_wqe_reported;
 	struct work_struct last_wqe_work;
+	struct work_struct page_fault_work;
 };
 
 #define to_weir_dev(p)	container_of(p, struct weir_ib_dev, ibdev)
 #define to_weir_pd(p)	container_of(p, struct weir_ib_pd, ibpd)
+#define to_weir_xrcd(p)	container_of(p, struct weir_ib_xrcd, ibxrcd)
 #define to_weir_ah(p)	container_of(p, struct weir_ib_ah, ibah)
 #define to_weir_cq(p)	container_of(p, struct weir_ib_cq, ibcq)
 #define to_weir_mr(p)	container_of(p, struct weir_ib_mr, ibmr)
@@ -338,9 +373,21 @@ static inline void weir_ib_count(struct ib_device *ibdev, enum weir_ib_counter i
 #define weir_ib_refuse(...)		weir_ib_refuse_as(false, __VA_ARGS__)
 #define weir_ib_refuse_user(...)	weir_ib_refuse_as(true, __VA_ARGS__)
 
+/* An XRC target is a process's too, although it belongs to no context. */
 static inline bool weir_ib_qp_is_user(const struct weir_ib_qp *qp)
 {
-	return qp->owner != WEIR_OWNER_KERNEL;
+	return uid_valid(qp->user);
+}
+
+static inline bool weir_ib_has_paging(const struct weir_ib_dev *dev)
+{
+	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) &&
+	       weir_ib_has(dev, WEIR_FEATURE_PAGING);
+}
+
+static inline u32 weir_ib_max_inline(const struct weir_ib_dev *dev)
+{
+	return min_t(u32, le32_to_cpu(dev->attr.max_inline) ?: 448, WEIR_MAX_INLINE);
 }
 
 /* Whether the calling process may know its secrets. */
@@ -451,11 +498,14 @@ int weir_ib_respond(struct ib_udata *udata, void *resp, size_t size);
 int weir_ib_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
 void weir_ib_dealloc_ucontext(struct ib_ucontext *ibucontext);
 void weir_ib_disassociate_ucontext(struct ib_ucontext *ibucontext);
+struct weir_ib_alloc_ucontext_resp weir_ib_describe_context(const struct weir_ib_dev *dev);
+int weir_ib_check_bounce(struct ib_device *ibdev, u64 dma);
+struct ib_umem *weir_ib_umem_check(struct ib_device *ibdev, struct ib_umem *umem);
 struct ib_umem *weir_ib_umem_get(struct ib_device *ibdev, u64 addr, u64 length, int access);
-int weir_ib_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
+int weir_ib_mmap_doorbell(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 
 /* fault.c */
-void weir_ib_caller_init(struct weir_ib_caller *caller, struct ib_udata *udata, const char *module);
+void weir_ib_caller_init(struct weir_ib_caller *caller, bool user, const char *module);
 void weir_ib_qp_select_faults(struct weir_ib_dev *dev, struct weir_ib_qp *qp);
 int weir_ib_fault_add(struct weir_ib_dev *dev, struct weir_ib_faults *faults,
 		      const struct weir_ib_fault *fault);
@@ -477,7 +527,13 @@ static inline struct weir_ib_faults *weir_ib_owners_faults(struct ib_udata *udat
 	return udata ? &weir_ib_udata_context(udata)->faults : NULL;
 }
 
-/* The same as weir_ib_verb_fault(), for a verb within @pd. */
+/* The same as weir_ib_verb_fault(), for a verb on a QP, and for one within a PD. */
+static inline int weir_ib_qp_verb_fault(struct ib_qp *qp, enum weir_ib_verb verb,
+					struct ib_udata *udata)
+{
+	return weir_ib_verb_fault(qp->device, verb, udata, qp->pd ? qp->pd->res.kern_name : NULL);
+}
+
 static inline int weir_ib_pd_verb_fault(struct ib_pd *pd, enum weir_ib_verb verb,
 					struct ib_udata *udata)
 {
@@ -486,6 +542,7 @@ static inline int weir_ib_pd_verb_fault(struct ib_pd *pd, enum weir_ib_verb verb
 
 /* methods.c */
 extern const struct uapi_definition weir_ib_methods[];
+int weir_ib_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs);
 
 /* notify.c */
 void weir_ib_qp_log_reason(struct weir_ib_qp *qp);
@@ -505,16 +562,28 @@ void weir_ib_get_dev_fw_str(struct ib_device *ibdev, char *str);
 
 /* quota.c */
 void weir_ib_quotas_init(struct weir_ib_dev *dev);
-int weir_ib_quota_take(struct ib_device *ibdev, enum weir_ib_kind kind, bool user);
-void weir_ib_quota_put(struct ib_device *ibdev, enum weir_ib_kind kind);
-int weir_ib_charge(void **charge, size_t size, struct ib_udata *udata);
+int weir_ib_quota_take_many(struct ib_device *ibdev, enum weir_ib_kind kind, u32 n, bool user);
+void weir_ib_quota_put_many(struct ib_device *ibdev, enum weir_ib_kind kind, u32 n);
+int weir_ib_charge(void **charge, size_t size, bool user);
 int weir_ib_object_add(struct ib_device *ibdev, enum weir_ib_kind kind, void **charge,
-		       size_t size, struct ib_udata *udata);
+		       size_t size, bool user);
 void weir_ib_object_del(struct ib_device *ibdev, enum weir_ib_kind kind, void *charge);
+
+static inline int weir_ib_quota_take(struct ib_device *ibdev, enum weir_ib_kind kind, bool user)
+{
+	return weir_ib_quota_take_many(ibdev, kind, 1, user);
+}
+
+static inline void weir_ib_quota_put(struct ib_device *ibdev, enum weir_ib_kind kind)
+{
+	weir_ib_quota_put_many(ibdev, kind, 1);
+}
 
 /* pd.c */
 int weir_ib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int weir_ib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+int weir_ib_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
+int weir_ib_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
 
 /* port.c */
 void weir_ib_event_work(struct work_struct *work);
@@ -540,10 +609,16 @@ static inline enum ib_mtu weir_ib_mtu(u8 log_mtu)
 
 /* stats.c */
 void weir_ib_stats_init(void);
+int weir_ib_query_counters(struct weir_ib_dev *dev, u64 *values);
 struct rdma_hw_stats *weir_ib_alloc_hw_port_stats(struct ib_device *ibdev,
 						  u32 port);
 int weir_ib_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 			 u32 port, int index);
+
+/* pma.c */
+int weir_ib_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
+			const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+			size_t *out_size, u16 *out_pkey_index);
 
 /* restrack.c */
 int weir_ib_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp);
@@ -633,19 +708,63 @@ u32 weir_ib_access_encode(int flags);
 int weir_ib_access_decode(u32 access);
 bool weir_ib_access_supported(int flags);
 struct ib_mr *weir_ib_get_dma_mr(struct ib_pd *pd, int access);
+int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+
+/* user_mr.c */
+int weir_ib_mr_set_pages(struct weir_ib_mr *mr, struct ib_pd *pd, const struct weir_ib_chain *chain,
+			 u8 page_shift, u64 iova, u64 length, int access);
+int weir_ib_mr_set_umem(struct weir_ib_mr *mr, struct ib_umem *umem, struct ib_pd *pd, u64 iova,
+			int access);
+struct weir_ib_mr *weir_ib_user_mr_alloc(struct ib_pd *pd, u64 length, int access,
+					 struct ib_udata *udata);
 struct ib_mr *weir_ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 				  u64 iova, int access, struct ib_dmah *dmah,
 				  struct ib_udata *udata);
 struct ib_mr *weir_ib_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 				    u64 length, u64 iova, int access,
 				    struct ib_pd *pd, struct ib_udata *udata);
-int weir_ib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+
+/* dmabuf.c */
+struct ib_mr *weir_ib_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				    int access, struct ib_dmah *dmah,
+				    struct uverbs_attr_bundle *attrs);
+
+/* dm.c */
+struct ib_dm *weir_ib_alloc_dm(struct ib_device *ibdev, struct ib_ucontext *context,
+			       struct ib_dm_alloc_attr *attr, struct uverbs_attr_bundle *attrs);
+int weir_ib_dealloc_dm(struct ib_dm *ibdm, struct uverbs_attr_bundle *attrs);
+struct ib_mr *weir_ib_reg_dm_mr(struct ib_pd *pd, struct ib_dm *ibdm, struct ib_dm_mr_attr *attr,
+				struct uverbs_attr_bundle *attrs);
+u64 weir_ib_dm_offset(struct ib_dm *ibdm);
+int weir_ib_mmap_dm(struct ib_ucontext *context, struct vm_area_struct *vma);
+void weir_ib_dm_mmap_free(struct rdma_user_mmap_entry *entry);
+
+/* paging.c and page_fault.c, for weir_ib_has_paging() */
+int weir_ib_paging_init(void);
+void weir_ib_paging_exit(void);
+int weir_ib_mr_set_paged(struct weir_ib_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
+			 int access);
+void weir_ib_page_fault_work(struct work_struct *work);
+void weir_ib_qp_page_fault(struct weir_ib_qp *qp);
+int weir_ib_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		      struct ib_sge *list, u32 count, struct uverbs_attr_bundle *attrs);
 
 /* fast_mr.c */
+int weir_ib_mr_alloc_lists(struct ib_device *ibdev, struct weir_ib_mr *mr, size_t size);
+int weir_ib_mr_begin_map(struct weir_ib_mr *mr);
+void weir_ib_mr_end_map(struct weir_ib_mr *mr, bool mapped);
 struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			       u32 max_pages);
 int weir_ib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 		      unsigned int *sg_offset);
+
+/* integrity.c */
+struct ib_mr *weir_ib_alloc_mr_integrity(struct ib_pd *pd, u32 max_data, u32 max_meta);
+int weir_ib_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data_sg, int nr_data,
+			 unsigned int *data_offset, struct scatterlist *meta_sg, int nr_meta,
+			 unsigned int *meta_offset);
+int weir_ib_pi_encode(struct weir_desc_pi *desc, const struct weir_ib_mr *mr, u32 access);
+int weir_ib_check_mr_status(struct ib_mr *ibmr, u32 check_mask, struct ib_mr_status *status);
 
 /* mw.c */
 int weir_ib_alloc_mw(struct ib_mw *mw, struct ib_udata *udata);

@@ -8,14 +8,15 @@ obj-$(CONFIG_RDMA_WEIR_SOFT) += weir_soft.o
 weir_soft-y := bus.o capture.o crc.o gid.o irq.o link.o netdev.o platform.o rx.o \
 	sndq.o socket.o trace.o tx.o
 weir_soft-$(CONFIG_X86_64) += clmul.o
-weir_soft-y += $(addprefix engine/, cmd.o faults.o hca.o port.o qp_attr.o qp_life.o rx.o \
+weir_soft-y += $(addprefix engine/, cmd.o faults.o hca.o paging.o port.o qp_attr.o qp_life.o \
+	rx.o srq_life.o \
 	$(addprefix rc/, cong.o direct.o peer.o rc.o reorder.o req_input.o req_output.o \
 		req_state.o req_timer.o resp_input.o resp_output.o retransmit.o window.o) \
-	uc/uc.o ud/mcast.o ud/ud.o \
+	uc/uc.o ud/backlog.o ud/mcast.o ud/ud.o \
 	$(addprefix exec/, cross.o inbound.o outbound.o segment.o) \
 	$(addprefix qp/, inject.o qp.o reason.o) \
 	$(addprefix queue/, cq.o desc.o eq.o recv.o ring.o srq.o wq.o) \
-	$(addprefix mem/, cursor.o mr.o mw.o) \
+	$(addprefix mem/, cursor.o mr.o mw.o pi.o) \
 	$(addprefix wire/, burst.o impair.o ip.o packet.o txq.o) \
 	$(addprefix base/, dma.o fault.o heap.o table.o turns.o))
 

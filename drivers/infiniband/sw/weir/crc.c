@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The ICRC's arithmetic. The first long piece of a burst takes the vector registers,
- * and weir_crc_end() gives them back.
+ * The arithmetic of the ICRC and of T10 guards. For the ICRC, the first long piece of a
+ * burst takes the vector registers, and weir_crc_end() gives them back.
  */
+#include <linux/bitops.h>
+#include <linux/crc-t10dif.h>
 #include <linux/crc32.h>
+#include <net/checksum.h>
 
 #include "clmul.h"
 #include "soft.h"
@@ -89,3 +92,16 @@ u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
 	return crc32_le(crc, memcpy(dst + done, src + done, len - done), len - done);
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_copy_crc);
+
+u16 weir_crc_t10dif(u16 crc, const u8 *data, u32 len)
+{
+	if (!IS_ENABLED(CONFIG_CRC_T10DIF))
+		return 0;
+	weir_crc_end();
+	return crc_t10dif_update(crc, data, len);
+}
+
+u16 weir_ip_sum(const u8 *data, u32 len)
+{
+	return ~be16_to_cpu((__force __be16)csum_fold(csum_partial(data, len, 0)));
+}

@@ -8,6 +8,7 @@
 
 #include <linux/bitfield.h>
 #include <linux/hrtimer.h>
+#include <linux/libnvdimm.h>
 #include <linux/math64.h>
 #include <linux/percpu.h>
 #include <linux/rcupdate.h>
@@ -47,12 +48,6 @@ static inline void *weir_plat_map(struct weir_plat *plat, u64 addr, u32 len,
 	return (void *)(uintptr_t)addr;
 }
 
-/* Every region is pinned. */
-static inline bool weir_plat_ready(struct weir_plat *plat, u64 addr)
-{
-	return true;
-}
-
 static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 {
 	return try_cmpxchg64(word, old, new);
@@ -60,6 +55,18 @@ static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 
 u32 weir_crc(u32 crc, const void *data, u32 len);
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
+
+#define WEIR_HOST_FEATURES	(IS_ENABLED(CONFIG_CRC_T10DIF) * WEIR_FEATURE_PI | \
+				 IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API) * WEIR_FEATURE_PERSIST)
+
+u16 weir_crc_t10dif(u16 crc, const u8 *data, u32 len);
+u16 weir_ip_sum(const u8 *data, u32 len);
+
+static inline void weir_persist(const void *data, u32 len)
+{
+	arch_wb_cache_pmem((void *)data, len);
+	pmem_wmb();
+}
 
 struct weir_lock {
 	spinlock_t spin;	/* its user says what it protects */

@@ -45,8 +45,20 @@ static inline struct net_device *ib_device_get_netdev(struct ib_device *ibdev, u
 /* ib_core refuses the right to flush, but a process needs nothing of it for atomic writes. */
 #ifndef WEIR_HAVE_FLUSH
 #define IB_ACCESS_FLUSH_GLOBAL	0
+#define IB_ACCESS_FLUSH_PERSISTENT 0
 #define IB_DEVICE_FLUSH_GLOBAL	0
+#define IB_DEVICE_FLUSH_PERSISTENT 0
 #define IB_DEVICE_ATOMIC_WRITE	BIT_ULL(40)
+#endif
+
+#ifndef WEIR_HAVE_ODP_FLUSH
+#define IB_ODP_SUPPORT_FLUSH		0
+#define IB_ODP_SUPPORT_ATOMIC_WRITE	0
+#endif
+
+#ifndef WEIR_HAVE_DMA_BUF_UNLOCKED
+#define dma_buf_vmap_unlocked	dma_buf_vmap
+#define dma_buf_vunmap_unlocked	dma_buf_vunmap
 #endif
 
 #ifndef WEIR_HAVE_REGISTERED_HANDLER
@@ -81,6 +93,20 @@ static inline struct ib_udata *weir_cq_udata(struct uverbs_attr_bundle *attrs)
 #ifndef WEIR_HAVE_REG_MR_DMAH
 #define weir_ib_reg_user_mr(pd, start, length, iova, access, ...) \
 	weir_ib_reg_user_mr(pd, start, length, iova, access, struct ib_udata *udata)
+#endif
+
+#ifndef WEIR_HAVE_DMABUF_MR_ATTRS
+#define weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, ...) \
+	weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, struct ib_udata *attrs)
+#elif !defined(WEIR_HAVE_REG_MR_DMAH)
+#define weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, dmah, attrs) \
+	weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, attrs)
+#endif
+
+#ifdef WEIR_HAVE_DMABUF_MR_ATTRS
+#define weir_dmabuf_udata(attrs)	(&(attrs)->driver_udata)
+#else
+#define weir_dmabuf_udata(attrs)	(attrs)
 #endif
 
 /* Initializers for the members that struct ib_device_ops may lack. */

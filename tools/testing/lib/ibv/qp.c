@@ -51,11 +51,11 @@ static int qp_attr_mask(enum ibv_qp_type type, enum ibv_qp_state state)
 			(type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	if (state == IBV_QPS_RTR && type != IBV_QPT_UD)
 		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	if (state == IBV_QPS_RTR && type == IBV_QPT_RC)
+	if (state == IBV_QPS_RTR && (type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV))
 		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	if (state == IBV_QPS_RTS)
 		mask |= IBV_QP_SQ_PSN;
-	if (state == IBV_QPS_RTS && type == IBV_QPT_RC)
+	if (state == IBV_QPS_RTS && (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND))
 		mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 			IBV_QP_MAX_QP_RD_ATOMIC;
 	return mask;

@@ -119,7 +119,7 @@ struct buffer *buffer_part(const struct buffer *buf, u32 offset, u32 len)
 	return part;
 }
 
-static u64 buffer_page(const struct buffer *buf, u32 i)
+u64 buffer_page(const struct buffer *buf, u32 i)
 {
 	return buf->mem->dma + ((u64)(buf->nr_pages - 1 - i) << buf->page_shift);
 }

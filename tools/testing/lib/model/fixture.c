@@ -222,15 +222,18 @@ void qp_move(struct drv_qp *qp, enum weir_qp_state state)
 /* The attributes that a move on the way from RESET to RTS needs. */
 u32 qp_attr_mask(enum weir_qp_type type, enum weir_qp_state state)
 {
-	bool connected = type == WEIR_QPT_RC || type == WEIR_QPT_UC;
+	bool connected = type != WEIR_QPT_UD && type != WEIR_QPT_GSI;
+	bool answers = type == WEIR_QPT_RC || type == WEIR_QPT_XRC_TGT;
 
 	if (state == WEIR_QPS_INIT)
 		return WEIR_QPA_STATE | (connected ? WEIR_QPA_ACCESS : WEIR_QPA_QKEY);
 	if (state == WEIR_QPS_RTR && connected)
-		return RTR_MASK & ~(type == WEIR_QPT_UC ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0);
-	if (state == WEIR_QPS_RTS)
-		return type == WEIR_QPT_RC ? RTS_MASK : WEIR_QPA_STATE | WEIR_QPA_SQ_PSN;
-	return WEIR_QPA_STATE;
+		return RTR_MASK & ~(answers ? 0 : WEIR_QPA_MAX_DEST_RD_ATOMIC);
+	if (state != WEIR_QPS_RTS)
+		return WEIR_QPA_STATE;
+	if (type == WEIR_QPT_RC || type == WEIR_QPT_XRC_INI)
+		return RTS_MASK;
+	return WEIR_QPA_STATE | WEIR_QPA_SQ_PSN | (answers ? WEIR_QPA_TIMEOUT : 0);
 }
 
 /* From RESET or INIT, through each state up to @state. Only RC and UC use the peer. */
@@ -243,20 +246,35 @@ void qp_bring_up(struct drv_qp *qp, enum weir_qp_state state, u32 host, u32 dest
 	}
 }
 
+static struct drv_srq *srq_create_from(struct drv_dev *dev, struct weir_cmd cmd, u8 log_depth)
+{
+	struct drv_srq *srq = sim_zalloc(sizeof(*srq));
+
+	srq->dev = dev;
+	srq->handle = ++dev->handles;
+	drv_ring_init(dev, &srq->ring, log_depth, 6);
+	cmd.srq.ring = srq->ring.attr;
+	cmd.srq.handle = cpu_to_le32(srq->handle);
+	cmd.srq.pd = cpu_to_le32(config.pd);
+	srq->number = drv_created(dev, WEIR_CMD_CREATE_SRQ, &cmd);
+	return srq;
+}
+
 /* The next QPs of dev_a will use it. */
 struct drv_srq *srq_create(u8 log_depth)
 {
-	struct drv_srq *srq = sim_zalloc(sizeof(*srq));
-	struct weir_cmd cmd = { .srq.pd = cpu_to_le32(config.pd) };
+	config.srq = srq_create_from(dev_a, (struct weir_cmd) {}, log_depth);
+	return config.srq;
+}
 
-	srq->dev = dev_a;
-	srq->handle = ++dev_a->handles;
-	drv_ring_init(dev_a, &srq->ring, log_depth, 6);
-	cmd.srq.ring = srq->ring.attr;
-	cmd.srq.handle = cpu_to_le32(srq->handle);
-	srq->number = drv_created(dev_a, WEIR_CMD_CREATE_SRQ, &cmd);
-	config.srq = srq;
-	return srq;
+/* An XRC target that qp_create() makes has config.pd for its domain. */
+struct drv_srq *xrc_srq_create(struct drv_cq *cq, u32 domain)
+{
+	return srq_create_from(cq->dev, (struct weir_cmd) {
+		.srq.owner = cpu_to_le32(config.owner),
+		.srq.xrc_cq = cpu_to_le32(cq->number),
+		.srq.xrc_domain = cpu_to_le32(domain),
+	}, config.log_depth);
 }
 
 void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag)

@@ -79,6 +79,7 @@ void qp_move(struct drv_qp *qp, enum weir_qp_state state);
 u32 qp_attr_mask(enum weir_qp_type type, enum weir_qp_state state);
 void qp_bring_up(struct drv_qp *qp, enum weir_qp_state state, u32 host, u32 dest_qp);
 struct drv_srq *srq_create(u8 log_depth);
+struct drv_srq *xrc_srq_create(struct drv_cq *cq, u32 domain);
 void srq_post(struct drv_srq *srq, const struct buffer *buf, u32 tag);
 struct drv_qp *loop_create(u32 flags);
 struct drv_qp *cross_create(void);
@@ -135,6 +136,7 @@ struct buffer *buffer_mr_at(struct drv_dev *dev, u32 len, u32 offset, u32 access
 struct buffer *buffer_mr(struct drv_dev *dev, u32 len, u32 access);
 struct buffer *buffer_gaps(struct drv_dev *dev, u32 len, u32 nr_extents);
 struct buffer *buffer_part(const struct buffer *buf, u32 offset, u32 len);
+u64 buffer_page(const struct buffer *buf, u32 i);
 struct weir_cmd buffer_mr_cmd(const struct buffer *buf, u32 access);
 void buffer_register(struct buffer *buf, u32 access);
 void buffer_write(struct buffer *buf, const u8 *data);
@@ -188,6 +190,19 @@ bool try_access(struct pair p, u8 opcode, const struct buffer *via,
 		struct buffer *buf, u32 offset);
 bool try_local(struct pair p, struct drv_wr wr);
 bool try_send_inv(struct pair p, u32 key);
+
+/* protected.c */
+
+struct protected {
+	struct buffer wire;	/* only an address, a length and a key */
+	struct buffer *data, *tuples;
+	struct weir_pi_extent *extents;
+	struct weir_pi_error *error;
+	struct drv_wr reg;
+};
+
+struct protected *protected_create(struct drv_dev *dev, u32 blocks, struct weir_desc_pi attr,
+				   u32 max_extents);
 
 /* atomic.c */
 

@@ -90,7 +90,6 @@ struct sim_faults {
 	u32 allocs_failed;	/* and how many have */
 	u32 tx_buffer;		/* permille of packet buffers that are refused */
 	u32 trylock;		/* permille of tries for a free lock that fail */
-	u32 not_ready;		/* permille of payload that cannot be reached yet */
 	bool stray_dma;		/* the device may try addresses that it lacks */
 };
 

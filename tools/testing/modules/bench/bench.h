@@ -22,6 +22,7 @@ struct bench_pair {
  * @nr_pairs: how many
  * @size: bytes in an operation
  * @depth: operations in flight on each connection
+ * @create_flags: of the QPs
  * @count: objects, for a test that makes them
  * @duration: for how long to start new operations
  * @start: when the first began
@@ -36,6 +37,7 @@ struct bench {
 	u32 nr_pairs;
 	u32 size;
 	u32 depth;
+	u32 create_flags;
 	u32 count;
 	ktime_t duration;
 	ktime_t start;

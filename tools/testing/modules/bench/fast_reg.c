@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A round takes an MR from the pool, and posts REG_MR, a READ into it and a
- * fenced LOCAL_INV. It ends when the pool has handed the buffer back.
+ * fenced LOCAL_INV. It ends when the pool has handed the buffer back. With T10
+ * protection, the source's device inserts tuples, and the sink's checks and strips them.
  */
 #include <linux/random.h>
 #include <rdma/fast_reg.h>
@@ -47,6 +48,21 @@ static void fr_buffer_free(struct fr_buffer *buf)
 		free_pages_exact(buf->data, buf->sg.length);
 }
 
+static int fr_buffer_map(const struct bench *b, struct fr_buffer *buf, struct rdma_fr_pool *pool,
+			 u32 roles)
+{
+	static const struct rdma_fr_sig_attr sig = {
+		.attrs.check_mask = IB_SIG_CHECK_GUARD | IB_SIG_CHECK_REFTAG,
+		.attrs.wire = { IB_SIG_TYPE_T10_DIF, { { .pi_interval = 512, .ref_remap = true } } },
+	};
+	const struct rdma_fr_map_attr attr = {
+		.sg = &buf->sg, .sg_cnt = 1, .roles = roles, .done = fr_buffer_done,
+	};
+
+	return b->create_flags ? rdma_fr_ctx_map_sig(&buf->ctx, pool, &attr, &sig) :
+				 rdma_fr_ctx_map(&buf->ctx, pool, &attr);
+}
+
 static int fr_post_round(struct fr_bench *fr, struct fr_buffer *sink)
 {
 	struct rdma_fr_ctx *ctx = &sink->ctx;
@@ -65,8 +81,7 @@ static int fr_post_round(struct fr_bench *fr, struct fr_buffer *sink)
 	/* So that a round which moved nothing, or too little, is caught. */
 	memset(sink->data + fr->b->size - sizeof(u64), 0, sizeof(u64));
 
-	err = rdma_fr_ctx_init(ctx, fr->client_pool, &sink->sg, 1, RDMA_MRR_READ_DEST,
-			       fr_buffer_done);
+	err = fr_buffer_map(fr->b, sink, fr->client_pool, RDMA_MRR_READ_DEST);
 	if (err)
 		return err;
 	sge = (struct ib_sge) { ctx->iova, ctx->length, ctx->lkey };
@@ -90,6 +105,7 @@ static int fr_end_round(struct fr_bench *fr, struct fr_buffer *sink)
 {
 	/* The pool also hands a buffer back after a failure. */
 	return conn_wait(sink->conn, &sink->done) ?: READ_ONCE(sink->conn->error) ?:
+	       (rdma_fr_ctx_sig_err(&sink->ctx) ? -EILSEQ : 0) ?:
 	       fr_check(fr, sink, fr->b->size - sizeof(u64));
 }
 
@@ -122,7 +138,11 @@ static int fr_measure(struct fr_bench *fr)
 static int fr_create_pool(struct rdma_fr_pool **result, struct conn *conn, u32 nr_mrs,
 			  u32 size)
 {
-	struct rdma_fr_pool_attr attr = { .nr_mrs = nr_mrs, .max_pages = PFN_UP(size) };
+	struct rdma_fr_pool_attr attr = {
+		.nr_mrs = nr_mrs,
+		.max_pages = PFN_UP(size),
+		.flags = conn->qp->integrity_en ? RDMA_FR_POOL_INTEGRITY : 0,
+	};
 	struct rdma_fr_pool *pool = rdma_fr_pool_create(conn->pd, &attr);
 
 	if (IS_ERR(pool))
@@ -149,8 +169,7 @@ static int fr_setup(struct fr_bench *fr)
 		return err;
 
 	get_random_bytes(source->data, b->size);
-	err = rdma_fr_ctx_init(&source->ctx, fr->server_pool, &source->sg, 1,
-			       RDMA_MRR_READ_SOURCE, fr_buffer_done);
+	err = fr_buffer_map(b, source, fr->server_pool, RDMA_MRR_READ_SOURCE);
 	if (err)
 		return err;
 	fr->source_live = true;

@@ -19,12 +19,14 @@ static const struct bench_test {
 	const char *name;
 	int (*run)(struct bench *b);
 	u32 max_pairs;
+	u32 create_flags;
 } bench_tests[] = {
 	{ "write", bench_write, BENCH_MAX_PAIRS },
 	{ "read", bench_read, BENCH_MAX_PAIRS },
 	{ "send", bench_send, BENCH_MAX_PAIRS },
 	{ "latency", bench_latency, 1 },
 	{ "fast_reg", bench_fast_reg, 1 },
+	{ "protected", bench_fast_reg, 1, IB_QP_CREATE_INTEGRITY_EN },
 	{ "qps", bench_qps, 1 },
 	{ "mrs", bench_mrs, 1 },
 	{ "tcp", bench_tcp, 0 },
@@ -33,7 +35,7 @@ static const struct bench_test {
 
 static char *test;
 module_param(test, charp, 0444);
-MODULE_PARM_DESC(test, "What to measure: write, read, send, latency, fast_reg, qps, mrs, tcp or memcpy");
+MODULE_PARM_DESC(test, "What to measure: write, read, send, latency, fast_reg, protected, qps, mrs, tcp or memcpy");
 
 static char *address[BENCH_MAX_ADDRESSES];
 static uint nr_addresses;
@@ -80,6 +82,7 @@ static int bench_connect(struct bench *b, struct conn *listener, struct bench_pa
 	const struct conn_attr attr = {
 		.max_send_wr = b->depth * BENCH_WRS_PER_OP,
 		.max_recv_wr = b->depth,
+		.create_flags = b->create_flags,
 		.poll_ctx = IB_POLL_SOFTIRQ,
 	};
 	int err;
@@ -182,6 +185,7 @@ static int __init bench_init(void)
 		return -EINVAL;
 	}
 
+	b.create_flags = t->create_flags;
 	err = bench_run(&b, t);
 	if (err)
 		pr_err("%s on %s failed: %pe\n", test, address[0], ERR_PTR(err));

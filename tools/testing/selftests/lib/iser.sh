@@ -32,11 +32,18 @@ iser_serve()
 	put "$LIO_GROUP/attrib/authentication" 0
 	put "$LIO_GROUP/attrib/generate_node_acls" 1
 	put "$LIO_GROUP/attrib/demo_mode_write_protect" 0
+	put "$LIO_GROUP/attrib/t10_pi" "$PROTECTED"
 	put "$LIO_GROUP/enable" 1
 }
 
 iser_stop()
 {
+	local tries=$((25 * SLOWER))
+
+	# LIO frees the group under a thread that is still closing a session after its logout.
+	while ((tries--)) && grep -qsx iscsi_trx /proc/[0-9]*/comm; do
+		sleep 0.2
+	done
 	put "$LIO_GROUP/enable" 0
 	rmdir "$LIO_GROUP"/np/*
 	lio_remove_lun "$LIO_GROUP"

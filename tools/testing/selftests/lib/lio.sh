@@ -3,22 +3,29 @@
 # The kernel's SCSI target, which iSER and SRP share.
 
 LIO=/sys/kernel/config/target
-LIO_DISK=$LIO/core/fileio_0/disk
 
 # lio_add_lun GROUP: make a portal group, with BACKING as its LUN 0.
 lio_add_lun()
 {
-	modprobe target_core_file
+	local kind=file control disk
+
+	control="fd_dev_name=$BACKING,fd_dev_size=$(stat -Lc %s "$BACKING")"
+	[[ ! -b $BACKING ]] || kind=iblock control=udev_path=$BACKING
+	disk=$LIO/core/${kind/file/fileio}_0/disk
+	modprobe "target_core_$kind"
 	mount_configfs
-	mkdir -p "$LIO_DISK" "$1/lun/lun_0"
-	put "$LIO_DISK/control" "fd_dev_name=$BACKING,fd_dev_size=$(stat -c %s "$BACKING")"
-	put "$LIO_DISK/enable" 1
-	ln -s "$LIO_DISK" "$1/lun/lun_0/disk"
+	mkdir -p "$disk" "$1/lun/lun_0"
+	put "$disk/control" "$control"
+	put "$disk/enable" 1
+	ln -s "$disk" "$1/lun/lun_0/disk"
 }
 
 # lio_remove_lun GROUP
 lio_remove_lun()
 {
+	local disk
+
+	disk=$(realpath "$1/lun/lun_0/disk")
 	rm "$1/lun/lun_0/disk"
-	rmdir "$1/lun/lun_0" "$1" "${1%/*}" "$LIO_DISK" "${LIO_DISK%/*}"
+	rmdir "$1/lun/lun_0" "$1" "${1%/*}" "$disk" "${disk%/*}"
 }

@@ -17,7 +17,11 @@ nvme_serve()
 	mkdir "$NVMET_SUBSYSTEM" "$namespace" "$NVMET_PORT"
 	put "$NVMET_SUBSYSTEM/attr_allow_any_host" 1
 	put "$namespace/device_path" "$BACKING"
-	put "$namespace/buffered_io" 1
+	put "$namespace/buffered_io" $((!PROTECTED))
+	if ((PROTECTED)); then
+		put "$NVMET_SUBSYSTEM/attr_pi_enable" 1
+		put "$NVMET_PORT/param_pi_enable" 1
+	fi
 	# A host drops a namespace that comes back from a restart with another.
 	put "$namespace/device_uuid" 77777777-7777-4777-8777-777777777777
 	put "$namespace/enable" 1

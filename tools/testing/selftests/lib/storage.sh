@@ -8,6 +8,8 @@
 
 # shellcheck disable=SC2034 # for the protocols, of which two also take tcp
 TRANSPORT=rdma
+# With 1, BACKING is a disk that has T10 protection, and its server passes that on.
+PROTECTED=0
 EXPORT=/run/export
 BACKING=$EXPORT/data
 REMOTE=/run/remote
@@ -21,7 +23,7 @@ mount_configfs()
 make_backing()
 {
 	mkdir -p "$EXPORT"
-	truncate -s ">64M" "$BACKING"
+	[[ -b $BACKING ]] || truncate -s ">64M" "$BACKING"
 }
 
 # serve PROTOCOL ADDRESS, until the case ends.

@@ -14,10 +14,6 @@ def has_flag(flag):
 # A name, whether the result of ibv_query_device_ex() advertises it, and the
 # tests that need it. The last two depend on the machine, not the device.
 FEATURES = (
-    ("on-demand paging", lambda attr: attr.odp_caps.general_caps,
-     ("test_odp.*",)),
-    ("XRC", has_flag(e.IBV_DEVICE_XRC),
-     ("*_xrc_*",)),
     ("raw packet QPs", lambda attr: attr.raw_packet_caps,
      ("test_qp.*_raw_qp*",)),
     ("flow steering", has_flag(e.IBV_DEVICE_MANAGED_FLOW_STEERING),
@@ -26,13 +22,8 @@ FEATURES = (
      ("test_rss_traffic.*",)),
     ("tag matching", lambda attr: attr.tm_caps.flags,
      ("test_tag_matching.*",)),
-    ("device memory", lambda attr: attr.max_dm_size,
-     ("test_device.*DMTest.*", "test_mr.DeviceMemory*")),
     ("flush", has_flag(1 << 38),
      ("test_qpex.*_flush*",)),
-    # No attribute could advertise this.
-    ("ibv_import_device()", lambda _: False,
-     ("test_shared_pd.*",)),
     ("a GPU for dma-buf", lambda _: os.path.exists("/dev/dri"),
      ("test_mr.DmaBuf*",)),
     ("huge pages", lambda _: os.path.exists("/sys/kernel/mm/hugepages"),

@@ -158,3 +158,41 @@ PROPERTY_TEST(a_commit_word_never_overtakes_its_record, 50)
 	while (seen--)
 		expect_send(p.a, WEIR_WC_SUCCESS);
 }
+
+/* It is longer than the responder does in one turn. */
+PROPERTY_TEST(a_commit_word_waits_for_persistence, 10)
+{
+	struct buffer *log = buffer_mr(dev_b, rnd_range(2 << 20, 3 << 20),
+				       FULL_ACCESS | WEIR_ACCESS_PERSIST);
+	struct buffer *commit = word_mr(dev_b, 8, FULL_ACCESS), *record = buffer_dma(dev_a, 9000);
+	u32 offset = log->len - rnd_range(record->len, 2 * record->len);
+	struct buffer *range = buffer_part(log, 8, offset + record->len - 8);
+	const struct buffer *durable = pmem_watch(log);
+	struct pair p = pair_create();
+	u64 old = buffer_word(commit);
+
+	run_wr(p.a, wr_rdma(WEIR_OP_WRITE, record, buffer_part(log, offset, record->len)),
+	       WEIR_WC_SUCCESS);
+	CHECK(!buffer_holds(durable, buffer_bytes(log)));
+	post(p.a, rnd_chance(500) ? wr_flush(range, WEIR_FLUSH_PERSISTENT) :
+		  wr_flush(buffer_part(log, 0, 0), WEIR_FLUSH_PERSISTENT | WEIR_FLUSH_WHOLE_MR));
+	post(p.a, wr_store(commit, 1));
+	WAIT_UNTIL(buffer_word(commit) != old);
+	CHECK(buffer_holds(durable, buffer_bytes(log)));
+	expect_sends(p.a, 1, 2);
+}
+
+TEST(persistence_is_a_right_of_its_own)
+{
+	struct buffer *buf = word_mr(dev_b, 32, WEIR_ACCESS_PERSIST);
+	struct drv_qp *qp = loop_create(0);
+
+	expect_status(wr_flush(buf, WEIR_FLUSH_PERSISTENT), WEIR_WC_SUCCESS);
+	CHECK_EQ(drv_counter(dev_b, WEIR_CNT_PERSISTED_BYTES), buf->len);
+	expect_status(wr_flush(buffer_part(buf, 1, 32), WEIR_FLUSH_PERSISTENT),
+		      WEIR_WC_REMOTE_ACCESS);
+	expect_status(wr_flush(buf, WEIR_FLUSH_PERSISTENT | WEIR_FLUSH_GLOBAL),
+		      WEIR_WC_REMOTE_ACCESS);
+	run_wr(qp, wr_reg(buffer_paged(dev_a, 8, 12, 0), fast_mr_create(dev_a, 1),
+			  WEIR_ACCESS_PERSIST), WEIR_WC_MEMORY_OP);
+}

@@ -183,7 +183,10 @@ static u64 bytes_of_qp(u8 log_depth, u8 rd_atomic)
 
 SEEDED_TEST(the_memory_of_an_idle_qp, 1)
 {
-	static const u8 shapes[][2] = { { 5, 16 }, { 7, 1 }, { 7, 16 }, { 7, WEIR_MAX_RD_ATOMIC } };
+	static const u16 shapes[][3] = {
+		{ 5, 16, 4608 }, { 7, 1, 8192 }, { 7, 16, 8192 }, { 7, 64, 8192 },
+		{ 7, WEIR_MAX_RD_ATOMIC, 10752 },
+	};
 	u32 i;
 
 	/* The first also pays for the table. */
@@ -193,7 +196,7 @@ SEEDED_TEST(the_memory_of_an_idle_qp, 1)
 
 		printf("# a connected RC QP, depth %u, READ depth %u: %llu bytes\n",
 		       1 << shapes[i][0], shapes[i][1], bytes);
-		CHECK(bytes <= (i ? 8192 : 4608));
+		CHECK(bytes <= shapes[i][2]);
 	}
 }
 

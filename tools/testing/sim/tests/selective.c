@@ -71,6 +71,33 @@ TABLE_TEST(only_what_was_lost_goes_again, stream_ops)
 	CHECK_EQ(both_counters(WEIR_CNT_ACK_TIMEOUTS), 0);
 }
 
+/* Its page never stays for as long as a round trip. */
+TEST(a_repair_goes_as_soon_as_its_page_is_in)
+{
+	struct buffer *local = buffer_mr(dev_a, 3 * MTU, FULL_ACCESS);
+	struct buffer *remote = buffer_on_demand(dev_b, 3 * MTU, FULL_ACCESS);
+	struct pair p;
+
+	set_path();
+	p = pair_create();
+	transfer_losing(p, WEIR_OP_READ, 3, BIT(1));
+	sim_run(10 * RTT);
+	pager_map(remote, WEIR_ENTRY_PRESENT);
+	to_lose[1] = BIT(1);
+	post(p.a, wr_rdma(WEIR_OP_READ, local, remote));
+	sim_run(RTT);
+	for (u32 i = 0; i < 100; i++) {
+		pager_map(remote, 0);
+		sim_run(RTT / 10);
+		if (pager_serve())
+			sim_run(RTT / 10);
+	}
+	CHECK(both_counters(WEIR_CNT_PAGE_FAULTS));
+	CHECK_EQ(drv_ring_dev_index(&p.a->sq), p.a->sq.index);
+	expect_send(p.a, WEIR_WC_SUCCESS);
+	CHECK(buffer_holds(local, buffer_bytes(remote)));
+}
+
 TEST(a_new_address_is_a_new_peer)
 {
 	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);

@@ -4,6 +4,7 @@
  * that knows nothing of packets: a list of operations for each send queue, each
  * with the bytes that it must move.
  */
+#include "engine/base/limits.h"
 #include "test.h"
 
 #define MAX_PAIRS	3
@@ -46,6 +47,8 @@ struct stream {
 
 static struct stream *streams;
 static u32 nr_streams;
+/* Unless it is 0, regions are paged, and so many permille of them lose a page in each turn. */
+static u32 evictions;
 /* For each of the two devices */
 static u64 expected[2][WEIR_NR_COUNTERS];
 
@@ -79,6 +82,11 @@ static u32 random_length(const struct stream *s)
 	}
 }
 
+static struct buffer *region(struct drv_dev *dev, u32 len, u32 access)
+{
+	return evictions ? buffer_on_demand(dev, len, access) : buffer_mr(dev, len, access);
+}
+
 static struct list list_of(struct buffer *buf)
 {
 	return (struct list) { .pieces = { buf }, .count = 1 };
@@ -94,7 +102,7 @@ static struct list random_list(struct drv_dev *dev, u32 len)
 			   rnd_chance(100) ? 0 : rnd_range(0, len);
 
 		list.pieces[i] = rnd_chance(600) ? buffer_dma(dev, part) :
-				 buffer_mr(dev, part, WEIR_ACCESS_LOCAL_WRITE);
+				 region(dev, part, WEIR_ACCESS_LOCAL_WRITE);
 		len -= part;
 	}
 	return list;
@@ -179,7 +187,7 @@ static struct op *add_random(struct stream *s, u8 opcode, u32 len,
 			     struct list local)
 {
 	return add_transfer(s, opcode, len, local, opcode < WEIR_OP_WRITE ? NULL :
-			    buffer_mr(s->peer->dev, len, FULL_ACCESS));
+			    region(s->peer->dev, len, FULL_ACCESS));
 }
 
 static u8 random_opcode(void)
@@ -408,7 +416,7 @@ static void create_streams(u8 log_depth)
 		config.log_depth = log_depth ?: rnd_range(0, 7);
 		config.gid_index = rnd_range(GID_IPV4, GID_IPV6);
 		config.log_mtu = rnd_range(WEIR_MIN_LOG_MTU, WEIR_MAX_LOG_MTU);
-		config.rd_atomic = rnd_chance(800) ? rnd_range(1, 4) : 64;
+		config.rd_atomic = rnd_chance(800) ? rnd_range(1, 4) : WEIR_MAX_RD_ATOMIC;
 		config.timeout = rnd_range(9, 10);
 		config.min_rnr_timer = rnd_range(6, 14);
 		p = pair_between(dev_a, rnd_chance(200) ? dev_a : dev_b);
@@ -479,8 +487,14 @@ static void run_streams(void)
 		for (done = 0, i = 0; i < nr_streams; i++)
 			done += take_turn(&streams[i]);
 		sim_run(rnd_range(0, rnd_chance(700) ? 20 * USEC : MSEC));
+		if (evictions) {
+			pager_evict(evictions);
+			pager_serve();
+		}
 	} while (done < nr_streams);
 
+	if (evictions)
+		pager_run();
 	expect_idle();
 	check_device(dev_a);
 	check_device(dev_b);
@@ -502,10 +516,10 @@ PROPERTY_TEST(mixed_traffic, 1000)
 }
 
 /* Every access resumes where it stopped, and none takes effect twice. */
-PROPERTY_TEST(mixed_traffic_with_slow_memory, 100)
+PROPERTY_TEST(mixed_traffic_with_page_faults, 100)
 {
+	evictions = rnd_range(1, 200);
 	create_streams(0);
-	sim_faults.not_ready = rnd_range(1, 50);
 	run_streams();
 }
 

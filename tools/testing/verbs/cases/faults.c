@@ -4,10 +4,10 @@
 
 /* What the call makes or changes belongs to @e, whose peer is healthy. */
 static struct end *e;
-static void *made;
+static void *made, *parent;
 static union ibv_gid group;
 static u8 *pages;
-static int last_error;
+static int dmabuf, last_error;
 
 static int keep(void *object)
 {
@@ -146,6 +146,108 @@ static void dereg_mr(void)
 	CHECK_OK(ibv_dereg_mr(made));
 }
 
+static int reg_paged_mr(void)
+{
+	return keep(ibv_reg_mr(near.pd, pages, 4 * PAGE, FULL_ACCESS | IBV_ACCESS_ON_DEMAND));
+}
+
+static void paged_pair(void)
+{
+	e = new_pair(.access = IBV_ACCESS_ON_DEMAND);
+}
+
+static int prefetch(void)
+{
+	struct ibv_sge sge = sge_of(e->mr, 0, BUF_SIZE);
+
+	return ibv_advise_mr(near.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE,
+			     IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1);
+}
+
+/* A new region has no tables. */
+static void renew_paged_mr(void)
+{
+	pair_works();
+	CHECK_OK(ibv_dereg_mr(e->mr));
+	e->mr = new_paged_mr(&near, e->buf, BUF_SIZE);
+}
+
+static void dmabuf_pair(void)
+{
+	e = new_pair();
+	dmabuf = open_dmabuf(PAGE, &pages, 0);
+	/* Linux warns if the exporter cannot make its mapping, so a first region keeps that. */
+	CHECK(ibv_reg_dmabuf_mr(near.pd, 0, PAGE, 0, dmabuf, 0));
+}
+
+static int reg_dmabuf_mr(void)
+{
+	return keep(ibv_reg_dmabuf_mr(near.pd, 0, PAGE, (uintptr_t)pages, dmabuf,
+				      IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS));
+}
+
+static int alloc_dm(void)
+{
+	return keep(ibv_alloc_dm(near.ctx, &(struct ibv_alloc_dm_attr) { .length = 2 * PAGE }));
+}
+
+static void free_dm(void)
+{
+	CHECK_OK(ibv_memcpy_to_dm(made, PAGE, "abc", 4));
+	CHECK_OK(ibv_free_dm(made));
+}
+
+static void dm_pair(void)
+{
+	e = new_pair();
+	CHECK_OK(alloc_dm());
+	parent = made;
+}
+
+static int reg_dm_mr(void)
+{
+	return keep(ibv_reg_dm_mr(near.pd, parent, 0, PAGE, FULL_ACCESS | IBV_ACCESS_ZERO_BASED));
+}
+
+static void dereg_dm_mr(void)
+{
+	run(e->peer, work_on(e->peer, IBV_WR_RDMA_READ, NULL, ((struct ibv_mr *)made)->rkey, PAGE),
+	    IBV_WC_SUCCESS);
+	CHECK_OK(ibv_dereg_mr(made));
+}
+
+static int alloc_xrcd(void)
+{
+	return keep(open_xrcd(&near, -1));
+}
+
+static void close_xrcd(void)
+{
+	CHECK_OK(ibv_close_xrcd(made));
+}
+
+static void xrc_domain(void)
+{
+	e = new_pair();
+	parent = CHECK(open_xrcd(&near, -1));
+}
+
+static int add_xrc_srq(void)
+{
+	return keep(create_xrc_srq(parent, near.pd, e->rcq));
+}
+
+static int add_xrc_target(void)
+{
+	return keep(create_xrc_target(parent));
+}
+
+static void destroy_xrc_target(void)
+{
+	CHECK_OK(qp_bring_up(made, &e->attr, IBV_QPS_RTR));
+	CHECK_OK(ibv_destroy_qp(made));
+}
+
 static int move_mr(void *to, size_t length)
 {
 	return ibv_rereg_mr(e->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, to, length, 0) ?
@@ -263,6 +365,14 @@ static const struct fault_case verbs[] = {
 	{ "qp", create_qp, destroy_qp, .prepare = rc_pair },
 	{ "qp_with_srq", create_qp, destroy_qp, .prepare = shared_pair },
 	{ "mr", reg_mr, dereg_mr, .prepare = rc_pair },
+	{ "paged_mr", reg_paged_mr, dereg_mr, .prepare = rc_pair },
+	{ "prefetch", prefetch, renew_paged_mr, renew_paged_mr, paged_pair },
+	{ "dmabuf_mr", reg_dmabuf_mr, dereg_mr, .prepare = dmabuf_pair },
+	{ "dm", alloc_dm, free_dm },
+	{ "dm_mr", reg_dm_mr, dereg_dm_mr, .prepare = dm_pair },
+	{ "xrcd", alloc_xrcd, close_xrcd },
+	{ "xrc_srq", add_xrc_srq, destroy_srq, .prepare = xrc_domain },
+	{ "xrc_target", add_xrc_target, destroy_xrc_target, .prepare = xrc_domain },
 	{ "mw", alloc_mw, dealloc_mw, .prepare = rc_pair },
 	{ "ah", create_ah, destroy_ah, .prepare = ud_pair },
 	{ "modify_qp", move_to_rts, reset_qp, state_stands, rc_pair },

@@ -7,7 +7,7 @@
 #define MOST_SGES	32
 #define PIECE		100
 #define MOST_CONTEXTS	(geteuid() ? 896U : 1023U)
-#define MOST_GIDS	256
+#define MOST_GIDS	1024
 
 /* Programs choose work-arounds by it: SPDK has some for Soft-RoCE's 0xffffff. */
 TEST(vendor_id_is_locally_administered)

@@ -37,6 +37,28 @@ static bool add_region(void)
 	return ibv_reg_mr(near.pd, NULL, 0, 0);
 }
 
+static bool add_paged_region(void)
+{
+	return ibv_reg_mr(near.pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND);
+}
+
+static bool add_xrcd(void)
+{
+	return open_xrcd(&near, -1);
+}
+
+static bool add_xrc_target(void)
+{
+	static struct ibv_xrcd *xrcd;
+
+	return create_xrc_target(xrcd ?: (xrcd = CHECK(open_xrcd(&near, -1))));
+}
+
+static bool add_dm(void)
+{
+	return ibv_alloc_dm(near.ctx, &(struct ibv_alloc_dm_attr) { .length = 4 });
+}
+
 /* The rings of these three are pages of the process, which are charged anyway. */
 static bool add_cq(void)
 {
@@ -64,6 +86,10 @@ static const struct {
 	{ "ah", add_ah, 128 },
 	{ "window", add_window, 128 },
 	{ "region", add_region, 256 },
+	{ "paged_region", add_paged_region, 4096 },
+	{ "xrcd", add_xrcd, 128 },
+	{ "xrc_target", add_xrc_target, 2048 },
+	{ "dm", add_dm, 128 },
 	{ "cq", add_cq, 512 },
 	{ "srq", add_srq, 128 },
 	{ "qp", add_qp, 2048 },
@@ -85,6 +111,22 @@ TABLE_TEST(charged, kinds, SCRIPTED)
 	fprintf(stderr, "%llu bytes each\n", each);
 	/* The kernel reports the figure in batches, so it lags a little. */
 	CHECK(each >= row->least_bytes * 3 / 4);
+}
+
+/* A worker fills these page tables of the process, one for each page. */
+TEST(prefetched_tables, SCRIPTED)
+{
+	const char *stat = "/run/cgroup/user/memory.stat";
+	u64 before = read_number(stat, "pagetables "), span = 2 << 20, count = 512;
+	void *mem = mmap(NULL, count * span, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ibv_mr *mr = CHECK(ibv_reg_mr(near.pd, mem, count * span, IBV_ACCESS_ON_DEMAND));
+
+	for (u32 i = 0; i < count; i++) {
+		struct ibv_sge sge = sge_of(mr, i * span, PAGE);
+
+		CHECK_OK(ibv_advise_mr(near.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0, &sge, 1));
+	}
+	WAIT_UNTIL(read_number(stat, "pagetables ") >= before + count * PAGE / 2);
 }
 
 /* Its memory is charged beforehand. The list of its pages is long enough to be throttled for. */

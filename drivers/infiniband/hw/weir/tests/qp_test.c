@@ -5,7 +5,7 @@
 
 #include "consumer.h"
 
-#define QP_MAX_INLINE	448
+#define QP_MAX_INLINE	512
 
 static void qp_device_and_port(struct kunit *test)
 {
@@ -19,9 +19,13 @@ static void qp_device_and_port(struct kunit *test)
 			IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
 			IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
 			IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
-			IB_DEVICE_SRQ_RESIZE | IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE);
+			IB_DEVICE_SRQ_RESIZE | IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE |
+			IB_DEVICE_XRC |
+			(IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API) ? IB_DEVICE_FLUSH_PERSISTENT : 0));
 	KUNIT_EXPECT_EQ(test, dev->attrs.kernel_cap_flags,
-			IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG | IBK_SG_GAPS_REG);
+			IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG | IBK_SG_GAPS_REG |
+			IBK_INTEGRITY_HANDOVER |
+			(IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) ? IBK_ON_DEMAND_PAGING : 0));
 	KUNIT_EXPECT_EQ(test, dev->attrs.atomic_cap, IB_ATOMIC_HCA);
 	KUNIT_EXPECT_EQ(test, dev->attrs.masked_atomic_cap, IB_ATOMIC_HCA);
 	KUNIT_EXPECT_EQ(test, dev->attrs.max_mw, dev->attrs.max_mr);
@@ -233,11 +237,11 @@ static const struct qp_bad_move {
 	{ "MTU 0", IB_QPS_RTR, -EINVAL, 0, QP_AT(path_mtu), 4, 0 },
 	{ "MTU 6", IB_QPS_RTR, -EINVAL, 0, QP_AT(path_mtu), 4, 6 },
 	{ "QP number", IB_QPS_RTR, -EINVAL, 0, QP_AT(dest_qp_num), 4, BIT(24) },
-	{ "READs in", IB_QPS_RTR, -EINVAL, 0, QP_AT(max_dest_rd_atomic), 1, 65 },
+	{ "READs in", IB_QPS_RTR, -EINVAL, 0, QP_AT(max_dest_rd_atomic), 1, 129 },
 	{ "RNR timer", IB_QPS_RTR, -EINVAL, 0, QP_AT(min_rnr_timer), 1, 32 },
 	{ "IPv6 from IPv4", IB_QPS_RTR, -EINVAL, 0, QP_AT(ah_attr.grh.dgid.raw[0]), 1, 0xfd },
 	{ "multicast", IB_QPS_RTR, -EINVAL, 0, QP_AT(ah_attr.grh.dgid.raw[12]), 1, 224 },
-	{ "READs out", IB_QPS_RTS, -EINVAL, 0, QP_AT(max_rd_atomic), 1, 65 },
+	{ "READs out", IB_QPS_RTS, -EINVAL, 0, QP_AT(max_rd_atomic), 1, 129 },
 	{ "time-out", IB_QPS_RTS, -EINVAL, 0, QP_AT(timeout), 1, 32 },
 	{ "retries", IB_QPS_RTS, -EINVAL, 0, QP_AT(retry_cnt), 1, 8 },
 	{ "RNR retries", IB_QPS_RTS, -EINVAL, 0, QP_AT(rnr_retry), 1, 8 },

@@ -119,7 +119,7 @@ static void rc_most_sges(struct kunit *test)
 
 static void rc_inline(struct kunit *test)
 {
-	struct wt_pair p = wt_pair(test, &(struct wt_opts) { .cap.max_inline_data = 448 });
+	struct wt_pair p = wt_pair(test, &(struct wt_opts) { .cap.max_inline_data = 512 });
 	const struct rc_op *op = test->param_value;
 
 	if (op->opcode == IB_WR_RDMA_READ) {

@@ -10,7 +10,8 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 {
 	attr->guid = cpu_to_le64(hca->guid);
 	attr->features = cpu_to_le32(WEIR_FEATURE_ATOMICS | WEIR_FEATURE_WINDOWS |
-				     WEIR_FEATURE_CROSS_CHANNEL | WEIR_FEATURE_FAULTS);
+				     WEIR_FEATURE_CROSS_CHANNEL | WEIR_FEATURE_FAULTS |
+				     WEIR_FEATURE_PAGING | WEIR_FEATURE_XRC | WEIR_HOST_FEATURES);
 	attr->nr_vectors = cpu_to_le32(hca->nr_vectors);
 	attr->nr_owners = cpu_to_le32(WEIR_NR_OWNERS);
 	attr->nr_gids = cpu_to_le32(WEIR_NR_GIDS);
@@ -27,6 +28,7 @@ static void weir_cmd_query_device(struct weir_hca *hca,
 	attr->max_attachments = cpu_to_le32(WEIR_MAX_ATTACHMENTS);
 	attr->max_group_qps = cpu_to_le32(WEIR_MAX_GROUP_QPS);
 	attr->max_sge = cpu_to_le32(WEIR_MAX_SGE);
+	attr->max_inline = cpu_to_le32(WEIR_MAX_INLINE);
 }
 
 u64 weir_hca_counter(struct weir_hca *hca, enum weir_counter id)
@@ -139,6 +141,10 @@ static enum weir_cmd_status weir_cmd_execute(struct weir_hca *hca,
 		return weir_qp_query_transport(hca, *number, &reply->transport);
 	case WEIR_CMD_QUERY_REASON:
 		return weir_qp_query_reason(hca, *number, &reply->reason);
+	case WEIR_CMD_QUERY_PAGE_FAULTS:
+		return weir_qp_query_page_faults(hca, *number, reply->page_faults);
+	case WEIR_CMD_RESUME_QP:
+		return weir_qp_resume(hca, *number, &cmd->page_fault);
 	case WEIR_CMD_ATTACH_GROUP:
 		return weir_mcast_attach(hca, *number, cmd->group);
 	case WEIR_CMD_DETACH_GROUP:

@@ -10,10 +10,10 @@ static void weir_hca_reset(struct weir_hca *hca)
 
 	for (i = 0; (obj = weir_table_next(&hca->qps, &i));)
 		weir_qp_destroy(hca, obj->number);
-	for (i = 0; (obj = weir_table_next(&hca->cqs, &i));)
-		weir_cq_destroy(hca, obj->number);
 	for (i = 0; (obj = weir_table_next(&hca->srqs, &i));)
 		weir_srq_destroy(hca, obj->number);
+	for (i = 0; (obj = weir_table_next(&hca->cqs, &i));)
+		weir_cq_destroy(hca, obj->number);
 	/* A region with a window bound to it goes on the second pass. */
 	while (hca->mrs.count)
 		for (i = 0; (obj = weir_table_next(&hca->mrs, &i));)
@@ -194,6 +194,15 @@ void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run)
 	if (offset == WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_EQ &&
 	    value < hca->nr_vectors) {
 		weir_task_schedule(&hca->eqs[value].kick_task);
+		return;
+	}
+
+	if (offset == WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + WEIR_DB_SYNC) {
+		struct weir_mr *mr = weir_mr_find(hca, value);
+
+		/* A region that has gone has no access in flight either. */
+		if (mr)
+			weir_mr_sync(mr);
 		return;
 	}
 

@@ -32,6 +32,15 @@ enum weir_cmd_status weir_qp_query_transport(struct weir_hca *hca, u32 number,
 enum weir_cmd_status weir_qp_query_reason(struct weir_hca *hca, u32 number,
 					  struct weir_reason *reason);
 
+/* srq_life.c */
+enum weir_cmd_status weir_srq_destroy(struct weir_hca *hca, u32 number);
+
+/* paging.c */
+enum weir_cmd_status weir_qp_query_page_faults(struct weir_hca *hca, u32 number,
+					       struct weir_page_fault_attr attrs[2]);
+enum weir_cmd_status weir_qp_resume(struct weir_hca *hca, u32 number,
+				    const struct weir_page_fault_attr *attr);
+
 /* faults.c */
 enum weir_cmd_status weir_faults_select(struct weir_hca *hca, u32 number, u32 selection);
 enum weir_cmd_status weir_faults_clear(struct weir_hca *hca, u32 owner);

@@ -19,7 +19,8 @@
 static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
 			       u32 *need)
 {
-	bool rc = qp->type == WEIR_QPT_RC;
+	bool answers = qp->type == WEIR_QPT_RC || qp->type == WEIR_QPT_XRC_TGT;
+	bool asks = qp->type == WEIR_QPT_RC || qp->type == WEIR_QPT_XRC_INI;
 
 	*need = 0;
 	switch (to) {
@@ -30,12 +31,12 @@ static bool weir_qp_move_legal(const struct weir_qp *qp, enum weir_qp_state to,
 		return qp->state == WEIR_QPS_RESET || qp->state == WEIR_QPS_INIT;
 	case WEIR_QPS_RTR:
 		if (!weir_qp_is_datagram(qp))
-			*need = WEIR_QPA_RTR | (rc ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0);
+			*need = WEIR_QPA_RTR | (answers ? WEIR_QPA_MAX_DEST_RD_ATOMIC : 0);
 		return qp->state == WEIR_QPS_INIT;
 	case WEIR_QPS_RTS:
 		if (qp->state != WEIR_QPS_RTR)
 			return weir_qp_is_sending(qp) || qp->state == WEIR_QPS_SQE;
-		*need = rc ? WEIR_QPA_RTS : WEIR_QPA_SQ_PSN;
+		*need = asks ? WEIR_QPA_RTS : WEIR_QPA_SQ_PSN | (answers ? WEIR_QPA_TIMEOUT : 0);
 		return true;
 	case WEIR_QPS_SQD:
 		return weir_qp_is_sending(qp);
@@ -98,8 +99,7 @@ static void weir_qp_move(struct weir_qp *qp, enum weir_qp_state to, void **resou
 
 	if (qp->state == WEIR_QPS_RESET) {
 		weir_wq_start(&qp->sq);
-		if (!qp->srq)
-			weir_wq_start(&qp->rq);
+		weir_wq_start(&qp->rq);
 	}
 	if (qp->state == WEIR_QPS_RESET || (qp->state == WEIR_QPS_SQE && to == WEIR_QPS_RTS))
 		weir_qp_forget_reason(qp);
@@ -132,7 +132,7 @@ static enum weir_cmd_status weir_qp_check_sqd(const struct weir_qp *qp,
 					      const struct weir_qp_attr *attr,
 					      u32 mask)
 {
-	u32 allowed = qp->type == WEIR_QPT_RC ? WEIR_QPA_SQD :
+	u32 allowed = weir_qp_is_reliable(qp) ? WEIR_QPA_SQD :
 		      qp->type == WEIR_QPT_UC ? WEIR_QPA_AV : 0;
 
 	/* The responder has not stopped, and needs the replay entries that it has. */
@@ -179,7 +179,7 @@ static enum weir_cmd_status weir_qp_apply(struct weir_qp *qp,
 	     !weir_path_init(qp->hca, &qp->path, &next.av)))
 		return WEIR_CMD_BAD_PARAM;
 
-	if (mask & WEIR_QPA_AV && qp->type == WEIR_QPT_RC && qp->hca->tuning.ecn &&
+	if (mask & WEIR_QPA_AV && weir_qp_is_reliable(qp) && qp->hca->tuning.ecn &&
 	    qp->hca->tuning.adaptive)
 		weir_net_set_ect(qp->path.header, qp->path.header_len);
 
@@ -196,11 +196,17 @@ static bool weir_qp_needs_peer(const struct weir_qp *qp, const struct weir_qp_at
 {
 	const struct weir_gid_attr *source;
 
-	if (!(le32_to_cpu(attr->mask) & WEIR_QPA_AV) || qp->type != WEIR_QPT_RC ||
+	if (!(le32_to_cpu(attr->mask) & WEIR_QPA_AV) || !weir_qp_is_reliable(qp) ||
 	    !qp->hca->tuning.adaptive)
 		return false;
 	source = weir_gid_find(qp->hca, le16_to_cpu(attr->av.gid_index));
 	return !source || memcmp(source->gid, attr->av.dgid, WEIR_GID_SIZE);
+}
+
+/* The kernel owns an XRC target, but its own QPs must not share a window with that. */
+static u32 weir_qp_peer_owner(const struct weir_qp *qp)
+{
+	return qp->type == WEIR_QPT_XRC_TGT ? WEIR_NR_OWNERS : qp->owner;
 }
 
 enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
@@ -216,19 +222,19 @@ enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
 		return WEIR_CMD_NO_OBJECT;
 
 	if (mask & WEIR_QPA_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic) {
-		resources = weir_rc_alloc_resources(attr);
+		resources = weir_rc_alloc_resources(qp, attr);
 		if (!resources)
 			goto out;
 	}
 	if (weir_qp_needs_peer(qp, attr)) {
-		peer = weir_peer_get(hca, qp->owner, &attr->av);
+		peer = weir_peer_get(hca, weir_qp_peer_owner(qp), &attr->av);
 		if (!peer)
 			goto out;
 	}
 
 	weir_lock(&qp->lock);
 	status = weir_qp_apply(qp, attr, &resources);
-	if (!status && qp->type == WEIR_QPT_RC &&
+	if (!status && weir_qp_is_reliable(qp) &&
 	    (mask & WEIR_QPA_AV || qp->state == WEIR_QPS_RESET))
 		weir_rc_swap_peer(qp, &peer);
 	weir_qp_unlock(qp);
@@ -280,7 +286,7 @@ enum weir_cmd_status weir_qp_query_transport(struct weir_hca *hca, u32 number,
 
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
-	if (qp->type != WEIR_QPT_RC)
+	if (!weir_qp_is_reliable(qp))
 		return WEIR_CMD_BAD_PARAM;
 
 	weir_lock(&qp->lock);

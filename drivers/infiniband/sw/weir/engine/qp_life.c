@@ -5,11 +5,16 @@
 #include "engine/ud/ud.h"
 #include "internal.h"
 
-static const struct weir_transport *const weir_transports[] = {
-	[WEIR_QPT_RC]	= &weir_rc_transport,
-	[WEIR_QPT_UC]	= &weir_uc_transport,
-	[WEIR_QPT_UD]	= &weir_ud_transport,
-	[WEIR_QPT_GSI]	= &weir_ud_transport,
+static const struct weir_service {
+	const struct weir_transport *transport;
+	u8 wire;
+} weir_services[] = {
+	[WEIR_QPT_RC]		= { &weir_rc_transport, WEIR_WIRE_RC },
+	[WEIR_QPT_UC]		= { &weir_uc_transport, WEIR_WIRE_UC },
+	[WEIR_QPT_UD]		= { &weir_ud_transport, WEIR_WIRE_UD },
+	[WEIR_QPT_GSI]		= { &weir_ud_transport, WEIR_WIRE_UD },
+	[WEIR_QPT_XRC_INI]	= { &weir_rc_transport, WEIR_WIRE_XRC },
+	[WEIR_QPT_XRC_TGT]	= { &weir_rc_transport, WEIR_WIRE_XRC },
 };
 
 static void weir_qp_send(struct weir_qp *qp)
@@ -27,7 +32,7 @@ static void weir_qp_send(struct weir_qp *qp)
 	case WEIR_QPS_SQE:
 	case WEIR_QPS_ERR:
 		weir_wq_flush(&qp->sq, WEIR_TX_BUDGET);
-		if (qp->state == WEIR_QPS_ERR && !qp->srq)
+		if (qp->state == WEIR_QPS_ERR)
 			weir_wq_flush(&qp->rq, WEIR_TX_BUDGET);
 		break;
 	default:
@@ -103,6 +108,8 @@ static enum weir_cmd_status weir_qp_init_queue(struct weir_qp *qp, struct weir_w
 static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
 						const struct weir_qp_init *init)
 {
+	enum weir_cmd_status status = WEIR_CMD_OK;
+
 	qp->queues = (struct weir_wq_parent) {
 		.hca = qp->hca,
 		.qp = &qp->obj,
@@ -118,12 +125,38 @@ static enum weir_cmd_status weir_qp_init_queues(struct weir_qp *qp,
 
 	if (init->srq) {
 		qp->srq = weir_srq_find(qp->hca, le32_to_cpu(init->srq));
-		if (!qp->srq || qp->srq->owner != qp->owner)
+		if (!qp->srq || qp->srq->owner != qp->owner || qp->srq->xrc_cq)
 			return WEIR_CMD_NO_OBJECT;
 	}
 
-	return weir_qp_init_queue(qp, &qp->sq, &init->sq, init->send_cq) ?:
-	       weir_qp_init_queue(qp, &qp->rq, &init->rq, init->recv_cq);
+	if (qp->type != WEIR_QPT_XRC_TGT)
+		status = weir_qp_init_queue(qp, &qp->sq, &init->sq, init->send_cq);
+	if (status || qp->wire == WEIR_WIRE_XRC)
+		return status;
+	return weir_qp_init_queue(qp, &qp->rq, &init->rq, init->recv_cq);
+}
+
+/* Add @n to the users of all that the QP was created with. */
+static void weir_qp_count_uses(struct weir_qp *qp, int n)
+{
+	if (qp->sq.cq)
+		qp->sq.cq->users += n;
+	if (!qp->rq.cq)
+		return;
+	qp->rq.cq->users += n;
+	if (qp->srq)
+		qp->srq->users += n;
+}
+
+static bool weir_qp_init_valid(const struct weir_qp_init *init)
+{
+	u32 owner = le32_to_cpu(init->owner), type = le32_to_cpu(init->type);
+
+	if (le32_to_cpu(init->flags) & ~WEIR_QP_FLAGS || type >= ARRAY_SIZE(weir_services))
+		return false;
+	if (weir_services[type].wire == WEIR_WIRE_XRC)
+		return !init->flags && !init->srq && owner < WEIR_NR_OWNERS;
+	return type != WEIR_QPT_GSI || owner == WEIR_OWNER_KERNEL;
 }
 
 static void weir_qp_free_queues(struct weir_qp *qp)
@@ -149,17 +182,17 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	enum weir_cmd_status status;
 	struct weir_qp *qp;
 
-	if (le32_to_cpu(init->flags) & ~WEIR_QP_FLAGS || type >= ARRAY_SIZE(weir_transports) ||
-	    (type == WEIR_QPT_GSI && owner != WEIR_OWNER_KERNEL))
+	if (!weir_qp_init_valid(init))
 		return WEIR_CMD_BAD_PARAM;
 	if (type == WEIR_QPT_GSI && weir_qp_find(hca, WEIR_GSI_QP))
 		return WEIR_CMD_IN_USE;
 
-	qp = weir_transports[type]->alloc(init);
+	qp = weir_services[type].transport->alloc(init);
 	if (!qp)
 		return WEIR_CMD_NO_RESOURCES;
 
-	qp->transport = weir_transports[type];
+	qp->transport = weir_services[type].transport;
+	qp->wire = weir_services[type].wire;
 	qp->hca = hca;
 	qp->type = type;
 	qp->owner = owner;
@@ -168,7 +201,9 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	qp->flags = le32_to_cpu(init->flags);
 	qp->accessor.qp_serial = ++hca->serial;
 	qp->accessor.pd = le32_to_cpu(init->pd);
-	qp->accessor.kernel = owner == WEIR_OWNER_KERNEL;
+	qp->xrc_domain = le32_to_cpu(init->pd);
+	/* An XRC target serves whoever has an SRQ in its domain. */
+	qp->accessor.kernel = owner == WEIR_OWNER_KERNEL && type != WEIR_QPT_XRC_TGT;
 	weir_event_source_init(&qp->events, &qp->obj, init->handle);
 	weir_lock_init(&qp->lock);
 	weir_task_init(&qp->send_task, weir_qp_send_task);
@@ -182,10 +217,7 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 		return status;
 	}
 
-	qp->sq.cq->users++;
-	qp->rq.cq->users++;
-	if (qp->srq)
-		qp->srq->users++;
+	weir_qp_count_uses(qp, 1);
 	*number = qp->obj.number;
 	return WEIR_CMD_OK;
 }
@@ -209,10 +241,7 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
 		qp->transport->destroy(qp);
 	weir_event_cancel(hca, &qp->events);
 
-	qp->sq.cq->users--;
-	qp->rq.cq->users--;
-	if (qp->srq)
-		qp->srq->users--;
+	weir_qp_count_uses(qp, -1);
 	weir_free(resources);
 	weir_qp_free_queues(qp);
 	weir_free_rcu(qp, rcu);

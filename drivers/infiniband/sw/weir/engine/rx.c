@@ -99,8 +99,13 @@ static bool weir_rx_transport_valid(const struct weir_qp *qp,
 		return weir_qp_is_datagram(qp);
 	case WEIR_WIRE_UC:
 		return qp->type == WEIR_QPT_UC;
+	case WEIR_WIRE_XRC:
+		return qp->type == (pkt->flags & WEIR_PKT_XRCETH ? WEIR_QPT_XRC_TGT :
+								   WEIR_QPT_XRC_INI);
 	default:
-		return qp->type == WEIR_QPT_RC;
+		if (qp->type == WEIR_QPT_RC || pkt->flags & WEIR_PKT_CNP)
+			return weir_qp_is_reliable(qp);
+		return qp->type == WEIR_QPT_XRC_INI && pkt->flags & WEIR_PKT_SACK;
 	}
 }
 

@@ -20,7 +20,7 @@ struct weir_hca {
 	struct weir_eq *eqs;
 	struct weir_txq *txqs;
 	struct weir_delay_line *delay_line;
-	atomic_t held_bytes;	/* of packets that wait for a gap to be filled */
+	atomic_t held_bytes;	/* of packets that wait for a gap to be filled, or for a page */
 
 	/* Single words that either path may read, and write, without a lock. */
 	bool failed;

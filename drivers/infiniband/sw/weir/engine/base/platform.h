@@ -25,9 +25,6 @@
  *	The @len bytes at a DMA address, or NULL if the device may not read them,
  *	or with @write also write them. The pointer is good until the engine
  *	returns to the host.
- * bool weir_plat_ready(struct weir_plat *plat, u64 addr)
- *	Whether the payload at a DMA address can be reached now. If not, the engine
- *	tries again later.
  * void weir_plat_count(struct weir_plat *plat, enum weir_counter id, u32 n)
  * bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
  *	As try_cmpxchg64(), on an aligned word of host memory.
@@ -35,6 +32,13 @@
  *	The Ethernet CRC-32, with no inversion before or after. Data path only.
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
+ * WEIR_HOST_FEATURES
+ *	Those of WEIR_FEATURE_PI and WEIR_FEATURE_PERSIST whose calls it has.
+ * u16 weir_crc_t10dif(u16 crc, const u8 *data, u32 len)
+ * u16 weir_ip_sum(const u8 *data, u32 len)
+ *	For the first: the T10 CRC, and the ones' complement sum of big-endian words.
+ * void weir_persist(const void *data, u32 len)
+ *	For the second: on return, these bytes of persistent memory outlast a loss of power.
  * trace_weir_*()
  *	The tracepoints of Documentation/run/monitoring.rst, which may do nothing.
  *

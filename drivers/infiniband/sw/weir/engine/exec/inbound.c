@@ -111,16 +111,13 @@ static enum weir_verdict weir_inbound_send(struct weir_inbound *in, const struct
 	return WEIR_EXECUTED;
 }
 
-/* With @key_only, the range of @pkt does not count. */
 static bool weir_inbound_key_allows(struct weir_inbound *in, const struct weir_packet *pkt,
-				    u32 access, bool key_only)
+				    u32 access)
 {
 	struct weir_sge range = weir_packet_range(pkt);
 	struct weir_cursor cur = weir_qp_cursor(in->qp, &range, 0, access);
-	bool allowed;
+	bool allowed = weir_cursor_check(&cur);
 
-	cur.key_only = key_only;
-	allowed = weir_cursor_check(&cur);
 	weir_cursor_end(&cur);
 	return allowed;
 }
@@ -133,7 +130,7 @@ static enum weir_verdict weir_inbound_check(struct weir_inbound *in,
 		return weir_inbound_invalid_at(in, pkt, WEIR_CAUSE_QP_ACCESS, access);
 	if (pkt->dma_len > WEIR_MAX_MESSAGE)
 		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
-	if (pkt->dma_len && !weir_inbound_key_allows(in, pkt, access, false))
+	if (pkt->dma_len && !weir_inbound_key_allows(in, pkt, access))
 		return weir_inbound_denied(in);
 	return WEIR_EXECUTED;
 }
@@ -245,20 +242,30 @@ static enum weir_verdict weir_inbound_atomic_write(struct weir_inbound *in,
 	return weir_inbound_modify(in, pkt, &op, WEIR_ACCESS_REMOTE_WRITE, response ? &old : NULL);
 }
 
-/* No region has the right to a flush for persistence. */
 static enum weir_verdict weir_inbound_flush(struct weir_inbound *in, const struct weir_packet *pkt,
 					    union weir_response *response)
 {
 	u32 types = pkt->flush & ~WEIR_FLUSH_WHOLE_MR;
+	u32 access = (types & WEIR_FLUSH_GLOBAL ? WEIR_ACCESS_FLUSH : 0) |
+		     (types & WEIR_FLUSH_PERSISTENT ? WEIR_ACCESS_PERSIST : 0);
+	struct weir_sge range = weir_packet_range(pkt);
+	struct weir_cursor cur = weir_qp_cursor(in->qp, &range, 0, access);
+	u64 length;
 
 	if (pkt->len || !types || types & ~(WEIR_FLUSH_GLOBAL | WEIR_FLUSH_PERSISTENT))
 		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
-	if (!weir_inbound_key_allows(in, pkt, WEIR_ACCESS_FLUSH, pkt->flush & WEIR_FLUSH_WHOLE_MR))
+	cur.key_only = pkt->flush & WEIR_FLUSH_WHOLE_MR;
+	if (!weir_cursor_check(&cur))
 		return weir_inbound_denied(in);
-	if (types != WEIR_FLUSH_GLOBAL) {
-		weir_wq_refuse_key(&in->qp->rq, WEIR_CAUSE_RKEY_ACCESS, pkt->rkey);
-		return weir_inbound_denied(in);
+	if (response && types & WEIR_FLUSH_PERSISTENT) {
+		length = cur.key_only ? cur.mr->map.length : pkt->dma_len;
+		response->flush = (struct weir_flush) {
+			.addr = cur.key_only ? cur.mr->map.iova : pkt->addr,
+			.key = pkt->rkey,
+			.pages = min_t(u64, (length + WEIR_PAGE_SIZE - 1) >> WEIR_PAGE_SHIFT, ~0U),
+		};
 	}
+	weir_cursor_end(&cur);
 
 	/* Every CPU sees the earlier WRITEs before the answer can leave. */
 	virt_mb();
@@ -291,6 +298,8 @@ enum weir_verdict weir_inbound_execute(struct weir_inbound *in, const struct wei
 
 	if (!weir_inbound_fits(in, pkt, kind))
 		verdict = weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
+	else if (unlikely(pkt->flags & WEIR_PKT_XRCETH) && !weir_qp_choose_srq(in->qp, pkt))
+		verdict = weir_inbound_invalid(in, WEIR_CAUSE_XRC_SRQ);
 	else if (kind == WEIR_PKT_SEND)
 		verdict = weir_inbound_send(in, pkt);
 	else if (kind == WEIR_PKT_WRITE)

@@ -30,9 +30,17 @@ struct weir_inbound {
 	struct weir_sge write;
 };
 
+/* What a flush has yet to make persistent, before it is answered. */
+struct weir_flush {
+	u64 addr;
+	u32 key;
+	u32 pages;		/* the last may reach beyond the region */
+};
+
 /* What the response to a WEIR_PKT_RD_ATOMIC is made from. */
 union weir_response {
-	struct weir_sge range;	/* empty for a flush or an atomic write */
+	struct weir_sge range;	/* of a READ */
+	struct weir_flush flush;
 	u64 result;		/* of an atomic */
 };
 

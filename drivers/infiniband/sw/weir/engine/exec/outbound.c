@@ -70,8 +70,9 @@ static enum weir_cause weir_run_memory_op(struct weir_qp *qp, const struct weir_
 	u32 key = le32_to_cpu(wr->desc.key);
 	enum weir_cause cause;
 
-	if (wr->opcode == WEIR_OP_REG_MR)
-		cause = weir_mr_register(qp->hca, &qp->accessor, key, &wr->desc.reg);
+	if (wr->opcode == WEIR_OP_REG_MR || wr->opcode == WEIR_OP_REG_PI)
+		cause = weir_mr_register(qp->hca, &qp->accessor, &wr->desc,
+					 wr->opcode == WEIR_OP_REG_PI);
 	else if (wr->opcode == WEIR_OP_BIND_MW)
 		cause = weir_mw_bind(qp->hca, &qp->accessor, key, &wr->desc.bind);
 	else

@@ -23,8 +23,7 @@ static u8 weir_message_opcode(const struct weir_qp *qp, u8 opcode, bool first, b
 			WEIR_WIRE_WRITE_LAST_IMM, WEIR_WIRE_WRITE_ONLY_IMM },
 	};
 
-	return (qp->type == WEIR_QPT_UC ? WEIR_WIRE_UC : WEIR_WIRE_RC) |
-	       ops[opcode][first + 2 * last];
+	return qp->wire | ops[opcode][first + 2 * last];
 }
 
 /* Masks that change nothing are left out, so that any peer understands. */
@@ -35,7 +34,7 @@ static void weir_segment_atomic(struct weir_packet *pkt, const struct weir_send_
 	struct weir_atomic *atomic = &pkt->atomic;
 	u64 plain = weir_atomic_plain_mask(swap);
 
-	pkt->opcode = swap ? WEIR_WIRE_CMP_SWAP : WEIR_WIRE_FETCH_ADD;
+	pkt->opcode |= swap ? WEIR_WIRE_CMP_SWAP : WEIR_WIRE_FETCH_ADD;
 	pkt->addr = le64_to_cpu(desc->remote.addr);
 	pkt->rkey = le32_to_cpu(desc->remote.rkey);
 	atomic->swap_add = le64_to_cpu(desc->swap_add);
@@ -62,7 +61,9 @@ void weir_segmenter_begin(struct weir_segmenter *seg, struct weir_qp *qp,
 	seg->count = weir_qp_packets(qp, wr->len);
 	seg->payload = weir_qp_wr_cursor(qp, wr, i << qp->attr.log_mtu);
 	*pkt = (struct weir_packet) {
+		.opcode = qp->wire,
 		.dest_qp = le32_to_cpu(qp->attr.dest_qp),
+		.xrc_srq = le32_to_cpu(wr->desc.xrc_srq),
 		.addr = le64_to_cpu(wr->desc.rdma.addr),
 		.rkey = le32_to_cpu(wr->desc.rdma.rkey),
 		.dma_len = wr->len,
@@ -74,15 +75,15 @@ void weir_segmenter_begin(struct weir_segmenter *seg, struct weir_qp *qp,
 		pkt->rkey = le32_to_cpu(wr->desc.key);
 		break;
 	case WEIR_OP_READ:
-		pkt->opcode = WEIR_WIRE_RC | WEIR_WIRE_READ;
+		pkt->opcode |= WEIR_WIRE_READ;
 		break;
 	case WEIR_OP_FLUSH:
-		pkt->opcode = WEIR_WIRE_RC | WEIR_WIRE_FLUSH;
+		pkt->opcode |= WEIR_WIRE_FLUSH;
 		pkt->flush = le32_to_cpu(wr->desc.flush.flags);
 		pkt->dma_len = le32_to_cpu(wr->desc.flush.length);
 		break;
 	case WEIR_OP_ATOMIC_WRITE:
-		pkt->opcode = WEIR_WIRE_RC | WEIR_WIRE_ATOMIC_WRITE;
+		pkt->opcode |= WEIR_WIRE_ATOMIC_WRITE;
 		pkt->len = WEIR_ATOMIC_SIZE;
 		pkt->dma_len = WEIR_ATOMIC_SIZE;
 		seg->payload.data = wr->desc.store.data;

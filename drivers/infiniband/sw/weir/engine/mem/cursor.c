@@ -2,6 +2,9 @@
 /* Every payload byte passes through here, and so does every key check. */
 #include "cursor.h"
 
+/* A fault asks for as much as its element has moved so far, and at least for this. */
+#define WEIR_FAULT_AHEAD	65536U
+
 /*
  * The cause is named as for a local key. Of another PD's region it tells no more than that
  * all 32 bits of a live key were right.
@@ -14,7 +17,8 @@ static enum weir_cause weir_mr_check(const struct weir_mr *mr, const struct weir
 	if (unlikely(mr->pd != cur->accessor->pd))
 		return live ? WEIR_CAUSE_LKEY_PD : WEIR_CAUSE_LKEY_UNKNOWN;
 	if (unlikely(!live))
-		return mr->type >= WEIR_MR_FAST ? WEIR_CAUSE_LKEY_DEAD : WEIR_CAUSE_LKEY_UNKNOWN;
+		return weir_mr_is_fast(mr) || weir_mr_is_window(mr) ? WEIR_CAUSE_LKEY_DEAD :
+								      WEIR_CAUSE_LKEY_UNKNOWN;
 
 	switch (mr->type) {
 	case WEIR_MR_DMA:
@@ -54,7 +58,8 @@ static void weir_cursor_refuse(const struct weir_cursor *cur, enum weir_cause ca
 		.length = cur->sge->length,
 	};
 	if (cur->access & WEIR_ACCESS_BY_PEER)
-		reason->cause += WEIR_CAUSE_RKEY_UNKNOWN - WEIR_CAUSE_LKEY_UNKNOWN;
+		reason->cause = cause == WEIR_CAUSE_LKEY_TUPLE ? WEIR_CAUSE_RKEY_TUPLE :
+				cause + WEIR_CAUSE_RKEY_UNKNOWN - WEIR_CAUSE_LKEY_UNKNOWN;
 	if (cause != WEIR_CAUSE_LKEY_RANGE && cause != WEIR_CAUSE_LKEY_ACCESS)
 		return;
 
@@ -93,8 +98,12 @@ bool weir_cursor_check(struct weir_cursor *cur)
 
 void weir_cursor_end(struct weir_cursor *cur)
 {
-	if (cur->mr)
-		weir_read_unlock(&cur->mr->lock);
+	if (!cur->mr)
+		return;
+	if (unlikely(cur->paged))
+		weir_read_unlock(&cur->paged->lock);
+	weir_read_unlock(&cur->mr->lock);
+	cur->paged = NULL;
 	cur->mr = NULL;
 }
 
@@ -118,10 +127,81 @@ static u64 weir_extents_translate(const struct weir_mr *mr, u64 offset, u32 *len
 	return le64_to_cpu(extents[low].addr) + offset;
 }
 
-/* The DMA address for @addr. This cuts *@len down to what is contiguous there. */
-static u64 weir_mr_translate(const struct weir_mr *mr, u64 addr, u32 *len)
+/* The last level's entry for @page. It is 0 if there is none, or a table is out of reach. */
+static u64 weir_tables_walk(struct weir_hca *hca, const struct weir_mr *mr, u64 page)
 {
-	u64 offset = addr - mr->map.iova + mr->map.offset;
+	u64 entry = mr->table | WEIR_ENTRY_PRESENT;
+	u32 level = mr->levels;
+	const __le64 *slot;
+
+	weir_assert_read_held(&mr->lock);
+
+	while (level-- && entry & WEIR_ENTRY_PRESENT) {
+		u32 i = page >> level * WEIR_TABLE_SHIFT & (WEIR_TABLE_ENTRIES - 1);
+
+		slot = weir_plat_map(hca->plat, (entry & ~(u64)WEIR_ENTRY_FLAGS) + i * sizeof(*slot),
+				     sizeof(*slot), false);
+		/* What it names is read by its address, and so after it. */
+		entry = slot ? le64_to_cpu(READ_ONCE(*slot)) : 0;
+	}
+	return entry;
+}
+
+/* The byte at @offset of @mr's tables has no page for this access. */
+static enum weir_mem_status weir_cursor_miss(struct weir_cursor *cur, const struct weir_mr *mr,
+					     u64 offset, bool write)
+{
+	u32 ahead = min(le32_to_cpu(cur->sge->length) - cur->offset,
+			max(cur->offset, WEIR_FAULT_AHEAD));
+	u32 key = FIELD_PREP(WEIR_KEY_INDEX, mr->obj.number);
+	u64 page = offset >> WEIR_PAGE_SHIFT;
+	struct weir_page_fault *fault = cur->fault;
+
+	if (cur->nested || weir_page_fault_is_pending(fault))
+		return WEIR_MEM_NOT_READY;
+	if (fault->state == WEIR_PAGE_REFUSED && fault->key == key && fault->page == page &&
+	    write >= fault->write) {
+		fault->state = WEIR_PAGE_NO_FAULT;
+		weir_cursor_refuse(cur, WEIR_CAUSE_LKEY_MEMORY);
+		return WEIR_MEM_DENIED;
+	}
+
+	*fault = (struct weir_page_fault) {
+		.page = page,
+		.key = key,
+		.nr_pages = min((offset + ahead - 1) >> WEIR_PAGE_SHIFT,
+				page | (WEIR_TABLE_ENTRIES - 1)) - page + 1,
+		.write = write,
+		.state = WEIR_PAGE_MISSING,
+	};
+	return WEIR_MEM_NOT_READY;
+}
+
+static enum weir_mem_status weir_cursor_look_up(struct weir_cursor *cur, struct weir_mr *mr,
+						u64 offset, u64 *addr, bool write)
+{
+	u64 need = WEIR_ENTRY_PRESENT | (write ? WEIR_ENTRY_WRITABLE : 0), entry;
+
+	/* weir_mr_sync() knows nothing of windows. */
+	if (mr != cur->mr && !cur->paged) {
+		if (!weir_read_trylock(&mr->lock))
+			return WEIR_MEM_NOT_READY;
+		cur->paged = mr;
+	}
+
+	entry = weir_tables_walk(cur->hca, mr, offset >> WEIR_PAGE_SHIFT);
+	if (unlikely(need & ~entry))
+		return weir_cursor_miss(cur, mr, offset, write);
+	*addr = (entry & ~(u64)WEIR_ENTRY_FLAGS) + offset % WEIR_PAGE_SIZE;
+	return WEIR_MEM_OK;
+}
+
+/* Make *@addr a DMA address. This cuts *@len down to what is contiguous there. */
+static enum weir_mem_status weir_cursor_translate(struct weir_cursor *cur, u64 *addr, u32 *len,
+						  bool write)
+{
+	struct weir_mr *mr = cur->mr;
+	u64 offset = *addr - mr->map.iova + mr->map.offset;
 
 	weir_assert_read_held(&mr->lock);
 
@@ -129,18 +209,26 @@ static u64 weir_mr_translate(const struct weir_mr *mr, u64 addr, u32 *len)
 		mr = mr->region;
 		offset += mr->map.offset;
 	}
-	if (mr->type == WEIR_MR_GAPS)
-		return weir_extents_translate(mr, offset, len);
+	if (mr->type == WEIR_MR_GAPS) {
+		*addr = weir_extents_translate(mr, offset, len);
+		return WEIR_MEM_OK;
+	}
 
 	*len = weir_page_part(offset, *len);
-	return le64_to_cpu(mr->pages[offset >> mr->map.page_shift]) +
-	       (offset & (BIT_ULL(mr->map.page_shift) - 1));
+	if (mr->type == WEIR_MR_PAGED)
+		return weir_cursor_look_up(cur, mr, offset, addr, write);
+	if (mr->type == WEIR_MR_PI)
+		return WEIR_MEM_PROTECTED;
+	*addr = le64_to_cpu(mr->pages[offset >> mr->map.page_shift]) +
+		(offset & (BIT_ULL(mr->map.page_shift) - 1));
+	return WEIR_MEM_OK;
 }
 
 /* Step over the next contiguous piece. It is at *@piece, and *@len is cut down to its size. */
 static enum weir_mem_status weir_cursor_next(struct weir_cursor *cur, u8 **piece, u32 *len,
 					     bool write)
 {
+	enum weir_mem_status status;
 	u64 addr;
 
 	while (cur->offset >= le32_to_cpu(cur->sge->length)) {
@@ -153,10 +241,11 @@ static enum weir_mem_status weir_cursor_next(struct weir_cursor *cur, u8 **piece
 
 	addr = le64_to_cpu(cur->sge->addr) + cur->offset;
 	*len = min(*len, le32_to_cpu(cur->sge->length) - cur->offset);
-	if (cur->mr && cur->mr->type != WEIR_MR_DMA)
-		addr = weir_mr_translate(cur->mr, addr, len);
-	if (!weir_plat_ready(cur->hca->plat, addr))
-		return WEIR_MEM_NOT_READY;
+	if (cur->mr && cur->mr->type != WEIR_MR_DMA) {
+		status = weir_cursor_translate(cur, &addr, len, write);
+		if (unlikely(status))
+			return status;
+	}
 
 	*len = weir_page_part(addr, *len);
 	cur->offset += *len;
@@ -165,6 +254,24 @@ static enum weir_mem_status weir_cursor_next(struct weir_cursor *cur, u8 **piece
 		return WEIR_MEM_OK;
 	weir_cursor_refuse(cur, WEIR_CAUSE_LKEY_MEMORY);
 	return WEIR_MEM_DENIED;
+}
+
+/* After WEIR_MEM_PROTECTED, move the piece to @dst, or else from @src. */
+static enum weir_mem_status weir_cursor_move_pi(struct weir_cursor *cur, u8 *dst, const u8 *src,
+						u32 len, u32 *crc)
+{
+	u32 offset = le64_to_cpu(cur->sge->addr) + cur->offset;
+	enum weir_cause cause = dst ? weir_pi_read(cur->mr->pi, offset, dst, len) :
+				      weir_pi_write(cur->mr->pi, offset, src, len);
+
+	if (cause) {
+		weir_cursor_refuse(cur, cause);
+		return WEIR_MEM_DENIED;
+	}
+	if (crc)
+		*crc = weir_crc(*crc, dst, len);
+	cur->offset += len;
+	return WEIR_MEM_OK;
 }
 
 static void weir_copy(u8 *dst, const u8 *src, u32 len, u32 *crc)
@@ -191,9 +298,12 @@ enum weir_mem_status weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len,
 	for (; len; len -= part, dst += part) {
 		part = len;
 		status = weir_cursor_next(cur, &src, &part, false);
-		if (status)
+		if (likely(!status))
+			weir_copy(dst, src, part, crc);
+		else if (status == WEIR_MEM_PROTECTED)
+			status = weir_cursor_move_pi(cur, dst, NULL, part, crc);
+		if (unlikely(status))
 			return status;
-		weir_copy(dst, src, part, crc);
 	}
 	return WEIR_MEM_OK;
 }
@@ -246,12 +356,13 @@ enum weir_mem_status weir_cursor_write(struct weir_cursor *cur, const u8 *src, u
 	u32 part;
 	u8 *dst;
 
-	for (; len; len -= part, src += part) {
+	for (; len && !status; len -= part, src += part) {
 		part = len;
 		status = weir_cursor_next(cur, &dst, &part, true);
-		if (status)
-			break;
-		weir_place(dst, src, part, false);
+		if (likely(!status))
+			weir_place(dst, src, part, false);
+		else if (status == WEIR_MEM_PROTECTED)
+			status = weir_cursor_move_pi(cur, NULL, src, part, NULL);
 	}
 	weir_cursor_end(cur);
 	return status;
@@ -268,12 +379,39 @@ enum weir_mem_status weir_cursor_modify(struct weir_cursor *cur,
 
 	/* Behind a gap or a zero-based key, an aligned address may name a word that is not. */
 	status = weir_cursor_next(cur, &word, &len, true);
-	if (!status && (len != sizeof(*old) || (unsigned long)word % len))
+	if (status == WEIR_MEM_PROTECTED ||
+	    (!status && (len != sizeof(*old) || (unsigned long)word % len)))
 		status = WEIR_MEM_MISALIGNED;
 	if (!status) {
 		*old = READ_ONCE(*(u64 *)word);
 		while (!weir_cmpxchg((u64 *)word, old, update(arg, *old)))
 			;
+	}
+	weir_cursor_end(cur);
+	return status;
+}
+
+/* Make as much of the element persistent as lies in its region. The cursor is @key_only. */
+enum weir_mem_status weir_cursor_persist(struct weir_cursor *cur)
+{
+	enum weir_mem_status status = WEIR_MEM_OK;
+	u32 len = 0, part;
+	u64 start;
+	u8 *piece;
+
+	if (!weir_cursor_check(cur))
+		return WEIR_MEM_DENIED;
+	start = le64_to_cpu(cur->sge->addr) - cur->mr->map.iova;
+	if (start < cur->mr->map.length)
+		len = min_t(u64, le32_to_cpu(cur->sge->length), cur->mr->map.length - start);
+
+	for (; len; len -= part) {
+		part = len;
+		status = weir_cursor_next(cur, &piece, &part, false);
+		if (status)
+			break;
+		weir_persist(piece, part);
+		weir_plat_count(cur->hca->plat, WEIR_CNT_PERSISTED_BYTES, part);
 	}
 	weir_cursor_end(cur);
 	return status;

@@ -3,29 +3,64 @@
 #include "mr.h"
 
 #define WEIR_MAX_PAGE_SHIFT	31
+#define WEIR_PI_ACCESS		(WEIR_ACCESS_LOCAL_WRITE | WEIR_ACCESS_REMOTE_WRITE | \
+				 WEIR_ACCESS_REMOTE_READ | WEIR_ACCESS_ZERO_BASED)
+
+/* The rights that a region of @type may have. */
+static u32 weir_mr_rights(enum weir_mr_type type)
+{
+	if (type == WEIR_MR_PI)
+		return WEIR_PI_ACCESS;
+	if (type == WEIR_MR_USER && WEIR_HOST_FEATURES & WEIR_FEATURE_PERSIST)
+		return WEIR_ACCESS_ALL;
+	return WEIR_ACCESS_ALL & ~WEIR_ACCESS_PERSIST;
+}
 
 /* The iova may wrap: NFS puts a request ID in its upper half. */
-static bool weir_mapping_init(struct weir_mapping *map, __le64 iova,
-			      __le64 length, __le32 access)
+static bool weir_mapping_init(struct weir_mr *mr, __le64 iova, __le64 length, __le32 access)
 {
+	struct weir_mapping *map = &mr->map;
+
 	*map = (struct weir_mapping) {
 		.length = le64_to_cpu(length),
 		.access = le32_to_cpu(access),
 	};
 	if (!(map->access & WEIR_ACCESS_ZERO_BASED))
 		map->iova = le64_to_cpu(iova);
-	return !(map->access & ~WEIR_ACCESS_ALL);
+	return !(map->access & ~weir_mr_rights(mr->type));
 }
 
-static bool weir_mapping_fit(struct weir_mapping *map, __le64 iova,
-			     u8 page_shift, u32 nr_pages)
+static bool weir_mapping_place(struct weir_mapping *map, __le64 iova, u8 page_shift)
 {
 	if (page_shift < WEIR_PAGE_SHIFT || page_shift > WEIR_MAX_PAGE_SHIFT)
 		return false;
 
 	map->page_shift = page_shift;
 	map->offset = le64_to_cpu(iova) & (BIT_ULL(page_shift) - 1);
-	return map->length <= (nr_pages ? ((u64)nr_pages << page_shift) - map->offset : 0);
+	return true;
+}
+
+static bool weir_mapping_fit(struct weir_mapping *map, __le64 iova,
+			     u8 page_shift, u32 nr_pages)
+{
+	return weir_mapping_place(map, iova, page_shift) &&
+	       map->length <= (nr_pages ? ((u64)nr_pages << page_shift) - map->offset : 0);
+}
+
+static bool weir_mr_setup_tables(struct weir_mr *mr, const struct weir_mr_init *init)
+{
+	u32 log_span = WEIR_PAGE_SHIFT + init->levels * WEIR_TABLE_SHIFT;
+	u64 span = log_span < 64 ? BIT_ULL(log_span) : ~0ULL;
+	struct weir_mapping *map = &mr->map;
+
+	if (!weir_mapping_init(mr, init->iova, init->length, init->access) ||
+	    !weir_mapping_place(map, init->iova, init->page_shift))
+		return false;
+
+	mr->levels = init->levels;
+	mr->table = le64_to_cpu(init->chain);
+	return mr->levels && mr->levels <= WEIR_MAX_TABLE_LEVELS && !(mr->table % WEIR_PAGE_SIZE) &&
+	       map->offset <= span && map->length <= span - map->offset;
 }
 
 static u32 weir_mr_entry_size(const struct weir_mr *mr)
@@ -49,8 +84,7 @@ static enum weir_cmd_status weir_mr_setup(struct weir_hca *hca,
 	case WEIR_MR_USER:
 		mr->valid = true;
 		if (mr->max_pages > WEIR_MAX_MR_PAGES ||
-		    !weir_mapping_init(&mr->map, init->iova, init->length,
-				       init->access) ||
+		    !weir_mapping_init(mr, init->iova, init->length, init->access) ||
 		    !weir_mapping_fit(&mr->map, init->iova, init->page_shift,
 				      mr->max_pages))
 			return WEIR_CMD_BAD_PARAM;
@@ -58,12 +92,22 @@ static enum weir_cmd_status weir_mr_setup(struct weir_hca *hca,
 			return WEIR_CMD_OK;
 		return weir_chain_read(hca, le64_to_cpu(init->chain),
 				       mr->max_pages, &mr->pages);
+	case WEIR_MR_PAGED:
+		mr->valid = true;
+		return weir_mr_setup_tables(mr, init) ? WEIR_CMD_OK : WEIR_CMD_BAD_PARAM;
 	case WEIR_MR_FAST:
 	case WEIR_MR_GAPS:
 		if (!mr->max_pages || mr->max_pages > WEIR_MAX_FAST_PAGES)
 			return WEIR_CMD_BAD_PARAM;
 		mr->pages = weir_alloc(mr->max_pages * weir_mr_entry_size(mr));
 		return mr->pages ? WEIR_CMD_OK : WEIR_CMD_NO_RESOURCES;
+	case WEIR_MR_PI:
+		if (!(WEIR_HOST_FEATURES & WEIR_FEATURE_PI) || !mr->max_pages ||
+		    mr->max_pages > 2 * WEIR_MAX_FAST_PAGES ||
+		    le64_to_cpu(init->chain) % sizeof(struct weir_pi_error))
+			return WEIR_CMD_BAD_PARAM;
+		mr->pi = weir_pi_alloc(hca, le64_to_cpu(init->chain), mr->max_pages);
+		return mr->pi ? WEIR_CMD_OK : WEIR_CMD_NO_RESOURCES;
 	case WEIR_MR_WINDOW_1:
 	case WEIR_MR_WINDOW_2:
 		return WEIR_CMD_OK;
@@ -111,7 +155,7 @@ static bool weir_mr_has_windows(const struct weir_mr *mr)
 enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
 				    const struct weir_mr_init *init)
 {
-	struct weir_mr next = { .max_pages = le32_to_cpu(init->nr_pages) };
+	struct weir_mr next = { .type = WEIR_MR_USER, .max_pages = le32_to_cpu(init->nr_pages) };
 	struct weir_mr *mr = weir_mr_find(hca, key);
 	enum weir_cmd_status status;
 
@@ -168,9 +212,11 @@ enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key)
 	return WEIR_CMD_OK;
 }
 
-static bool weir_mr_is_fast(const struct weir_mr *mr)
+/* Wait for the accesses that are in flight. Either path. */
+void weir_mr_sync(struct weir_mr *mr)
 {
-	return mr->type == WEIR_MR_FAST || mr->type == WEIR_MR_GAPS;
+	weir_write_lock(&mr->lock);
+	weir_write_unlock(&mr->lock);
 }
 
 /* Turn the lengths of the extents into their ends, which can be searched. */
@@ -196,7 +242,7 @@ static bool weir_mr_load(struct weir_hca *hca, struct weir_mr *mr,
 
 	mr->nr_pages = le32_to_cpu(reg->nr_pages);
 	if (!mr->nr_pages || mr->nr_pages > mr->max_pages ||
-	    !weir_mapping_init(&mr->map, reg->iova, reg->length, reg->access) ||
+	    !weir_mapping_init(mr, reg->iova, reg->length, reg->access) ||
 	    !weir_dma_read(hca, mr->pages, le64_to_cpu(reg->pages),
 			   mr->nr_pages * weir_mr_entry_size(mr)))
 		return false;
@@ -206,13 +252,25 @@ static bool weir_mr_load(struct weir_hca *hca, struct weir_mr *mr,
 	return weir_mapping_fit(&mr->map, reg->iova, reg->page_shift, mr->nr_pages);
 }
 
-enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
-				 u32 key, const struct weir_desc_reg *reg)
+static bool weir_mr_load_pi(struct weir_mr *mr, const struct weir_desc_pi *attr)
 {
+	u32 length = weir_pi_load(mr->pi, attr, mr->max_pages);
+
+	weir_assert_write_held(&mr->lock);
+
+	return length && weir_mapping_init(mr, 0, cpu_to_le64(length), attr->access);
+}
+
+/* Run a REG_MR, or with @pi a REG_PI. */
+enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
+				 const struct weir_send_desc *desc, bool pi)
+{
+	u32 key = le32_to_cpu(desc->key);
 	struct weir_mr *mr = weir_mr_find(hca, key);
 	enum weir_cause cause = WEIR_CAUSE_NONE;
 
-	if (!accessor->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != accessor->pd)
+	if (!accessor->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != accessor->pd ||
+	    pi != (mr->type == WEIR_MR_PI))
 		return WEIR_CAUSE_KEY_KIND;
 
 	weir_write_lock(&mr->lock);
@@ -220,7 +278,7 @@ enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accesso
 		cause = WEIR_CAUSE_KEY_KIND;
 	} else if (mr->valid) {
 		cause = WEIR_CAUSE_KEY_LIVE;
-	} else if (!weir_mr_load(hca, mr, reg)) {
+	} else if (pi ? !weir_mr_load_pi(mr, &desc->pi) : !weir_mr_load(hca, mr, &desc->reg)) {
 		cause = WEIR_CAUSE_PAGE_LIST;
 	} else {
 		mr->key_byte = FIELD_GET(WEIR_KEY_BYTE, key);

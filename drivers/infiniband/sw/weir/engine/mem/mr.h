@@ -3,7 +3,7 @@
 #ifndef WEIR_ENGINE_MEM_MR_H
 #define WEIR_ENGINE_MEM_MR_H
 
-#include "engine/base/dma.h"
+#include "pi.h"
 
 /* The QP on whose behalf a key is used. */
 struct weir_accessor {
@@ -40,8 +40,14 @@ struct weir_mr {
 	struct weir_mapping map;
 
 	/* A region. With gaps, each extent has its end in place of its length. */
-	__le64 *pages;
+	union {
+		__le64 *pages;
+		struct weir_pi *pi;	/* a WEIR_MR_PI has this in their place */
+	};
 	u32 nr_pages;
+	/* A paged region has these in their place. Its entries change without the lock. */
+	u8 levels;
+	u64 table;
 	/*
 	 * While it has windows, @valid, @map and the pages stay as they are. The
 	 * count rises under this lock, and falls under the window's.
@@ -70,6 +76,11 @@ static inline bool weir_mr_is_window(const struct weir_mr *mr)
 	return mr->type == WEIR_MR_WINDOW_1 || mr->type == WEIR_MR_WINDOW_2;
 }
 
+static inline bool weir_mr_is_fast(const struct weir_mr *mr)
+{
+	return mr->type == WEIR_MR_FAST || mr->type == WEIR_MR_GAPS || mr->type == WEIR_MR_PI;
+}
+
 /* These two are for a locked region or window. */
 static inline bool weir_mr_is_live(const struct weir_mr *mr, u32 key)
 {
@@ -88,8 +99,9 @@ enum weir_cmd_status weir_mr_create(struct weir_hca *hca,
 enum weir_cmd_status weir_mr_destroy(struct weir_hca *hca, u32 key);
 enum weir_cmd_status weir_mr_modify(struct weir_hca *hca, u32 key,
 				    const struct weir_mr_init *init);
+void weir_mr_sync(struct weir_mr *mr);
 enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accessor *accessor,
-				 u32 key, const struct weir_desc_reg *reg);
+				 const struct weir_send_desc *desc, bool pi);
 enum weir_cause weir_mr_invalidate(struct weir_hca *hca, const struct weir_accessor *accessor,
 				   u32 key, bool remote);
 enum weir_cause weir_mw_bind(struct weir_hca *hca, const struct weir_accessor *accessor,

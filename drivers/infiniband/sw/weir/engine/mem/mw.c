@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Binding memory windows. A region that counts a window cannot change or go, so
- * an access through the window needs only the window's lock, and the two locks
- * never nest.
+ * an access through the window needs only the window's lock. For a paged region it
+ * tries for that one's too, so nothing waits for one lock while it holds the other.
  */
 #include "mr.h"
 

@@ -12,8 +12,8 @@ void weir_qp_strike(struct weir_qp *qp, struct weir_wq *wq, u32 types)
 {
 	weir_assert_held(&qp->lock);
 
-	if (types & BIT(WEIR_FAULT_CQ_OVERRUN))
-		weir_cq_feign_overrun(wq->cq);
+	if (types & BIT(WEIR_FAULT_CQ_OVERRUN) && weir_qp_cq(qp, wq))
+		weir_cq_feign_overrun(weir_qp_cq(qp, wq));
 	if (types & (BIT(WEIR_FAULT_CQ_OVERRUN) | BIT(WEIR_FAULT_QP_FATAL)))
 		qp->queues.broken = WEIR_CAUSE_INJECTED;
 	if (types & WEIR_FAULTS_PORT)

@@ -13,12 +13,10 @@ void weir_qp_enter_error(struct weir_qp *qp)
 	qp->transport->stop(qp);
 	weir_waiter_cancel(&qp->waiter);
 	weir_wq_flush(&qp->sq, WEIR_MAX_WQ_DEPTH);
-	if (!qp->srq) {
-		weir_wq_flush(&qp->rq, WEIR_MAX_WQ_DEPTH);
-	} else if (entering) {
-		weir_recv_flush(&qp->recv);
+	weir_wq_flush(&qp->rq, WEIR_MAX_WQ_DEPTH);
+	weir_recv_flush(&qp->recv);
+	if (entering && qp->srq && qp->type != WEIR_QPT_XRC_TGT)
 		weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_LAST_RECEIVE);
-	}
 }
 
 static void weir_qp_report(struct weir_qp *qp, const char *what)
@@ -47,7 +45,7 @@ void weir_qp_fail_send(struct weir_qp *qp, enum weir_cause cause)
 	weir_qp_explain(qp, &qp->sq, cause);
 	weir_wq_complete(&qp->sq, cause, 0, true);
 	weir_qp_report(qp, "send");
-	if (qp->type == WEIR_QPT_RC) {
+	if (weir_qp_is_reliable(qp)) {
 		weir_qp_enter_error(qp);
 		return;
 	}
@@ -66,6 +64,15 @@ static void weir_qp_check_drained(struct weir_qp *qp)
 	qp->draining = false;
 }
 
+static void weir_qp_request_page(struct weir_qp *qp, struct weir_page_fault *fault)
+{
+	if (likely(fault->state != WEIR_PAGE_MISSING))
+		return;
+	fault->state = WEIR_PAGE_REQUESTED;
+	weir_count(qp->hca, WEIR_CNT_PAGE_FAULTS);
+	weir_event_raise(qp->hca, &qp->events, WEIR_EVENT_QP_PAGE_FAULT);
+}
+
 /* This acts on what has happened to the queues while the QP was locked. */
 void weir_qp_unlock(struct weir_qp *qp)
 {
@@ -76,6 +83,8 @@ void weir_qp_unlock(struct weir_qp *qp)
 	}
 	if (unlikely(qp->draining))
 		weir_qp_check_drained(qp);
+	weir_qp_request_page(qp, &qp->sq.page_fault);
+	weir_qp_request_page(qp, &qp->rq.page_fault);
 	weir_unlock(&qp->lock);
 }
 
@@ -88,7 +97,7 @@ bool weir_qp_has_send(struct weir_qp *qp, u32 index)
 	weir_assert_held(&qp->lock);
 
 	if (likely(qp->state == WEIR_QPS_RTS && !weir_waiter_cq(&qp->waiter) &&
-		   weir_wq_is_enabled(&qp->sq, index)))
+		   weir_wq_has_ring(&qp->sq) && weir_wq_is_enabled(&qp->sq, index)))
 		return weir_wq_watch(&qp->sq, index);
 	weir_wq_need_kick(&qp->sq, false);
 	return false;
@@ -103,10 +112,31 @@ enum weir_cause weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_se
 
 	if (!(qp->flags & WEIR_QP_CROSS_CHANNEL))
 		opcodes &= ~WEIR_OPS_CROSS;
+	if (qp->wire == WEIR_WIRE_XRC)
+		opcodes &= ~WEIR_OPS_MASKED;
 	cause = weir_send_wr_fetch(qp->hca, &qp->sq.ring, index, opcodes, wr);
 	if (!qp->attr.max_rd_atomic && weir_op_in(wr->opcode, opcodes & WEIR_OPS_RD_ATOMIC))
 		return WEIR_CAUSE_NO_RD_ATOMIC;
 	return cause;
+}
+
+/* For an XRC target. Returns false unless @pkt names an SRQ that its message may use. */
+bool weir_qp_choose_srq(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_srq *srq = weir_srq_find(qp->hca, pkt->xrc_srq);
+
+	weir_assert_held(&qp->lock);
+
+	if (!srq || !srq->xrc_cq || srq->xrc_domain != qp->xrc_domain)
+		return false;
+	if (!(pkt->flags & WEIR_PKT_FIRST))
+		return srq == qp->srq;
+	/* A first packet that comes again must name the SRQ whose receive it has taken. */
+	if (qp->recv.off_ring && qp->recv.source.srq != srq)
+		return false;
+	qp->srq = srq;
+	qp->accessor.pd = srq->pd;
+	return true;
 }
 
 /* Whether a message would find a receive. If not, only a plain queue asks for a doorbell. */
@@ -116,6 +146,9 @@ bool weir_qp_has_recv(struct weir_qp *qp)
 
 	if (qp->srq)
 		return weir_srq_has_receive(qp->hca, qp->srq);
+	/* Its XRC SRQ has gone, and the message would be refused. */
+	if (!weir_wq_has_ring(rq))
+		return true;
 	if (rq->managed)
 		return weir_wq_is_enabled(rq, rq->tail) && weir_wq_is_posted(rq, rq->tail);
 	return weir_wq_watch(rq, rq->tail);
@@ -127,7 +160,7 @@ bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_cause *cause)
 	struct weir_recv_source source = {
 		.rq = &qp->rq,
 		.srq = qp->srq,
-		.cq = qp->rq.cq,
+		.cq = weir_qp_cq(qp, &qp->rq),
 		.accessor = qp->accessor,
 	};
 

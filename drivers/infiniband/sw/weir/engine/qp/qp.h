@@ -7,6 +7,8 @@
 #include "engine/wire/impair.h"
 
 #define WEIR_GSI_QP		1
+/* The answer to a page fault ends such a wait early. */
+#define WEIR_PAGE_WAIT_NS	100000000
 
 struct weir_qp;
 
@@ -23,6 +25,7 @@ struct weir_qp;
  * @is_busy: Optional. Whether packets of the requester are in flight.
  * @check_timer: Optional. The send task runs, in RTS or SQD, perhaps for its timer.
  * @recv_posted: Optional. A doorbell may be the one that weir_qp_has_recv() has asked for.
+ * @resume: Optional. The page fault of this queue's side has been answered
  * @receive: take a sound packet that is for this QP, in its state and from its peer
  * @receive_end: Optional. A run of such packets has ended.
  *
@@ -39,6 +42,7 @@ struct weir_transport {
 	bool (*is_busy)(struct weir_qp *qp);
 	void (*check_timer)(struct weir_qp *qp);
 	void (*recv_posted)(struct weir_qp *qp);
+	void (*resume)(struct weir_qp *qp, struct weir_wq *wq);
 	void (*receive)(struct weir_qp *qp, const struct weir_packet *pkt);
 	void (*receive_end)(struct weir_qp *qp);
 };
@@ -49,11 +53,14 @@ struct weir_qp {
 	struct weir_hca *hca;
 	const struct weir_transport *transport;
 	u32 owner;
-	u32 flags;
+	u8 flags;
+	u8 wire;		/* the top bits of its opcodes */
+	/* An XRC target has that of the last request, and its PD, under the lock. */
 	struct weir_srq *srq;
 	struct weir_accessor accessor;
 	struct weir_event_source events;
 	struct weir_task send_task;
+	u32 xrc_domain;
 
 	/* Its peer's number plus 1 while it has one. Senders read this with no lock. */
 	u32 peer_plus_1;
@@ -82,7 +89,7 @@ struct weir_qp {
 enum weir_tx_result {
 	WEIR_TX_QUEUED,
 	WEIR_TX_WAIT,		/* the sender is in line, and its task will be run */
-	WEIR_TX_AGAIN,		/* after WEIR_TX_BACKOFF_NS */
+	WEIR_TX_AGAIN,		/* after weir_qp_backoff() */
 	WEIR_TX_BAD_KEY,	/* the cursor has left a refusal */
 };
 
@@ -94,6 +101,23 @@ static inline struct weir_qp *weir_qp_find(struct weir_hca *hca, u32 number)
 static inline bool weir_qp_is_datagram(const struct weir_qp *qp)
 {
 	return qp->type == WEIR_QPT_UD || qp->type == WEIR_QPT_GSI;
+}
+
+static inline bool weir_qp_is_reliable(const struct weir_qp *qp)
+{
+	return qp->wire == WEIR_WIRE_RC || qp->wire == WEIR_WIRE_XRC;
+}
+
+/* Where the requests of @wq complete. An XRC target may have no such CQ. */
+static inline struct weir_cq *weir_qp_cq(const struct weir_qp *qp, const struct weir_wq *wq)
+{
+	return wq->cq || !qp->srq ? wq->cq : qp->srq->xrc_cq;
+}
+
+/* How long the requester or the responder, by its @wq, waits for memory. */
+static inline u64 weir_qp_backoff(const struct weir_wq *wq)
+{
+	return weir_page_fault_is_pending(&wq->page_fault) ? WEIR_PAGE_WAIT_NS : WEIR_TX_BACKOFF_NS;
 }
 
 /* Whether it goes on with the sends that it has begun. */
@@ -122,8 +146,8 @@ static inline u32 weir_qp_payload(const struct weir_qp *qp, u32 len, u32 i)
 static inline struct weir_cursor weir_qp_cursor(struct weir_qp *qp, const struct weir_sge *sge,
 						u32 offset, u32 access)
 {
-	return weir_cursor(qp->hca, &qp->accessor, sge, offset, access,
-			   access & WEIR_ACCESS_BY_PEER ? &qp->rq.refusal : &qp->sq.refusal);
+	return weir_wq_cursor(access & WEIR_ACCESS_BY_PEER ? &qp->rq : &qp->sq, &qp->accessor, sge,
+			      offset, access);
 }
 
 /* For the payload of a SEND or WRITE. */
@@ -165,7 +189,7 @@ static inline struct weir_tx weir_qp_tx(struct weir_qp *qp, struct weir_turn *tu
 		.txq = weir_path_txq(qp->hca, &qp->path),
 		.turn = turn,
 		.faults = qp->faults.selection ? &qp->faults : NULL,
-		.memalloc = qp->owner == WEIR_OWNER_KERNEL,
+		.memalloc = qp->accessor.kernel,
 		.short_cuts = weir_path_has_short_cuts(qp->hca, &qp->path) && !qp->faults.selection,
 		.rejected = qp->path.loopback &&
 			    weir_qp_has_other_peer(qp->hca, dest_qp, qp->obj.number),
@@ -235,6 +259,7 @@ void weir_qp_fail_send(struct weir_qp *qp, enum weir_cause cause);
 void weir_qp_fail_recv(struct weir_qp *qp, enum weir_cause cause);
 bool weir_qp_has_send(struct weir_qp *qp, u32 index);
 enum weir_cause weir_qp_fetch_send(struct weir_qp *qp, u32 index, struct weir_send_wr *wr);
+bool weir_qp_choose_srq(struct weir_qp *qp, const struct weir_packet *pkt);
 bool weir_qp_has_recv(struct weir_qp *qp);
 bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_cause *cause);
 void weir_qp_complete_recv(struct weir_qp *qp, struct weir_cqe *cqe,

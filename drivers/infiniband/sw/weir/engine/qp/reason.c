@@ -4,7 +4,8 @@
 
 static void weir_qp_publish_reason(struct weir_qp *qp)
 {
-	weir_ring_record(qp->hca, &qp->sq.ring)->reason = qp->reason;
+	if (weir_wq_has_ring(&qp->sq))
+		weir_ring_record(qp->hca, &qp->sq.ring)->reason = qp->reason;
 }
 
 /* The requester or the responder, by its @wq, fails. Call this before that can be seen. */

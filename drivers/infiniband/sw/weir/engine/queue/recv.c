@@ -36,8 +36,15 @@ bool weir_recv_take(struct weir_recv *recv, const struct weir_recv_source *sourc
 
 void weir_recv_complete(struct weir_recv *recv, struct weir_cqe *cqe, bool solicited)
 {
+	const struct weir_srq *srq = recv->source.srq;
+
 	cqe->ctrl |= cpu_to_le32(WEIR_CQE_RECV);
-	cqe->index = recv->source.srq ? recv->wr.tag : weir_wq_advance(recv->source.rq);
+	cqe->index = srq ? recv->wr.tag : weir_wq_advance(recv->source.rq);
+	if (srq && srq->xrc_cq) {
+		cqe->ctrl |= cpu_to_le32(WEIR_CQE_XRC);
+		cqe->handle = cpu_to_le32(srq->obj.number);
+		cqe->src_qp = cpu_to_le32(recv->parent->qp->number);
+	}
 	recv->off_ring = false;
 	weir_wq_report(recv->parent, recv->source.cq, cqe, solicited);
 }
@@ -46,7 +53,20 @@ void weir_recv_fail(struct weir_recv *recv, enum weir_cause cause)
 {
 	struct weir_cqe cqe = { .ctrl = weir_wq_error_bits(recv->source.rq, cause) };
 
-	weir_recv_complete(recv, &cqe, false);
+	if (recv->source.cq)
+		weir_recv_complete(recv, &cqe, false);
+}
+
+/* An XRC SRQ is going. A receive that has been taken from it will not complete. */
+void weir_recv_forget(struct weir_recv *recv, const struct weir_srq *srq)
+{
+	weir_assert_held(recv->parent->lock);
+
+	if (recv->source.srq != srq)
+		return;
+	recv->source.srq = NULL;
+	recv->source.cq = NULL;
+	recv->off_ring = false;
 }
 
 /* The driver must get the tag of a shared receive back, whatever becomes of the QP. */

@@ -6,7 +6,6 @@
 #ifndef WEIR_ENGINE_QUEUE_RECV_H
 #define WEIR_ENGINE_QUEUE_RECV_H
 
-#include "engine/mem/cursor.h"
 #include "srq.h"
 
 /* Where a message gets its receive from: @srq if that is set, and else @rq. */
@@ -29,11 +28,12 @@ bool weir_recv_take(struct weir_recv *recv, const struct weir_recv_source *sourc
 void weir_recv_complete(struct weir_recv *recv, struct weir_cqe *cqe, bool solicited);
 void weir_recv_fail(struct weir_recv *recv, enum weir_cause cause);
 void weir_recv_flush(struct weir_recv *recv);
+void weir_recv_forget(struct weir_recv *recv, const struct weir_srq *srq);
 
 static inline struct weir_cursor weir_recv_cursor(struct weir_recv *recv, u32 offset)
 {
-	return weir_cursor(recv->parent->hca, &recv->source.accessor, recv->wr.sge, offset,
-			   WEIR_ACCESS_LOCAL_WRITE, &recv->source.rq->refusal);
+	return weir_wq_cursor(recv->source.rq, &recv->source.accessor, recv->wr.sge, offset,
+			      WEIR_ACCESS_LOCAL_WRITE);
 }
 
 /* Place @len bytes at @offset of a receive that is long enough. */

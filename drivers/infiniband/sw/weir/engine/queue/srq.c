@@ -17,22 +17,31 @@ enum weir_cmd_status weir_srq_create(struct weir_hca *hca,
 				     const struct weir_srq_init *init,
 				     u32 *number)
 {
+	struct weir_cq *cq = weir_cq_find(hca, le32_to_cpu(init->xrc_cq));
+	u32 owner = le32_to_cpu(init->owner);
 	enum weir_cmd_status status;
 	struct weir_srq *srq;
 
-	if (le32_to_cpu(init->owner) >= WEIR_NR_OWNERS)
+	if (init->xrc_cq && (!cq || cq->owner != owner))
+		return WEIR_CMD_NO_OBJECT;
+	/* A counter CQ would lose the tags. */
+	if (owner >= WEIR_NR_OWNERS || (cq && cq->flags & WEIR_CQ_COUNTER))
 		return WEIR_CMD_BAD_PARAM;
 	srq = weir_alloc(sizeof(*srq));
 	if (!srq)
 		return WEIR_CMD_NO_RESOURCES;
 
 	weir_lock_init(&srq->lock);
-	srq->owner = le32_to_cpu(init->owner);
+	srq->owner = owner;
+	srq->xrc_cq = cq;
+	srq->xrc_domain = le32_to_cpu(init->xrc_domain);
 	srq->pd = le32_to_cpu(init->pd);
 	weir_event_source_init(&srq->events, &srq->obj, init->handle);
 
 	status = weir_srq_ring_init(hca, &srq->ring, &init->ring);
 	if (!status && weir_table_add(&hca->srqs, &srq->obj)) {
+		if (cq)
+			cq->users++;
 		*number = srq->obj.number;
 		return WEIR_CMD_OK;
 	}
@@ -41,20 +50,14 @@ enum weir_cmd_status weir_srq_create(struct weir_hca *hca,
 	return status ?: WEIR_CMD_NO_RESOURCES;
 }
 
-enum weir_cmd_status weir_srq_destroy(struct weir_hca *hca, u32 number)
+/* It has left the table, and no QP has it. */
+void weir_srq_free(struct weir_hca *hca, struct weir_srq *srq)
 {
-	struct weir_srq *srq = weir_srq_find(hca, number);
-
-	if (!srq)
-		return WEIR_CMD_NO_OBJECT;
-	if (srq->users)
-		return WEIR_CMD_IN_USE;
-
-	weir_table_remove(&hca->srqs, &srq->obj);
+	if (srq->xrc_cq)
+		srq->xrc_cq->users--;
 	weir_event_cancel(hca, &srq->events);
 	weir_ring_fini(&srq->ring);
-	weir_free(srq);
-	return WEIR_CMD_OK;
+	weir_free_rcu(srq, rcu);
 }
 
 static void weir_srq_publish_tail(struct weir_hca *hca, struct weir_srq *srq)

@@ -5,12 +5,14 @@
 
 #include "wq.h"
 
-/* The data path reaches an SRQ only through a QP, which counts in @users. */
+/* The data path reaches an SRQ through a QP that counts in @users, or an XRC SRQ by number. */
 struct weir_srq {
 	struct weir_object obj;
 	u32 owner;
 	u32 pd;
 	u32 users;
+	u32 xrc_domain;
+	struct weir_cq *xrc_cq;	/* NULL for any other kind */
 	struct weir_event_source events;
 
 	/* Protects the rest. */
@@ -19,6 +21,8 @@ struct weir_srq {
 	u32 tail;		/* the next descriptor to take */
 	u32 limit;		/* or 0 while it is not armed */
 	bool broken;
+
+	struct weir_rcu rcu;
 };
 
 static inline struct weir_srq *weir_srq_find(struct weir_hca *hca, u32 number)
@@ -29,7 +33,7 @@ static inline struct weir_srq *weir_srq_find(struct weir_hca *hca, u32 number)
 enum weir_cmd_status weir_srq_create(struct weir_hca *hca,
 				     const struct weir_srq_init *init,
 				     u32 *number);
-enum weir_cmd_status weir_srq_destroy(struct weir_hca *hca, u32 number);
+void weir_srq_free(struct weir_hca *hca, struct weir_srq *srq);
 enum weir_cmd_status weir_srq_resize(struct weir_hca *hca, u32 number,
 				     const struct weir_ring_attr *attr);
 enum weir_cmd_status weir_srq_arm(struct weir_hca *hca, u32 number, u32 limit);

@@ -17,6 +17,8 @@ void weir_wq_start(struct weir_wq *wq)
 
 	weir_assert_held(wq->parent->lock);
 
+	if (!weir_wq_has_ring(wq))
+		return;
 	WRITE_ONCE(weir_ring_record(hca, &wq->ring)->dev_index, 0);
 	wq->need_kick = !wq->is_recv;
 	weir_ring_need_kick(hca, &wq->ring, wq->need_kick);
@@ -36,6 +38,7 @@ void weir_wq_reset(struct weir_wq *wq)
 	wq->head = 0;
 	wq->finished = 0;
 	wq->refusal.cause = WEIR_CAUSE_NONE;
+	wq->page_fault.state = WEIR_PAGE_NO_FAULT;
 	wq->injected_status = WEIR_WC_SUCCESS;
 }
 
@@ -108,7 +111,8 @@ void weir_wq_report(struct weir_wq_parent *parent, struct weir_cq *cq, struct we
 		trace_weir_work_error(parent->hca->guid, parent->qp->number,
 				      le32_to_cpu(cqe->ctrl) & WEIR_CQE_RECV, status);
 	}
-	cqe->handle = cpu_to_le32(parent->handle);
+	if (likely(!(le32_to_cpu(cqe->ctrl) & WEIR_CQE_XRC)))
+		cqe->handle = cpu_to_le32(parent->handle);
 	if (!weir_cq_add(cq, cqe, solicited))
 		parent->broken = WEIR_CAUSE_CQ_OVERRUN;
 }
@@ -128,12 +132,15 @@ enum weir_wc_status weir_wq_status(const struct weir_wq *wq, enum weir_cause cau
 	case WEIR_CAUSE_MESSAGE_LENGTH ... WEIR_CAUSE_ATOMIC_LENGTH:
 		return WEIR_WC_LOCAL_LENGTH;
 	case WEIR_CAUSE_LKEY_UNKNOWN ... WEIR_CAUSE_LKEY_MEMORY:
+	case WEIR_CAUSE_LKEY_TUPLE:
 		return WEIR_WC_LOCAL_PROTECTION;
 	case WEIR_CAUSE_RKEY_UNKNOWN ... WEIR_CAUSE_PEER_ACCESS:
+	case WEIR_CAUSE_RKEY_TUPLE:
 		return wq->is_recv ? WEIR_WC_LOCAL_ACCESS : WEIR_WC_REMOTE_ACCESS;
 	case WEIR_CAUSE_RECEIVE_LENGTH:
 		return wq->is_recv ? WEIR_WC_LOCAL_LENGTH : WEIR_WC_REMOTE_INVALID;
 	case WEIR_CAUSE_QP_ACCESS ... WEIR_CAUSE_PEER_INVALID:
+	case WEIR_CAUSE_XRC_SRQ:
 		return WEIR_WC_REMOTE_INVALID;
 	case WEIR_CAUSE_PEER_RECEIVE:
 		return WEIR_WC_REMOTE_OP;
@@ -173,7 +180,7 @@ void weir_wq_complete(struct weir_wq *wq, enum weir_cause cause, u32 len, bool s
 void weir_wq_flush(struct weir_wq *wq, u32 budget)
 {
 	budget = min(budget, weir_ring_depth(&wq->ring));
-	while (weir_wq_watch(wq, wq->tail)) {
+	while (weir_wq_has_ring(wq) && weir_wq_watch(wq, wq->tail)) {
 		if (!budget--) {
 			weir_task_schedule(wq->parent->task);
 			break;

@@ -3,6 +3,7 @@
 #ifndef WEIR_ENGINE_QUEUE_WQ_H
 #define WEIR_ENGINE_QUEUE_WQ_H
 
+#include "engine/mem/cursor.h"
 #include "cq.h"
 #include "desc.h"
 
@@ -32,6 +33,7 @@ struct weir_wq {
 	bool is_recv;
 	bool need_kick;		/* as we last wrote it */
 	bool managed;
+	struct weir_page_fault page_fault;	/* of the requester, or of the responder */
 	u64 finished;		/* the tail, not wrapped */
 	struct weir_gate gate;
 
@@ -59,6 +61,28 @@ void weir_wq_report(struct weir_wq_parent *parent, struct weir_cq *cq, struct we
 bool weir_gate_is_open(struct weir_wq *wq, u32 index);
 bool weir_gate_enable(struct weir_wq *wq, u32 resets, u64 threshold);
 void weir_gate_query(struct weir_wq *wq, struct weir_gate_attr *attr);
+
+/* A QP lacks the ring of a queue that an SRQ stands in for, or that XRC leaves out. */
+static inline bool weir_wq_has_ring(const struct weir_wq *wq)
+{
+	return wq->ring.pages;
+}
+
+/* A cursor that tells @wq of what it is refused, and of the pages that it lacks. */
+static inline struct weir_cursor weir_wq_cursor(struct weir_wq *wq,
+						const struct weir_accessor *accessor,
+						const struct weir_sge *sge, u32 offset, u32 access)
+{
+	return (struct weir_cursor) {
+		.hca = wq->parent->hca,
+		.accessor = accessor,
+		.access = access,
+		.sge = sge,
+		.offset = offset,
+		.refusal = &wq->refusal,
+		.fault = &wq->page_fault,
+	};
+}
 
 /* For the control word of a completion that has failed. */
 static inline __le32 weir_wq_error_bits(const struct weir_wq *wq, enum weir_cause cause)

@@ -12,6 +12,8 @@ static bool weir_direct_expected(const struct weir_rc *rc, const struct weir_rc 
 {
 	const struct weir_qp *qp = &rc->qp, *to = &peer->qp;
 
+	if (to->wire == WEIR_WIRE_XRC && !to->srq)
+		return false;
 	return to->state != WEIR_QPS_ERR && !to->queues.broken && !peer->resp.failing &&
 	       peer->in.kind == kind && le32_to_cpu(to->attr.dest_qp) == qp->obj.number &&
 	       !((peer->resp.rcv_nxt - rc->req.snd_nxt) & WEIR_PSN_MASK) &&
@@ -35,7 +37,7 @@ u32 weir_direct_send(struct weir_rc *rc, const struct weir_send_wr *wr, u32 i, u
 	weir_assert_held(&qp->lock);
 
 	/* The peer may be doing the same to us. */
-	if (!to || to->type != WEIR_QPT_RC || (to != qp && !weir_trylock(&to->lock)))
+	if (!to || to->wire != qp->wire || (to != qp && !weir_trylock(&to->lock)))
 		return 0;
 	peer = to_weir_rc(to);
 	if (weir_direct_expected(rc, peer, write ? WEIR_PKT_WRITE : WEIR_PKT_SEND)) {

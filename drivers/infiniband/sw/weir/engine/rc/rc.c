@@ -72,9 +72,11 @@ static u32 weir_rc_nr_resources(const struct weir_qp_attr *attr)
 }
 
 /* The responder resources that a QP takes at RTR. Control path only. */
-void *weir_rc_alloc_resources(const struct weir_qp_attr *attr)
+void *weir_rc_alloc_resources(const struct weir_qp *qp, const struct weir_qp_attr *attr)
 {
-	return weir_alloc(weir_rc_nr_resources(attr) * sizeof(struct weir_resource));
+	u32 size = sizeof(struct weir_resource) + (qp->type == WEIR_QPT_XRC_TGT ? sizeof(u32) : 0);
+
+	return weir_alloc(weir_rc_nr_resources(attr) * size);
 }
 
 /* Another address may have another kind of device. */
@@ -168,6 +170,16 @@ static void weir_rc_send(struct weir_qp *qp)
 static void weir_rc_recv_posted(struct weir_qp *qp)
 {
 	weir_resp_progress(to_weir_rc(qp));
+}
+
+static void weir_rc_resume(struct weir_qp *qp, struct weir_wq *wq)
+{
+	struct weir_rc *rc = to_weir_rc(qp);
+
+	if (wq->is_recv)
+		weir_resp_resume(rc);
+	else if (rc->req.paused && weir_now() >= rc->req.rnr_end)
+		weir_req_end_pause(&rc->req);
 }
 
 static bool weir_rc_is_busy(struct weir_qp *qp)
@@ -279,6 +291,7 @@ const struct weir_transport weir_rc_transport = {
 	.is_busy	= weir_rc_is_busy,
 	.check_timer	= weir_rc_check_timer,
 	.recv_posted	= weir_rc_recv_posted,
+	.resume		= weir_rc_resume,
 	.receive	= weir_rc_receive,
 	.receive_end	= weir_rc_receive_end,
 };

@@ -39,7 +39,7 @@ static inline void weir_rc_wake_at(struct weir_rc *rc, u64 when)
 
 extern const struct weir_transport weir_rc_transport;
 
-void *weir_rc_alloc_resources(const struct weir_qp_attr *attr);
+void *weir_rc_alloc_resources(const struct weir_qp *qp, const struct weir_qp_attr *attr);
 void weir_rc_swap_peer(struct weir_qp *qp, struct weir_peer **peer);
 void weir_rc_query_transport(struct weir_qp *qp, struct weir_transport_attr *attr);
 

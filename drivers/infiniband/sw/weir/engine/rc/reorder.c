@@ -3,8 +3,6 @@
 #include "reorder.h"
 
 #define WEIR_HOLD_QP_BYTES	(16U << 20)
-/* Processes together may take half of this, so storage never waits for them. */
-#define WEIR_HOLD_HCA_BYTES	(64U << 20)
 /* This bounds the search for a packet's place. */
 #define WEIR_MAX_GAPS		1024
 /* A PSN further beyond all that is known is more likely forged than early. */
@@ -260,7 +258,7 @@ static struct weir_held *weir_held_alloc(const struct weir_packet *pkt)
 
 static struct weir_held *weir_reorder_copy(struct weir_reorder *ro, const struct weir_packet *pkt)
 {
-	u32 limit = WEIR_HOLD_HCA_BYTES / (ro->qp->owner == WEIR_OWNER_KERNEL ? 1 : 2);
+	u32 limit = WEIR_HOLD_HCA_BYTES / (ro->qp->accessor.kernel ? 1 : 2);
 	atomic_t *total = &ro->qp->hca->held_bytes;
 	u32 cost = weir_held_cost(pkt->len);
 	struct weir_held *held = NULL;

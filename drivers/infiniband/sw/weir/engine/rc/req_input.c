@@ -80,7 +80,7 @@ static void weir_req_data(struct weir_rc *rc, const struct weir_packet *pkt)
 		weir_req_retire(rc);
 	} else {
 		weir_req_rewind(rc, "not_ready");
-		weir_req_pause(rc, WEIR_TX_BACKOFF_NS);
+		weir_req_pause(rc, weir_qp_backoff(&rc->qp.sq));
 	}
 }
 
@@ -280,6 +280,16 @@ static bool weir_req_ends_rnr(const struct weir_requester *req, const struct wei
 	       pkt->flags & WEIR_PKT_ACK && pkt->syndrome && pkt->syndrome < WEIR_AETH_ACK;
 }
 
+/*
+ * After this NAK the responder sends nothing again. If it is for the oldest request, that has
+ * failed, whatever is missing of its response.
+ */
+static bool weir_req_nak_ends_oldest(struct weir_rc *rc, u8 syndrome, u32 psn)
+{
+	return (syndrome & WEIR_AETH_KIND) != WEIR_AETH_KIND_RNR && weir_qp_is_sending(&rc->qp) &&
+	       weir_before(psn, weir_wqe_end(&rc->qp, weir_outbound_oldest(&rc->out)));
+}
+
 static void weir_req_response(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn)
 {
 	bool ack = pkt->flags & WEIR_PKT_ACK;
@@ -298,6 +308,8 @@ static void weir_req_response(struct weir_rc *rc, const struct weir_packet *pkt,
 			weir_req_nak(rc, pkt->syndrome);
 		else
 			weir_req_data(rc, pkt);
+	} else if (ack && weir_req_nak_ends_oldest(rc, pkt->syndrome, psn)) {
+		weir_req_nak(rc, pkt->syndrome);
 	} else if (ack) {
 		weir_qp_drop(&rc->qp, WEIR_CNT_RX_OUT_OF_SEQUENCE);
 		weir_req_lost(rc, req->snd_una, WEIR_FROM_PEER);
@@ -314,7 +326,7 @@ void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt)
 	weir_assert_held(&rc->qp.lock);
 
 	req->had_response = true;
-	req->had_boundary |= pkt->opcode != WEIR_WIRE_READ_RESP_MIDDLE;
+	req->had_boundary |= weir_packet_op(pkt) != WEIR_WIRE_READ_RESP_MIDDLE;
 	if (unlikely(pkt->flags & WEIR_PKT_SACK)) {
 		weir_req_sack(rc, pkt, psn);
 	} else if (pkt->flags & WEIR_PKT_ACK && pkt->syndrome == WEIR_NAK_PSN_SEQ &&
@@ -323,8 +335,7 @@ void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt)
 	} else if (likely(psn - req->snd_una < req->snd_max - req->snd_una)) {
 		weir_req_response(rc, pkt, psn);
 	} else if (weir_req_ends_rnr(req, pkt, psn)) {
-		req->paused = false;
-		req->deadline = 0;
+		weir_req_end_pause(req);
 	} else {
 		weir_qp_drop(&rc->qp, WEIR_CNT_RX_STALE_RESPONSE);
 		weir_reorder_duplicate(req->reorder, psn);

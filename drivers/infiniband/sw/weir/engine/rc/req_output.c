@@ -37,7 +37,7 @@ static bool weir_req_probe_key(struct weir_rc *rc, struct weir_tx *tx)
 {
 	struct weir_requester *req = &rc->req;
 	const struct weir_packet pkt = {
-		.opcode = WEIR_WIRE_RC | WEIR_WIRE_WRITE_ONLY,
+		.opcode = rc->qp.wire | WEIR_WIRE_WRITE_ONLY,
 		.dest_qp = tx->dest_qp,
 		.psn = req->snd_una - 1,
 		.ack_req = true,
@@ -128,7 +128,7 @@ static bool weir_req_transmit(struct weir_rc *rc, struct weir_run *run, struct w
 		req->in_line = true;
 		break;
 	case WEIR_TX_AGAIN:
-		weir_req_pause(rc, WEIR_TX_BACKOFF_NS);
+		weir_req_pause(rc, weir_qp_backoff(&rc->qp.sq));
 		break;
 	case WEIR_TX_BAD_KEY:
 		if (!weir_req_probe_key(rc, tx))

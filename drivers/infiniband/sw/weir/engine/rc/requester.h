@@ -82,6 +82,12 @@ static inline u32 weir_req_part_end(const struct weir_requester *req, u32 i)
 	       (u16)(req->part_ends[(req->first_part + i) % WEIR_MAX_RD_ATOMIC] - req->snd_una);
 }
 
+static inline void weir_req_end_pause(struct weir_requester *req)
+{
+	req->paused = false;
+	req->deadline = 0;
+}
+
 struct weir_rc;
 
 /* req_state.c */

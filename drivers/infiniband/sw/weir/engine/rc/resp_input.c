@@ -60,7 +60,8 @@ static void weir_resp_refuse(struct weir_rc *rc, const struct weir_packet *pkt,
 
 	switch (verdict) {
 	case WEIR_INVALID_REQUEST:
-		weir_resp_fail(rc, WEIR_NAK_INV_REQ, rc->in.kind == WEIR_PKT_SEND);
+		weir_resp_fail(rc, WEIR_NAK_INV_REQ,
+			       rc->in.kind == WEIR_PKT_SEND && rc->qp.recv.source.cq);
 		break;
 	case WEIR_ACCESS_VIOLATION:
 		/* Immediate data fails the receive that it would have taken, if there is one. */
@@ -76,6 +77,8 @@ static void weir_resp_refuse(struct weir_rc *rc, const struct weir_packet *pkt,
 		resp->rnr_since = rc->qp.hca->tuning.adaptive ? weir_now() : 0;
 		fallthrough;
 	default:
+		resp->awaits_page = verdict == WEIR_NOT_READY &&
+				    weir_page_fault_is_pending(&rc->qp.rq.page_fault);
 		weir_resp_nak(resp, WEIR_AETH_KIND_RNR | rc->qp.attr.min_rnr_timer);
 		break;
 	}
@@ -92,10 +95,16 @@ static u32 weir_request_psns(const struct weir_qp *qp, const struct weir_packet 
 	return pkt->flags & WEIR_PKT_READ ? weir_qp_packets(qp, pkt->dma_len) : 1;
 }
 
-/* A key may die only after the READs before it have had their responses. */
-static bool weir_resp_must_defer(const struct weir_responder *resp, const struct weir_packet *pkt)
+/*
+ * A key may die only after the READs before it have had their responses. An atomic write
+ * may publish what the flush before it has made persistent.
+ */
+static bool weir_resp_must_defer(struct weir_responder *resp, const struct weir_packet *pkt)
 {
-	return pkt->flags & WEIR_PKT_IETH && resp->nr_pending;
+	if (likely(!resp->nr_pending))
+		return false;
+	return pkt->flags & WEIR_PKT_IETH ||
+	       (pkt->flags & WEIR_PKT_ATOMIC_WRITE && weir_resp_is_persisting(resp));
 }
 
 /* @pkt has the expected PSN. */
@@ -313,6 +322,21 @@ static void weir_resp_check_receive(struct weir_rc *rc)
 	} else if (!qp->rq.need_kick && waited < WEIR_RNR_MAX_NS) {
 		weir_rc_wake_at(rc, now + WEIR_RNR_POLL_NS + waited / 8);
 	}
+}
+
+/* A page fault has been answered. The same ACK ends the peer's wait for that. */
+void weir_resp_resume(struct weir_rc *rc)
+{
+	struct weir_responder *resp = &rc->resp;
+	bool refused = resp->awaits_page && resp->nak_sent;
+
+	/* A duplicate READ is not tried again, and its refusal must not hit a later request. */
+	if (!refused && !resp->nr_pending)
+		rc->qp.rq.page_fault.state = WEIR_PAGE_NO_FAULT;
+	if (refused && !resp->ack_due && rc->qp.hca->tuning.adaptive)
+		weir_resp_answer(resp, WEIR_AETH_KIND_ACK | WEIR_ONE_CREDIT);
+	resp->awaits_page = false;
+	weir_task_schedule(&rc->response_task);
 }
 
 /* Responses that go may let a held packet be executed, which has a response in turn. */

@@ -23,6 +23,15 @@ static struct weir_resource *weir_resp_resource(struct weir_responder *resp, u32
 	return &resp->resources[(resp->next_resource + size - age) % size];
 }
 
+/* Where the PD is that @res was executed in. */
+static u32 *weir_resource_pd(struct weir_rc *rc, const struct weir_resource *res)
+{
+	struct weir_responder *resp = &rc->resp;
+	u32 *pds = (u32 *)(resp->resources + resp->nr_resources);
+
+	return rc->qp.type == WEIR_QPT_XRC_TGT ? &pds[res - resp->resources] : &rc->qp.accessor.pd;
+}
+
 /* The packets of a response. A resource that was never used has none. */
 static u32 weir_resource_packets(const struct weir_qp *qp, const struct weir_resource *res)
 {
@@ -60,6 +69,7 @@ void weir_resp_queue(struct weir_rc *rc, const struct weir_packet *pkt,
 		.kind = pkt->flags & WEIR_PKT_RD_ATOMIC,
 	};
 	res->end = weir_resource_packets(&rc->qp, res);
+	*weir_resource_pd(rc, res) = rc->qp.accessor.pd;
 	resp->next_resource = (resp->next_resource + 1) % resp->nr_resources;
 	if (resp->nr_pending < resp->nr_resources)
 		resp->nr_pending++;
@@ -84,16 +94,56 @@ static bool weir_resource_covers(const struct weir_qp *qp, const struct weir_res
 	       (pkt->dma_len && pkt->dma_len < rest && !(pkt->dma_len % weir_qp_mtu(qp)));
 }
 
+static bool weir_resource_is_persisting(const struct weir_resource *res)
+{
+	return res->kind == WEIR_PKT_FLUSH && res->response.flush.pages;
+}
+
+/* Whether a flush that has been executed has yet to reach the end of its range. */
+bool weir_resp_is_persisting(struct weir_responder *resp)
+{
+	u32 age;
+
+	for (age = resp->nr_pending; age; age--)
+		if (weir_resource_is_persisting(weir_resp_resource(resp, age)))
+			return true;
+	return false;
+}
+
+/* A page costs what a packet does, so a flush of any length holds no CPU up. */
+static enum weir_tx_result weir_flush_advance(struct weir_qp *qp, struct weir_tx *tx,
+					      const struct weir_accessor *accessor,
+					      struct weir_flush *flush)
+{
+	u32 pages = min_t(u32, flush->pages, tx->budget);
+	const struct weir_sge range = {
+		.addr = cpu_to_le64(flush->addr),
+		.length = cpu_to_le32(pages * WEIR_PAGE_SIZE),
+		.key = cpu_to_le32(flush->key),
+	};
+	struct weir_cursor cur = weir_wq_cursor(&qp->rq, accessor, &range, 0, WEIR_ACCESS_PERSIST);
+
+	cur.key_only = true;
+	if (weir_cursor_persist(&cur))
+		return WEIR_TX_BAD_KEY;
+	flush->addr += pages * WEIR_PAGE_SIZE;
+	flush->pages -= pages;
+	tx->budget -= pages;
+	return WEIR_TX_QUEUED;
+}
+
 /* Send what is left of a response, as far as the budget goes. */
 static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx *tx,
-					      struct weir_resource *res)
+					      struct weir_resource *res, u32 pd)
 {
 	static const u8 ops[] = {
 		WEIR_WIRE_READ_RESP_MIDDLE, WEIR_WIRE_READ_RESP_FIRST,
 		WEIR_WIRE_READ_RESP_LAST, WEIR_WIRE_READ_RESP_ONLY,
 	};
 	const struct weir_sge *range = &res->response.range;
-	struct weir_cursor cur = weir_qp_cursor(qp, range, res->next << qp->attr.log_mtu,
+	const struct weir_accessor accessor = { qp->accessor.qp_serial, pd, qp->accessor.kernel };
+	struct weir_cursor cur = weir_wq_cursor(&qp->rq, &accessor, range,
+						res->next << qp->attr.log_mtu,
 						WEIR_ACCESS_REMOTE_READ);
 	enum weir_tx_result result = WEIR_TX_QUEUED;
 	struct weir_packet pkt = {
@@ -102,16 +152,20 @@ static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx
 		.msn = res->msn,
 	};
 
-	for (; res->next < res->end && tx->budget > 0; res->next++) {
+	if (unlikely(weir_resource_is_persisting(res)))
+		result = weir_flush_advance(qp, tx, &accessor, &res->response.flush);
+
+	for (; !result && res->next < res->end && tx->budget > 0; res->next++) {
 		u32 i = res->next;
 
 		pkt.psn = res->psn + i;
 		if (res->kind == WEIR_PKT_ATOMIC) {
-			pkt.opcode = WEIR_WIRE_ATOMIC_ACK;
+			pkt.opcode = qp->wire | WEIR_WIRE_ATOMIC_ACK;
 			pkt.result = res->response.result;
 		} else {
-			pkt.opcode = ops[!res->begun + 2 * (i == res->end - 1)];
-			pkt.len = weir_qp_payload(qp, le32_to_cpu(range->length), i);
+			pkt.opcode = qp->wire | ops[!res->begun + 2 * (i == res->end - 1)];
+			if (res->kind == WEIR_PKT_READ)
+				pkt.len = weir_qp_payload(qp, le32_to_cpu(range->length), i);
 		}
 		result = weir_qp_transmit(tx, &pkt, &cur);
 		if (result)
@@ -123,22 +177,28 @@ static enum weir_tx_result weir_resource_send(struct weir_qp *qp, struct weir_tx
 	return result;
 }
 
-/* A requester of ours asks for just what it lacks. What is still owed goes on as it was. */
-static void weir_resp_resend(struct weir_rc *rc, const struct weir_resource *res, u32 i, u32 end)
+/*
+ * A requester of ours asks for just what it lacks. What is still owed goes on as it was.
+ * Returns false if it has to wait: a page might be gone again before the peer asks again.
+ */
+static bool weir_resp_resend(struct weir_rc *rc, const struct weir_resource *res, u32 i, u32 end)
 {
 	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
 	struct weir_resource part = *res;
+	enum weir_tx_result result;
 
 	if (rc->resp.resent >= WEIR_TX_BUDGET || !weir_txq_admits_repair(tx.txq))
-		return;
+		return true;
 
 	rc->resp.resent += end - i;
 	part.begun = false;
 	part.next = i;
 	part.end = end;
-	if (weir_resource_send(&rc->qp, &tx, &part) == WEIR_TX_BAD_KEY)
+	result = weir_resource_send(&rc->qp, &tx, &part, *weir_resource_pd(rc, res));
+	if (result == WEIR_TX_BAD_KEY)
 		weir_count(tx.hca, WEIR_CNT_REPLAYS_REFUSED);
 	weir_tx_end(&tx);
+	return result != WEIR_TX_AGAIN;
 }
 
 /* A duplicate READ reads its part again. The others only get their answer again. */
@@ -160,10 +220,8 @@ void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn
 		if (!weir_resource_covers(qp, res, pkt, i))
 			break;
 		if (resp->selective && packets <= WEIR_BURST_PACKETS &&
-		    i + packets <= res->unsent) {
-			weir_resp_resend(rc, res, i, i + packets);
+		    i + packets <= res->unsent && weir_resp_resend(rc, res, i, i + packets))
 			return;
-		}
 
 		/* The peer may have timed out, and has only so many retries. */
 		resp->pacer.next_send = 0;
@@ -178,7 +236,7 @@ void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn
 	weir_count(qp->hca, WEIR_CNT_REPLAYS_REFUSED);
 }
 
-/* The key of a READ died before all of its data had gone. */
+/* The key of a READ or flush died before its end. */
 static void weir_resp_read_failed(struct weir_rc *rc, struct weir_resource *res)
 {
 	struct weir_responder *resp = &rc->resp;
@@ -208,7 +266,7 @@ static enum weir_tx_result weir_resp_send_pending(struct weir_rc *rc, struct wei
 
 		/* One packet need not wait behind the long responses of other QPs. */
 		tx->may_overtake = resp->nr_pending == 1 && res->end == 1;
-		switch (weir_resource_send(&rc->qp, tx, res)) {
+		switch (weir_resource_send(&rc->qp, tx, res, *weir_resource_pd(rc, res))) {
 		case WEIR_TX_WAIT:
 			return WEIR_TX_WAIT;
 		case WEIR_TX_AGAIN:
@@ -251,7 +309,7 @@ static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx
 	struct weir_responder *resp = &rc->resp;
 	bool ack = (resp->syndrome & WEIR_AETH_KIND) == WEIR_AETH_KIND_ACK;
 	const struct weir_packet pkt = {
-		.opcode = WEIR_WIRE_RC | WEIR_WIRE_ACK,
+		.opcode = rc->qp.wire | WEIR_WIRE_ACK,
 		.dest_qp = tx->dest_qp,
 		.psn = ack ? resp->rcv_nxt - 1 : resp->rcv_nxt,
 		.syndrome = resp->syndrome,
@@ -388,7 +446,7 @@ void weir_resp_run(struct weir_rc *rc)
 
 	weir_turn_leave(&resp->turn);
 	if (result)
-		weir_task_schedule_at(&rc->response_task, weir_now() + WEIR_TX_BACKOFF_NS);
+		weir_task_schedule_at(&rc->response_task, weir_now() + weir_qp_backoff(&qp->rq));
 	else if (resp->nr_pending && resp->pacer.gap)
 		weir_rc_wake_at(rc, resp->pacer.next_send);
 	else if (resp->nr_pending)

@@ -38,6 +38,7 @@ struct weir_responder {
 	u8 failing;
 	bool fails_receive;
 	bool cnp_due;
+	bool awaits_page;	/* the peer has had an RNR NAK for a page fault */
 
 	bool selective;		/* the requester has polled, and so takes SACKs */
 	bool go_back;		/* it has filled a gap and sent no poll, so it does not */
@@ -50,7 +51,7 @@ struct weir_responder {
 	u8 nr_resources;
 	u8 next_resource;
 	u8 nr_pending;		/* only this many of the newest may have responses to send */
-	struct weir_resource *resources;
+	struct weir_resource *resources;	/* in an XRC target, the PD of each follows them */
 
 	struct weir_reorder *reorder;
 
@@ -65,6 +66,7 @@ struct weir_rc;
 
 /* resp_output.c */
 bool weir_resp_has_resource(struct weir_rc *rc);
+bool weir_resp_is_persisting(struct weir_responder *resp);
 void weir_resp_queue(struct weir_rc *rc, const struct weir_packet *pkt,
 		     const union weir_response *response);
 void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn);
@@ -73,6 +75,7 @@ void weir_resp_run(struct weir_rc *rc);
 
 /* resp_input.c */
 void weir_resp_receive(struct weir_rc *rc, const struct weir_packet *pkt);
+void weir_resp_resume(struct weir_rc *rc);
 void weir_resp_progress(struct weir_rc *rc);
 
 #endif /* WEIR_ENGINE_RC_RESPONDER_H */

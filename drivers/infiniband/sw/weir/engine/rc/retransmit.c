@@ -39,7 +39,7 @@ bool weir_req_poll(struct weir_rc *rc)
 	struct weir_requester *req = &rc->req;
 	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
 	const struct weir_packet pkt = {
-		.opcode = WEIR_WIRE_RC | WEIR_WIRE_WRITE_ONLY,
+		.opcode = rc->qp.wire | WEIR_WIRE_WRITE_ONLY,
 		.dest_qp = tx.dest_qp,
 		.psn = req->snd_una - 1,
 		.ack_req = true,

@@ -19,7 +19,7 @@
 
 static inline bool weir_is_poll(const struct weir_packet *pkt)
 {
-	return pkt->opcode == (WEIR_WIRE_RC | WEIR_WIRE_WRITE_ONLY) && !pkt->dma_len &&
+	return weir_packet_op(pkt) == WEIR_WIRE_WRITE_ONLY && !pkt->dma_len &&
 	       pkt->addr >> 24 == WEIR_POLL_MAGIC >> 24;
 }
 

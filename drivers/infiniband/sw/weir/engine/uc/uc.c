@@ -91,7 +91,7 @@ static bool weir_uc_send_one(struct weir_uc *uc, struct weir_tx *tx)
 	weir_segmenter_end(&seg);
 
 	if (result == WEIR_TX_AGAIN)
-		weir_task_schedule_at(&qp->send_task, weir_now() + WEIR_TX_BACKOFF_NS);
+		weir_task_schedule_at(&qp->send_task, weir_now() + weir_qp_backoff(&qp->sq));
 	else if (result == WEIR_TX_BAD_KEY)
 		uc->wqe.cause = qp->sq.refusal.cause;
 	return i == seg.count;

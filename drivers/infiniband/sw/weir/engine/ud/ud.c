@@ -12,12 +12,26 @@ static struct weir_qp *weir_ud_alloc(const struct weir_qp_init *init)
 	if (!ud)
 		return NULL;
 	ud->turn.task = &ud->qp.send_task;
+	INIT_LIST_HEAD(&ud->backlog);
 	return &ud->qp;
+}
+
+static void weir_ud_drop(struct weir_qp *qp, const struct weir_packet *pkt,
+			 enum weir_counter cause)
+{
+	weir_burst_drop(qp->hca, pkt->burst, qp->obj.number, cause, 1);
+}
+
+static bool weir_ud_discard(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	weir_ud_drop(qp, pkt, WEIR_CNT_RX_BAD_QP_STATE);
+	return true;
 }
 
 static void weir_ud_stop(struct weir_qp *qp)
 {
 	weir_turn_leave(&to_weir_ud(qp)->turn);
+	weir_backlog_run(to_weir_ud(qp), weir_ud_discard);
 }
 
 static void weir_ud_enter(struct weir_qp *qp, enum weir_qp_state to, void **resources)
@@ -25,12 +39,14 @@ static void weir_ud_enter(struct weir_qp *qp, enum weir_qp_state to, void **reso
 	struct weir_ud *ud = to_weir_ud(qp);
 
 	/* In SQD it begins nothing more. */
-	if (to != WEIR_QPS_RTS)
+	if (to == WEIR_QPS_SQD)
+		weir_turn_leave(&ud->turn);
+	if (to == WEIR_QPS_RESET) {
 		weir_ud_stop(qp);
-	if (to == WEIR_QPS_RESET)
 		ud->snd_nxt = 0;
-	else if (to == WEIR_QPS_RTS && qp->state == WEIR_QPS_RTR)
+	} else if (to == WEIR_QPS_RTS && qp->state == WEIR_QPS_RTR) {
 		ud->snd_nxt = le32_to_cpu(qp->attr.sq_psn);
+	}
 }
 
 static void weir_ud_query(struct weir_qp *qp, struct weir_qp_attr *attr)
@@ -121,7 +137,7 @@ static bool weir_ud_send_posted(struct weir_qp *qp)
 		if (result == WEIR_TX_WAIT)
 			return true;
 		if (result == WEIR_TX_AGAIN) {
-			weir_task_schedule_at(&qp->send_task, weir_now() + WEIR_TX_BACKOFF_NS);
+			weir_task_schedule_at(&qp->send_task, weir_now() + weir_qp_backoff(&qp->sq));
 			break;
 		}
 
@@ -138,7 +154,7 @@ static void weir_ud_send(struct weir_qp *qp)
 {
 	weir_task_bind_here(&qp->send_task);
 	if (!weir_ud_send_posted(qp))
-		weir_ud_stop(qp);
+		weir_turn_leave(&to_weir_ud(qp)->turn);
 }
 
 static enum weir_mem_status weir_ud_place(struct weir_recv *recv, const struct weir_packet *pkt)
@@ -148,12 +164,6 @@ static enum weir_mem_status weir_ud_place(struct weir_recv *recv, const struct w
 	weir_net_to_grh(grh, pkt->burst->header, pkt->burst->header_len, pkt->size);
 	return weir_recv_place(recv, 0, grh, sizeof(grh)) ?:
 	       weir_recv_place(recv, sizeof(grh), pkt->payload, pkt->len);
-}
-
-static void weir_ud_drop(struct weir_qp *qp, const struct weir_packet *pkt,
-			 enum weir_counter cause)
-{
-	weir_burst_drop(qp->hca, pkt->burst, qp->obj.number, cause, 1);
 }
 
 /* If the QP accepts @pkt, it has taken a receive, whose soundness is in *@cause. */
@@ -178,7 +188,8 @@ static bool weir_ud_accepts(struct weir_qp *qp, const struct weir_packet *pkt,
 	return false;
 }
 
-static void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt)
+/* Returns false if @pkt must wait for a page. */
+static bool weir_ud_deliver(struct weir_qp *qp, const struct weir_packet *pkt)
 {
 	const struct weir_burst *burst = pkt->burst;
 	const struct weir_gid_attr *gid = weir_gid_find(qp->hca, burst->gid_index);
@@ -191,25 +202,38 @@ static void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 	enum weir_cause cause;
 
 	if (!weir_ud_accepts(qp, pkt, &cause))
-		return;
+		return true;
 
 	placed = cause ? WEIR_MEM_OK : weir_ud_place(&qp->recv, pkt);
-	if (placed == WEIR_MEM_NOT_READY) {
-		weir_ud_drop(qp, pkt, WEIR_CNT_RX_NO_RECEIVE);
-		return;
-	}
+	if (placed == WEIR_MEM_NOT_READY)
+		return false;
 	if (placed)
 		cause = qp->rq.refusal.cause;
 	if (cause) {
 		weir_qp_fail_recv(qp, cause);
 		weir_qp_fail(qp, "receive");
-		return;
+		return true;
 	}
 
 	if (gid && gid->vlan != cpu_to_le16(WEIR_NO_VLAN))
 		cqe.ctrl |= cpu_to_le32(WEIR_CQE_VLAN) |
 			    le32_encode_bits(le16_to_cpu(gid->vlan), WEIR_CQE_VLAN_ID);
 	weir_qp_complete_recv(qp, &cqe, pkt, WEIR_GRH_SIZE + pkt->len);
+	return true;
+}
+
+static void weir_ud_receive(struct weir_qp *qp, const struct weir_packet *pkt)
+{
+	struct weir_ud *ud = to_weir_ud(qp);
+
+	if ((unlikely(ud->nr_waiting) || !weir_ud_deliver(qp, pkt)) && !weir_backlog_add(ud, pkt))
+		weir_ud_drop(qp, pkt, WEIR_CNT_RX_NO_RECEIVE);
+}
+
+static void weir_ud_resume(struct weir_qp *qp, struct weir_wq *wq)
+{
+	if (wq->is_recv)
+		weir_backlog_run(to_weir_ud(qp), weir_ud_deliver);
 }
 
 const struct weir_transport weir_ud_transport = {
@@ -220,5 +244,6 @@ const struct weir_transport weir_ud_transport = {
 	.stop		= weir_ud_stop,
 	.query		= weir_ud_query,
 	.send		= weir_ud_send,
+	.resume		= weir_ud_resume,
 	.receive	= weir_ud_receive,
 };

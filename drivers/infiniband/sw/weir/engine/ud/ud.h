@@ -10,6 +10,8 @@ struct weir_ud {
 	u32 snd_nxt;
 	struct weir_turn turn;
 	u32 groups;		/* that it is in; the control path's */
+	struct list_head backlog;	/* of datagrams that wait for a page */
+	u32 nr_waiting;
 };
 
 static inline struct weir_ud *to_weir_ud(struct weir_qp *qp)
@@ -27,6 +29,11 @@ struct weir_mcast_member {
 };
 
 extern const struct weir_transport weir_ud_transport;
+
+/* backlog.c */
+bool weir_backlog_add(struct weir_ud *ud, const struct weir_packet *pkt);
+void weir_backlog_run(struct weir_ud *ud,
+		      bool (*deliver)(struct weir_qp *qp, const struct weir_packet *pkt));
 
 /* mcast.c, which needs no QP locked */
 enum weir_cmd_status weir_mcast_attach(struct weir_hca *hca, u32 number,

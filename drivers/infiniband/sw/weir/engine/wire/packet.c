@@ -13,6 +13,7 @@
 #define WEIR_BTH1_BECN		BIT(30)
 #define WEIR_BTH2_ACK_REQ	BIT(31)
 
+#define WEIR_XRCETH_SRQ		GENMASK(23, 0)
 #define WEIR_AETH_MSN		GENMASK(23, 0)
 #define WEIR_AETH_SYNDROME	GENMASK(31, 24)
 
@@ -66,6 +67,10 @@ u32 weir_wire_flags(u8 opcode)
 		if (weir_wire_ops[op] & (WEIR_PKT_SEND | WEIR_PKT_WRITE))
 			return weir_wire_ops[op];
 		return 0;
+	case WEIR_WIRE_XRC:
+		if (!weir_wire_ops[op] || weir_wire_ops[op] & WEIR_PKT_RESPONSE)
+			return weir_wire_ops[op];
+		return weir_wire_ops[op] | WEIR_PKT_XRCETH;
 	case WEIR_WIRE_MASKED:
 		if (weir_wire_ops[op] & WEIR_PKT_ATOMIC)
 			return weir_wire_ops[op] | WEIR_PKT_MASKS;
@@ -122,7 +127,7 @@ static void weir_get_atomic(const u8 **buf, struct weir_packet *pkt, u32 flags)
 	pkt->addr = weir_get64(buf);
 	pkt->rkey = weir_get(buf);
 	pkt->dma_len = WEIR_ATOMIC_SIZE;
-	atomic->swap = (pkt->opcode & ~WEIR_WIRE_TRANSPORT) == WEIR_WIRE_CMP_SWAP;
+	atomic->swap = weir_packet_op(pkt) == WEIR_WIRE_CMP_SWAP;
 	atomic->swap_add = weir_get64(buf);
 	atomic->compare = weir_get64(buf);
 	if (flags & WEIR_PKT_MASKS) {
@@ -149,6 +154,8 @@ void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 
 	if (likely(!(flags & WEIR_PKT_HEADERS)))
 		return;
+	if (flags & WEIR_PKT_XRCETH)
+		weir_put(&buf, pkt->xrc_srq & WEIR_XRCETH_SRQ);
 	if (flags & WEIR_PKT_DETH) {
 		weir_put(&buf, pkt->qkey);
 		weir_put(&buf, pkt->src_qp);
@@ -219,6 +226,8 @@ bool weir_wire_decode(struct weir_packet *pkt, const u8 *buf, u32 size,
 	}
 
 	buf += WEIR_BTH_SIZE;
+	if (flags & WEIR_PKT_XRCETH)
+		pkt->xrc_srq = weir_get(&buf) & WEIR_XRCETH_SRQ;
 	if (flags & WEIR_PKT_DETH) {
 		pkt->qkey = weir_get(&buf);
 		pkt->src_qp = weir_get(&buf) & WEIR_BTH1_QP;

@@ -12,6 +12,7 @@
 #define WEIR_WIRE_RC		0x00
 #define WEIR_WIRE_UC		0x20
 #define WEIR_WIRE_UD		0x60
+#define WEIR_WIRE_XRC		0xa0
 /* Of the manufacturers' range: the two atomics, with masks, on RC. */
 #define WEIR_WIRE_MASKED	0xc0
 /* Whole opcodes: the congestion notification packet of RoCEv2, and our selective ACK. */
@@ -67,9 +68,10 @@ enum weir_wire_op {
 #define WEIR_PKT_ATOMIC		BIT(15)	/* a request, with its AtomicETH */
 #define WEIR_PKT_ATOMIC_ACK	BIT(16)	/* the answer, with its AtomicAckETH */
 #define WEIR_PKT_MASKS		BIT(17)
-#define WEIR_PKT_HEADERS	GENMASK(17, 9)
-#define WEIR_PKT_CNP		BIT(18)	/* it has none */
-#define WEIR_PKT_SACK		BIT(19)
+#define WEIR_PKT_XRCETH		BIT(18)	/* but this one comes first */
+#define WEIR_PKT_HEADERS	GENMASK(18, 9)
+#define WEIR_PKT_CNP		BIT(19)	/* it has none */
+#define WEIR_PKT_SACK		BIT(20)
 
 /* The requests that need a response of their own, and count in max_rd_atomic. */
 #define WEIR_PKT_RD_ATOMIC	(WEIR_PKT_READ | WEIR_PKT_ATOMIC | \
@@ -115,6 +117,7 @@ struct weir_packet {
 	u32 msn;
 	u32 qkey;
 	u32 src_qp;
+	u32 xrc_srq;
 	u32 rkey;		/* RETH, AtomicETH or IETH */
 	u32 dma_len;
 	u32 flush;
@@ -129,6 +132,11 @@ struct weir_packet {
 	u32 size;		/* of its UDP payload */
 	bool ecn_marked;
 };
+
+static inline enum weir_wire_op weir_packet_op(const struct weir_packet *pkt)
+{
+	return pkt->opcode & ~WEIR_WIRE_TRANSPORT;
+}
 
 /* The engine counts PSNs in 32 bits, of which the wire has the low 24. */
 static inline u32 weir_psn_expand(u32 wire, u32 near)
@@ -153,6 +161,7 @@ static inline u32 weir_wire_header_size(u32 flags)
 	if (likely(!(flags & WEIR_PKT_HEADERS)))
 		return WEIR_BTH_SIZE;
 	return WEIR_BTH_SIZE + (flags & WEIR_PKT_DETH ? 8 : 0) +
+	       (flags & WEIR_PKT_XRCETH ? 4 : 0) +
 	       (flags & WEIR_PKT_FLUSH ? 4 : 0) +
 	       (flags & WEIR_PKT_RETH ? 16 : 0) +
 	       (flags & WEIR_PKT_ATOMIC ? 28 : 0) +
