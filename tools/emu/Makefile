@@ -57,7 +57,8 @@ uninstall:
 check: all
 	sparse -Wsparse-error $(EMU_FLAGS) '-D__atomic_load_n(p, order)=(*(p))' \
 		'-D__atomic_store_n(p, value, order)=(*(p) = (value))' \
-		'-D__builtin_cpu_supports(feature)=1' $(SOURCES) $(TOP)/tools/lib/engine/*.c
+		'-D__builtin_cpu_supports(feature)=1' '-D__builtin_cpu_init()=' \
+		$(SOURCES) $(TOP)/tools/lib/engine/*.c
 	! groff -man -ww -z weir-emu.1 2>&1 | grep .
 
 -include $(OBJECTS:.o=.d)

@@ -3,7 +3,7 @@
  * weir-emu: one Weir PCI function, served over vfio-user by one thread.
  *
  *	vfio.c -> pci.c -> the engine -> roce.c -> link.c
- *	                \-> ether.c --------------/
+ *	                \-> ether.c -> offload.c -/
  *
  * No part ever blocks. Each does a bounded amount of work when loop.c calls it.
  */
@@ -86,6 +86,9 @@ void emu_msix_assign(u32 entry, int fd);
 void emu_msix_raise(u32 entry);
 void emu_msix_flush(void);
 
+/* offload.c */
+bool emu_offload_send(u8 *data, u32 len, u32 flags);
+
 /* pci.c */
 void emu_pci_power_on(void);
 void emu_pci_reset(void);
@@ -125,6 +128,15 @@ void emu_roce_check_queues(void);
 struct sockaddr_un;
 void emu_socket_address(struct sockaddr_un *addr, const char *path);
 int emu_socket_bind(const char *path, int type);
+
+/* tap.c. These two are as sendmmsg() and recvmmsg(), for messages in one piece. */
+struct mmsghdr;
+int emu_tap_send(int fd, struct mmsghdr *msgs, u32 count);
+int emu_tap_receive(int fd, struct mmsghdr *msgs, u32 count);
+int emu_tap_open(const char *name);
+
+/* The msg_len of a message that did not move, though a later one did */
+#define EMU_NO_FRAME		(~0U)
 
 /* vfio.c, which moves messages, and request.c, which answers them */
 #define EMU_MAX_FDS		16

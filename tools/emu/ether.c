@@ -13,6 +13,13 @@ static u64 base;
 static u32 status;
 static bool kicked;
 
+/* The frame that is being read from its descriptors */
+static struct {
+	u32 len;
+	bool bad;
+	u8 data[WEIR_ETH_MAX_LARGE_FRAME];
+} gathered;
+
 static void emu_ether_set_mtu(u32 mtu)
 {
 	if (mtu > WEIR_ETH_MAX_MTU) {
@@ -31,6 +38,8 @@ static void emu_ether_disable(void)
 	rx = (struct emu_queue) { .offset = offsetof(struct weir_eth_queues, rx) };
 	status = 0;
 	kicked = false;
+	gathered.len = 0;
+	gathered.bad = false;
 }
 
 void emu_ether_reset(void)
@@ -66,6 +75,8 @@ u32 emu_ether_read(u32 reg)
 		return upper_32_bits(base);
 	case WEIR_ETH_MTU:
 		return emu.mtu;
+	case WEIR_ETH_FEATURES:
+		return WEIR_ETH_FEATURE_OFFLOADS;
 	default:
 		return counter < WEIR_PCI_NR_COUNTERS ? emu.counters[counter] >> reg % 8 * 8 : 0;
 	}
@@ -106,6 +117,7 @@ struct emu_work {
 	struct weir_eth_desc *desc;
 	u64 addr;
 	u32 length;
+	u32 flags;
 };
 
 static bool emu_queue_peek(const struct emu_queue *queue, struct emu_work *work)
@@ -133,6 +145,7 @@ static bool emu_queue_peek(const struct emu_queue *queue, struct emu_work *work)
 	}
 	work->addr = le64_to_cpu(READ_ONCE(work->desc->addr));
 	work->length = le32_to_cpu(READ_ONCE(work->desc->length));
+	work->flags = le32_to_cpu(READ_ONCE(work->desc->flags));
 	return posted;
 }
 
@@ -150,31 +163,42 @@ static void emu_queue_finish(struct emu_queue *queue, const struct emu_work *wor
 	queue->armed = armed;
 }
 
+static bool emu_ether_may_transmit(void)
+{
+	return kicked && emu_frames_available() >= WEIR_ETH_MAX_SEGMENTS;
+}
+
 u64 emu_ether_deadline(void)
 {
-	return kicked && emu_frame_available() ? EMU_NOW : EMU_NEVER;
+	return emu_ether_may_transmit() ? EMU_NOW : EMU_NEVER;
+}
+
+static void emu_ether_gather(const struct emu_work *work)
+{
+	if (work->length <= sizeof(gathered.data) - gathered.len &&
+	    emu_memory_copy(gathered.data + gathered.len, work->addr, work->length, false))
+		gathered.len += work->length;
+	else
+		gathered.bad = true;
+	if (work->flags & WEIR_ETH_TX_MORE)
+		return;
+
+	if (gathered.bad || !emu_offload_send(gathered.data, gathered.len, work->flags))
+		emu_count(WEIR_PCI_CNT_BAD_DESCRIPTORS);
+	gathered.len = 0;
+	gathered.bad = false;
 }
 
 void emu_ether_transmit(void)
 {
-	struct emu_frame *frame;
 	struct emu_work work;
 	u32 budget;
 
-	for (budget = EMU_BATCH; budget && kicked && emu_frame_available(); budget--) {
+	for (budget = EMU_BATCH; budget && emu_ether_may_transmit(); budget--) {
 		kicked = emu_queue_peek(&tx, &work);
 		if (!kicked)
 			break;
-
-		frame = emu_frame_get();
-		frame->len = work.length;
-		if (work.length >= ETH_HLEN && work.length <= EMU_MAX_FRAME &&
-		    emu_memory_copy(frame->data, work.addr, work.length, false)) {
-			emu_link_send(frame);
-		} else {
-			emu_count(WEIR_PCI_CNT_BAD_DESCRIPTORS);
-			emu_frame_put(frame);
-		}
+		emu_ether_gather(&work);
 		emu_queue_finish(&tx, &work);
 	}
 }
@@ -192,6 +216,8 @@ void emu_ether_receive(const struct emu_frame *frame)
 		emu_count(WEIR_PCI_CNT_BAD_DESCRIPTORS);
 		len = 0;
 	}
+	WRITE_ONCE(work.desc->flags,
+		   cpu_to_le32(weir_ip_sum(frame->data + ETH_HLEN, frame->len - ETH_HLEN)));
 	WRITE_ONCE(work.desc->length, cpu_to_le32(len));
 	emu_queue_finish(&rx, &work);
 }

@@ -7,11 +7,11 @@
 /* The last to come back is the next to go, so few of its pages are ever touched. */
 static struct emu_frame supply[EMU_FRAMES];
 static struct emu_frame *spare;
-static u32 touched;
+static u32 touched, taken;
 
-bool emu_frame_available(void)
+u32 emu_frames_available(void)
 {
-	return spare || touched < EMU_FRAMES;
+	return EMU_FRAMES - taken;
 }
 
 /* An empty frame, or NULL. */
@@ -26,6 +26,7 @@ struct emu_frame *emu_frame_get(void)
 	else
 		return NULL;
 
+	taken++;
 	frame->data = frame->room;
 	frame->len = 0;
 	frame->loopback = false;
@@ -39,6 +40,7 @@ void emu_frame_put(struct emu_frame *frame)
 		*frame->charged -= frame->len;
 	frame->next = spare;
 	spare = frame;
+	taken--;
 }
 
 void emu_frames_add(struct emu_frames *frames, struct emu_frame *frame)

@@ -25,7 +25,7 @@ struct emu_frames {
 	struct emu_frame *last;
 };
 
-bool emu_frame_available(void);
+u32 emu_frames_available(void);
 struct emu_frame *emu_frame_get(void);
 void emu_frame_put(struct emu_frame *frame);
 void emu_frames_add(struct emu_frames *frames, struct emu_frame *frame);

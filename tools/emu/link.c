@@ -2,12 +2,8 @@
 /* The cable: a tap device, or a pair of unix sockets with one frame a datagram. */
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/if_tun.h>
-#include <net/if.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/un.h>
@@ -20,8 +16,8 @@
 
 /* As sendmmsg() and recvmmsg(), for messages in one piece. */
 struct emu_link_ops {
-	int (*send)(struct mmsghdr *msgs, u32 count);
-	int (*receive)(struct mmsghdr *msgs, u32 count);
+	int (*send)(int fd, struct mmsghdr *msgs, u32 count);
+	int (*receive)(int fd, struct mmsghdr *msgs, u32 count);
 };
 
 struct emu_batch {
@@ -36,71 +32,21 @@ static struct emu_frames waiting;
 static u64 stalled_since;
 static struct emu_frame inbox[EMU_BATCH];
 
-static int emu_tap_move(struct mmsghdr *msgs, u32 count, int fd,
-			ssize_t (*move)(int fd, const struct iovec *iov, int count))
-{
-	u32 done;
-
-	for (done = 0; done < count; done++) {
-		ssize_t len = move(fd, msgs[done].msg_hdr.msg_iov, 1);
-
-		if (len < 0)
-			break;
-		msgs[done].msg_len = len;
-	}
-	return done ? (int)done : -1;
-}
-
-static int emu_tap_send(struct mmsghdr *msgs, u32 count)
-{
-	return emu_tap_move(msgs, count, out_fd, writev);
-}
-
-static int emu_tap_receive(struct mmsghdr *msgs, u32 count)
-{
-	return emu_tap_move(msgs, count, in_fd, readv);
-}
-
-static void emu_tap_open(const char *name)
-{
-	static const struct emu_link_ops tap_ops = { emu_tap_send, emu_tap_receive };
-	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI };
-
-	/* With privileges, the ioctl would create it, and hide a typing error. */
-	if (strlen(name) >= IFNAMSIZ || !if_nametoindex(name))
-		errx(EXIT_FAILURE, "there is no tap device '%s'", name);
-	memcpy(request.ifr_name, name, strlen(name));
-
-	in_fd = open("/dev/net/tun", O_RDWR | O_NONBLOCK);
-	if (in_fd < 0)
-		err(EXIT_FAILURE, "cannot open /dev/net/tun");
-	if (ioctl(in_fd, TUNSETIFF, &request)) {
-		if (errno == EINVAL)
-			errx(EXIT_FAILURE, "%s is not a tap device with one queue", name);
-		err(EXIT_FAILURE, "cannot attach to %s", name);
-	}
-	/* Its last user may have asked for frames that are not finished. */
-	if (ioctl(in_fd, TUNSETOFFLOAD, 0))
-		err(EXIT_FAILURE, "cannot turn the offloads of %s off", name);
-	out_fd = in_fd;
-	ops = &tap_ops;
-}
-
 /* The peer may come later than we do, and may go and come again. */
-static int emu_unix_send(struct mmsghdr *msgs, u32 count)
+static int emu_unix_send(int fd, struct mmsghdr *msgs, u32 count)
 {
-	int sent = sendmmsg(out_fd, msgs, count, 0);
+	int sent = sendmmsg(fd, msgs, count, 0);
 
 	if (sent >= 0 || errno == EAGAIN)
 		return sent;
-	if (connect(out_fd, (const void *)&peer, sizeof(peer)))
+	if (connect(fd, (const void *)&peer, sizeof(peer)))
 		return -1;
-	return sendmmsg(out_fd, msgs, count, 0);
+	return sendmmsg(fd, msgs, count, 0);
 }
 
-static int emu_unix_receive(struct mmsghdr *msgs, u32 count)
+static int emu_unix_receive(int fd, struct mmsghdr *msgs, u32 count)
 {
-	return recvmmsg(in_fd, msgs, count, 0, NULL);
+	return recvmmsg(fd, msgs, count, 0, NULL);
 }
 
 /*
@@ -122,11 +68,20 @@ static void emu_unix_open(char *paths)
 	ops = &unix_ops;
 }
 
+static void emu_link_open_tap(const char *name)
+{
+	static const struct emu_link_ops tap_ops = { emu_tap_send, emu_tap_receive };
+
+	in_fd = emu_tap_open(name);
+	out_fd = in_fd;
+	ops = &tap_ops;
+}
+
 /* @spec must last as long as the program. */
 void emu_link_open(char *spec)
 {
 	if (!strncasecmp(spec, "tap:", strlen("tap:")))
-		emu_tap_open(spec + strlen("tap:"));
+		emu_link_open_tap(spec + strlen("tap:"));
 	else if (!strncasecmp(spec, "unix:", strlen("unix:")))
 		emu_unix_open(spec + strlen("unix:"));
 	else
@@ -176,11 +131,12 @@ static bool emu_link_send_batch(void)
 
 	for (count = 0; frame && count < EMU_BATCH; frame = frame->next)
 		emu_batch_set(&batch, count++, frame->data, frame->len);
-	sent = ops->send(batch.msgs, count);
+	sent = ops->send(out_fd, batch.msgs, count);
 
 	for (count = 0; count < sent; count++) {
 		frame = emu_frames_take(&waiting);
-		emu_count(WEIR_PCI_CNT_TX_FRAMES);
+		emu_count(batch.msgs[count].msg_len == EMU_NO_FRAME ? WEIR_PCI_CNT_TX_DROPPED :
+								      WEIR_PCI_CNT_TX_FRAMES);
 		emu_capture(frame);
 		emu_frame_put(frame);
 	}
@@ -221,7 +177,7 @@ u32 emu_link_receive(struct emu_frame **frames)
 
 	for (i = 0; i < EMU_BATCH; i++)
 		emu_batch_set(&batch, i, inbox[i].room, sizeof(inbox[i].room));
-	received = ops->receive(batch.msgs, EMU_BATCH);
+	received = ops->receive(in_fd, batch.msgs, EMU_BATCH);
 	/* A tap that has been deleted would be ready for ever. */
 	if (received < 0 && errno == EBADFD) {
 		warnx("the tap device has gone, and the link is dead");
@@ -231,6 +187,8 @@ u32 emu_link_receive(struct emu_frame **frames)
 	for (i = 0; i < received; i++) {
 		struct emu_frame *frame = &inbox[i];
 
+		if (batch.msgs[i].msg_len == EMU_NO_FRAME)
+			continue;
 		frame->data = frame->room;
 		frame->len = min_t(u32, batch.msgs[i].msg_len, sizeof(frame->room));
 		emu_count(WEIR_PCI_CNT_RX_FRAMES);

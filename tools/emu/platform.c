@@ -71,6 +71,14 @@ u64 weir_now(void)
 	return now.tv_sec * EMU_SECOND + now.tv_nsec;
 }
 
+void weir_engine_enter(void)
+{
+}
+
+void weir_engine_leave(void)
+{
+}
+
 void weir_task_init(struct weir_task *task, void (*fn)(struct weir_task *task))
 {
 	*task = (struct weir_task) { .fn = fn };

@@ -16,7 +16,7 @@
 #endif
 
 #if !WEIR_HAVE_DMABUF_DRIVER
-#define ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, vmr, driver) \
+#define ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, vmr, ...) \
 	ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, vmr)
 #endif
 

@@ -250,6 +250,8 @@ void weir_cq_detach(struct weir_wq *wq)
 		return;
 	weir_lock(&wq->cq->lock);
 	list_del(&wq->cq_entry);
+	if (READ_ONCE(wq->cq->unrung) == &wq->qp->sq)
+		WRITE_ONCE(wq->cq->unrung, NULL);
 	weir_unlock(&wq->cq->lock);
 }
 

@@ -23,8 +23,8 @@ static int weir_dm_check(struct weir_dm *dm, u64 offset, size_t length)
 				   offset, dm->length);
 	if ((offset | length) % WEIR_DM_ALIGN)
 		return weir_refuse(dm->vdm.dm.context, EINVAL,
-				   "%zu bytes at %llu; both must be multiples of %d", length, offset,
-				   WEIR_DM_ALIGN);
+				   "%zu bytes at %llu; both must be multiples of %d",
+				   length, offset, WEIR_DM_ALIGN);
 	return 0;
 }
 

@@ -169,6 +169,18 @@ static bool weir_cq_flush_one(struct weir_cq *cq, struct ibv_wc *wc)
 	return false;
 }
 
+/* If this fails, the device still finds the work by itself. */
+static void weir_cq_kick(struct weir_cq *cq)
+{
+	struct weir_wq *wq = READ_ONCE(cq->unrung);
+
+	if (likely(!wq))
+		return;
+	WRITE_ONCE(cq->unrung, NULL);
+	if (READ_ONCE(wq->unrung))
+		weir_wq_kick(wq);
+}
+
 static bool weir_cq_next(struct weir_cq *cq, struct ibv_wc *wc)
 {
 	/* Read first: once it is set, the ring has all that it will ever have. */
@@ -198,6 +210,8 @@ int weir_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
 	weir_lock(&cq->lock);
 	while (n < budget && weir_cq_next(cq, &next))
 		wc[n++] = next;
+	if (!n)
+		weir_cq_kick(cq);
 	weir_unlock(&cq->lock);
 	return n;
 }
@@ -228,8 +242,10 @@ static int weir_start_poll(struct ibv_cq_ex *cqx, struct ibv_poll_cq_attr *attr)
 
 	weir_lock(&cqx_to_weir_cq(cqx)->lock);
 	err = weir_next_poll(cqx);
-	if (err)
+	if (err) {
+		weir_cq_kick(cqx_to_weir_cq(cqx));
 		weir_end_poll(cqx);
+	}
 	return err;
 }
 

@@ -214,7 +214,7 @@ static struct ibv_srq *weir_create_srq_ex(struct ibv_context *ibctx,
 	if (user->comp_mask != WEIR_XRC_SRQ_ATTRS || !user->pd || user->pd->context != ibctx ||
 	    !user->xrcd || user->xrcd->context != ibctx || !user->cq || user->cq->context != ibctx)
 		return weir_fail(weir_refuse(ibctx, EINVAL,
-					     "an XRC SRQ needs a PD, an XRC domain and a CQ of this context"));
+					     "an XRC SRQ needs this context's PD, XRCD and CQ"));
 
 	memcpy(&init, user, offsetof(struct ibv_srq_init_attr_ex, tm_cap));
 	return weir_srq_new(&init, &user->attr);

@@ -150,6 +150,7 @@ struct weir_cq {
 	void *xrc_srqs;			/* likewise; a tree of <search.h> */
 	struct ibv_wc wc;		/* where an extended poll stands */
 	u64 timestamp;
+	struct weir_wq *unrung;		/* the last to put a doorbell off; set with no lock */
 	struct weir_lock arm_lock;	/* the record's arm counters */
 	bool counter;			/* it drops entries when it is full */
 	u32 number;
@@ -171,6 +172,7 @@ struct weir_wq {
 	u64 head;			/* descriptors posted since RESET */
 	u32 tail;			/* and polled; under the CQ's lock */
 	bool by_record;			/* the device's index frees the slots */
+	bool unrung;			/* it has put a doorbell off; no lock */
 	bool managed;
 	u32 max_sge;
 	struct weir_qp *qp;
@@ -316,6 +318,7 @@ extern const struct verbs_context_ops weir_qp_ops;
 /* wq.c */
 bool weir_wq_full(const struct weir_wq *wq, u32 index);
 void weir_wq_note(struct weir_wq *wq, u32 index, u64 wr_id, u32 opcode);
+int weir_wq_kick(struct weir_wq *wq);
 int weir_wq_publish_unlock(struct weir_wq *wq, u64 head);
 void weir_put_sges(struct weir_sge *sge, const struct ibv_sge *list, u32 count);
 int weir_put_recv(struct ibv_context *ibctx, struct weir_ring *ring, u32 index,

@@ -30,18 +30,37 @@ void weir_wq_note(struct weir_wq *wq, u32 index, u64 wr_id, u32 opcode)
 }
 
 /* Wake the device, if it has asked for that. */
-static int weir_wq_kick(struct weir_wq *wq)
+int weir_wq_kick(struct weir_wq *wq)
 {
 	struct ibv_qp *ibqp = &wq->qp->vqp.qp;
 	void *page = to_weir_context(ibqp->context)->doorbell;
 	struct ibv_send_wr *bad_wr;
 
+	WRITE_ONCE(wq->unrung, false);
 	if (!READ_ONCE(wq->ring.record->need_kick))
 		return 0;
 	if (!page)
 		return ibv_cmd_post_send(ibqp, NULL, &bad_wr);
 	WRITE_ONCE(*(__le32 *)(page + WEIR_DB_QP), cpu_to_le32(ibqp->qp_num));
 	return 0;
+}
+
+/*
+ * While the device polls the queue, a doorbell only saves time. So it can wait until the
+ * program has nothing else to do: its queue is full, or it finds one of the QP's CQs empty.
+ */
+static bool weir_wq_put_kick_off(struct weir_wq *wq, u32 head)
+{
+	struct weir_cq *recv_cq = wq->qp->rq.cq;
+
+	if (READ_ONCE(wq->ring.record->need_kick) != cpu_to_le32(WEIR_KICK_OPTIONAL) ||
+	    weir_wq_full(wq, head))
+		return false;
+	WRITE_ONCE(wq->unrung, true);
+	WRITE_ONCE(wq->cq->unrung, wq);
+	if (recv_cq)
+		WRITE_ONCE(recv_cq->unrung, wq);
+	return true;
 }
 
 /*
@@ -91,6 +110,8 @@ int weir_wq_publish_unlock(struct weir_wq *wq, u64 head)
 
 	/* Either the device sees our index, or we see its flag. */
 	virt_mb();
+	if (weir_wq_put_kick_off(wq, head))
+		return 0;
 	err = weir_wq_kick(wq);
 	return unlikely(err) ? weir_wq_kick_failed(wq, from, head, err) : 0;
 }

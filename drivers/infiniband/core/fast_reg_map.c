@@ -483,7 +483,9 @@ int rdma_fr_ctx_map_sig(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 		return rdma_fr_attach(ctx, fr, err);
 	bytes = fr->mr->length - fr->mr->sig_attrs->meta_length;
 	rdma_fr_attach(ctx, fr, attr->sg_cnt);
-	ctx->length = bytes + (interval ? div_u64(bytes, interval) * sizeof(struct t10_pi_tuple) : 0);
+	ctx->length = bytes;
+	if (interval)
+		ctx->length += div_u64(bytes, interval) * sizeof(struct t10_pi_tuple);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdma_fr_ctx_map_sig);

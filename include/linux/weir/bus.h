@@ -49,6 +49,7 @@ struct weir_bus_ops {
  * @registers_size: with @registers, how large it is
  * @removable: whether "rdma link delete" may remove it
  * @costly_interrupts: whether an interrupt costs more than putting it off does
+ * @weak_barriers: whether the function runs on this kernel's CPUs, so that smp_mb() orders it
  */
 struct weir_bus {
 	const struct weir_bus_ops *ops;
@@ -60,6 +61,7 @@ struct weir_bus {
 	resource_size_t registers_size;
 	bool removable;
 	bool costly_interrupts;
+	bool weak_barriers;
 };
 
 /* What the driver calls @netdev in a GID entry. No other interface has that name now. */

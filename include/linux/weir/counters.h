@@ -81,6 +81,9 @@ static const char *const weir_counter_names[] = {
 	[WEIR_CNT_PAGE_FAULTS_FAILED] = "page_faults_failed",
 	[WEIR_CNT_PI_ERRORS] = "pi_errors",
 	[WEIR_CNT_PERSISTED_BYTES] = "persisted_bytes",
+	[WEIR_CNT_DOORBELLS] = "doorbells",
+	[WEIR_CNT_PREDICTED_PACKETS] = "predicted_packets",
+	[WEIR_CNT_PIGGYBACKED_ACKS] = "piggybacked_acks",
 };
 
 static const char *const weir_pci_counter_names[] = {

@@ -156,6 +156,13 @@ WEIR_ASSERT(sizeof(struct weir_page_chain) == WEIR_PAGE_SIZE);
 /* The alignment of ring pages, records, page chains and the command queue. */
 #define WEIR_DMA_ALIGN			64
 
+/* Whether to ring the doorbell after moving host_index */
+enum weir_kick {
+	WEIR_KICK_NONE,
+	WEIR_KICK_NOW,
+	WEIR_KICK_OPTIONAL,	/* SQ: the device will look within a short time anyway */
+};
+
 /*
  * The indices of a ring, in one cache line for each writer. An index counts
  * entries from 0 and wraps at 2^32.
@@ -168,7 +175,7 @@ struct weir_record {
 	__le32 rsvd0[12];
 
 	__le32 dev_index;	/* SQ, RQ: descriptors finished. SRQ: taken */
-	__le32 need_kick;	/* SQ, RQ, EQ: ring after moving host_index */
+	__le32 need_kick;	/* SQ, RQ, EQ: enum weir_kick */
 	struct weir_reason reason;	/* SQ: the QP's */
 };
 
@@ -733,6 +740,9 @@ enum weir_counter {
 	WEIR_CNT_PAGE_FAULTS_FAILED,
 	WEIR_CNT_PI_ERRORS,
 	WEIR_CNT_PERSISTED_BYTES,
+	WEIR_CNT_DOORBELLS,
+	WEIR_CNT_PREDICTED_PACKETS,
+	WEIR_CNT_PIGGYBACKED_ACKS,
 	WEIR_NR_COUNTERS
 };
 

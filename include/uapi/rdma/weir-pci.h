@@ -29,6 +29,7 @@ enum weir_eth_reg {
 	WEIR_ETH_QUEUES_HI	= 0x14,
 	WEIR_ETH_KICK		= 0x18,	/* WO: any value; frames wait */
 	WEIR_ETH_MTU		= 0x1c,	/* RW: of the link, which 0 takes down */
+	WEIR_ETH_FEATURES	= 0x20,	/* RO: WEIR_ETH_FEATURE_* */
 	WEIR_ETH_COUNTERS	= 0x100, /* RO: 64 bits for each weir_pci_counter */
 };
 
@@ -37,10 +38,26 @@ enum weir_eth_reg {
 #define WEIR_ETH_OVERHEAD		18
 #define WEIR_ETH_DEPTH			256
 
+/* A descriptor's flags count. */
+#define WEIR_ETH_FEATURE_OFFLOADS	0x1
+
+/* Of a frame that is to be cut into segments */
+#define WEIR_ETH_MAX_LARGE_FRAME	(65535 + WEIR_ETH_OVERHEAD)
+#define WEIR_ETH_MAX_SEGMENTS		64
+
+/* To send. All but the first count in a frame's last descriptor. */
+#define WEIR_ETH_TX_MORE		0x00000001	/* the frame goes on in the next */
+#define WEIR_ETH_TX_SUM_START		0x000003fe	/* or 0, for no checksum */
+#define WEIR_ETH_TX_SUM_OFFSET		0x0000fc00	/* of the field, from that start */
+#define WEIR_ETH_TX_MSS			0xffff0000	/* or 0, for no TCP segmentation */
+
+/* Received: the ones' complement sum of the big-endian words behind the first 14 bytes */
+#define WEIR_ETH_RX_SUM			0x0000ffff
+
 struct weir_eth_desc {
 	__le64 addr;
 	__le32 length;		/* receive: the room, and then that of the frame */
-	__le32 rsvd;
+	__le32 flags;		/* WEIR_ETH_TX_* or WEIR_ETH_RX_* */
 };
 
 /* Of the record, only host_index, arm_next and dev_index count. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The arithmetic of T10 guards, which neither libc nor zlib has. */
+/* The arithmetic of T10 guards and IP checksums, which neither libc nor zlib has. */
 #include "engine/engine.h"
 
 #define T10DIF_POLYNOMIAL	0x8bb7
@@ -28,6 +28,8 @@ u16 weir_ip_sum(const u8 *data, u32 len)
 {
 	u64 sum = 0;
 
+	for (; len >= sizeof(u32); len -= sizeof(u32), data += sizeof(u32))
+		sum += get_unaligned_be32(data);
 	for (u32 i = 0; i < len; i++)
 		sum += data[i] << (i & 1 ? 0 : 8);
 	return sum ? (sum - 1) % 0xffff + 1 : 0;

@@ -17,6 +17,14 @@
 
 struct weir_plat;
 
+/* The driver may be in another process. */
+#define smp_mb			virt_mb
+#define smp_load_acquire	virt_load_acquire
+#define smp_store_release	virt_store_release
+
+#define __uninitialized
+#define weir_copy_payload	memcpy
+
 static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 {
 	return __atomic_compare_exchange_n(word, old, new, false,
@@ -37,7 +45,7 @@ u16 weir_ip_sum(const u8 *data, u32 len);
 #define weir_assert_control_path()	((void)0)
 #define weir_assert_data_path()		((void)0)
 #define WEIR_HOST_FEATURES		WEIR_FEATURE_PI
-#define weir_persist(data, len)		((void)0)
+#define weir_persist(...)		((void)0)
 #endif
 
 #define trace_weir_drop(...)		((void)0)

@@ -16,7 +16,8 @@ Describer = Callable[[Cursor], Found]
 
 RECORDS = Kind.STRUCT_DECL, Kind.UNION_DECL
 RESERVED = re.compile(r'(rsvd|reserved)\d*')
-GROWING = re.compile(r'WEIR_(PCI_)?NR_COUNTERS|WEIR_VERSION_MINOR|WEIR_MAX_(SGE|INLINE)|'
+GROWING = re.compile(r'WEIR_(PCI_)?NR_COUNTERS|WEIR_VERSION_MINOR|'
+                     r'WEIR_MAX_(SGE|INLINE)|'
                      r'WEIR_NR_(CAUSES|WC_STATUSES|FAULT_TYPES)')
 ALL_FLAGS = re.compile(r'WEIR_ACCESS_ALL|WEIR_QP_FLAGS')
 DEFINE = re.compile(r'^#\s*define\s+(\w+)(\([^)]*\))?[ \t]+(\S.*)', re.M)

@@ -67,3 +67,15 @@ run_test()
 		expect "bytes that $dev received" \
 			$(($(netdev_counter "$dev" rx_bytes) - wire)) -ge $((ops * $2))
 }
+
+# perftest_row ROW TEST SIZE COUNT COLUMN FACTOR [OPTION...]: that column of perftest's report.
+perftest_row()
+{
+	# shellcheck disable=SC2034 # for "carries"
+	local CLIENT_LINK=$CLIENT_DEVICE ROUNDS=$4 value
+
+	wanted "$1" || return 0
+	carries $((ROUNDS * (($3 + 1023) / 1024))) perftest "$2" "$3" "${@:7}"
+	value=$(awk -v size="$3" -v column="$5" '$1 == size { print $column }' <<<"$CLIENT_OUTPUT")
+	sample "$1" "$PROVIDER" "$value * $6"
+}

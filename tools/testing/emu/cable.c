@@ -53,12 +53,11 @@ struct ether ether_plain(u32 len)
 	return frame;
 }
 
-static u16 ipv4_sum(const u8 *ip)
+/* The ones' complement sum of @sum and big-endian words. */
+u16 ones_sum(u32 sum, const u8 *data, u32 len)
 {
-	u32 sum = 0;
-
-	for (u32 i = 0; i < IPV4; i += 2)
-		sum += get_unaligned_be16(ip + i);
+	for (u32 i = 0; i < len; i++)
+		sum += data[i] << (i % 2 ? 0 : 8);
 	while (sum >> 16)
 		sum = (sum & 0xffff) + (sum >> 16);
 	return sum;
@@ -72,7 +71,7 @@ void ether_seal(struct ether *frame)
 	if (get_unaligned_be16(frame->data + ETHERTYPE) != ETH_P_IP)
 		return;
 	put_unaligned_be16(0, ip + 10);
-	put_unaligned_be16(~ipv4_sum(ip), ip + 10);
+	put_unaligned_be16(~ones_sum(0, ip, IPV4), ip + 10);
 }
 
 /* This takes @pkt. */
@@ -168,7 +167,7 @@ struct sim_packet *sim_net_captured(void)
 	len = heard.data + heard.len - ip;
 	if (get_unaligned_be16(ip - 2) == ETH_P_IP) {
 		header_len = SIM_IPV4_HEADER;
-		CHECK_EQ(ipv4_sum(ip), 0xffff);
+		CHECK_EQ(ones_sum(0, ip, IPV4), 0xffff);
 		CHECK_EQ(get_unaligned_be16(ip + 2), len);
 	} else {
 		header_len = SIM_IPV6_HEADER;

@@ -98,12 +98,12 @@ void eth_start(u64 addr)
 	region_write(ETH, WEIR_ETH_CONTROL, 4, WEIR_CONTROL_ENABLE);
 }
 
-void eth_post(struct weir_eth_queue *queue, u64 addr, u32 len)
+void eth_post_with(struct weir_eth_queue *queue, u64 addr, u32 len, u32 flags)
 {
 	u32 index = le32_to_cpu(queue->record.host_index);
 
 	queue->descs[index % WEIR_ETH_DEPTH] =
-		(struct weir_eth_desc) { cpu_to_le64(addr), cpu_to_le32(len) };
+		(struct weir_eth_desc) { cpu_to_le64(addr), cpu_to_le32(len), cpu_to_le32(flags) };
 	/* The descriptor is whole before the device sees the index. */
 	virt_store_release(&queue->record.host_index, cpu_to_le32(index + 1));
 	if (queue == &eth->tx)

@@ -149,7 +149,8 @@ void guest_unmap(const struct sim_mem *mem);
 void guest_forget(void);
 void guest_check_guards(void);
 void eth_start(u64 addr);
-void eth_post(struct weir_eth_queue *queue, u64 addr, u32 len);
+void eth_post_with(struct weir_eth_queue *queue, u64 addr, u32 len, u32 flags);
+#define eth_post(queue, addr, len)	eth_post_with(queue, addr, len, 0)
 u32 eth_finish(struct weir_eth_queue *queue);
 void driver_load(void);
 void boot(const char *more_options);
@@ -172,6 +173,7 @@ void cable_send(const struct ether *frame);
 bool cable_poll(void);
 struct ether ether_plain(u32 len);
 struct ether ether_wrap(struct sim_packet *pkt);
+u16 ones_sum(u32 sum, const u8 *data, u32 len);
 void ether_seal(struct ether *frame);
 void ether_tag(struct ether *frame, u16 tci);
 void eth_transmit(const struct ether *frame);

@@ -138,7 +138,7 @@ guest_kernel()
 	echo "${name,,}"
 }
 
-SWITCHES=(bursts batch_sends same_host adaptive ecn vector_crc run_inline)
+SWITCHES=(bursts predict batch_sends same_host adaptive ecn vector_crc run_inline)
 
 # For a kernel's command line: with WEIR_PLAIN, every fast path is off.
 switch_options()

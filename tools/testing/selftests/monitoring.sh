@@ -155,11 +155,13 @@ carried()
 	rose "$2" "$4" rx_bytes
 }
 
+# How many posts share a doorbell depends on their timing.
 nothing_else_moved()
 {
 	local name
 
 	for name in "${!now[@]}"; do
+		[[ $name != *:doorbells ]] || continue
 		expect "$name" "${now[$name]}" -eq "${before[$name]}"
 	done
 }
@@ -205,14 +207,15 @@ traffic()
 # ib_core asks the performance-management agent for these. It counts data in words.
 port_counters()
 {
-	local pair value
+	local pair value formula
 
 	read_counters
 	for pair in xmit_packets=tx_packets rcv_packets=rx_packets xmit_data=tx_bytes/4 \
 		rcv_data=rx_bytes/4 xmit_discards=tx_errors rcv_constraint_errors=rx_bad_pkey; do
 		[[ $pair =~ (.*)=([a-z_]*)(.*) ]]
 		read -r value <"$PORT/counters/port_${BASH_REMATCH[1]}"
-		expect "$pair" "$value" -eq $((now[weir0/1:${BASH_REMATCH[2]}]${BASH_REMATCH[3]}))
+		formula="${now[weir0/1:${BASH_REMATCH[2]}]} ${BASH_REMATCH[3]}"
+		expect "$pair" "$value" -eq $((formula))
 	done
 	expect "packets" "${now[weir0/1:tx_packets]}" -gt 0
 	cat "$PORT"/counters/* >/dev/null

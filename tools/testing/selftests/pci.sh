@@ -52,6 +52,24 @@ carries_tcp()
 	expect "interrupts" "$(($(interrupts_on eth 0) + $(interrupts_on eth 1)))" -gt 0
 }
 
+# carries_tcp_on_vlan PROTOCOL: the device cannot cut segments behind every kind of tag.
+carries_tcp_on_vlan()
+{
+	local i
+
+	for i in 0 1; do
+		ip link add link "veth$i" name "tagged$i" type vlan protocol "$1" id 7
+		defer ip link delete "tagged$i"
+		ip address add "fe80::7:$i/64" dev "tagged$i" nodad
+		ip link set "tagged$i" up
+	done
+	serve_program "tcp_listens 7777" socat -u TCP6-LISTEN:7777,reuseaddr CREATE:/run/copy
+	run_client socat -u OPEN:/run/pattern "TCP6:[fe80::7:1%tagged0]:7777"
+	cmp /run/pattern /run/copy
+	expect "bytes" "$(netdev_counter tagged1 rx_bytes)" -ge $((4 * MIB))
+	expect "bad descriptors" "$(function_counter veth0 eth_bad_descriptors)" -eq 0
+}
+
 follows_mtu()
 {
 	set_mtu 9000
@@ -154,6 +172,8 @@ prepare add_wire 1500
 prepare use_ends here "$CLIENT_IP" here "$SERVER_IP"
 [[ -z ${WEIR_DMA:-} ]] || check "DMA goes through: $WEIR_DMA" dma_is "$WEIR_DMA"
 check "the interface carries TCP" carries_tcp
+check "TCP on an 802.1Q VLAN" carries_tcp_on_vlan 802.1Q
+check "TCP on an 802.1ad VLAN" carries_tcp_on_vlan 802.1ad
 check "both sides follow the MTU" follows_mtu
 check "nvme, with MSI-X interrupts" storage_on_every_cpu
 check "the pool and a window" pool_and_window

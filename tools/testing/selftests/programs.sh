@@ -37,6 +37,15 @@ xrc_pingpong()
 	both_say success
 }
 
+# perftest names its XRC domains with files in /tmp.
+xrc_perftest()
+{
+	needs_weir
+	mount -t tmpfs tmpfs /tmp
+	defer umount /tmp
+	perftest "$1" 8192 -c XRC
+}
+
 # with_weir CMD...
 with_weir()
 {
@@ -71,7 +80,7 @@ check "ibv_rc_pingpong in device memory" with_weir pingpong rc 8192 -j
 check "ibv_xsrq_pingpong" xrc_pingpong
 for verb in send write read; do
 	check "ib_${verb}_bw on demand" paged perftest "${verb}_bw" 8192 --odp
-	check "ib_${verb}_bw on XRC" with_weir perftest "${verb}_bw" 8192 -c XRC
+	check "ib_${verb}_bw on XRC" xrc_perftest "${verb}_bw"
 done
 check "no packet was damaged" undamaged "$CLIENT_LINK" "$SERVER_LINK"
 check "the programs left nothing behind" eventually no_user_resources

@@ -36,6 +36,7 @@ on_wire()
 {
 	add_wire 1500
 	shares_buffers write 65536 4
+	is_taken "predicted packets" "$(counter weir1 predicted_packets)"
 	shares_buffers send 64 64
 	undamaged weir0 weir1
 }
@@ -143,7 +144,7 @@ load_with()
 prepare mount_tracefs
 for FAST in Y N; do
 	prepare load_with
-	check "switches $FAST: bursts, and batches of sends" on_wire
+	check "switches $FAST: bursts, prediction, and batches of sends" on_wire
 	check "switches $FAST: running inline, and the vector CRC" on_this_cpu
 	check "switches $FAST: the same host" same_host
 	check "switches $FAST: congestion" congestion

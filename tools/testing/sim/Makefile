@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The engine in user space; see Documentation/develop/simulator.rst.
 #
-#   make O=dir [check | check-long]
+#   make O=dir [check [CASES=patterns] | check-long]
 #
 # With CROSS_COMPILE=prefix EMULATOR=program it is built for another CPU, without
 # sanitizers, and runs in that emulator.
@@ -33,7 +33,7 @@ $(O)/weir-sim: $(OBJECTS)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
 check: $(O)/weir-sim
-	$(EMULATOR) $< -b
+	$(EMULATOR) $< -b $(CASES:%='%')
 
 check-long: $(O)/weir-sim
 	$(EMULATOR) $< -B -x 50

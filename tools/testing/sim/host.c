@@ -63,6 +63,18 @@ void weir_assert_control_path(void)
 	CHECK_EQ(nr_held, 0);
 }
 
+void weir_engine_enter(void)
+{
+	weir_assert_control_path();
+	context = SIM_DATA;
+}
+
+void weir_engine_leave(void)
+{
+	CHECK_EQ(nr_held, 0);
+	context = SIM_CONTROL;
+}
+
 static void sim_note_nesting(const char *outer, const char *inner)
 {
 	u32 i;

@@ -89,6 +89,7 @@ struct weir_tx_buf {
 
 struct weir_rx_buf {
 	struct sim_packet *packets[SIM_BURST];
+	u32 count;
 	u32 next;
 	u32 segment;
 };

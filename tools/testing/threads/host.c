@@ -46,6 +46,16 @@ u32 sim_reg_read(struct weir_plat *host, u32 reg)
 	return weir_hca_read(host->hca, reg);
 }
 
+void weir_engine_enter(void)
+{
+	rcu_read_lock();
+}
+
+void weir_engine_leave(void)
+{
+	rcu_read_unlock();
+}
+
 void sim_reg_write(struct weir_plat *host, u32 reg, u32 value)
 {
 	cpu_migrate();

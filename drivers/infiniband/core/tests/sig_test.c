@@ -133,7 +133,9 @@ static void sig_errors(struct kunit *test)
 	static const struct {
 		u32 byte;
 		enum ib_sig_err_type type;
-	} flips[] = { { 9, IB_SIG_BAD_GUARD }, { 515, IB_SIG_BAD_APPTAG }, { 519, IB_SIG_BAD_REFTAG } };
+	} flips[] = {
+		{ 9, IB_SIG_BAD_GUARD }, { 515, IB_SIG_BAD_APPTAG }, { 519, IB_SIG_BAD_REFTAG },
+	};
 	struct rig_req *req = sig_req(test);
 	struct wt_pair p = req->rig->p;
 	const struct ib_sig_err *err;
@@ -171,8 +173,8 @@ static void sig_refusals(struct kunit *test)
 		bool last = i == ARRAY_SIZE(unfit);
 
 		KUNIT_ASSERT_EQ(test, sig_map(req, last ? sig_ways : &unfit[i]), 0);
-		wt_refused((last ? plain : req)->rig->p.b, rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL),
-			   -EINVAL);
+		wt_refused((last ? plain : req)->rig->p.b,
+			   rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL), -EINVAL);
 		rig_abort(req);
 		KUNIT_ASSERT_TRUE(test, wt_eventually(atomic_read(&req->returns) == req->begun));
 	}

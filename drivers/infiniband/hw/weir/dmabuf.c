@@ -68,8 +68,8 @@ static int weir_ib_vmap_get(struct weir_ib_mr *mr, struct ib_device *ibdev, int 
 
 	if (end > vmap->dmabuf->size)
 		return weir_ib_refuse_user(ibdev, -EINVAL,
-					   "register MR: byte %llu is beyond the dma-buf's %zu", end,
-					   vmap->dmabuf->size);
+					   "register MR: byte %llu is beyond the dma-buf's %zu",
+					   end, vmap->dmabuf->size);
 	err = weir_ib_dmabuf_check_access(ibdev, vmap->dmabuf, access);
 	if (err)
 		return err;

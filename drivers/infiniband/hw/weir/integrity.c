@@ -93,8 +93,8 @@ int weir_ib_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data_sg, int nr
 	mr->mapped = false;
 	if (nr_data <= 0 || nr_meta < 0 || (u32)nr_data + nr_meta > mr->pi->max_extents)
 		return weir_ib_refuse(ibmr->device, -EINVAL,
-				      "map MR: %d and %d entries do not fit in %u", nr_data, nr_meta,
-				      mr->pi->max_extents);
+				      "map MR: %d and %d entries do not fit in %u",
+				      nr_data, nr_meta, mr->pi->max_extents);
 	err = weir_ib_mr_begin_map(mr);
 	if (err)
 		return err;
@@ -173,8 +173,8 @@ int weir_ib_check_mr_status(struct ib_mr *ibmr, u32 check_mask, struct ib_mr_sta
 	if (check_mask & ~IB_MR_CHECK_SIG_STATUS ||
 	    (check_mask && ibmr->type != IB_MR_TYPE_INTEGRITY))
 		return weir_ib_refuse(ibmr->device, -EINVAL,
-				      "check MR: key %#x has no status for the mask %#x", ibmr->lkey,
-				      check_mask);
+				      "check MR: key %#x has no status for the mask %#x",
+				      ibmr->lkey, check_mask);
 	status->fail_status = 0;
 	if (!check_mask)
 		return 0;

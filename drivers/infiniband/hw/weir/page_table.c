@@ -307,7 +307,7 @@ static int weir_ib_table_fill(struct weir_ib_table *table, u32 first, u32 count,
 /* Give the device @count pages from @page on, which are within the region and in one table. */
 int weir_ib_tables_fill(struct weir_ib_paging *paging, u64 page, u32 count, enum weir_ib_want want)
 {
-	/* The process pays for our tables, and for its own and the page cache that a fault fills. */
+	/* The process pays for our tables, its own, and the page cache that a fault fills. */
 	struct mem_cgroup *memcg = get_mem_cgroup_from_mm(paging->mm);
 	struct mem_cgroup *old = set_active_memcg(memcg);
 	struct weir_ib_table *table = weir_ib_table_get(paging, page);

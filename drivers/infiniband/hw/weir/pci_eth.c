@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The PCI function's Ethernet interface, which carries all but its own RoCE. */
+#include <linux/bitfield.h>
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
+#include <linux/if_vlan.h>
 #include <linux/interrupt.h>
 #include <linux/rtnetlink.h>
 #include <linux/weir/counters.h>
@@ -9,29 +11,69 @@
 #include "weir_pci.h"
 
 #define WEIR_ETH_WAKE_ROOM	(WEIR_ETH_DEPTH / 4)
+/* The most descriptors that a frame takes */
+#define WEIR_ETH_FRAME_ROOM	(MAX_SKB_FRAGS + 1)
+#define WEIR_ETH_TX_OFFLOADS	(NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_TSO | NETIF_F_TSO6)
+
+static_assert(WEIR_ETH_FRAME_ROOM <= WEIR_ETH_WAKE_ROOM);
 
 static u32 weir_eth_room(const struct weir_eth_ring *ring)
 {
 	return WEIR_ETH_DEPTH - (READ_ONCE(ring->head) - READ_ONCE(ring->tail));
 }
 
-/* This takes @skb, also when it returns false. */
-static bool weir_eth_post(struct weir_pci *wp, struct weir_eth_ring *ring,
-			  struct sk_buff *skb, u32 size)
+static struct weir_eth_slot *weir_eth_slot(struct weir_eth_ring *ring, u32 index)
 {
-	dma_addr_t dma = dma_map_single(&wp->pdev->dev, skb->data, size, ring->direction);
-	u32 i = ring->head % WEIR_ETH_DEPTH;
+	return &ring->slots[index % WEIR_ETH_DEPTH];
+}
 
-	if (dma_mapping_error(&wp->pdev->dev, dma)) {
-		dev_kfree_skb_any(skb);
-		return false;
+static void weir_eth_unmap(struct weir_pci *wp, struct weir_eth_ring *ring, u32 index)
+{
+	const struct weir_eth_slot *slot = weir_eth_slot(ring, index);
+
+	if (slot->fragment)
+		dma_unmap_page(&wp->pdev->dev, slot->dma, slot->size, ring->direction);
+	else
+		dma_unmap_single(&wp->pdev->dev, slot->dma, slot->size, ring->direction);
+}
+
+/*
+ * Post @size bytes at the head of @skb and then its fragments, with @flags for the last.
+ * This takes @skb, also when it returns false.
+ */
+static bool weir_eth_post(struct weir_pci *wp, struct weir_eth_ring *ring,
+			  struct sk_buff *skb, u32 size, u32 flags)
+{
+	u32 last = skb_shinfo(skb)->nr_frags, i;
+	struct device *dev = &wp->pdev->dev;
+	dma_addr_t dma;
+
+	for (i = 0; i <= last; i++) {
+		if (i) {
+			size = skb_frag_size(&skb_shinfo(skb)->frags[i - 1]);
+			dma = skb_frag_dma_map(dev, &skb_shinfo(skb)->frags[i - 1], 0, size,
+					       ring->direction);
+		} else {
+			dma = dma_map_single(dev, skb->data, size, ring->direction);
+		}
+		if (dma_mapping_error(dev, dma)) {
+			while (i--)
+				weir_eth_unmap(wp, ring, ring->head + i);
+			dev_kfree_skb_any(skb);
+			return false;
+		}
+
+		*weir_eth_slot(ring, ring->head + i) =
+			(struct weir_eth_slot) { i == last ? skb : NULL, dma, size, i };
+		ring->queue->descs[(ring->head + i) % WEIR_ETH_DEPTH] = (struct weir_eth_desc) {
+			.addr = cpu_to_le64(dma),
+			.length = cpu_to_le32(size),
+			.flags = cpu_to_le32(i == last ? flags : WEIR_ETH_TX_MORE),
+		};
 	}
 
-	ring->slots[i] = (struct weir_eth_slot) { skb, dma, size };
-	ring->queue->descs[i].addr = cpu_to_le64(dma);
-	ring->queue->descs[i].length = cpu_to_le32(size);
 	/* Pairs with weir_eth_finished(), which may be on another CPU. */
-	smp_store_release(&ring->head, ring->head + 1);
+	smp_store_release(&ring->head, ring->head + i);
 	/* Pairs with the device's barrier after it has read the index. */
 	dma_wmb();
 	WRITE_ONCE(ring->queue->record.host_index, cpu_to_le32(ring->head));
@@ -49,14 +91,15 @@ static bool weir_eth_finished(const struct weir_eth_ring *ring)
 	return index != ring->tail && smp_load_acquire(&ring->head) != ring->tail;
 }
 
+/* Returns NULL if the frame goes on in the next descriptor. */
 static struct sk_buff *weir_eth_take(struct weir_pci *wp, struct weir_eth_ring *ring)
 {
-	struct weir_eth_slot slot = ring->slots[ring->tail % WEIR_ETH_DEPTH];
+	struct sk_buff *skb = weir_eth_slot(ring, ring->tail)->skb;
 
-	dma_unmap_single(&wp->pdev->dev, slot.dma, slot.size, ring->direction);
+	weir_eth_unmap(wp, ring, ring->tail);
 	/* We have read the slot before a sender can see that it is free. */
 	smp_store_release(&ring->tail, ring->tail + 1);
-	return slot.skb;
+	return skb;
 }
 
 /* Ask for an interrupt. Returns false if there is work already. */
@@ -76,7 +119,7 @@ static bool weir_eth_refill(struct weir_pci *wp)
 	while (weir_eth_room(&wp->rx)) {
 		struct sk_buff *skb = napi_alloc_skb(&wp->napi, size);
 
-		if (!skb || !weir_eth_post(wp, &wp->rx, skb, size))
+		if (!skb || !weir_eth_post(wp, &wp->rx, skb, size, 0))
 			return false;
 	}
 	return true;
@@ -86,6 +129,7 @@ static void weir_eth_receive(struct weir_pci *wp)
 {
 	u32 i = wp->rx.tail % WEIR_ETH_DEPTH;
 	u32 len = le32_to_cpu(READ_ONCE(wp->rx.queue->descs[i].length));
+	u16 sum = le32_get_bits(READ_ONCE(wp->rx.queue->descs[i].flags), WEIR_ETH_RX_SUM);
 	struct net_device *netdev = wp->bus.netdev;
 	u32 size = wp->rx.slots[i].size;
 	struct sk_buff *skb = weir_eth_take(wp, &wp->rx);
@@ -99,17 +143,24 @@ static void weir_eth_receive(struct weir_pci *wp)
 	dev_sw_netstats_rx_add(netdev, len);
 	skb_put(skb, len);
 	skb->protocol = eth_type_trans(skb, netdev);
+	if (netdev->features & NETIF_F_RXCSUM) {
+		skb->csum = csum_unfold((__force __sum16)htons(sum));
+		skb->ip_summed = CHECKSUM_COMPLETE;
+	}
 	napi_gro_receive(&wp->napi, skb);
 }
 
 static void weir_eth_reap(struct weir_pci *wp, int budget)
 {
 	struct net_device *netdev = wp->bus.netdev;
-	u32 packets, bytes = 0;
+	u32 packets = 0, bytes = 0, i;
 
-	for (packets = 0; packets < WEIR_ETH_DEPTH && weir_eth_finished(&wp->tx); packets++) {
+	for (i = 0; i < WEIR_ETH_DEPTH && weir_eth_finished(&wp->tx); i++) {
 		struct sk_buff *skb = weir_eth_take(wp, &wp->tx);
 
+		if (!skb)
+			continue;
+		packets += skb_shinfo(skb)->gso_segs ?: 1;
 		bytes += skb->len;
 		napi_consume_skb(skb, budget);
 	}
@@ -148,22 +199,48 @@ static irqreturn_t weir_eth_interrupt(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
+static netdev_features_t weir_eth_features_check(struct sk_buff *skb, struct net_device *netdev,
+						 netdev_features_t features)
+{
+	/* The stack has yet to put such a tag into the frame. */
+	u32 tag = skb_vlan_tag_present(skb) ? VLAN_HLEN : 0;
+
+	if (skb->ip_summed == CHECKSUM_PARTIAL &&
+	    (!FIELD_FIT(WEIR_ETH_TX_SUM_START, skb_checksum_start_offset(skb) + tag) ||
+	     !FIELD_FIT(WEIR_ETH_TX_SUM_OFFSET, skb->csum_offset)))
+		features &= ~(NETIF_F_CSUM_MASK | NETIF_F_GSO_MASK);
+	/* The device finds the IP header only behind an 802.1Q tag, or none. */
+	if ((tag ? skb->vlan_proto : skb->protocol) == htons(ETH_P_8021AD))
+		features &= ~NETIF_F_GSO_MASK;
+	return vlan_features_check(skb, features);
+}
+
+static u32 weir_eth_tx_flags(const struct sk_buff *skb)
+{
+	if (skb->ip_summed != CHECKSUM_PARTIAL)
+		return 0;
+	return FIELD_PREP(WEIR_ETH_TX_SUM_START, skb_checksum_start_offset(skb)) |
+	       FIELD_PREP(WEIR_ETH_TX_SUM_OFFSET, skb->csum_offset) |
+	       FIELD_PREP(WEIR_ETH_TX_MSS, skb_shinfo(skb)->gso_size);
+}
+
 static netdev_tx_t weir_eth_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct netdev_queue *txq = netdev_get_tx_queue(netdev, 0);
 	struct weir_pci *wp = netdev_priv(netdev);
 
 	/* NAPI may have woken the queue on what it saw before we filled it. */
-	if (unlikely(!netif_txq_maybe_stop(txq, weir_eth_room(&wp->tx), 1, 1))) {
+	if (unlikely(!netif_txq_maybe_stop(txq, weir_eth_room(&wp->tx), WEIR_ETH_FRAME_ROOM,
+					   WEIR_ETH_FRAME_ROOM))) {
 		writel(0, wp->eth_bar + WEIR_ETH_KICK);
 		return NETDEV_TX_BUSY;
 	}
 
 	skb_tx_timestamp(skb);
-	if (!weir_eth_post(wp, &wp->tx, skb, skb->len))
+	if (!weir_eth_post(wp, &wp->tx, skb, skb_headlen(skb), weir_eth_tx_flags(skb)))
 		DEV_STATS_INC(netdev, tx_dropped);
 
-	netif_txq_maybe_stop(txq, weir_eth_room(&wp->tx), 1, WEIR_ETH_WAKE_ROOM);
+	netif_txq_maybe_stop(txq, weir_eth_room(&wp->tx), WEIR_ETH_FRAME_ROOM, WEIR_ETH_WAKE_ROOM);
 	if (!netdev_xmit_more() || netif_xmit_stopped(txq))
 		writel(0, wp->eth_bar + WEIR_ETH_KICK);
 	return NETDEV_TX_OK;
@@ -247,6 +324,7 @@ static const struct net_device_ops weir_eth_ops = {
 	.ndo_open		= weir_eth_open,
 	.ndo_stop		= weir_eth_stop,
 	.ndo_start_xmit		= weir_eth_xmit,
+	.ndo_features_check	= weir_eth_features_check,
 	.ndo_get_stats64	= dev_get_tstats64,
 	.ndo_change_mtu		= weir_eth_change_mtu,
 	.ndo_set_mac_address	= eth_mac_addr,
@@ -328,7 +406,12 @@ int weir_eth_add(struct weir_pci *wp)
 	netdev->max_mtu = WEIR_ETH_MAX_MTU;
 	/* The device filters nothing. */
 	netdev->priv_flags |= IFF_UNICAST_FLT | IFF_LIVE_ADDR_CHANGE;
-	netdev->features |= NETIF_F_HIGHDMA;
+	if (readl(wp->eth_bar + WEIR_ETH_FEATURES) & WEIR_ETH_FEATURE_OFFLOADS) {
+		netdev->hw_features = WEIR_ETH_TX_OFFLOADS | NETIF_F_RXCSUM;
+		netdev->vlan_features = WEIR_ETH_TX_OFFLOADS;
+		netif_set_tso_max_segs(netdev, WEIR_ETH_MAX_SEGMENTS);
+	}
+	netdev->features |= netdev->hw_features | NETIF_F_HIGHDMA;
 	netif_napi_add(netdev, &wp->napi, weir_eth_poll);
 	netif_carrier_off(netdev);
 

@@ -179,7 +179,7 @@ int weir_ib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	WRITE_ONCE(cq->armed, true);
 	WRITE_ONCE(*arm, cpu_to_le32(le32_to_cpu(*arm) + 1));
 	/* Pairs with the device's barrier between an entry and the arm counters. */
-	dma_mb();
+	weir_ib_ring_barrier(&cq->ring, mb);
 	waiting = weir_ib_cq_has_work(cq);
 	spin_unlock_irqrestore(&cq->lock, irq_flags);
 

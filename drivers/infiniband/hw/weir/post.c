@@ -148,8 +148,10 @@ static int weir_ib_put_reg(struct weir_ib_qp *qp, struct weir_send_desc *desc,
 	if (!weir_ib_access_supported(wr->access) ||
 	    (pi && access & (WEIR_ACCESS_REMOTE_ATOMIC | WEIR_ACCESS_MW_BIND | WEIR_ACCESS_FLUSH)))
 		return weir_ib_bad_wr(qp, "REG_MR with access %#x is not supported", wr->access);
-	if (pi != (wr->mr->type == IB_MR_TYPE_INTEGRITY) || (pi && !qp->ibqp.integrity_en))
-		return weir_ib_bad_wr(qp, "an integrity MR, and no other, takes REG_MR_INTEGRITY on a QP with IB_QP_CREATE_INTEGRITY_EN");
+	if (wr->mr->type == IB_MR_TYPE_INTEGRITY ? !pi : pi)
+		return weir_ib_bad_wr(qp, "an integrity MR, and no other, takes REG_MR_INTEGRITY");
+	if (pi && !qp->ibqp.integrity_en)
+		return weir_ib_bad_wr(qp, "REG_MR_INTEGRITY needs IB_QP_CREATE_INTEGRITY_EN");
 
 	if (!pi)
 		weir_ib_put_pages(&desc->reg, mr, access);

@@ -80,6 +80,7 @@ int weir_ib_ring_alloc(struct weir_ib_dev *dev, struct weir_ib_ring *ring,
 
 	ring->log_depth = order_base_2(entries);
 	ring->log_stride = order_base_2(entry_size);
+	ring->weak_barriers = dev->bus->weak_barriers;
 
 	if (weir_ib_buf_alloc(dev, &record, sizeof(*ring->record)))
 		return -ENOMEM;

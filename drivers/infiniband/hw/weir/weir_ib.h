@@ -42,6 +42,7 @@ struct weir_ib_ring {
 	u64 record_dma;
 	u8 log_depth;
 	u8 log_stride;
+	bool weak_barriers;
 };
 
 /* A list of page addresses, for the length of one command. */
@@ -447,6 +448,14 @@ static inline void *weir_ib_ring_entry(const struct weir_ib_ring *ring, u32 inde
 	return ring->pages[offset / WEIR_PAGE_SIZE].mem + offset % WEIR_PAGE_SIZE;
 }
 
+/* @kind is mb, rmb or wmb. */
+#define weir_ib_ring_barrier(ring, kind) do {	\
+	if ((ring)->weak_barriers)		\
+		smp_##kind();			\
+	else					\
+		dma_##kind();			\
+} while (0)
+
 /* The CQ or EQ entry at @index, if the device has written it. */
 static inline void *weir_ib_ring_peek(const struct weir_ib_ring *ring, u32 index)
 {
@@ -456,15 +465,19 @@ static inline void *weir_ib_ring_peek(const struct weir_ib_ring *ring, u32 index
 	    weir_phase(index, ring->log_depth))
 		return NULL;
 	/* Pairs with the device's barrier before it writes the phase. */
-	dma_rmb();
+	weir_ib_ring_barrier(ring, rmb);
 	return ctrl;
 }
 
 /* Give the entries before @index back to the device. */
 static inline void weir_ib_ring_consume(struct weir_ib_ring *ring, u32 index)
 {
-	/* We have finished with them before the device may overwrite them. */
-	virt_store_release(&ring->record->host_index, cpu_to_le32(index));
+	__le32 *host_index = &ring->record->host_index;
+
+	if (ring->weak_barriers) /* We have finished with them before they may be overwritten. */
+		smp_store_release(host_index, cpu_to_le32(index));
+	else /* The same, for a device outside of this kernel. */
+		virt_store_release(host_index, cpu_to_le32(index));
 }
 
 /* After moving our index, ring if the device has asked for it. */
@@ -473,7 +486,7 @@ static inline void weir_ib_ring_kick(struct weir_ib_dev *dev,
 				     u32 doorbell, u32 value)
 {
 	/* Pairs with the device's barrier between the flag and our index. */
-	dma_mb();
+	weir_ib_ring_barrier(ring, mb);
 	if (READ_ONCE(ring->record->need_kick))
 		dev->bus->ops->ring(dev->bus,
 				    WEIR_DB_PAGE(WEIR_OWNER_KERNEL) + doorbell,

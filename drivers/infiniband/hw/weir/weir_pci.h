@@ -12,9 +12,10 @@
 #include <rdma/weir-pci.h>
 
 struct weir_eth_slot {
-	struct sk_buff *skb;
+	struct sk_buff *skb;	/* in the last of its frame */
 	dma_addr_t dma;
 	u32 size;
+	bool fragment;
 };
 
 /* The descriptors from @tail to @head have a buffer. */

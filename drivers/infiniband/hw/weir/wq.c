@@ -69,7 +69,7 @@ void weir_ib_wq_reclaim(struct weir_ib_wq *wq)
 	if (finished - wq->released > wq->head - wq->released)
 		return;
 	/* Pairs with the device's barrier before it moves its index. */
-	dma_rmb();
+	weir_ib_ring_barrier(&wq->ring, rmb);
 	weir_ib_wq_release(wq, wq->released, finished);
 	wq->released = finished;
 	if (wq->counted && finished - wq->tail <= wq->head - wq->tail)
@@ -85,7 +85,7 @@ bool weir_ib_wq_publish(struct weir_ib_wq *wq, u32 head)
 		return false;
 	WRITE_ONCE(wq->head, head);
 	/* Pairs with the device's barrier after it has read the index. */
-	dma_wmb();
+	weir_ib_ring_barrier(&wq->ring, wmb);
 	WRITE_ONCE(wq->ring.record->host_index, cpu_to_le32(head));
 	return true;
 }

@@ -17,8 +17,10 @@
 static struct weir_tuning weir_tuning = WEIR_FULL_TUNING;
 module_param_named(bursts, weir_tuning.bursts, bool, 0444);
 MODULE_PARM_DESC(bursts, "Send packets in bursts, which one ACK answers (default: Y)");
+module_param_named(predict, weir_tuning.predict, bool, 0444);
+MODULE_PARM_DESC(predict, "Place the middle packets of a burst in one run (default: Y)");
 module_param_named(batch_sends, weir_tuning.batch_sends, bool, 0444);
-MODULE_PARM_DESC(batch_sends, "Gather requests that are posted behind others (default: Y)");
+MODULE_PARM_DESC(batch_sends, "Gather requests, and send an ACK with the reply (default: Y)");
 module_param_named(same_host, weir_tuning.same_host, bool, 0444);
 MODULE_PARM_DESC(same_host, "Take short cuts between QPs of one address (default: Y)");
 module_param_named(adaptive, weir_tuning.adaptive, bool, 0444);
@@ -89,6 +91,7 @@ static struct weir_link *weir_link_alloc(struct net_device *netdev)
 	link->bus.ops = &weir_soft_ops;
 	link->bus.netdev = netdev;
 	link->bus.removable = true;
+	link->bus.weak_barriers = true;
 	dev_hold(netdev);
 	return link;
 

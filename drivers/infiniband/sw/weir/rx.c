@@ -15,20 +15,28 @@ static struct weir_burst *weir_loop_burst(struct sk_buff *skb)
 }
 
 /* Only a packet that lies across two pieces of its buffer is copied. */
-const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
+static noinline const u8 *weir_rx_buf_seek(struct weir_rx_buf *buf, u32 offset, u32 len)
 {
 	u8 *bounce = weir_this_cpu()->bounce;
-	const u8 *data;
 
-	if (buf->offset + offset + len <= skb_headlen(buf->skb))
-		return buf->skb->data + buf->offset + offset;
-	if (skb_seq_read(offset, &data, &buf->seq) >= len)
-		return data;
+	if (offset >= buf->end) {
+		buf->start = offset;
+		buf->end = offset + skb_seq_read(offset, &buf->piece, &buf->seq);
+		if (offset + len <= buf->end)
+			return buf->piece;
+	}
 
 	/* Device memory cannot be read. Whatever was here then fails the ICRC. */
 	if (skb_copy_bits(buf->skb, buf->offset + offset, bounce, len))
 		memset(bounce, 0, len);
 	return bounce;
+}
+
+const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len)
+{
+	if (offset >= buf->start && offset + len <= buf->end)
+		return buf->piece + (offset - buf->start);
+	return weir_rx_buf_seek(buf, offset, len);
 }
 
 /* The payload of @burst is at @offset. */
@@ -38,6 +46,8 @@ static void weir_rx_at(struct weir_link *link, struct sk_buff *skb, u32 offset,
 	struct weir_rx_buf buf = {
 		.skb = skb,
 		.offset = offset,
+		.piece = skb->data + offset,
+		.end = skb_headlen(skb) - min(offset, skb_headlen(skb)),
 	};
 
 	weir_engine_enter();

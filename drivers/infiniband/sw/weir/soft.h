@@ -153,8 +153,6 @@ void weir_crc_end(void);
 /* platform.c */
 int weir_platform_init(void);
 void weir_platform_exit(void);
-void weir_engine_enter(void);
-void weir_engine_leave(void);
 bool weir_engine_may_enter(void);
 void weir_queue_bh(unsigned int cpu, struct weir_bh *work);
 

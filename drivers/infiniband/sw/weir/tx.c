@@ -28,12 +28,31 @@ static bool weir_frag_has_room(struct page_frag *frag, u32 len, gfp_t gfp)
 	return skb_page_frag_refill(len, frag, gfp) && frag->offset + len <= frag->size;
 }
 
-u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
+/* Give the socket buffer the packets that have been committed. */
+static void weir_tx_buf_settle(struct weir_tx_buf *buf)
+{
+	struct page_frag *frag = &weir_this_cpu()->frag;
+	struct sk_buff *skb = buf->skb;
+	u32 len = buf->pending;
+
+	buf->pending = 0;
+	buf->room = 0;
+	if (buf->linear) {
+		__skb_put(skb, len);
+	} else if (len) {
+		get_page(frag->page);
+		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, frag->page, frag->offset, len, len);
+		frag->offset += len;
+	}
+}
+
+static noinline u8 *weir_tx_buf_extend(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | (memalloc ? __GFP_MEMALLOC : 0);
 	struct page_frag *frag = &weir_this_cpu()->frag;
 
 	if (buf->skb) {
+		weir_tx_buf_settle(buf);
 		if (skb_shinfo(buf->skb)->nr_frags == MAX_SKB_FRAGS ||
 		    !weir_frag_has_room(frag, len, gfp))
 			return NULL;
@@ -48,36 +67,28 @@ u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
 		skb_reserve(buf->skb, WEIR_HEADROOM);
 	}
 
-	if (buf->linear)
-		return skb_tail_pointer(buf->skb);
-	return page_address(frag->page) + frag->offset;
+	buf->next = buf->linear ? buf->skb->data : page_address(frag->page) + frag->offset;
+	buf->room = buf->linear ? skb_tailroom(buf->skb) : frag->size - frag->offset;
+	return buf->next;
+}
+
+u8 *weir_tx_buf_reserve(struct weir_tx_buf *buf, u32 len, bool memalloc)
+{
+	return len <= buf->room ? buf->next : weir_tx_buf_extend(buf, len, memalloc);
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_tx_buf_reserve);
 
 void weir_tx_buf_commit(struct weir_tx_buf *buf, u32 len)
 {
-	struct page_frag *frag = &weir_this_cpu()->frag;
-	struct sk_buff *skb = buf->skb;
-	int i = skb_shinfo(skb)->nr_frags;
-
-	if (buf->linear) {
-		skb_put(skb, len);
-		return;
-	}
-
-	if (skb_can_coalesce(skb, i, frag->page, frag->offset)) {
-		skb_coalesce_rx_frag(skb, i - 1, len, len);
-	} else {
-		get_page(frag->page);
-		skb_add_rx_frag(skb, i, frag->page, frag->offset, len, len);
-	}
-	frag->offset += len;
+	buf->next += len;
+	buf->room -= len;
+	buf->pending += len;
 }
 
 void weir_tx_buf_discard(struct weir_tx_buf *buf)
 {
 	consume_skb(buf->skb);
-	buf->skb = NULL;
+	*buf = (struct weir_tx_buf) {};
 }
 EXPORT_SYMBOL_IF_KUNIT(weir_tx_buf_discard);
 
@@ -86,6 +97,7 @@ static struct sk_buff *weir_tx_buf_take(struct weir_tx_buf *buf,
 {
 	struct sk_buff *skb = buf->skb;
 
+	weir_tx_buf_settle(buf);
 	buf->skb = NULL;
 	memcpy(skb_push(skb, burst->header_len), burst->header, burst->header_len);
 	skb->protocol = htons(weir_net_is_ipv4(burst->header_len) ? ETH_P_IP : ETH_P_IPV6);

@@ -55,6 +55,7 @@ static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 
 u32 weir_crc(u32 crc, const void *data, u32 len);
 u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len);
+void weir_copy_payload(u8 *dst, const u8 *src, u32 len);
 
 #define WEIR_HOST_FEATURES	(IS_ENABLED(CONFIG_CRC_T10DIF) * WEIR_FEATURE_PI | \
 				 IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API) * WEIR_FEATURE_PERSIST)
@@ -192,13 +193,20 @@ struct weir_route {
 
 struct weir_tx_buf {
 	struct sk_buff *skb;
-	bool linear;		/* the reserved room is in the head, not a page */
+	u8 *next;		/* where the next packet goes */
+	u32 room;
+	u32 pending;		/* bytes before @next that @skb does not have yet */
+	bool linear;		/* they are in the head, not a page */
 	bool memalloc;
 };
 
 struct weir_rx_buf {
 	struct sk_buff *skb;
 	u32 offset;		/* of the UDP payload */
+	/* The contiguous bytes from @start to @end of that */
+	const u8 *piece;
+	u32 start;
+	u32 end;
 	struct skb_seq_state seq;
 };
 

@@ -33,6 +33,10 @@
 #define KUNIT_STATIC_STUB_REDIRECT(...)	do { } while (0)
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef WEIR_HAVE_QUOTED_IMPORT_NS
 #undef MODULE_IMPORT_NS
 #define MODULE_IMPORT_NS(ns)	MODULE_INFO(import_ns, ns)

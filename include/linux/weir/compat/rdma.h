@@ -99,8 +99,9 @@ static inline struct ib_udata *weir_cq_udata(struct uverbs_attr_bundle *attrs)
 #define weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, ...) \
 	weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, struct ib_udata *attrs)
 #elif !defined(WEIR_HAVE_REG_MR_DMAH)
-#define weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, dmah, attrs) \
-	weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, attrs)
+#define weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, ...) \
+	weir_ib_reg_dmabuf_mr(pd, offset, length, iova, fd, access, \
+			      struct uverbs_attr_bundle *attrs)
 #endif
 
 #ifdef WEIR_HAVE_DMABUF_MR_ATTRS

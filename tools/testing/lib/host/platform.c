@@ -99,6 +99,7 @@ void sim_host_tune(struct weir_plat *host, u32 paths, bool on)
 	host->paths_off = off;
 	weir_hca_tune(host->hca, &(struct weir_tuning) {
 		.bursts = !(off & FAST_BURSTS),
+		.predict = !(off & FAST_PREDICT),
 		.batch_sends = !(off & FAST_BATCH_SENDS),
 		.same_host = !(off & FAST_SAME_HOST),
 		.adaptive = !(off & FAST_ADAPTIVE),

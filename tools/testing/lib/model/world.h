@@ -101,7 +101,8 @@ extern struct sim_faults sim_faults;
 #define FAST_SAME_HOST		BIT(2)
 #define FAST_ADAPTIVE		BIT(3)
 #define FAST_ECN		BIT(4)
-#define FAST_ALL		(BIT(5) - 1)
+#define FAST_PREDICT		BIT(5)
+#define FAST_ALL		(BIT(6) - 1)
 
 void sim_begin(void);
 void sim_end(void);

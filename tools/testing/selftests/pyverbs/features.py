@@ -27,7 +27,7 @@ FEATURES = (
     ("a GPU for dma-buf", lambda _: os.path.exists("/dev/dri"),
      ("test_mr.DmaBuf*",)),
     ("huge pages", lambda _: os.path.exists("/sys/kernel/mm/hugepages"),
-     ("*.test_huge_page_traffic",)),
+     ("*.test_huge_page_traffic", "*.test_odp_rc_huge_*")),
 )
 
 

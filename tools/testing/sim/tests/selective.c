@@ -382,6 +382,34 @@ TABLE_TEST(a_receive_ends_an_rnr_wait, receives)
 	CHECK(!p.b->rq.record || !p.b->rq.record->need_kick);
 }
 
+/* Its receives have all been used, and it posts one again for each message that it takes. */
+TEST(a_receiver_that_is_behind_gets_no_window_for_each_receive)
+{
+	const u32 receives = 128, messages = 2 * receives;
+	u64 start = now_ns();
+	struct pair p;
+
+	fast_paths(FAST_ADAPTIVE, true);
+	sim_net.delay = USEC;
+	config.log_depth = 8;
+	config.log_cq_depth = 9;
+	config.min_rnr_timer = 0;
+	p = pair_create();
+	for (u32 i = 0; i < receives; i++)
+		post_recv(p.b, NULL);
+	for (u32 i = 0; i < messages; i++)
+		post(p.a, wr_send(NULL));
+	WAIT_UNTIL(both_counters(WEIR_CNT_RNR_NAKS_RECEIVED));
+
+	for (u32 i = 0; i < messages; i++) {
+		expect_recv(p.b, WEIR_WC_SUCCESS);
+		post_recv(p.b, NULL);
+		sim_run(5 * USEC);
+	}
+	CHECK(both_counters(WEIR_CNT_RNR_NAKS_RECEIVED) <= 2);
+	CHECK(now_ns() - start < 3 * MSEC);
+}
+
 /* Another QP may take a shared receive first. */
 TEST(an_invited_try_uses_no_rnr_retry)
 {

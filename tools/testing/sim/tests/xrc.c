@@ -149,7 +149,9 @@ PROPERTY_TEST(an_xrc_srq_may_go_at_any_moment, 60)
 /* The first packet has taken a receive, and waits for its page. */
 TEST(an_xrc_message_keeps_to_its_srq)
 {
-	struct inbox in[] = { inbox_create(dev_b, 1, DOMAIN, 8), inbox_create(dev_b, 1, DOMAIN, 8) };
+	struct inbox in[] = {
+		inbox_create(dev_b, 1, DOMAIN, 8), inbox_create(dev_b, 1, DOMAIN, 8),
+	};
 	struct pair p = xrc_pair(dev_b);
 	struct weir_send_desc *desc;
 

@@ -79,6 +79,34 @@ TEST(system_calls, BOTH_WAYS)
 	reap(pid);
 }
 
+/* The queue is held, so the device leaves its flag as the test has set it. */
+TEST(optional_doorbell_waits_until_the_program_would, BOTH_WAYS)
+{
+	struct end *e = new_pair(.cross = WEIRDV_QP_CREATE_CROSS_CHANNEL, .depth = BATCH);
+	struct ibv_cq *cqs[] = { e->scq, e->rcq };
+	u32 posted = 1;
+	struct ibv_wc wc;
+	u64 rung;
+
+	post(e, wait_work(e->rcq, 1, 0));
+	WAIT_UNTIL(!READ_ONCE(ring_record(&e->rings.sq)->need_kick));
+	rung = counter(&near, "doorbells");
+	WRITE_ONCE(ring_record(&e->rings.sq)->need_kick, htole32(WEIR_KICK_OPTIONAL));
+
+	for (u32 i = 0; i < ARRAY_SIZE(cqs); i++, posted++) {
+		post(e, work(e, IBV_WR_RDMA_WRITE, 0, 8));
+		CHECK_EQ(counter(&near, "doorbells"), rung);
+		CHECK_EQ(ibv_poll_cq(cqs[i], 1, &wc), 0);
+		CHECK_EQ(ibv_poll_cq(cqs[i], 1, &wc), 0);
+		CHECK_EQ(counter(&near, "doorbells"), ++rung);
+	}
+	for (; posted < e->cap.max_send_wr; posted++) {
+		CHECK_EQ(counter(&near, "doorbells"), rung);
+		post(e, work(e, IBV_WR_RDMA_WRITE, 0, 8));
+	}
+	CHECK_EQ(counter(&near, "doorbells"), rung + 1);
+}
+
 static struct end *pair_with_system_call_doorbell(void)
 {
 	struct end *e = new_pair();

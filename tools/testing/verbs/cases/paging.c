@@ -8,7 +8,7 @@
 
 #include "test.h"
 
-#define MIB		(1 << 20)
+#define MIB		(256 * PAGE)
 #define ON_DEMAND	(FULL_ACCESS | IBV_ACCESS_ON_DEMAND)
 
 /* The whole address space, with the address of @buf for the helpers. */
@@ -226,7 +226,8 @@ static const struct {
 TABLE_TEST(prefetch, prefetches)
 {
 	struct end *e = connect_ends(new_end(&near, .size = 3 * MIB),
-				     new_end(&far, .size = 3 * MIB, .access = IBV_ACCESS_ON_DEMAND));
+				     new_end(&far, .size = 3 * MIB,
+					     .access = IBV_ACCESS_ON_DEMAND));
 	u64 mapped = counter(&far, "pages_mapped"), before = faults();
 
 	if (row->advice == IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT) {

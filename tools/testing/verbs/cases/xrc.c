@@ -16,7 +16,9 @@ struct inbox {
 static struct inbox inbox_open(struct ibv_xrcd *xrcd, int access)
 {
 	struct ibv_pd *pd = CHECK(ibv_alloc_pd(far.ctx));
-	struct inbox in = { .cq = new_cq(&far, 16), .mr = new_mr(pd, BUF_SIZE, FULL_ACCESS | access) };
+	struct inbox in = {
+		.cq = new_cq(&far, 16), .mr = new_mr(pd, BUF_SIZE, FULL_ACCESS | access),
+	};
 
 	in.srq = CHECK(create_xrc_srq(xrcd, pd, in.cq));
 	CHECK_OK(ibv_get_srq_num(in.srq, &in.number));

@@ -25,7 +25,7 @@ static void qp_device_and_port(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, dev->attrs.kernel_cap_flags,
 			IBK_LOCAL_DMA_LKEY | IBK_ALLOW_USER_UNREG | IBK_SG_GAPS_REG |
 			IBK_INTEGRITY_HANDOVER |
-			(IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) ? IBK_ON_DEMAND_PAGING : 0));
+			IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) * IBK_ON_DEMAND_PAGING);
 	KUNIT_EXPECT_EQ(test, dev->attrs.atomic_cap, IB_ATOMIC_HCA);
 	KUNIT_EXPECT_EQ(test, dev->attrs.masked_atomic_cap, IB_ATOMIC_HCA);
 	KUNIT_EXPECT_EQ(test, dev->attrs.max_mw, dev->attrs.max_mr);

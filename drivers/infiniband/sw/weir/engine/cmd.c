@@ -199,7 +199,7 @@ static bool weir_cmdq_step(struct weir_hca *hca)
 	u32 number;
 
 	/* Pairs with the driver's barrier before it writes the phase. */
-	ctrl = virt_load_acquire(&slot->cmd.ctrl);
+	ctrl = smp_load_acquire(&slot->cmd.ctrl);
 	if (READ_ONCE(hca->failed) || (le32_to_cpu(ctrl) & WEIR_PHASE) != phase)
 		return false;
 

@@ -179,6 +179,7 @@ bool weir_hca_defer_doorbell(struct weir_hca *hca, u32 offset, u32 value)
 	if (!hca->tuning.batch_sends || !qp || qp->type != WEIR_QPT_RC ||
 	    qp->owner != WEIR_OWNER_KERNEL || !READ_ONCE(qp->sq.cq->has_notified))
 		return false;
+	weir_count(hca, WEIR_CNT_DOORBELLS);
 	weir_task_schedule(&qp->send_task);
 	return true;
 }
@@ -207,10 +208,9 @@ void weir_hca_doorbell(struct weir_hca *hca, u32 offset, u32 value, bool run)
 	}
 
 	qp = weir_doorbell_qp(hca, offset, value);
-	if (!qp)
-		weir_count(hca, WEIR_CNT_BAD_DOORBELLS);
-	else if (run)
+	weir_count(hca, qp ? WEIR_CNT_DOORBELLS : WEIR_CNT_BAD_DOORBELLS);
+	if (qp && run)
 		weir_qp_doorbell(qp);
-	else
-		weir_task_schedule_here(&qp->send_task);
+	else if (qp)
+		weir_qp_doorbell_later(qp);
 }

@@ -12,12 +12,16 @@ enum weir_cmd_status weir_gid_set(struct weir_hca *hca, u32 index,
 enum weir_cmd_status weir_gid_clear(struct weir_hca *hca, u32 index);
 void weir_gids_reset(struct weir_hca *hca);
 
+/* doorbell.c */
+bool weir_qp_init_tasks(struct weir_qp *qp);
+void weir_qp_doorbell(struct weir_qp *qp);
+void weir_qp_doorbell_later(struct weir_qp *qp);
+
 /* qp_life.c */
 enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 				    const struct weir_qp_init *init,
 				    u32 *number);
 enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number);
-void weir_qp_doorbell(struct weir_qp *qp);
 void weir_qp_reset(struct weir_qp *qp, void **resources);
 
 /* qp_attr.c */

@@ -232,6 +232,10 @@ enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
 			goto out;
 	}
 
+	if (mask & WEIR_QPA_STATE && qp->transport->quiesce &&
+	    (attr->state == WEIR_QPS_ERR || attr->state == WEIR_QPS_RESET))
+		qp->transport->quiesce(qp);
+
 	weir_lock(&qp->lock);
 	status = weir_qp_apply(qp, attr, &resources);
 	if (!status && weir_qp_is_reliable(qp) &&

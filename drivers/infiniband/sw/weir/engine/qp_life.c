@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a QP, and the ways into its send queue. */
+/* The life of a QP. */
 #include "engine/rc/rc.h"
 #include "engine/uc/uc.h"
 #include "engine/ud/ud.h"
@@ -16,60 +16,6 @@ static const struct weir_service {
 	[WEIR_QPT_XRC_INI]	= { &weir_rc_transport, WEIR_WIRE_XRC },
 	[WEIR_QPT_XRC_TGT]	= { &weir_rc_transport, WEIR_WIRE_XRC },
 };
-
-static void weir_qp_send(struct weir_qp *qp)
-{
-	if (READ_ONCE(qp->hca->failed))
-		return;
-	if (unlikely(qp->rq.need_kick) && qp->transport->recv_posted)
-		qp->transport->recv_posted(qp);
-
-	switch (qp->state) {
-	case WEIR_QPS_RTS:
-	case WEIR_QPS_SQD:
-		qp->transport->send(qp);
-		break;
-	case WEIR_QPS_SQE:
-	case WEIR_QPS_ERR:
-		weir_wq_flush(&qp->sq, WEIR_TX_BUDGET);
-		if (qp->state == WEIR_QPS_ERR)
-			weir_wq_flush(&qp->rq, WEIR_TX_BUDGET);
-		break;
-	default:
-		break;
-	}
-}
-
-void weir_qp_doorbell(struct weir_qp *qp)
-{
-	const struct weir_transport *transport = qp->transport;
-
-	weir_lock(&qp->lock);
-	if (qp->hca->tuning.batch_sends && qp->state == WEIR_QPS_RTS && transport->is_busy &&
-	    transport->is_busy(qp)) {
-		/*
-		 * More is likely to follow before the task runs, and to share its burst. The
-		 * task asks for doorbells again when it is done.
-		 */
-		weir_wq_need_kick(&qp->sq, false);
-		weir_task_schedule(&qp->send_task);
-	} else {
-		weir_qp_send(qp);
-	}
-	weir_qp_unlock(qp);
-}
-
-static void weir_qp_send_task(struct weir_task *task)
-{
-	struct weir_qp *qp = container_of(task, struct weir_qp, send_task);
-
-	weir_lock(&qp->lock);
-	/* The last time-out would flush the QP, which is now the driver's to do. */
-	if (qp->transport->check_timer && weir_qp_is_sending(qp) && !READ_ONCE(qp->hca->failed))
-		qp->transport->check_timer(qp);
-	weir_qp_send(qp);
-	weir_qp_unlock(qp);
-}
 
 /* Forget all that happened since creation. The caller frees *@resources. */
 void weir_qp_reset(struct weir_qp *qp, void **resources)
@@ -163,6 +109,7 @@ static void weir_qp_free_queues(struct weir_qp *qp)
 {
 	weir_ring_fini(&qp->rq.ring);
 	weir_ring_fini(&qp->sq.ring);
+	weir_free(qp->poll);
 }
 
 static bool weir_qp_publish(struct weir_qp *qp)
@@ -206,9 +153,8 @@ enum weir_cmd_status weir_qp_create(struct weir_hca *hca,
 	qp->accessor.kernel = owner == WEIR_OWNER_KERNEL && type != WEIR_QPT_XRC_TGT;
 	weir_event_source_init(&qp->events, &qp->obj, init->handle);
 	weir_lock_init(&qp->lock);
-	weir_task_init(&qp->send_task, weir_qp_send_task);
 
-	status = weir_qp_init_queues(qp, init);
+	status = weir_qp_init_tasks(qp) ? weir_qp_init_queues(qp, init) : WEIR_CMD_NO_RESOURCES;
 	if (!status && !weir_qp_publish(qp))
 		status = WEIR_CMD_NO_RESOURCES;
 	if (status) {
@@ -230,6 +176,8 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
 	if (!qp)
 		return WEIR_CMD_NO_OBJECT;
 
+	if (qp->transport->quiesce)
+		qp->transport->quiesce(qp);
 	/* A packet or doorbell that found the QP before this finds it in RESET. */
 	weir_table_remove(&hca->qps, &qp->obj);
 	weir_lock(&qp->lock);
@@ -237,6 +185,8 @@ enum weir_cmd_status weir_qp_destroy(struct weir_hca *hca, u32 number)
 	weir_unlock(&qp->lock);
 
 	weir_task_stop(&qp->send_task);
+	if (qp->poll)
+		weir_task_stop(&qp->poll->task);
 	if (qp->transport->destroy)
 		qp->transport->destroy(qp);
 	weir_event_cancel(hca, &qp->events);

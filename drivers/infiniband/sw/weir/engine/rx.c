@@ -10,10 +10,18 @@ struct weir_rx {
 	const struct weir_burst *burst;
 	u8 dest[WEIR_GID_SIZE];
 	bool multicast;
+	bool marked;
 	struct weir_icrc icrc;
 	/* The QP of the last packet, which is still locked */
 	struct weir_qp *qp;
 	bool from_peer;		/* as far as that has been checked */
+
+	/* While @next has packets: the BTH that they have, but for the PSN, and how many came */
+	struct weir_prediction next;
+	u64 bth;
+	u32 predicted;
+	bool responses;
+	bool may_predict;
 };
 
 /* Count one packet that the host cannot hand over. */
@@ -127,6 +135,52 @@ static bool weir_rx_from_peer(const struct weir_qp *qp,
 				   burst->header_len);
 }
 
+static void weir_rx_predict(struct weir_rx *rx, const struct weir_packet *pkt)
+{
+	struct weir_qp *qp = rx->qp;
+
+	if (pkt->flags & (WEIR_PKT_FIRST | WEIR_PKT_LAST | WEIR_PKT_HEADERS | WEIR_PKT_CNP) ||
+	    pkt->len != weir_qp_mtu(qp) || !qp->transport->predict)
+		return;
+	qp->transport->predict(qp, pkt, &rx->next);
+	/* Whatever is amiss, the general path meets it again, and acts on it. */
+	rx->next.to.nested = true;
+	rx->bth = get_unaligned((const u64 *)(pkt->payload - WEIR_BTH_SIZE));
+	rx->responses = pkt->flags & WEIR_PKT_RESPONSE;
+}
+
+/* Returns true if packet @i is as predicted, and has been placed. */
+static bool weir_rx_place(struct weir_rx *rx, u32 i, const u8 *data, u32 size)
+{
+	u32 psn = (rx->next.psn + rx->predicted) & WEIR_PSN_MASK;
+
+	if (rx->predicted == rx->next.packets || size != rx->burst->segment ||
+	    get_unaligned((const u64 *)data) != rx->bth ||
+	    get_unaligned_be32(data + sizeof(rx->bth)) != psn ||
+	    !weir_rx_icrc_valid(rx, i, data, size))
+		return false;
+	if (unlikely(weir_cursor_place(&rx->next.to, data + WEIR_BTH_SIZE,
+				       size - WEIR_MIN_PACKET))) {
+		rx->may_predict = false;
+		return false;
+	}
+	rx->predicted++;
+	return true;
+}
+
+static void weir_rx_end_prediction(struct weir_rx *rx)
+{
+	if (!rx->next.packets)
+		return;
+
+	weir_cursor_end(&rx->next.to);
+	if (rx->predicted)
+		rx->qp->transport->confirm(rx->qp, rx->responses, rx->predicted);
+	weir_plat_count(rx->hca->plat, WEIR_CNT_PREDICTED_PACKETS, rx->predicted);
+	rx->next.packets = 0;
+	rx->predicted = 0;
+}
+
 static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt)
 {
 	struct weir_qp *qp = rx->qp;
@@ -140,7 +194,12 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt)
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_SOURCE);
 	} else {
 		rx->from_peer = true;
+		/* Posts that answer messages are no stream. */
+		if (qp->poll && !(pkt->flags & WEIR_PKT_RESPONSE) && !qp->sq.polled)
+			weir_streak_end(&qp->poll->streak);
 		qp->transport->receive(qp, pkt);
+		if (rx->may_predict)
+			weir_rx_predict(rx, pkt);
 	}
 }
 
@@ -199,12 +258,37 @@ static bool weir_rx_burst_valid(struct weir_hca *hca,
 	return false;
 }
 
+static void weir_rx_packet(struct weir_rx *rx, u32 i, const u8 *data, u32 size)
+{
+	struct weir_packet pkt = { .burst = rx->burst, .size = size, .ecn_marked = rx->marked };
+	enum weir_counter cause;
+
+	if (!weir_rx_parse(rx, &pkt, i, data, size, &cause))
+		weir_rx_drop(rx, &pkt, cause);
+	else if (rx->multicast)
+		weir_rx_deliver_group(rx, &pkt);
+	else
+		weir_rx_deliver(rx, &pkt);
+}
+
+/*
+ * Whether the burst is a reply, and then the ACK of the message that it answers; see
+ * rc/piggyback.c. Programs are used to that message completing first.
+ */
+static bool weir_rx_has_piggyback(const struct weir_burst *burst, struct weir_rx_buf *buf)
+{
+	return burst->len == burst->segment + WEIR_ACK_SIZE && burst->segment >= WEIR_ACK_SIZE &&
+	       !(weir_wire_flags(*weir_rx_buf_data(buf, 0, burst->segment)) & WEIR_PKT_RESPONSE) &&
+	       weir_wire_flags(*weir_rx_buf_data(buf, burst->segment, WEIR_ACK_SIZE)) &
+	       WEIR_PKT_ACK;
+}
+
 void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		      struct weir_rx_buf *buf)
 {
 	struct weir_rx rx = { .hca = hca, .burst = burst };
-	u32 packets = 1, i;
-	bool marked;
+	u32 packets = 1, n;
+	bool swapped;
 
 	if (burst->segment && burst->len > burst->segment)
 		packets = DIV_ROUND_UP(burst->len, burst->segment);
@@ -216,24 +300,23 @@ void weir_hca_receive(struct weir_hca *hca, const struct weir_burst *burst,
 		return;
 	weir_net_dest(rx.dest, burst->header, burst->header_len);
 	rx.multicast = weir_gid_is_multicast(rx.dest);
-	marked = weir_net_is_marked(burst->header, burst->header_len);
-	if (marked)
+	rx.marked = weir_net_is_marked(burst->header, burst->header_len);
+	if (rx.marked)
 		weir_plat_count(hca->plat, WEIR_CNT_RX_ECN_MARKED, packets);
+	rx.may_predict = hca->tuning.predict && packets > 2;
 	weir_icrc_init(&rx.icrc, burst->header, burst->header_len);
+	swapped = weir_rx_has_piggyback(burst, buf);
 
-	for (i = 0; i < packets; i++) {
-		u32 offset = i * burst->segment;
+	for (n = 0; n < packets; n++) {
+		u32 i = n ^ swapped, offset = i * burst->segment;
 		u32 size = min(burst->len - offset, burst->segment);
 		const u8 *data = weir_rx_buf_data(buf, offset, size);
-		struct weir_packet pkt = { .burst = burst, .size = size, .ecn_marked = marked };
-		enum weir_counter cause;
 
-		if (!weir_rx_parse(&rx, &pkt, i, data, size, &cause))
-			weir_rx_drop(&rx, &pkt, cause);
-		else if (rx.multicast)
-			weir_rx_deliver_group(&rx, &pkt);
-		else
-			weir_rx_deliver(&rx, &pkt);
+		if (weir_rx_place(&rx, i, data, size))
+			continue;
+		weir_rx_end_prediction(&rx);
+		weir_rx_packet(&rx, i, data, size);
 	}
+	weir_rx_end_prediction(&rx);
 	weir_rx_leave(&rx);
 }

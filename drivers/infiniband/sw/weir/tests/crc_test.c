@@ -19,6 +19,11 @@ static u32 crc_of_byte(u32 crc, u8 byte)
 	return crc;
 }
 
+static bool crc_is_copy(const u8 *dst, const u8 *src, u32 len)
+{
+	return !memcmp(dst, src, len) && dst[-1] == CRC_GUARD && dst[len] == CRC_GUARD;
+}
+
 /* The first length that goes wrong, or one past the last. */
 static u32 crc_try_lengths(u8 *dst, const u8 *src)
 {
@@ -29,15 +34,13 @@ static u32 crc_try_lengths(u8 *dst, const u8 *src)
 
 		memset(dst - 1, CRC_GUARD, len + 2);
 		weir_engine_enter();
-		/* A short piece takes the vector path only after a long one. */
-		if (len % 2 == (uintptr_t)src % 2)
-			weir_crc(0, src, WEIR_MAX_PACKET);
 		right = weir_crc(first, src, len) == wanted &&
-			weir_copy_crc(first, dst, src, len) == wanted;
+			weir_copy_crc(first, dst, src, len) == wanted && crc_is_copy(dst, src, len);
+		memset(dst, CRC_GUARD, len);
+		weir_copy_payload(dst, src, len);
 		weir_engine_leave();
 
-		if (!right || memcmp(dst, src, len) ||
-		    dst[-1] != CRC_GUARD || dst[len] != CRC_GUARD)
+		if (!right || !crc_is_copy(dst, src, len))
 			break;
 	}
 	return len;

@@ -18,21 +18,6 @@ bool weir_dma_read(struct weir_hca *hca, void *dst, u64 addr, u32 len)
 	return true;
 }
 
-/*
- * Map memory that the device cannot work without. If it has gone, the device
- * fails, and the caller finishes harmlessly on the sink, which it trusts no more
- * than it would have trusted the host.
- */
-void *weir_dma_map_or_fail(struct weir_hca *hca, u64 addr, u32 len)
-{
-	void *mem = weir_plat_map(hca->plat, addr, len, true);
-
-	if (likely(mem))
-		return mem;
-	weir_hca_fail(hca);
-	return hca->sink;
-}
-
 /* Copy a chain of page addresses into a new array, which is the caller's. */
 enum weir_cmd_status weir_chain_read(struct weir_hca *hca, u64 addr,
 				     u32 nr_pages, __le64 **pages)

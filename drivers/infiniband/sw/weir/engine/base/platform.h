@@ -6,9 +6,9 @@
  * The kernel's vocabulary, which needs no kernel: u8 to u64, bool, the byte
  * order and unaligned helpers, FIELD_GET() and FIELD_PREP(), READ_ONCE() and
  * WRITE_ONCE(), min() and its kin, container_of(), struct list_head, mem*(),
- * atomic_t, rcu_assign_pointer(), and the barriers virt_mb(),
- * virt_load_acquire() and virt_store_release(). The engine hands data over with
- * no bare barrier, which ThreadSanitizer could not follow.
+ * atomic_t, rcu_assign_pointer(), __uninitialized, and smp_load_acquire(),
+ * smp_store_release() and smp_mb(), which must hold against the driver too. The engine
+ * hands data over with no bare barrier, which ThreadSanitizer could not follow.
  *
  * struct weir_plat		the host's state for one HCA
  * struct weir_lock		weir_lock_init(), weir_{,try,un}lock(),
@@ -32,6 +32,8 @@
  *	The Ethernet CRC-32, with no inversion before or after. Data path only.
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
+ * void weir_copy_payload(u8 *dst, const u8 *src, u32 len)
+ *	As memcpy(), from a packet. Data path only.
  * WEIR_HOST_FEATURES
  *	Those of WEIR_FEATURE_PI and WEIR_FEATURE_PERSIST whose calls it has.
  * u16 weir_crc_t10dif(u16 crc, const u8 *data, u32 len)
@@ -58,20 +60,22 @@
 /**
  * struct weir_tuning - the fast paths, each of which can be turned off
  * @bursts: packets of one size go to the host together
- * @batch_sends: behind packets in flight, a doorbell leaves the work to a task
+ * @predict: the middle packets of a message in a burst are placed in one run
+ * @batch_sends: sends wait for a task, to go together, and an ACK waits for a reply
  * @same_host: loopback has no ICRC, and long messages go from region to region
  * @adaptive: RC has congestion control, selective repeat and probes, and no fixed window
  * @ecn: RC asks routers to mark its packets, and slows down at a CNP
  */
 struct weir_tuning {
 	bool bursts;
+	bool predict;
 	bool batch_sends;
 	bool same_host;
 	bool adaptive;
 	bool ecn;
 };
 
-#define WEIR_FULL_TUNING	{ true, true, true, true, true }
+#define WEIR_FULL_TUNING	{ true, true, true, true, true, true }
 
 /* How much of @len lies in the device page that holds @addr. */
 static inline u32 weir_page_part(u64 addr, u32 len)
@@ -96,6 +100,10 @@ void weir_free_atomic(const void *mem);
 enum weir_cmd_status weir_plat_add_gid(struct weir_plat *plat, u32 index,
 				       const struct weir_gid_attr *attr);
 void weir_plat_del_gid(struct weir_plat *plat, u32 index);
+
+/* From the control path, with no lock held: until it leaves, the caller is on the data path. */
+void weir_engine_enter(void);
+void weir_engine_leave(void);
 
 /* Monotonic nanoseconds, never 0. */
 u64 weir_now(void);
@@ -205,7 +213,7 @@ void weir_route_release(struct weir_route *route);
 
 /*
  * Up to WEIR_MAX_PACKET contiguous bytes of a burst's payload, good until the
- * next call, which has a higher offset.
+ * next call. That has a higher offset, except in a burst of two packets.
  */
 const u8 *weir_rx_buf_data(struct weir_rx_buf *buf, u32 offset, u32 len);
 

@@ -268,7 +268,7 @@ static enum weir_verdict weir_inbound_flush(struct weir_inbound *in, const struc
 	weir_cursor_end(&cur);
 
 	/* Every CPU sees the earlier WRITEs before the answer can leave. */
-	virt_mb();
+	smp_mb();
 	return response ? WEIR_EXECUTED : weir_inbound_invalid(in, WEIR_CAUSE_RD_ATOMIC_DEPTH);
 }
 
@@ -326,27 +326,20 @@ enum weir_verdict weir_inbound_execute(struct weir_inbound *in, const struct wei
 }
 
 /*
- * Do what up to @packets middle packets of the present message would, with their payload
- * at @from. Returns for how many it has.
+ * How many more middle packets the present message can have. Such a packet only has its
+ * payload placed at *@to, and is then counted with weir_inbound_skip().
  */
-u32 weir_inbound_copy(struct weir_inbound *in, struct weir_cursor *from, u32 packets)
+u32 weir_inbound_middles(struct weir_inbound *in, struct weir_cursor *to)
 {
 	struct weir_qp *qp = in->qp;
-	u32 log_mtu = qp->attr.log_mtu, room;
-	struct weir_cursor to;
 
 	weir_assert_held(&qp->lock);
 
 	if (in->kind == WEIR_PKT_WRITE) {
-		to = weir_inbound_write_cursor(in);
+		*to = weir_inbound_write_cursor(in);
 		/* A WRITE's last packet is never empty. */
-		room = le32_to_cpu(in->write.length) - in->offset - 1;
-	} else {
-		to = weir_recv_cursor(&qp->recv, in->offset);
-		room = qp->recv.wr.len - in->offset;
+		return (le32_to_cpu(in->write.length) - in->offset - 1) >> qp->attr.log_mtu;
 	}
-
-	packets = weir_cursor_copy(&to, from, min(packets, room >> log_mtu) << log_mtu) >> log_mtu;
-	in->offset += packets << log_mtu;
-	return packets;
+	*to = weir_recv_cursor(&qp->recv, in->offset);
+	return (qp->recv.wr.len - in->offset) >> qp->attr.log_mtu;
 }

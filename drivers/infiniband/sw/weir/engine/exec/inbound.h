@@ -68,6 +68,11 @@ static inline void weir_inbound_establish(struct weir_inbound *in)
 
 enum weir_verdict weir_inbound_execute(struct weir_inbound *in, const struct weir_packet *pkt,
 				       union weir_response *response);
-u32 weir_inbound_copy(struct weir_inbound *in, struct weir_cursor *from, u32 packets);
+u32 weir_inbound_middles(struct weir_inbound *in, struct weir_cursor *to);
+
+static inline void weir_inbound_skip(struct weir_inbound *in, u32 packets)
+{
+	in->offset += packets << in->qp->attr.log_mtu;
+}
 
 #endif /* WEIR_ENGINE_EXEC_INBOUND_H */

@@ -15,6 +15,8 @@ void weir_outbound_init(struct weir_outbound *out, struct weir_qp *qp, struct we
 void weir_outbound_reset(struct weir_outbound *out)
 {
 	out->nr_rd_atomics = 0;
+	out->nr_messages = 0;
+	out->nr_deferred = 0;
 	out->sge_valid = false;
 }
 
@@ -51,14 +53,48 @@ static bool weir_outbound_uses_key(struct weir_outbound *out, const struct weir_
 	return false;
 }
 
+static bool weir_outbound_will_invalidate(struct weir_outbound *out, __le32 key)
+{
+	u32 i;
+
+	for (i = out->qp->sq.tail; i != out->qp->sq.head; i++) {
+		const struct weir_wqe *wqe = weir_outbound_wqe(out, i);
+
+		if (wqe->deferred && !((wqe->key ^ le32_to_cpu(key)) & WEIR_KEY_INDEX))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether nobody could tell that @wr has begun before the deferred invalidations. A READ
+ * tells the peer's consumer nothing, and its data is placed only after they have run.
+ */
+static bool weir_outbound_may_pass(struct weir_outbound *out, const struct weir_send_wr *wr)
+{
+	switch (wr->opcode) {
+	case WEIR_OP_READ:
+		return !weir_outbound_will_invalidate(out, wr->desc.rdma.rkey);
+	case WEIR_OP_REG_MR:
+	case WEIR_OP_REG_PI:
+		return !weir_outbound_will_invalidate(out, wr->desc.key);
+	default:
+		return false;
+	}
+}
+
 /* Whether @wr must wait for earlier work, whose completion runs the send queue again. */
 static bool weir_outbound_is_fenced(struct weir_outbound *out, const struct weir_send_wr *wr)
 {
 	bool fence = wr->ctrl & WEIR_DESC_FENCE;
-	const struct weir_wq *sq = &out->qp->sq;
 
+	/* The peer's consumer can hold a message up, and with it all that is behind a fence. */
+	if (wr->opcode == WEIR_OP_LOCAL_INV && fence)
+		return out->nr_messages;
 	if (wr->opcode == WEIR_OP_LOCAL_INV)
-		return fence ? sq->tail != sq->head : weir_outbound_uses_key(out, wr);
+		return out->nr_deferred || weir_outbound_uses_key(out, wr);
+	if (out->nr_deferred && !weir_outbound_may_pass(out, wr))
+		return true;
 	if (!out->nr_rd_atomics)
 		return false;
 	/* The peer could not replay a lost READ response from a dead key. */
@@ -94,12 +130,13 @@ static u8 weir_wr_keyed_sge(const struct weir_send_wr *wr)
 
 /*
  * Begin the next descriptor. This happens once for each, with all before it
- * begun, so here is where a local operation runs and never runs again.
+ * begun, so here is where a local operation runs, or is deferred, and never runs again.
  */
 static bool weir_outbound_admit(struct weir_outbound *out, u32 psn, struct weir_send_wr *wr)
 {
 	struct weir_qp *qp = out->qp;
 	struct weir_wq *sq = &qp->sq;
+	bool deferred = false;
 	enum weir_cause cause;
 
 	if (sq->head - sq->tail > out->mask || !weir_qp_has_send(qp, sq->head))
@@ -113,17 +150,23 @@ static bool weir_outbound_admit(struct weir_outbound *out, u32 psn, struct weir_
 		if (!weir_cross_run(qp, wr, &cause))
 			return false;
 	} else if (!cause && weir_op_in(wr->opcode, WEIR_OPS_MEMORY)) {
-		cause = weir_run_memory_op(qp, wr);
+		deferred = wr->opcode == WEIR_OP_LOCAL_INV && wr->ctrl & WEIR_DESC_FENCE &&
+			   sq->tail != sq->head;
+		if (!deferred)
+			cause = weir_run_memory_op(qp, wr);
 	}
 
 	*weir_outbound_wqe(out, sq->head++) = (struct weir_wqe) {
 		.psn = psn,
-		.len = wr->len,
+		.len = deferred ? le32_to_cpu(wr->desc.key) : wr->len,
 		.opcode = wr->opcode,
 		.cause = cause,
 		.keyed_sge = weir_wr_keyed_sge(wr),
 		.signaled = wr->ctrl & WEIR_DESC_SIGNALED,
+		.deferred = deferred,
 	};
+	out->nr_deferred += deferred;
+	out->nr_messages += weir_op_in(wr->opcode, WEIR_OPS_MESSAGE);
 	out->nr_rd_atomics += weir_op_in(wr->opcode, WEIR_OPS_RD_ATOMIC);
 	return true;
 }
@@ -149,18 +192,9 @@ struct weir_wqe *weir_outbound_load(struct weir_outbound *out, u32 index, u32 ps
 	return wqe->cause ? NULL : wqe;
 }
 
-static enum weir_mem_status weir_outbound_scatter(struct weir_outbound *out, u32 offset,
-						  const void *data, u32 len)
-{
-	struct weir_cursor cur = weir_qp_cursor(out->qp, out->sge, offset,
-						WEIR_ACCESS_LOCAL_WRITE);
-
-	return weir_cursor_write(&cur, data, len);
-}
-
 static enum weir_cause weir_outbound_load_sge(struct weir_outbound *out)
 {
-	struct weir_send_wr wr;
+	struct weir_send_wr wr __uninitialized;
 
 	if (weir_outbound_refetch(out, out->qp->sq.tail, &wr))
 		return WEIR_CAUSE_REWRITTEN;
@@ -188,6 +222,7 @@ bool weir_outbound_place(struct weir_outbound *out, const struct weir_packet *pk
 	enum weir_cause cause = WEIR_CAUSE_NONE;
 	struct weir_qp *qp = out->qp;
 	enum weir_mem_status placed;
+	struct weir_cursor cur;
 
 	weir_assert_held(&qp->lock);
 
@@ -200,10 +235,11 @@ bool weir_outbound_place(struct weir_outbound *out, const struct weir_packet *pk
 		return false;
 	}
 
+	cur = weir_outbound_cursor(out, i);
 	if (pkt->flags & WEIR_PKT_ATOMIC_ACK)
-		placed = weir_outbound_scatter(out, 0, &pkt->result, sizeof(pkt->result));
+		placed = weir_cursor_write(&cur, (const u8 *)&pkt->result, sizeof(pkt->result));
 	else
-		placed = weir_outbound_scatter(out, i << qp->attr.log_mtu, pkt->payload, pkt->len);
+		placed = weir_cursor_write(&cur, pkt->payload, pkt->len);
 	if (placed == WEIR_MEM_DENIED)
 		wqe->cause = qp->sq.refusal.cause;
 	return !placed;
@@ -238,13 +274,28 @@ void weir_outbound_refused(struct weir_outbound *out, enum weir_cause cause)
 		sq->refusal.access = WEIR_ACCESS_REMOTE_WRITE;
 }
 
+static void weir_outbound_run_deferred(struct weir_outbound *out, struct weir_wqe *wqe)
+{
+	struct weir_qp *qp = out->qp;
+
+	wqe->cause = weir_mr_invalidate(qp->hca, &qp->accessor, wqe->key, false);
+	if (unlikely(wqe->cause))
+		weir_wq_refuse_key(&qp->sq, wqe->cause, wqe->key);
+	wqe->len = 0;
+	wqe->deferred = false;
+	out->nr_deferred--;
+}
+
 /* Complete the oldest request, with the cause that it has. */
 void weir_outbound_complete(struct weir_outbound *out)
 {
-	const struct weir_wqe *wqe = weir_outbound_oldest(out);
+	struct weir_wqe *wqe = weir_outbound_oldest(out);
 
 	weir_assert_held(&out->qp->lock);
 
+	if (wqe->deferred)
+		weir_outbound_run_deferred(out, wqe);
+	out->nr_messages -= weir_op_in(wqe->opcode, WEIR_OPS_MESSAGE);
 	if (weir_op_in(wqe->opcode, WEIR_OPS_RD_ATOMIC)) {
 		out->nr_rd_atomics--;
 		out->sge_valid = false;

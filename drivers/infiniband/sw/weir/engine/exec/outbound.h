@@ -15,11 +15,15 @@
  */
 struct weir_wqe {
 	u32 psn;		/* the first, or the next if it uses none */
-	u32 len;
+	union {
+		u32 len;
+		u32 key;	/* while it is @deferred */
+	};
 	u8 opcode;
 	u8 cause;		/* of a failure, to report when its turn comes */
 	u8 keyed_sge;		/* its SGE count, or 0 if none names an MR */
-	bool signaled;
+	bool signaled:1;
+	bool deferred:1;	/* a fenced LOCAL_INV, which runs when it is the oldest */
 };
 
 /* It has the requests from sq.tail to sq.head. */
@@ -28,6 +32,8 @@ struct weir_outbound {
 	struct weir_wqe *wqes;
 	u32 mask;
 	u8 nr_rd_atomics;
+	u8 nr_messages;
+	u8 nr_deferred;
 
 	/* The scatter list of the READ or atomic at sq.tail. */
 	bool sge_valid;
@@ -49,6 +55,13 @@ static inline u32 weir_wqe_end(const struct weir_qp *qp, const struct weir_wqe *
 {
 	return wqe->psn +
 	       (weir_op_in(wqe->opcode, WEIR_OPS_LOCAL) ? 0 : weir_qp_packets(qp, wqe->len));
+}
+
+/* Where packet @i of the response to the oldest request goes, once @sge_valid is set. */
+static inline struct weir_cursor weir_outbound_cursor(struct weir_outbound *out, u32 i)
+{
+	return weir_qp_cursor(out->qp, out->sge, i << out->qp->attr.log_mtu,
+			      WEIR_ACCESS_LOCAL_WRITE);
 }
 
 void weir_outbound_init(struct weir_outbound *out, struct weir_qp *qp, struct weir_wqe *wqes,

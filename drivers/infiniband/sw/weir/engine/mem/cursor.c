@@ -139,8 +139,8 @@ static u64 weir_tables_walk(struct weir_hca *hca, const struct weir_mr *mr, u64 
 	while (level-- && entry & WEIR_ENTRY_PRESENT) {
 		u32 i = page >> level * WEIR_TABLE_SHIFT & (WEIR_TABLE_ENTRIES - 1);
 
-		slot = weir_plat_map(hca->plat, (entry & ~(u64)WEIR_ENTRY_FLAGS) + i * sizeof(*slot),
-				     sizeof(*slot), false);
+		entry &= ~(u64)WEIR_ENTRY_FLAGS;
+		slot = weir_plat_map(hca->plat, entry + i * sizeof(*slot), sizeof(*slot), false);
 		/* What it names is read by its address, and so after it. */
 		entry = slot ? le64_to_cpu(READ_ONCE(*slot)) : 0;
 	}
@@ -319,13 +319,13 @@ static void weir_store_in_order(u8 *dst, const u8 *src, u32 len)
 
 		/* Each of these pairs with the consumer's barrier after it has polled. */
 		if (size == sizeof(long)) /* a word */
-			virt_store_release((long *)dst, get_unaligned((const long *)src));
+			smp_store_release((long *)dst, get_unaligned((const long *)src));
 		else if (size == sizeof(u32)) /* 4 bytes */
-			virt_store_release((u32 *)dst, get_unaligned((const u32 *)src));
+			smp_store_release((u32 *)dst, get_unaligned((const u32 *)src));
 		else if (size == sizeof(u16)) /* 2 bytes */
-			virt_store_release((u16 *)dst, get_unaligned((const u16 *)src));
+			smp_store_release((u16 *)dst, get_unaligned((const u16 *)src));
 		else /* a byte */
-			virt_store_release(dst, *src);
+			smp_store_release(dst, *src);
 	}
 }
 
@@ -346,11 +346,11 @@ static void weir_place(u8 *dst, const u8 *src, u32 len, bool may_overlap)
 	if (may_overlap)
 		memmove(dst, src, body);
 	else
-		memcpy(dst, src, body);
+		weir_copy_payload(dst, src, body);
 	weir_store_in_order(dst + body, end, len - body);
 }
 
-enum weir_mem_status weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
+enum weir_mem_status weir_cursor_place(struct weir_cursor *cur, const u8 *src, u32 len)
 {
 	enum weir_mem_status status = WEIR_MEM_OK;
 	u32 part;
@@ -364,6 +364,13 @@ enum weir_mem_status weir_cursor_write(struct weir_cursor *cur, const u8 *src, u
 		else if (status == WEIR_MEM_PROTECTED)
 			status = weir_cursor_move_pi(cur, NULL, src, part, NULL);
 	}
+	return status;
+}
+
+enum weir_mem_status weir_cursor_write(struct weir_cursor *cur, const u8 *src, u32 len)
+{
+	enum weir_mem_status status = weir_cursor_place(cur, src, len);
+
 	weir_cursor_end(cur);
 	return status;
 }

@@ -270,7 +270,7 @@ enum weir_cause weir_mr_register(struct weir_hca *hca, const struct weir_accesso
 	enum weir_cause cause = WEIR_CAUSE_NONE;
 
 	if (!accessor->kernel || !mr || !weir_mr_is_fast(mr) || mr->pd != accessor->pd ||
-	    pi != (mr->type == WEIR_MR_PI))
+	    (mr->type == WEIR_MR_PI ? !pi : pi))
 		return WEIR_CAUSE_KEY_KIND;
 
 	weir_write_lock(&mr->lock);

@@ -3,6 +3,7 @@
 #ifndef WEIR_ENGINE_QP_QP_H
 #define WEIR_ENGINE_QP_QP_H
 
+#include "engine/base/streak.h"
 #include "engine/queue/recv.h"
 #include "engine/wire/impair.h"
 
@@ -12,10 +13,28 @@
 
 struct weir_qp;
 
+/* Middle packets that a QP expects next, and that need nothing but their payload placed. */
+struct weir_prediction {
+	u32 packets;		/* at most */
+	u32 psn;		/* of the first */
+	struct weir_cursor to;
+};
+
+/* When the QP goes on looking at a process's send queue by itself; see doorbell.c. */
+struct weir_sq_poll {
+	struct weir_qp *qp;
+	struct weir_task task;
+	struct weir_streak streak;
+	u32 head;		/* at the last look */
+	u32 doorbells;		/* since then */
+	u8 patience;		/* the looks in vain that are left */
+};
+
 /**
  * struct weir_transport - what differs between RC, UC and UD
  * @opcodes: the work requests that it has
  * @alloc: a new QP, at the start of the transport's own structure
+ * @quiesce: Optional. A command is about to end its connection.
  * @destroy: Optional. It is in RESET, and is about to be freed.
  * @enter: it is about to go to state @to. *@resources is memory for RTR to take, and
  *	then what RESET leaves to be freed.
@@ -27,13 +46,17 @@ struct weir_qp;
  * @recv_posted: Optional. A doorbell may be the one that weir_qp_has_recv() has asked for.
  * @resume: Optional. The page fault of this queue's side has been answered
  * @receive: take a sound packet that is for this QP, in its state and from its peer
+ * @predict: Optional. It has just received a middle packet. It may fill in the empty
+ *	prediction, of packets that differ from that one only in PSN and payload.
+ * @confirm: so many of those have been placed. It does what receiving them would have.
  * @receive_end: Optional. A run of such packets has ended.
  *
- * All but the first two are called with the QP locked.
+ * All but the first three are called with the QP locked.
  */
 struct weir_transport {
 	u32 opcodes;
 	struct weir_qp *(*alloc)(const struct weir_qp_init *init);
+	void (*quiesce)(struct weir_qp *qp);
 	void (*destroy)(struct weir_qp *qp);
 	void (*enter)(struct weir_qp *qp, enum weir_qp_state to, void **resources);
 	void (*stop)(struct weir_qp *qp);
@@ -44,6 +67,9 @@ struct weir_transport {
 	void (*recv_posted)(struct weir_qp *qp);
 	void (*resume)(struct weir_qp *qp, struct weir_wq *wq);
 	void (*receive)(struct weir_qp *qp, const struct weir_packet *pkt);
+	void (*predict)(struct weir_qp *qp, const struct weir_packet *pkt,
+			struct weir_prediction *next);
+	void (*confirm)(struct weir_qp *qp, bool responses, u32 packets);
 	void (*receive_end)(struct weir_qp *qp);
 };
 
@@ -66,6 +92,8 @@ struct weir_qp {
 	u32 peer_plus_1;
 	/* The cause of the peer's NAK, if the peer is on this host. It too takes no lock. */
 	u8 hint;
+	/* Nor does this: a doorbell has been left to the send task. */
+	bool rung;
 
 	/* Protects the rest. In RESET, the data path touches nothing else. */
 	struct weir_lock lock;
@@ -82,6 +110,7 @@ struct weir_qp {
 	struct weir_wq rq;
 	struct weir_recv recv;
 	struct weir_reason reason;
+	struct weir_sq_poll *poll;	/* NULL for the kernel */
 
 	struct weir_rcu rcu;
 };

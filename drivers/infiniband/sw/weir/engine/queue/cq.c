@@ -3,6 +3,7 @@
 #include "cq.h"
 
 #define WEIR_NS_PER_US		1000ULL
+#define WEIR_CQ_BACKLOG		16
 
 static void weir_cq_raise_event(struct weir_cq *cq)
 {
@@ -49,7 +50,7 @@ static void weir_cq_notify(struct weir_cq *cq, bool solicited, bool failed)
 	struct weir_record *record = weir_ring_record(cq->hca, &cq->ring);
 
 	/* Pairs with the driver's barrier between arming and its last look. */
-	virt_mb();
+	smp_mb();
 	if (READ_ONCE(record->arm_next) == cq->seen_next &&
 	    (!(solicited || failed) ||
 	     READ_ONCE(record->arm_solicited) == cq->seen_solicited))
@@ -64,7 +65,7 @@ static void weir_cq_release(struct weir_cq *cq, struct weir_waiter *waiter)
 
 	weir_heap_remove(&cq->waiters, &waiter->node);
 	/* Pairs with weir_waiter_cq(). */
-	virt_store_release(&waiter->cq, NULL);
+	smp_store_release(&waiter->cq, NULL);
 }
 
 /* Each of them runs its wait again, later, so that a chain never recurses. */
@@ -185,6 +186,17 @@ bool weir_cq_add(struct weir_cq *cq, struct weir_cqe *cqe, bool solicited)
 		weir_cq_notify(cq, solicited, failed);
 	weir_unlock(&cq->lock);
 	return added;
+}
+
+/* Whether its consumer has many entries yet to poll. */
+bool weir_cq_has_backlog(struct weir_cq *cq)
+{
+	u32 unpolled;
+
+	weir_lock(&cq->lock);
+	unpolled = cq->index - weir_ring_host_index(cq->hca, &cq->ring);
+	weir_unlock(&cq->lock);
+	return unpolled >= WEIR_CQ_BACKLOG && !(cq->flags & WEIR_CQ_COUNTER);
 }
 
 static enum weir_cmd_status weir_cq_ring_init(struct weir_hca *hca,

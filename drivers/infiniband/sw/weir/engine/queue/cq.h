@@ -59,7 +59,7 @@ static inline struct weir_cq *weir_cq_find(struct weir_hca *hca, u32 number)
 static inline struct weir_cq *weir_waiter_cq(const struct weir_waiter *waiter)
 {
 	/* Pairs with weir_cq_release(), which has then finished with the node. */
-	return virt_load_acquire(&waiter->cq);
+	return smp_load_acquire(&waiter->cq);
 }
 
 enum weir_cmd_status weir_cq_create(struct weir_hca *hca,
@@ -70,6 +70,7 @@ enum weir_cmd_status weir_cq_resize(struct weir_hca *hca, u32 number,
 				    const struct weir_ring_attr *attr);
 enum weir_cmd_status weir_cq_moderate(struct weir_hca *hca, u32 number,
 				      const struct weir_cq_moderation *moderation);
+bool weir_cq_has_backlog(struct weir_cq *cq);
 void weir_cq_feign_overrun(struct weir_cq *cq);
 bool weir_cq_add(struct weir_cq *cq, struct weir_cqe *cqe, bool solicited);
 enum weir_cause weir_cq_wait(struct weir_cq *cq, struct weir_waiter *waiter,

@@ -75,7 +75,7 @@ static void weir_eq_deliver(struct weir_eq *eq)
 	weir_assert_held(&eq->lock);
 
 	if (!weir_eq_fill(eq)) {
-		weir_ring_need_kick(eq->hca, &eq->ring, true);
+		weir_ring_need_kick(eq->hca, &eq->ring, WEIR_KICK_NOW);
 		weir_eq_fill(eq);
 	}
 	if (eq->index != before)
@@ -89,7 +89,7 @@ static void weir_eq_kicked(struct weir_task *task)
 
 	weir_lock(&eq->lock);
 	if (eq->live) {
-		weir_ring_need_kick(eq->hca, &eq->ring, false);
+		weir_ring_need_kick(eq->hca, &eq->ring, WEIR_KICK_NONE);
 		weir_eq_deliver(eq);
 	}
 	weir_unlock(&eq->lock);

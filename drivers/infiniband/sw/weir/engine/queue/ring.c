@@ -51,39 +51,15 @@ void weir_ring_fini(struct weir_ring *ring)
 	ring->pages = NULL;
 }
 
-void *weir_ring_entry(struct weir_hca *hca, const struct weir_ring *ring,
-		      u32 index)
-{
-	u32 offset = (index & (weir_ring_depth(ring) - 1)) << ring->log_stride;
-	u64 page = le64_to_cpu(ring->pages[offset / WEIR_PAGE_SIZE]);
-
-	return weir_dma_map_or_fail(hca, page + offset % WEIR_PAGE_SIZE,
-				    1U << ring->log_stride);
-}
-
-struct weir_record *weir_ring_record(struct weir_hca *hca,
-				     const struct weir_ring *ring)
-{
-	return weir_dma_map_or_fail(hca, ring->record, sizeof(struct weir_record));
-}
-
-u32 weir_ring_host_index(struct weir_hca *hca, const struct weir_ring *ring)
-{
-	/* The driver has written, or read, the entries before it moves its index. */
-	__le32 index = virt_load_acquire(&weir_ring_record(hca, ring)->host_index);
-
-	return le32_to_cpu(index);
-}
-
 /* After asking for a kick, look at the driver's index once more. */
 void weir_ring_need_kick(struct weir_hca *hca, const struct weir_ring *ring,
-			 bool need)
+			 enum weir_kick kick)
 {
-	WRITE_ONCE(weir_ring_record(hca, ring)->need_kick, cpu_to_le32(need));
-	if (!need)
+	WRITE_ONCE(weir_ring_record(hca, ring)->need_kick, cpu_to_le32(kick));
+	if (!kick)
 		return;
 	/* Pairs with the driver's barrier between its index and this flag. */
-	virt_mb();
+	smp_mb();
 }
 
 /* Hand the driver an entry, whose control word comes with the phase clear. */
@@ -94,7 +70,7 @@ void weir_entry_publish(void *dst, const void *entry, u32 size, u32 phase)
 
 	memcpy(to + 1, from + 1, size - sizeof(*to));
 	/* Pairs with the driver's barrier after it has seen the phase. */
-	virt_store_release(to, *from | cpu_to_le32(phase));
+	smp_store_release(to, *from | cpu_to_le32(phase));
 }
 
 /* Append to a CQ or EQ at *@index. Returns false if the ring is full. */

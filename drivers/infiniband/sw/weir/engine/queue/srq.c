@@ -65,8 +65,8 @@ static void weir_srq_publish_tail(struct weir_hca *hca, struct weir_srq *srq)
 	weir_assert_held(&srq->lock);
 
 	/* We have read all that the driver may reuse once it sees the index. */
-	virt_store_release(&weir_ring_record(hca, &srq->ring)->dev_index,
-			   cpu_to_le32(srq->tail));
+	smp_store_release(&weir_ring_record(hca, &srq->ring)->dev_index,
+			  cpu_to_le32(srq->tail));
 }
 
 /* The driver has copied what is posted into the new ring, at the same indices. */

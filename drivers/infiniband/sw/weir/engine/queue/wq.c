@@ -21,7 +21,7 @@ void weir_wq_start(struct weir_wq *wq)
 		return;
 	WRITE_ONCE(weir_ring_record(hca, &wq->ring)->dev_index, 0);
 	wq->need_kick = !wq->is_recv;
-	weir_ring_need_kick(hca, &wq->ring, wq->need_kick);
+	weir_ring_need_kick(hca, &wq->ring, wq->need_kick ? WEIR_KICK_NOW : WEIR_KICK_NONE);
 }
 
 /* This shuts the gate, also to the enables that have been posted already. */
@@ -37,6 +37,7 @@ void weir_wq_reset(struct weir_wq *wq)
 	wq->tail = 0;
 	wq->head = 0;
 	wq->finished = 0;
+	wq->polled = false;
 	wq->refusal.cause = WEIR_CAUSE_NONE;
 	wq->page_fault.state = WEIR_PAGE_NO_FAULT;
 	wq->injected_status = WEIR_WC_SUCCESS;
@@ -61,12 +62,21 @@ bool weir_wq_is_posted(struct weir_wq *wq, u32 index)
 
 void weir_wq_need_kick(struct weir_wq *wq, bool need)
 {
+	enum weir_kick kick = wq->polled ? WEIR_KICK_OPTIONAL : WEIR_KICK_NOW;
+
 	weir_assert_held(wq->parent->lock);
 
 	if (wq->need_kick == need)
 		return;
 	wq->need_kick = need;
-	weir_ring_need_kick(wq->parent->hca, &wq->ring, need);
+	weir_ring_need_kick(wq->parent->hca, &wq->ring, need ? kick : WEIR_KICK_NONE);
+}
+
+/* The queue must then be run, which asks for the right kind of kick. */
+void weir_wq_set_polled(struct weir_wq *wq, bool polled)
+{
+	weir_wq_need_kick(wq, false);
+	wq->polled = polled;
 }
 
 /* As weir_wq_is_posted(). If it is not, the driver will ring when it posts it. */
@@ -91,8 +101,8 @@ __le32 weir_wq_advance(struct weir_wq *wq)
 	wq->finished++;
 	wq->head += wq->head == wq->tail;
 	/* We have read all that the driver may reuse once it sees the index. */
-	virt_store_release(&weir_ring_record(wq->parent->hca, &wq->ring)->dev_index,
-			   cpu_to_le32(wq->tail + 1));
+	smp_store_release(&weir_ring_record(wq->parent->hca, &wq->ring)->dev_index,
+			  cpu_to_le32(wq->tail + 1));
 	return cpu_to_le32(wq->tail++);
 }
 

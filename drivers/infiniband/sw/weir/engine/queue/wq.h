@@ -32,7 +32,9 @@ struct weir_wq {
 	u32 head;		/* the first that has not begun; the tail in a receive queue */
 	bool is_recv;
 	bool need_kick;		/* as we last wrote it */
+	bool polled;		/* so a kick can wait */
 	bool managed;
+	u8 injected_status;	/* of WEIR_CAUSE_INJECTED */
 	struct weir_page_fault page_fault;	/* of the requester, or of the responder */
 	u64 finished;		/* the tail, not wrapped */
 	struct weir_gate gate;
@@ -42,7 +44,6 @@ struct weir_wq {
 	 * It becomes the QP's reason if that then fails for the same cause.
 	 */
 	struct weir_reason refusal;
-	u8 injected_status;	/* of WEIR_CAUSE_INJECTED */
 };
 
 void weir_wq_init(struct weir_wq *wq, struct weir_wq_parent *parent, bool is_recv, bool managed);
@@ -51,6 +52,7 @@ void weir_wq_reset(struct weir_wq *wq);
 bool weir_wq_is_posted(struct weir_wq *wq, u32 index);
 bool weir_wq_watch(struct weir_wq *wq, u32 index);
 void weir_wq_need_kick(struct weir_wq *wq, bool need);
+void weir_wq_set_polled(struct weir_wq *wq, bool polled);
 __le32 weir_wq_advance(struct weir_wq *wq);
 enum weir_wc_status weir_wq_status(const struct weir_wq *wq, enum weir_cause cause);
 void weir_wq_complete(struct weir_wq *sq, enum weir_cause cause, u32 len, bool signaled);

@@ -31,7 +31,8 @@ u32 weir_direct_send(struct weir_rc *rc, const struct weir_send_wr *wr, u32 i, u
 {
 	bool write = wr->opcode == WEIR_OP_WRITE || wr->opcode == WEIR_OP_WRITE_IMM;
 	struct weir_qp *qp = &rc->qp, *to = weir_qp_find(qp->hca, le32_to_cpu(qp->attr.dest_qp));
-	struct weir_cursor from = weir_qp_wr_cursor(qp, wr, i << qp->attr.log_mtu);
+	u32 log_mtu = qp->attr.log_mtu;
+	struct weir_cursor from = weir_qp_wr_cursor(qp, wr, i << log_mtu), sink;
 	struct weir_rc *peer;
 
 	weir_assert_held(&qp->lock);
@@ -41,7 +42,9 @@ u32 weir_direct_send(struct weir_rc *rc, const struct weir_send_wr *wr, u32 i, u
 		return 0;
 	peer = to_weir_rc(to);
 	if (weir_direct_expected(rc, peer, write ? WEIR_PKT_WRITE : WEIR_PKT_SEND)) {
-		packets = weir_inbound_copy(&peer->in, &from, packets);
+		packets = min(packets, weir_inbound_middles(&peer->in, &sink));
+		packets = weir_cursor_copy(&sink, &from, packets << log_mtu) >> log_mtu;
+		weir_inbound_skip(&peer->in, packets);
 		peer->resp.rcv_nxt += packets;
 		peer->resp.nak_sent &= !packets;
 	} else {

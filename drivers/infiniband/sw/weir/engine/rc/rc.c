@@ -27,6 +27,7 @@ static void weir_rc_timer_task(struct weir_task *task)
 	struct weir_rc *rc = container_of(task, struct weir_rc, timer_task);
 
 	weir_lock(&rc->qp.lock);
+	weir_piggyback_check_timer(rc);
 	if (weir_rc_may_send(rc))
 		weir_req_ask_for_responses(rc);
 	if (weir_rc_may_send(rc))
@@ -41,6 +42,7 @@ static void weir_rc_init(struct weir_rc *rc)
 {
 	rc->req = (struct weir_requester) { .turn.task = &rc->qp.send_task };
 	rc->resp = (struct weir_responder) { .turn.task = &rc->response_task };
+	rc->piggyback = (struct weir_piggyback) {};
 	weir_inbound_reset(&rc->in, &rc->qp);
 }
 
@@ -56,6 +58,17 @@ static struct weir_qp *weir_rc_alloc(const struct weir_qp_init *init)
 	weir_rc_init(rc);
 	weir_outbound_init(&rc->out, &rc->qp, rc->wqes, nr_wqes);
 	return &rc->qp;
+}
+
+/* The consumer may have taken a message whose ACK is held. Its sender must not see a failure. */
+static void weir_rc_quiesce(struct weir_qp *qp)
+{
+	weir_engine_enter();
+	weir_lock(&qp->lock);
+	to_weir_rc(qp)->piggyback.closing = true;
+	weir_piggyback_flush(to_weir_rc(qp));
+	weir_unlock(&qp->lock);
+	weir_engine_leave();
 }
 
 static void weir_rc_destroy(struct weir_qp *qp)
@@ -207,6 +220,7 @@ static void weir_rc_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 	if (pkt->flags & WEIR_PKT_RESPONSE) {
 		weir_req_receive(rc, pkt);
 	} else if (likely(!(pkt->flags & WEIR_PKT_CNP))) {
+		weir_piggyback_request(rc, pkt);
 		weir_resp_receive(rc, pkt);
 	} else {
 		weir_count(qp->hca, WEIR_CNT_CNPS_RECEIVED);
@@ -215,6 +229,23 @@ static void weir_rc_receive(struct weir_qp *qp, const struct weir_packet *pkt)
 			weir_resp_slow_down(rc);
 		}
 	}
+}
+
+static void weir_rc_predict(struct weir_qp *qp, const struct weir_packet *pkt,
+			    struct weir_prediction *next)
+{
+	if (pkt->flags & WEIR_PKT_RESPONSE)
+		weir_req_predict(to_weir_rc(qp), next);
+	else
+		weir_resp_predict(to_weir_rc(qp), pkt, next);
+}
+
+static void weir_rc_confirm(struct weir_qp *qp, bool responses, u32 packets)
+{
+	if (responses)
+		weir_req_confirm(to_weir_rc(qp), packets);
+	else
+		weir_resp_confirm(to_weir_rc(qp), packets);
 }
 
 /* A CNP has a class of its own, so that it can overtake the queue that it reports. */
@@ -270,6 +301,8 @@ static void weir_rc_receive_end(struct weir_qp *qp)
 
 	if (unlikely(rc->resp.cnp_due))
 		weir_rc_marked(rc);
+	if (rc->piggyback.had_request)
+		weir_piggyback_hold(rc);
 	weir_resp_progress(rc);
 	if (rc->req.had_response && weir_qp_is_sending(qp))
 		weir_req_receive_end(rc);
@@ -283,6 +316,7 @@ static void weir_rc_receive_end(struct weir_qp *qp)
 const struct weir_transport weir_rc_transport = {
 	.opcodes	= WEIR_OPS_MESSAGE | WEIR_OPS_RD_ATOMIC | WEIR_OPS_LOCAL,
 	.alloc		= weir_rc_alloc,
+	.quiesce	= weir_rc_quiesce,
 	.destroy	= weir_rc_destroy,
 	.enter		= weir_rc_enter,
 	.stop		= weir_rc_stop,
@@ -293,5 +327,7 @@ const struct weir_transport weir_rc_transport = {
 	.recv_posted	= weir_rc_recv_posted,
 	.resume		= weir_rc_resume,
 	.receive	= weir_rc_receive,
+	.predict	= weir_rc_predict,
+	.confirm	= weir_rc_confirm,
 	.receive_end	= weir_rc_receive_end,
 };

@@ -3,6 +3,7 @@
 #ifndef WEIR_ENGINE_RC_RC_H
 #define WEIR_ENGINE_RC_RC_H
 
+#include "piggyback.h"
 #include "requester.h"
 #include "responder.h"
 
@@ -14,11 +15,12 @@ struct weir_rc {
 	struct weir_qp qp;
 	/* Requests and READ responses are two streams, each with its own CPU. */
 	struct weir_task response_task;
-	/* For pacing, probes and gaps, whose timers must be precise */
+	/* For pacing, probes, gaps and held ACKs, whose timers must be precise */
 	struct weir_task timer_task;
 
 	struct weir_requester req;
 	struct weir_responder resp;
+	struct weir_piggyback piggyback;
 	struct weir_window window;
 	u64 next_cnp;
 	struct weir_inbound in;

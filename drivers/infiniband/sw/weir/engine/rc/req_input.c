@@ -344,6 +344,26 @@ void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt)
 		weir_req_drain(rc);
 }
 
+/* All but the last packet of the oldest READ's present part, if that has begun to come. */
+void weir_req_predict(struct weir_rc *rc, struct weir_prediction *next)
+{
+	const struct weir_wqe *wqe = weir_outbound_oldest(&rc->out);
+	struct weir_requester *req = &rc->req;
+
+	if (!weir_qp_is_sending(&rc->qp) || !rc->out.sge_valid || wqe->opcode != WEIR_OP_READ ||
+	    !req->rd_atomics || !weir_reorder_is_empty(req->reorder))
+		return;
+	next->psn = req->snd_una;
+	next->packets = weir_req_part_end(req, 0) - 1 - req->snd_una;
+	next->to = weir_outbound_cursor(&rc->out, req->snd_una - wqe->psn);
+}
+
+void weir_req_confirm(struct weir_rc *rc, u32 packets)
+{
+	rc->req.read_psns -= packets;
+	weir_req_acked(rc, rc->req.snd_una + packets);
+}
+
 /* The oldest packet, which went again alone, has been answered. */
 static void weir_req_end_probe(struct weir_rc *rc)
 {

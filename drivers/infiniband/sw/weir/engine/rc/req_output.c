@@ -159,7 +159,7 @@ static bool weir_req_send_range(struct weir_rc *rc, struct weir_run *run,
 				const struct weir_send_wr *wr, u32 i, u32 end)
 {
 	bool rd_atomic = weir_op_in(wr->opcode, WEIR_OPS_RD_ATOMIC);
-	struct weir_segmenter seg;
+	struct weir_segmenter seg __uninitialized;
 	u32 psns = 1;
 
 	weir_segmenter_begin(&seg, &rc->qp, wr, i);
@@ -202,8 +202,8 @@ static bool weir_req_send_one(struct weir_rc *rc, struct weir_run *run)
 {
 	struct weir_requester *req = &rc->req;
 	struct weir_qp *qp = &rc->qp;
+	struct weir_send_wr wr __uninitialized;
 	const struct weir_wqe *wqe;
-	struct weir_send_wr wr;
 	u32 count, i;
 
 	wqe = weir_outbound_load(&rc->out, req->cur, req->snd_nxt, &wr);
@@ -214,6 +214,8 @@ static bool weir_req_send_one(struct weir_rc *rc, struct weir_run *run)
 		return true;
 	}
 
+	if (rc->piggyback.since)
+		weir_piggyback_reply(rc, run->tx, &wr);
 	count = weir_qp_packets(qp, wr.len);
 	i = req->snd_nxt - wqe->psn;
 	if (run->tx->short_cuts && weir_op_in(wr.opcode, WEIR_OPS_MESSAGE) &&
@@ -234,6 +236,8 @@ static u64 weir_req_send(struct weir_rc *rc, u64 now)
 		more = weir_req_send_one(rc, &run);
 		if (more)
 			rc->req.cur++;
+		if (rc->piggyback.held && !rc->piggyback.since)
+			weir_piggyback_send(rc, &tx);
 		weir_req_retire(rc);
 	}
 	weir_req_end_tx(rc, &tx);

@@ -117,6 +117,8 @@ void weir_req_run(struct weir_rc *rc, u64 now);
 
 /* req_input.c */
 void weir_req_receive(struct weir_rc *rc, const struct weir_packet *pkt);
+void weir_req_predict(struct weir_rc *rc, struct weir_prediction *next);
+void weir_req_confirm(struct weir_rc *rc, u32 packets);
 void weir_req_receive_end(struct weir_rc *rc);
 
 /* direct.c */

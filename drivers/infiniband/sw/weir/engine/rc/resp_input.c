@@ -7,6 +7,8 @@
 
 /* A receive that no doorbell announces is looked for after this, and then ever less often. */
 #define WEIR_RNR_POLL_NS	50000
+/* For so long, a consumer that is behind with its completions may gather receives. */
+#define WEIR_RNR_GATHER_NS	1000000
 /* The longest that an RNR NAK can ask for */
 #define WEIR_RNR_MAX_NS		655360000
 /* In an ACK's syndrome */
@@ -289,6 +291,26 @@ void weir_resp_receive(struct weir_rc *rc, const struct weir_packet *pkt)
 		weir_resp_hold(rc, pkt, psn);
 }
 
+/* While the responder is in order and owes no NAK, a middle packet changes only its position. */
+void weir_resp_predict(struct weir_rc *rc, const struct weir_packet *pkt,
+		       struct weir_prediction *next)
+{
+	struct weir_responder *resp = &rc->resp;
+
+	if (!(pkt->flags & rc->in.kind) || resp->failing || rc->qp.queues.broken ||
+	    rc->qp.state == WEIR_QPS_ERR || !weir_reorder_is_empty(resp->reorder) ||
+	    resp->nak_sent || resp->rnr_since || (resp->ack_due && resp->syndrome != WEIR_AETH_ACK))
+		return;
+	next->psn = resp->rcv_nxt;
+	next->packets = weir_inbound_middles(&rc->in, &next->to);
+}
+
+void weir_resp_confirm(struct weir_rc *rc, u32 packets)
+{
+	weir_inbound_skip(&rc->in, packets);
+	rc->resp.rcv_nxt += packets;
+}
+
 /* The first gap gets a standard NAK. A requester of ours answers that with a poll. */
 static void weir_resp_check_gaps(struct weir_rc *rc)
 {
@@ -314,8 +336,12 @@ static void weir_resp_check_receive(struct weir_rc *rc)
 	struct weir_responder *resp = &rc->resp;
 	u64 now = weir_now(), waited = now - resp->rnr_since;
 	struct weir_qp *qp = &rc->qp;
+	struct weir_cq *cq = weir_qp_cq(qp, &qp->rq);
 
-	if (weir_qp_has_recv(qp)) {
+	/* The peer would answer each single receive with its whole window. */
+	if (waited < WEIR_RNR_GATHER_NS && cq && weir_cq_has_backlog(cq)) {
+		weir_rc_wake_at(rc, now + WEIR_RNR_POLL_NS);
+	} else if (weir_qp_has_recv(qp)) {
 		weir_resp_end_rnr(rc);
 		weir_resp_answer(resp, WEIR_AETH_KIND_ACK | WEIR_ONE_CREDIT);
 		weir_resp_run(rc);

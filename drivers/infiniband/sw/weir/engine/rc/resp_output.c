@@ -304,7 +304,7 @@ static void weir_resp_end_connection(struct weir_rc *rc)
 	}
 }
 
-static enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx *tx)
+enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx *tx)
 {
 	struct weir_responder *resp = &rc->resp;
 	bool ack = (resp->syndrome & WEIR_AETH_KIND) == WEIR_AETH_KIND_ACK;
@@ -411,26 +411,14 @@ static void weir_pacer_sent(struct weir_pacer *pacer, u32 packets)
 		*pacer = (struct weir_pacer) {};
 }
 
-void weir_resp_run(struct weir_rc *rc)
+static void weir_resp_send(struct weir_rc *rc)
 {
+	struct weir_tx tx = weir_qp_tx(&rc->qp, &rc->resp.turn);
 	struct weir_responder *resp = &rc->resp;
+	int budget = weir_pacer_budget(&resp->pacer);
 	struct weir_qp *qp = &rc->qp;
 	enum weir_tx_result result;
-	struct weir_tx tx;
-	int budget;
 
-	weir_assert_held(&qp->lock);
-
-	/* A broken QP may have lost a completion, which an ACK would cover. */
-	if (qp->queues.broken || qp->state == WEIR_QPS_ERR)
-		return;
-	if (unlikely(resp->sack_due))
-		weir_resp_send_sack(rc);
-	if (!resp->nr_pending && !resp->ack_due)
-		return;
-
-	tx = weir_qp_tx(qp, &resp->turn);
-	budget = weir_pacer_budget(&resp->pacer);
 	tx.budget = budget;
 	result = weir_resp_send_pending(rc, &tx);
 	if (unlikely(resp->pacer.gap) && tx.budget != budget)
@@ -451,4 +439,20 @@ void weir_resp_run(struct weir_rc *rc)
 		weir_rc_wake_at(rc, resp->pacer.next_send);
 	else if (resp->nr_pending)
 		weir_task_schedule(&rc->response_task);
+}
+
+void weir_resp_run(struct weir_rc *rc)
+{
+	struct weir_responder *resp = &rc->resp;
+	struct weir_qp *qp = &rc->qp;
+
+	weir_assert_held(&qp->lock);
+
+	/* A broken QP may have lost a completion, which an ACK would cover. */
+	if (qp->queues.broken || qp->state == WEIR_QPS_ERR)
+		return;
+	if (unlikely(resp->sack_due))
+		weir_resp_send_sack(rc);
+	if (resp->nr_pending || resp->ack_due)
+		weir_resp_send(rc);
 }

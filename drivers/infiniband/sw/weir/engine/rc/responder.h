@@ -70,11 +70,15 @@ bool weir_resp_is_persisting(struct weir_responder *resp);
 void weir_resp_queue(struct weir_rc *rc, const struct weir_packet *pkt,
 		     const union weir_response *response);
 void weir_resp_replay(struct weir_rc *rc, const struct weir_packet *pkt, u32 psn);
+enum weir_tx_result weir_resp_send_ack(struct weir_rc *rc, struct weir_tx *tx);
 void weir_resp_slow_down(struct weir_rc *rc);
 void weir_resp_run(struct weir_rc *rc);
 
 /* resp_input.c */
 void weir_resp_receive(struct weir_rc *rc, const struct weir_packet *pkt);
+void weir_resp_predict(struct weir_rc *rc, const struct weir_packet *pkt,
+		       struct weir_prediction *next);
+void weir_resp_confirm(struct weir_rc *rc, u32 packets);
 void weir_resp_resume(struct weir_rc *rc);
 void weir_resp_progress(struct weir_rc *rc);
 

@@ -137,7 +137,8 @@ static bool weir_ud_send_posted(struct weir_qp *qp)
 		if (result == WEIR_TX_WAIT)
 			return true;
 		if (result == WEIR_TX_AGAIN) {
-			weir_task_schedule_at(&qp->send_task, weir_now() + weir_qp_backoff(&qp->sq));
+			weir_task_schedule_at(&qp->send_task,
+					      weir_now() + weir_qp_backoff(&qp->sq));
 			break;
 		}
 

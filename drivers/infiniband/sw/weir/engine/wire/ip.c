@@ -50,7 +50,7 @@ static const u8 weir_ipv4_prefix[WEIR_GID_IPV4_PREFIX] = { [10] = 0xff, 0xff };
 
 bool weir_gid_is_ipv4(const u8 *gid)
 {
-	return !memcmp(gid, weir_ipv4_prefix, sizeof(weir_ipv4_prefix));
+	return !get_unaligned_be64(gid) && get_unaligned_be32(gid + sizeof(u64)) == 0xffff;
 }
 
 /* 224.0.0.0/4 or ff00::/8 */
@@ -130,8 +130,8 @@ bool weir_net_is_reverse(const u8 *a, const u8 *b, u32 header_len)
 	const struct weir_ipv6 *a6 = (const void *)a, *b6 = (const void *)b;
 
 	if (weir_net_is_ipv4(header_len))
-		return !memcmp(a4->source, b4->dest, sizeof(a4->source)) &&
-		       !memcmp(a4->dest, b4->source, sizeof(a4->dest));
+		return get_unaligned_be32(a4->source) == get_unaligned_be32(b4->dest) &&
+		       get_unaligned_be32(a4->dest) == get_unaligned_be32(b4->source);
 	return !memcmp(a6->source, b6->dest, WEIR_GID_SIZE) &&
 	       !memcmp(a6->dest, b6->source, WEIR_GID_SIZE);
 }
@@ -276,6 +276,7 @@ void weir_icrc_init(struct weir_icrc *icrc, const u8 *header, u32 header_len)
 
 	icrc->header_len = header_len;
 	icrc->first_id = weir_net_id(header, header_len);
+	icrc->size = 0;
 	memset(icrc->masked, 0xff, WEIR_LRH_SIZE);
 	if (weir_net_is_ipv4(header_len)) {
 		memcpy(v4, header, sizeof(*v4));
@@ -291,8 +292,7 @@ void weir_icrc_init(struct weir_icrc *icrc, const u8 *header, u32 header_len)
 	}
 }
 
-/* The ICRC as far as the end of the BTH, for packet @i with @size bytes of UDP payload. */
-u32 weir_icrc_begin(struct weir_icrc *icrc, u32 i, const u8 *bth, u32 size)
+static u32 weir_icrc_compute(struct weir_icrc *icrc, u32 i, const u8 *bth, u32 size)
 {
 	struct weir_ipv4 *v4 = (void *)icrc->masked + WEIR_LRH_SIZE;
 	struct weir_ipv6 *v6 = (void *)icrc->masked + WEIR_LRH_SIZE;
@@ -311,4 +311,42 @@ u32 weir_icrc_begin(struct weir_icrc *icrc, u32 i, const u8 *bth, u32 size)
 	end[4] = 0xff;		/* the congestion bits */
 
 	return weir_crc(~0U, icrc->masked, end + WEIR_BTH_SIZE - icrc->masked);
+}
+
+/*
+ * A CRC is linear, and adding 1 to a number flips its low n + 1 bits, where n is the lowest
+ * bit that the sum has set. By that n, these have what the flips do to the headers' CRC.
+ */
+static const u32 weir_id_steps[16] = {
+	0xcf9e17c8, 0x8bd33e19, 0x03496dbb, 0xc90cccbe, 0x86f688f5, 0x19020063,
+	0xfd9a170e, 0xefdb3f95, 0x7aabeb00, 0x8b3b446b, 0xb36b1cfc, 0xc3cbadd2,
+	0x228acf8e, 0x3b790d77, 0x089e8885, 0x6f518361,
+};
+
+static const u32 weir_psn_steps[24] = {
+	0x77073096, 0x990951ba, 0x9e6495a3, 0x90bf1d91, 0x8d080df5, 0xb6662d3d,
+	0xc0ba6cad, 0x2d02ef8d, 0x3419decc, 0x062fbc4e, 0x6243794a, 0xaa9af342,
+	0xe058e113, 0x75dcc5b1, 0x85a58ab4, 0xbe2612ff, 0xbfe478c8, 0xbc60aca6,
+	0xbb69047a, 0xb57a55c2, 0xa95cf6b2, 0x9111b052, 0xe18b3d92, 0x00be2612,
+};
+
+/* The ICRC as far as the end of the BTH, for packet @i with @size bytes of UDP payload. */
+u32 weir_icrc_begin(struct weir_icrc *icrc, u32 i, const u8 *bth, u32 size)
+{
+	u32 psn_word = get_unaligned_be32(bth + sizeof(icrc->bth));
+	u64 words = get_unaligned((const u64 *)bth);
+
+	if (size == icrc->size && i == icrc->index + 1 && words == icrc->bth &&
+	    psn_word == icrc->psn_word + 1 && psn_word & WEIR_PSN_MASK) {
+		icrc->crc ^= weir_psn_steps[__ffs(psn_word)];
+		if (weir_net_is_ipv4(icrc->header_len))
+			icrc->crc ^= weir_id_steps[__ffs((icrc->first_id + i) | BIT(15))];
+	} else {
+		icrc->crc = weir_icrc_compute(icrc, i, bth, size);
+		icrc->size = size;
+		icrc->bth = words;
+	}
+	icrc->index = i;
+	icrc->psn_word = psn_word;
+	return icrc->crc;
 }

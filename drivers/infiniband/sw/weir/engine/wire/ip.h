@@ -11,6 +11,7 @@
 #define WEIR_IPV6_SIZE		40
 #define WEIR_UDP_SIZE		8
 #define WEIR_BTH_SIZE		12
+#define WEIR_PSN_MASK		0xffffffU
 #define WEIR_ICRC_SIZE		4
 #define WEIR_MAX_NET_HEADER	(WEIR_IPV6_SIZE + WEIR_UDP_SIZE)
 
@@ -43,6 +44,13 @@ struct weir_icrc {
 	u8 masked[WEIR_LRH_SIZE + WEIR_MAX_NET_HEADER + WEIR_BTH_SIZE];
 	u16 header_len;
 	u16 first_id;
+
+	/* The last packet, if @size is not 0 */
+	u32 index;
+	u32 size;
+	u64 bth;		/* its first two words */
+	u32 psn_word;
+	u32 crc;
 };
 
 void weir_icrc_init(struct weir_icrc *icrc, const u8 *header, u32 header_len);

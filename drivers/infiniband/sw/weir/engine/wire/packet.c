@@ -142,13 +142,14 @@ static void weir_get_atomic(const u8 **buf, struct weir_packet *pkt, u32 flags)
 void weir_wire_encode(u8 *buf, const struct weir_packet *pkt, u32 flags)
 {
 	bool cnp = flags & WEIR_PKT_CNP;
-
 	/* A QP with no alternate path is in the migrated state. */
-	weir_put(&buf, FIELD_PREP(WEIR_BTH0_OPCODE, pkt->opcode) |
-		       (pkt->solicited ? WEIR_BTH0_SOLICITED : 0) |
-		       FIELD_PREP(WEIR_BTH0_PAD, weir_wire_pad(pkt->len)) |
-		       (cnp ? 0 : WEIR_BTH0_MIGRATED) | WEIR_PKEY);
-	weir_put(&buf, (cnp ? WEIR_BTH1_BECN : 0) | (pkt->dest_qp & WEIR_BTH1_QP));
+	u64 word = FIELD_PREP(WEIR_BTH0_OPCODE, pkt->opcode) |
+		   (pkt->solicited ? WEIR_BTH0_SOLICITED : 0) |
+		   FIELD_PREP(WEIR_BTH0_PAD, weir_wire_pad(pkt->len)) |
+		   (cnp ? 0 : WEIR_BTH0_MIGRATED) | WEIR_PKEY;
+
+	/* The ICRC is about to load two words at once, which would wait for two stores. */
+	weir_put64(&buf, word << 32 | (cnp ? WEIR_BTH1_BECN : 0) | (pkt->dest_qp & WEIR_BTH1_QP));
 	weir_put(&buf, (pkt->ack_req ? WEIR_BTH2_ACK_REQ : 0) |
 		       (pkt->psn & WEIR_PSN_MASK));
 

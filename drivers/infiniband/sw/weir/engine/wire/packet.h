@@ -5,7 +5,7 @@
 
 #include "ip.h"
 
-#define WEIR_PSN_MASK		0xffffffU
+#define WEIR_ACK_SIZE		(WEIR_BTH_SIZE + 4 + WEIR_ICRC_SIZE)
 
 /* The top three bits of an opcode. */
 #define WEIR_WIRE_TRANSPORT	0xe0
