@@ -194,6 +194,7 @@ void weir_task_schedule_here(struct weir_task *task)
 
 void weir_task_schedule_at(struct weir_task *task, u64 when)
 {
+	when += sim_net.timer_delay;
 	if (!task->stopped && (!task->timer.when || when < task->timer.when))
 		sim_timer_set(&task->timer, when);
 }

@@ -41,6 +41,7 @@ struct sim_net {
 	u32 queue;		/* its bytes, or 0 for no end */
 	u32 mark_wait;		/* it marks what would wait longer than this */
 	u32 nic_mbit_per_s;	/* before that, all that a host sends waits in the host */
+	u32 timer_delay;	/* the hosts' timers are so late */
 	u32 nic_jitter;		/* an idle NIC takes up to this long to begin */
 	bool refuse;		/* the host knows each burst to be lost */
 	bool captured;		/* the host shows what loops back */

@@ -184,6 +184,20 @@ SEEDED_TEST(a_stream_needs_few_doorbells, 20)
 	CHECK_EQ(le32_to_cpu(p.a->sq.record->need_kick), WEIR_KICK_NOW);
 }
 
+TEST(a_slow_host_polls_a_slow_stream)
+{
+	struct pair p;
+
+	config.owner = USER_OWNER;
+	p = batching_pair();
+	sim_net.timer_delay = 100 * USEC;
+	for (u32 i = 0; i < 1000; i++) {
+		post_lazily(p.a);
+		sim_run(40 * USEC);
+	}
+	CHECK(drv_counter(dev_a, WEIR_CNT_DOORBELLS) <= 32);
+}
+
 TEST(single_posts_seldom_wait_for_a_look)
 {
 	struct pair p;

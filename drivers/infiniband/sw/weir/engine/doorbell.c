@@ -7,6 +7,9 @@
 #include "internal.h"
 
 #define WEIR_POLL_NS		50000
+/* On a slow host the period is so many times what it takes to get to a look. */
+#define WEIR_POLL_SHARE		8
+#define WEIR_MAX_POLL_NS	1000000
 /* A look that finds fewer posts has delayed them for too little. */
 #define WEIR_POLL_LEAST		8
 /* The engine's own work may keep the poster from running for a look or two. */
@@ -39,9 +42,13 @@ static void weir_qp_send(struct weir_qp *qp)
 
 static void weir_poll_again(struct weir_qp *qp)
 {
-	qp->poll->head = qp->sq.head;
-	qp->poll->doorbells = 0;
-	weir_task_schedule_at(&qp->poll->task, weir_now() + WEIR_POLL_NS);
+	struct weir_sq_poll *poll = qp->poll;
+
+	poll->head = qp->sq.head;
+	poll->doorbells = 0;
+	poll->due = weir_now() + clamp_t(u32, WEIR_POLL_SHARE * poll->late, WEIR_POLL_NS,
+					 WEIR_MAX_POLL_NS);
+	weir_task_schedule_at(&poll->task, poll->due);
 }
 
 static void weir_poll_task(struct weir_task *task)
@@ -56,6 +63,7 @@ static void weir_poll_task(struct weir_task *task)
 		return;
 	}
 
+	poll->late = clamp_t(s64, weir_now() - poll->due, 0, WEIR_MAX_POLL_NS);
 	weir_qp_send(qp);
 	begun = qp->sq.head - poll->head;
 	if (begun >= WEIR_POLL_LEAST && begun / 2 > poll->doorbells && qp->state == WEIR_QPS_RTS) {

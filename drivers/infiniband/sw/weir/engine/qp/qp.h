@@ -25,6 +25,8 @@ struct weir_sq_poll {
 	struct weir_qp *qp;
 	struct weir_task task;
 	struct weir_streak streak;
+	u64 due;		/* the next look */
+	u32 late;		/* by so many nanoseconds was the last one */
 	u32 head;		/* at the last look */
 	u32 doorbells;		/* since then */
 	u8 patience;		/* the looks in vain that are left */
