@@ -71,6 +71,7 @@ static bool weir_copy_vector(u8 *dst, const u8 *src, u32 len)
 {
 	if (len < WEIR_VECTOR_COPY_LEAST || !this_cpu_read(weir_cpus->in_fpu))
 		return false;
+	instrument_read(src, len);
 	instrument_write(dst, len);
 	weir_avx_copy(dst, src, len);
 	return true;

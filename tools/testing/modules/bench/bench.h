@@ -24,6 +24,7 @@ struct bench_pair {
  * @depth: operations in flight on each connection
  * @create_flags: of the QPs
  * @count: objects, for a test that makes them
+ * @interval: bytes of a block, for T10 protection
  * @duration: for how long to start new operations
  * @start: when the first began
  * @elapsed: until the last had ended
@@ -39,6 +40,7 @@ struct bench {
 	u32 depth;
 	u32 create_flags;
 	u32 count;
+	u32 interval;
 	ktime_t duration;
 	ktime_t start;
 	ktime_t elapsed;

@@ -51,10 +51,10 @@ static void fr_buffer_free(struct fr_buffer *buf)
 static int fr_buffer_map(const struct bench *b, struct fr_buffer *buf, struct rdma_fr_pool *pool,
 			 u32 roles)
 {
-	static const struct rdma_fr_sig_attr sig = {
+	const struct rdma_fr_sig_attr sig = {
 		.attrs.check_mask = IB_SIG_CHECK_GUARD | IB_SIG_CHECK_REFTAG,
 		.attrs.wire.sig_type = IB_SIG_TYPE_T10_DIF,
-		.attrs.wire.sig.dif = { .pi_interval = 512, .ref_remap = true },
+		.attrs.wire.sig.dif = { .pi_interval = b->interval, .ref_remap = true },
 	};
 	const struct rdma_fr_map_attr attr = {
 		.sg = &buf->sg, .sg_cnt = 1, .roles = roles, .done = fr_buffer_done,

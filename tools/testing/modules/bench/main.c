@@ -54,6 +54,10 @@ static uint count = 1;
 module_param(count, uint, 0444);
 MODULE_PARM_DESC(count, "Connections, or for qps and mrs objects (default: 1)");
 
+static uint interval = 512;
+module_param(interval, uint, 0444);
+MODULE_PARM_DESC(interval, "For protected, the bytes of a block (default: 512)");
+
 static uint msecs = 2000;
 module_param(msecs, uint, 0444);
 MODULE_PARM_DESC(msecs, "For how long to run (default: 2000)");
@@ -171,6 +175,7 @@ static int __init bench_init(void)
 		.size = size,
 		.depth = depth,
 		.count = count,
+		.interval = interval,
 		.duration = ms_to_ktime(msecs),
 	};
 	int err;

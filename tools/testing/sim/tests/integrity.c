@@ -281,6 +281,23 @@ TEST(what_a_protected_key_refuses)
 	CHECK(buffer_holds(s.p->data, s.image.data));
 }
 
+PROPERTY_TEST(a_write_may_divide_a_block_but_no_tuple, 100)
+{
+	struct scene s = scene_create(usual, 3);
+	u32 cut = 512 + WEIR_PI_SIZE + rnd_range(500, 530);
+	bool in_tuple = cut % (512 + WEIR_PI_SIZE) > 512;
+
+	buffer_write(s.p->data, NULL);
+	for (u32 start = 0, len = cut; start <= cut; start += cut, len = s.plain->len - cut) {
+		run_wr(s.pair.b, wr_rdma(WEIR_OP_WRITE, buffer_part(s.plain, start, len),
+					 buffer_part(&s.p->wire, start, len)),
+		       in_tuple ? WEIR_WC_REMOTE_ACCESS : WEIR_WC_SUCCESS);
+		pair_reconnect(s.pair);
+	}
+	CHECK_EQ(buffer_holds(s.p->data, s.image.data), !in_tuple);
+	CHECK_EQ(s.p->error->field, 0);
+}
+
 static void expect_refusal(struct drv_wr wr, enum weir_cause cause)
 {
 	struct weir_cqe cqe = run_wr(loop_create(0), wr, WEIR_WC_MEMORY_OP);

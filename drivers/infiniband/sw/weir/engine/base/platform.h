@@ -33,7 +33,7 @@
  * u32 weir_copy_crc(u32 crc, void *dst, const void *src, u32 len)
  *	A copy, and the CRC of what was written even if @src changes meanwhile.
  * void weir_copy_payload(u8 *dst, const u8 *src, u32 len)
- *	As memcpy(), from a packet. Data path only.
+ *	As memcpy(), from or to a packet. Data path only.
  * WEIR_HOST_FEATURES
  *	Those of WEIR_FEATURE_PI and WEIR_FEATURE_PERSIST whose calls it has.
  * u16 weir_crc_t10dif(u16 crc, const u8 *data, u32 len)

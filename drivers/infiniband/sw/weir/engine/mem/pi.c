@@ -13,49 +13,34 @@
 #define WEIR_PI_APP_TAG		(0xffffULL << WEIR_PI_APP_SHIFT)
 #define WEIR_PI_REF_TAG		0xffffffffULL
 
-/* The two lists of extents */
-enum weir_pi_list { WEIR_PI_DATA, WEIR_PI_TUPLES };
+/* A list of extents, and the contiguous bytes of it that were mapped last. */
+struct weir_pi_list {
+	const struct weir_pi_extent *extents;
+	u32 count;
+	u32 start;
+	u32 len;
+	u8 *bytes;
+};
 
-/* A block on its way from one domain to the other. */
-struct weir_pi_block {
+/* The bytes of one packet, on their way from one domain to the other. */
+struct weir_pi_move {
 	const struct weir_pi *pi;
-	const struct weir_pi_domain *from, *to;
-	u32 index;
+	const struct weir_pi_format *from, *to;
+	struct weir_pi_list data, tuples;
+	u32 block;
 	bool inbound;
 };
 
-static bool weir_pi_has_tuples(const struct weir_pi_domain *domain)
-{
-	return domain->flags & WEIR_PI_PRESENT;
-}
-
-static u32 weir_pi_interval(const struct weir_pi *pi)
-{
-	return BIT(pi->attr.log_interval);
-}
-
-static u32 weir_pi_stride(const struct weir_pi *pi)
-{
-	return weir_pi_interval(pi) + (weir_pi_has_tuples(&pi->attr.wire) ? WEIR_PI_SIZE : 0);
-}
-
 /*
- * The bytes at @offset of @list, or NULL. This cuts *@len down to what is contiguous there.
- * The last extent ends beyond @offset, so the search finds one that has it, whatever the
- * order of the others.
+ * Map what the extent and the page that have @offset have in common. The last extent ends
+ * beyond @offset, so the search finds one that has it, whatever the order of the others.
  */
-static u8 *weir_pi_map(const struct weir_pi_block *block, enum weir_pi_list list, u32 offset,
-		       u32 *len)
+static bool weir_pi_seek(const struct weir_pi_move *move, struct weir_pi_list *list, u32 offset)
 {
-	const struct weir_desc_pi *attr = &block->pi->attr;
-	const struct weir_pi_extent *extents = block->pi->extents;
-	u32 low = 0, high = le16_to_cpu(attr->nr_data) - 1;
+	const struct weir_pi_extent *extents = list->extents;
+	u32 low = 0, high = list->count - 1, before;
 	u64 addr;
 
-	if (list == WEIR_PI_TUPLES) {
-		extents += high + 1;
-		high = le16_to_cpu(attr->nr_tuples) - 1;
-	}
 	while (low < high) {
 		u32 middle = (low + high) / 2;
 
@@ -65,28 +50,45 @@ static u8 *weir_pi_map(const struct weir_pi_block *block, enum weir_pi_list list
 			low = middle + 1;
 	}
 
+	before = offset - (low ? le32_to_cpu(extents[low - 1].end) : 0);
 	addr = (u64)le32_to_cpu(extents[low].addr_hi) << 32 | le32_to_cpu(extents[low].addr_lo);
-	addr += offset - (low ? le32_to_cpu(extents[low - 1].end) : 0);
-	*len = weir_page_part(addr, min(*len, le32_to_cpu(extents[low].end) - offset));
-	return weir_plat_map(block->pi->hca->plat, addr, *len, block->inbound);
+	addr += before;
+	before = min_t(u32, before, addr % WEIR_PAGE_SIZE);
+	addr -= before;
+
+	list->start = offset - before;
+	list->len = weir_page_part(addr, le32_to_cpu(extents[low].end) - list->start);
+	list->bytes = weir_plat_map(move->pi->hca->plat, addr, list->len, move->inbound);
+	return list->bytes;
 }
 
-/* Copy between @list and @wire, in the direction that the block goes. */
-static bool weir_pi_copy(const struct weir_pi_block *block, enum weir_pi_list list, u32 offset,
-			 u8 *wire, u32 len)
+/* The bytes at @offset of @list, or NULL. This cuts *@len down to what is contiguous there. */
+static __always_inline u8 *weir_pi_map(const struct weir_pi_move *move, struct weir_pi_list *list,
+				       u32 offset, u32 *len)
+{
+	if (offset - list->start >= list->len && !weir_pi_seek(move, list, offset))
+		return NULL;
+	offset -= list->start;
+	*len = min(*len, list->len - offset);
+	return list->bytes + offset;
+}
+
+/* Copy between @list and @wire, in the direction of @move. */
+static __always_inline bool weir_pi_copy(const struct weir_pi_move *move, struct weir_pi_list *list,
+					 u32 offset, u8 *wire, u32 len)
 {
 	u32 part;
 	u8 *mem;
 
 	for (; len; len -= part, offset += part, wire += part) {
 		part = len;
-		mem = weir_pi_map(block, list, offset, &part);
+		mem = weir_pi_map(move, list, offset, &part);
 		if (!mem)
 			return false;
-		if (block->inbound)
-			memcpy(mem, wire, part);
+		if (move->inbound)
+			weir_copy_payload(mem, wire, part);
 		else
-			memcpy(wire, mem, part);
+			weir_copy_payload(wire, mem, part);
 	}
 	return true;
 }
@@ -102,43 +104,31 @@ static u16 weir_pi_sum(u16 sum, const u8 *data, u32 len, u32 offset)
 	return more + (more >> 16);
 }
 
-/* Put the guard that @domain has for the block into *@tuple. */
-static bool weir_pi_guard(const struct weir_pi_block *block, const struct weir_pi_domain *domain,
-			  u64 *tuple)
+/* Put the guard that @format has for the block into *@tuple. */
+static __always_inline bool weir_pi_guard(struct weir_pi_move *move,
+					  const struct weir_pi_format *format, u64 *tuple)
 {
-	u32 offset = block->index << block->pi->attr.log_interval;
-	u32 left = weir_pi_interval(block->pi), part;
-	bool ip = domain->flags & WEIR_PI_IP_GUARD;
-	u16 guard = le16_to_cpu(domain->seed);
+	u32 left = move->pi->interval, offset = move->block * left, part;
+	u16 guard = format->seed;
 	const u8 *data;
 
-	for (; left; left -= part, offset += part) {
+	do {
 		part = left;
-		data = weir_pi_map(block, WEIR_PI_DATA, offset, &part);
+		data = weir_pi_map(move, &move->data, offset, &part);
 		if (!data)
 			return false;
-		guard = ip ? weir_pi_sum(guard, data, part, offset) :
-			     weir_crc_t10dif(guard, data, part);
-	}
-	*tuple |= (u64)(ip ? ~guard : guard) << WEIR_PI_GUARD_SHIFT;
+		guard = format->ip_guard ? weir_pi_sum(guard, data, part, offset) :
+					   weir_crc_t10dif(guard, data, part);
+		offset += part;
+		left -= part;
+	} while (left);
+	*tuple |= (u64)(format->ip_guard ? ~guard : guard) << WEIR_PI_GUARD_SHIFT;
 	return true;
 }
 
-static u64 weir_pi_tags(const struct weir_pi_block *block, const struct weir_pi_domain *domain)
+static u64 weir_pi_tags(const struct weir_pi_format *format, u32 block)
 {
-	u32 ref_tag = le32_to_cpu(domain->ref_tag);
-
-	if (domain->flags & WEIR_PI_REF_STEPS)
-		ref_tag += block->index;
-	return (u64)le16_to_cpu(domain->app_tag) << WEIR_PI_APP_SHIFT | ref_tag;
-}
-
-static bool weir_pi_escapes(const struct weir_pi_domain *domain, u64 tuple)
-{
-	u64 ones = (domain->flags & WEIR_PI_APP_ESCAPE ? WEIR_PI_APP_TAG : 0) |
-		   (domain->flags & WEIR_PI_REF_ESCAPE ? WEIR_PI_REF_TAG : 0);
-
-	return ones && (tuple & ones) == ones;
+	return format->app_tag | (u32)(format->ref_tag + format->ref_step * block);
 }
 
 static struct weir_pi_error *weir_pi_error(const struct weir_pi *pi)
@@ -147,11 +137,10 @@ static struct weir_pi_error *weir_pi_error(const struct weir_pi *pi)
 }
 
 /* The first word settles which error is the first, since two QPs may use one key. */
-static void weir_pi_report(const struct weir_pi_block *block, u64 expected, u64 actual, u64 wrong)
+static void weir_pi_report(const struct weir_pi *pi, u32 block, u64 expected, u64 actual, u64 wrong)
 {
-	u32 offset = block->index * (weir_pi_interval(block->pi) + WEIR_PI_SIZE);
-	struct weir_pi_error *record = weir_pi_error(block->pi), error = {
-		.offset = cpu_to_le32(offset),
+	struct weir_pi_error *record = weir_pi_error(pi), error = {
+		.offset = cpu_to_le32(block * (pi->interval + WEIR_PI_SIZE)),
 	};
 	u64 none = 0;
 
@@ -169,7 +158,7 @@ static void weir_pi_report(const struct weir_pi_block *block, u64 expected, u64 
 		error.actual = cpu_to_le32((u16)(actual >> WEIR_PI_APP_SHIFT));
 	}
 
-	weir_count(block->pi->hca, WEIR_CNT_PI_ERRORS);
+	weir_count(pi->hca, WEIR_CNT_PI_ERRORS);
 	if (weir_cmpxchg((u64 *)record, &none, get_unaligned((u64 *)&error))) {
 		record->expected = error.expected;
 		record->actual = error.actual;
@@ -177,33 +166,35 @@ static void weir_pi_report(const struct weir_pi_block *block, u64 expected, u64 
 }
 
 /* Check the @tuple that has come with the block. *@wrong gets the bits that fail. */
-static bool weir_pi_check(const struct weir_pi_block *block, u64 tuple, u64 *wrong)
+static __always_inline bool weir_pi_check(struct weir_pi_move *move, u64 tuple, u64 *wrong)
 {
-	u64 expected = weir_pi_tags(block, block->from), checked = block->pi->checked;
+	const struct weir_pi_format *from = move->from;
+	u64 expected = weir_pi_tags(from, move->block);
 
-	if (!weir_pi_has_tuples(block->from) || weir_pi_escapes(block->from, tuple))
+	if (from->escape && (tuple & from->escape) == from->escape)
 		return true;
-	if (checked & WEIR_PI_GUARD && !weir_pi_guard(block, block->from, &expected))
+	if (from->checked & WEIR_PI_GUARD && !weir_pi_guard(move, from, &expected))
 		return false;
 
-	checked &= ~WEIR_PI_APP_TAG | (u64)le16_to_cpu(block->from->app_mask) << WEIR_PI_APP_SHIFT;
-	*wrong = (expected ^ tuple) & checked;
+	*wrong = (expected ^ tuple) & from->checked;
 	if (unlikely(*wrong))
-		weir_pi_report(block, expected, tuple, *wrong);
+		weir_pi_report(move->pi, move->block, expected, tuple, *wrong);
 	return true;
 }
 
 /* Check the tuple in @bytes, and put the one that goes on in its place. Either may be none. */
-static bool weir_pi_convert(const struct weir_pi_block *block, u8 *bytes)
+static __always_inline bool weir_pi_convert(struct weir_pi_move *move, u8 *bytes)
 {
-	u64 in = get_unaligned_be64(bytes), out = weir_pi_tags(block, block->to);
-	u64 copied = block->pi->copied, wrong = 0;
+	u64 in = get_unaligned_be64(bytes), copied, out, wrong = 0;
 
-	if (!weir_pi_check(block, in, &wrong))
+	if (move->from->size && !weir_pi_check(move, in, &wrong))
 		return false;
-	if (!weir_pi_has_tuples(block->to))
+	if (!move->to->size)
 		return true;
-	if (!(copied & WEIR_PI_GUARD) && !weir_pi_guard(block, block->to, &out))
+
+	copied = move->pi->copied;
+	out = weir_pi_tags(move->to, move->block);
+	if (!(copied & WEIR_PI_GUARD) && !weir_pi_guard(move, move->to, &out))
 		return false;
 
 	/* A new guard must not vouch for data that has failed the old one. */
@@ -213,103 +204,140 @@ static bool weir_pi_convert(const struct weir_pi_block *block, u8 *bytes)
 }
 
 /* The data of the block has passed. @tuple is the wire's. */
-static bool weir_pi_end_block(const struct weir_pi_block *block, u8 *tuple)
+static __always_inline bool weir_pi_end_block(struct weir_pi_move *move, u8 *tuple, bool inbound)
 {
-	bool in_memory = weir_pi_has_tuples(&block->pi->attr.mem);
-
-	if (block->inbound && !weir_pi_convert(block, tuple))
+	if (inbound && !weir_pi_convert(move, tuple))
 		return false;
-	if (in_memory && !weir_pi_copy(block, WEIR_PI_TUPLES, block->index * WEIR_PI_SIZE, tuple,
-				       WEIR_PI_SIZE))
+	if (move->pi->mem.size &&
+	    !weir_pi_copy(move, &move->tuples, move->block * WEIR_PI_SIZE, tuple, WEIR_PI_SIZE))
 		return false;
-	return block->inbound || weir_pi_convert(block, tuple);
+	return inbound || weir_pi_convert(move, tuple);
 }
 
-/* Move the @len bytes at @pos of a block and its tuple. */
-static enum weir_cause weir_pi_move(const struct weir_pi_block *block, u32 pos, u8 *wire, u32 len)
+/* Copy the data among @len bytes, which begin @pos bytes into the present block. */
+static __always_inline bool weir_pi_move_data(struct weir_pi_move *move, u32 pos, u8 *wire, u32 len)
 {
-	u32 interval = weir_pi_interval(block->pi);
-	u32 data = pos < interval ? min(len, interval - pos) : 0, rest = len - data;
+	u32 interval = move->pi->interval, skip = move->pi->wire.size;
+	u32 offset = move->block * interval + min(pos, interval);
+	u32 part = pos < interval ? interval - pos : 0;
+	u32 next = interval + skip - pos, at = 0;
+
+	for (; at < len; at = next, next += interval + skip, offset += part, part = interval)
+		if (!weir_pi_copy(move, &move->data, offset, wire + at, min(part, len - at)))
+			return false;
+	return true;
+}
+
+/* End each block that has its last byte, or any of its tuple, among those bytes. */
+static __always_inline bool weir_pi_move_tuples(struct weir_pi_move *move, u32 pos, u8 *wire,
+						int len, bool inbound)
+{
+	int size = move->pi->wire.size, stride = move->pi->interval + size, at, i;
 	u8 tuple[WEIR_PI_SIZE] = {};
 
-	/* Half a tuple could not be checked. */
-	if (block->inbound && rest % WEIR_PI_SIZE)
-		return WEIR_CAUSE_LKEY_TUPLE;
-	if (!weir_pi_copy(block, WEIR_PI_DATA, block->index * interval + pos, wire, data))
-		return WEIR_CAUSE_LKEY_MEMORY;
-	if (!rest && pos + len < weir_pi_stride(block->pi))
-		return WEIR_CAUSE_NONE;
+	for (at = move->pi->interval - pos; at < len + !size; at += stride, move->block++) {
+		if (inbound && size)
+			memcpy(tuple, wire + at, WEIR_PI_SIZE);
+		if (!weir_pi_end_block(move, tuple, inbound))
+			return false;
+		if (inbound || !size)
+			continue;
 
-	if (block->inbound)
-		memcpy(tuple, wire + data, rest);
-	if (!weir_pi_end_block(block, tuple))
+		if (likely(at >= 0 && at + WEIR_PI_SIZE <= len))
+			memcpy(wire + at, tuple, WEIR_PI_SIZE);
+		else
+			for (i = max(at, 0); i < min(at + size, len); i++)
+				wire[i] = tuple[i - at];
+	}
+	return true;
+}
+
+/*
+ * All data goes before any tuple, since a host may have to give up the registers that it
+ * copies with to compute a guard.
+ */
+static __always_inline enum weir_cause weir_pi_run(const struct weir_pi *pi, u32 offset, u8 *wire,
+						   u32 len, bool inbound)
+{
+	u32 stride = pi->interval + pi->wire.size, pos = offset % stride;
+	struct weir_pi_move move = {
+		.pi = pi,
+		.from = inbound ? &pi->wire : &pi->mem,
+		.to = inbound ? &pi->mem : &pi->wire,
+		.data = { pi->extents, pi->nr_data },
+		.tuples = { pi->extents + pi->nr_data, pi->nr_tuples },
+		.block = offset / stride,
+		.inbound = inbound,
+	};
+
+	/* Half a tuple could not be checked. */
+	if (inbound && max(pos, (pos + len) % stride) > pi->interval)
+		return WEIR_CAUSE_LKEY_TUPLE;
+	if (!weir_pi_move_data(&move, pos, wire, len) ||
+	    !weir_pi_move_tuples(&move, pos, wire, len, inbound))
 		return WEIR_CAUSE_LKEY_MEMORY;
-	if (!block->inbound)
-		memcpy(wire + data, tuple + pos + data - interval, rest);
 	return WEIR_CAUSE_NONE;
 }
 
-static enum weir_cause weir_pi_run(struct weir_pi_block *block, u32 offset, u8 *wire, u32 len)
-{
-	u32 stride = weir_pi_stride(block->pi), pos = offset % stride, part;
-	enum weir_cause cause = WEIR_CAUSE_NONE;
-
-	for (block->index = offset / stride; len && !cause; block->index++, pos = 0) {
-		part = min(len, stride - pos);
-		cause = weir_pi_move(block, pos, wire, part);
-		wire += part;
-		len -= part;
-	}
-	return cause;
-}
-
-/* These two name a cause as for a local key. The bytes are within the locked region. */
+/* These two name a cause as for a local key. They move up to a page, within the locked region. */
 enum weir_cause weir_pi_read(const struct weir_pi *pi, u32 offset, u8 *dst, u32 len)
 {
-	struct weir_pi_block block = { .pi = pi, .from = &pi->attr.mem, .to = &pi->attr.wire };
-
-	return weir_pi_run(&block, offset, dst, len);
+	return weir_pi_run(pi, offset, dst, len, false);
 }
 
 enum weir_cause weir_pi_write(const struct weir_pi *pi, u32 offset, const u8 *src, u32 len)
 {
-	struct weir_pi_block block = {
-		.pi = pi, .from = &pi->attr.wire, .to = &pi->attr.mem, .inbound = true,
-	};
+	return weir_pi_run(pi, offset, (u8 *)src, len, true);
+}
 
-	return weir_pi_run(&block, offset, (u8 *)src, len);
+static struct weir_pi_format weir_pi_format(const struct weir_pi_domain *domain, u8 check_mask)
+{
+	u64 checked = 0, app_mask = (u64)le16_to_cpu(domain->app_mask) << WEIR_PI_APP_SHIFT;
+	u32 i;
+
+	for (i = 0; i < WEIR_PI_SIZE; i++)
+		if (check_mask & BIT(i))
+			checked |= 0xffULL << 8 * i;
+
+	return (struct weir_pi_format) {
+		.checked = checked & (~WEIR_PI_APP_TAG | app_mask),
+		.escape = (domain->flags & WEIR_PI_APP_ESCAPE ? WEIR_PI_APP_TAG : 0) |
+			  (domain->flags & WEIR_PI_REF_ESCAPE ? WEIR_PI_REF_TAG : 0),
+		.app_tag = (u64)le16_to_cpu(domain->app_tag) << WEIR_PI_APP_SHIFT,
+		.ref_tag = le32_to_cpu(domain->ref_tag),
+		.ref_step = !!(domain->flags & WEIR_PI_REF_STEPS),
+		.size = domain->flags & WEIR_PI_PRESENT ? WEIR_PI_SIZE : 0,
+		.seed = le16_to_cpu(domain->seed),
+		.ip_guard = domain->flags & WEIR_PI_IP_GUARD,
+	};
 }
 
 /* A field passes unchanged between two domains that have the same idea of it. */
-static u64 weir_pi_copied(const struct weir_pi_domain *a, const struct weir_pi_domain *b)
+static u64 weir_pi_copied(const struct weir_pi_format *a, const struct weir_pi_format *b)
 {
-	u8 differ = a->flags ^ b->flags;
-
-	if (!weir_pi_has_tuples(a) || !weir_pi_has_tuples(b))
+	if (!a->size || !b->size)
 		return 0;
-	return (a->seed == b->seed && !(differ & WEIR_PI_IP_GUARD) ? WEIR_PI_GUARD : 0) |
+	return (a->seed == b->seed && a->ip_guard == b->ip_guard ? WEIR_PI_GUARD : 0) |
 	       (a->app_tag == b->app_tag ? WEIR_PI_APP_TAG : 0) |
-	       (a->ref_tag == b->ref_tag && !(differ & WEIR_PI_REF_STEPS) ? WEIR_PI_REF_TAG : 0);
+	       (a->ref_tag == b->ref_tag && a->ref_step == b->ref_step ? WEIR_PI_REF_TAG : 0);
 }
 
 /* The length of the region that @pi's extents make, or 0 if they make none. */
 static u32 weir_pi_length(const struct weir_pi *pi)
 {
-	u32 nr_data = le16_to_cpu(pi->attr.nr_data), nr_tuples = le16_to_cpu(pi->attr.nr_tuples);
-	u32 bytes = le32_to_cpu(pi->extents[nr_data - 1].end);
-	u32 blocks = bytes >> pi->attr.log_interval;
-	u32 room = nr_tuples ? le32_to_cpu(pi->extents[nr_data + nr_tuples - 1].end) : 0;
+	const struct weir_pi_extent *last = &pi->extents[pi->nr_data - 1];
+	u32 bytes = le32_to_cpu(last->end), blocks = bytes / pi->interval;
+	u32 room = pi->nr_tuples ? le32_to_cpu(last[pi->nr_tuples].end) : 0;
 
-	if (bytes > WEIR_MAX_MESSAGE || bytes % weir_pi_interval(pi) ||
-	    (weir_pi_has_tuples(&pi->attr.mem) && room < blocks * WEIR_PI_SIZE))
+	if (bytes > WEIR_MAX_MESSAGE || bytes % pi->interval || room < blocks * pi->mem.size)
 		return 0;
-	return blocks * weir_pi_stride(pi);
+	return bytes + blocks * pi->wire.size;
 }
 
 /* Begin a registration. Returns the length of the region, or 0 if @attr is not valid. */
 u32 weir_pi_load(struct weir_pi *pi, const struct weir_desc_pi *attr, u32 max_extents)
 {
-	u32 count = le16_to_cpu(attr->nr_data) + le16_to_cpu(attr->nr_tuples), i;
+	u32 count = le16_to_cpu(attr->nr_data) + le16_to_cpu(attr->nr_tuples);
 
 	if (!attr->nr_data || count > max_extents ||
 	    (attr->mem.flags | attr->wire.flags) & ~WEIR_PI_FLAGS ||
@@ -319,11 +347,12 @@ u32 weir_pi_load(struct weir_pi *pi, const struct weir_desc_pi *attr, u32 max_ex
 			   count * sizeof(*pi->extents)))
 		return 0;
 
-	pi->attr = *attr;
-	pi->copied = weir_pi_copied(&attr->mem, &attr->wire);
-	for (pi->checked = 0, i = 0; i < WEIR_PI_SIZE; i++)
-		if (attr->check_mask & BIT(i))
-			pi->checked |= 0xffULL << 8 * i;
+	pi->mem = weir_pi_format(&attr->mem, attr->check_mask);
+	pi->wire = weir_pi_format(&attr->wire, attr->check_mask);
+	pi->copied = weir_pi_copied(&pi->mem, &pi->wire);
+	pi->interval = BIT(attr->log_interval);
+	pi->nr_data = le16_to_cpu(attr->nr_data);
+	pi->nr_tuples = le16_to_cpu(attr->nr_tuples);
 	WRITE_ONCE(*(u64 *)weir_pi_error(pi), 0);
 	return weir_pi_length(pi);
 }

@@ -5,14 +5,26 @@
 
 #include "engine/base/dma.h"
 
+/* The tuples of one domain. The masks and @app_tag are bits of a tuple. */
+struct weir_pi_format {
+	u64 checked;
+	u64 escape;		/* if not 0, a tuple that has all these set is not checked */
+	u64 app_tag;
+	u32 ref_tag;		/* of the first block */
+	u32 ref_step;
+	u32 size;		/* 0 if the domain has no tuples */
+	u16 seed;
+	bool ip_guard;
+};
+
 /* All but the first two members are of the present registration. */
 struct weir_pi {
 	struct weir_hca *hca;
 	u64 error;		/* the DMA address of its struct weir_pi_error */
-	struct weir_desc_pi attr;
-	/* Bits of a tuple: those that are checked, and those that pass from domain to domain */
-	u64 checked;
-	u64 copied;
+	struct weir_pi_format mem, wire;
+	u64 copied;		/* the bits of a tuple that pass from domain to domain */
+	u32 interval;
+	u16 nr_data, nr_tuples;
 	struct weir_pi_extent extents[];
 };
 
