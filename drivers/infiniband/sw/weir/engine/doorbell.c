@@ -104,6 +104,15 @@ static void weir_poll_count_doorbell(struct weir_qp *qp)
 	}
 }
 
+/* Posts that answer messages are no stream. */
+void weir_poll_count_request(struct weir_qp *qp)
+{
+	weir_assert_held(&qp->lock);
+
+	if (!qp->sq.polled)
+		weir_streak_end(&qp->poll->streak);
+}
+
 /* On the data path. */
 void weir_qp_doorbell(struct weir_qp *qp)
 {

@@ -194,9 +194,8 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt)
 		weir_rx_drop(rx, pkt, WEIR_CNT_RX_BAD_SOURCE);
 	} else {
 		rx->from_peer = true;
-		/* Posts that answer messages are no stream. */
-		if (qp->poll && !(pkt->flags & WEIR_PKT_RESPONSE) && !qp->sq.polled)
-			weir_streak_end(&qp->poll->streak);
+		if (qp->poll && !(pkt->flags & WEIR_PKT_RESPONSE))
+			weir_poll_count_request(qp);
 		qp->transport->receive(qp, pkt);
 		if (rx->may_predict)
 			weir_rx_predict(rx, pkt);

@@ -44,8 +44,7 @@ u32 weir_direct_send(struct weir_rc *rc, const struct weir_send_wr *wr, u32 i, u
 	if (weir_direct_expected(rc, peer, write ? WEIR_PKT_WRITE : WEIR_PKT_SEND)) {
 		packets = min(packets, weir_inbound_middles(&peer->in, &sink));
 		packets = weir_cursor_copy(&sink, &from, packets << log_mtu) >> log_mtu;
-		weir_inbound_skip(&peer->in, packets);
-		peer->resp.rcv_nxt += packets;
+		weir_resp_confirm(peer, packets);
 		peer->resp.nak_sent &= !packets;
 	} else {
 		packets = 0;

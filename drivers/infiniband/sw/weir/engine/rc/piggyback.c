@@ -21,7 +21,8 @@ void weir_piggyback_request(struct weir_rc *rc, const struct weir_packet *pkt)
 	pb->lone = !pb->had_request && !pb->since && pkt->flags & WEIR_PKT_FIRST &&
 		   pkt->flags & WEIR_PKT_LAST && !((pkt->psn - rc->resp.rcv_nxt) & WEIR_PSN_MASK);
 	pb->had_request = true;
-	weir_piggyback_flush(rc);
+	if (unlikely(pb->held))
+		weir_piggyback_flush(rc);
 }
 
 static bool weir_piggyback_is_possible(const struct weir_rc *rc)
