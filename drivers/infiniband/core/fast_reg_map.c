@@ -207,6 +207,19 @@ static int rdma_fr_attach(struct rdma_fr_ctx *ctx, struct rdma_fr_mr *fr, int re
 	return 0;
 }
 
+/* On failure @sgt has no list, and so nothing to unmap. */
+static int rdma_fr_dma_map(const struct rdma_fr_pool *pool, struct sg_table *sgt,
+			   struct scatterlist *sg, u32 count, enum dma_data_direction dir)
+{
+	int err;
+
+	*sgt = (struct sg_table) { .sgl = sg, .orig_nents = count };
+	err = ib_dma_map_sgtable_attrs(pool->pd->device, sgt, dir, 0);
+	if (err)
+		sgt->sgl = NULL;
+	return err;
+}
+
 /* Find the part that @attr asks for, and map it for DMA into @sgt unless the caller has. */
 static int rdma_fr_prepare(const struct rdma_fr_pool *pool, const struct rdma_fr_map_attr *attr,
 			   enum dma_data_direction dir, struct rdma_fr_part *part,
@@ -228,12 +241,9 @@ static int rdma_fr_prepare(const struct rdma_fr_pool *pool, const struct rdma_fr
 	if (part->count > pool->attr.max_pages)
 		return -E2BIG;
 
-	*sgt = (struct sg_table) { .sgl = part->sg, .orig_nents = part->count };
-	err = ib_dma_map_sgtable_attrs(pool->pd->device, sgt, dir, 0);
-	if (err) {
-		sgt->sgl = NULL;
+	err = rdma_fr_dma_map(pool, sgt, part->sg, part->count, dir);
+	if (err)
 		return err;
-	}
 	part->count = sgt->nents;
 	part->mapped = true;
 	/* Only real DMA can move what has been cut to fit. */
@@ -413,18 +423,13 @@ int rdma_fr_ctx_init_phys(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 EXPORT_SYMBOL_GPL(rdma_fr_ctx_init_phys);
 
 /* Returns the count for the provider. @sgt stays empty if there is nothing to unmap. */
-static int rdma_fr_dma_map(struct rdma_fr_mr *fr, struct sg_table *sgt, struct scatterlist *sg,
-			   u32 count, u32 flags)
+/* Returns how many entries the device has. */
+static int rdma_fr_dma_map_list(struct rdma_fr_mr *fr, struct sg_table *sgt, struct scatterlist *sg,
+				u32 count, u32 flags)
 {
-	int err;
-
 	if (!count || flags & RDMA_FR_MAP_DMA_MAPPED)
 		return count;
-	*sgt = (struct sg_table) { .sgl = sg, .orig_nents = count };
-	err = ib_dma_map_sgtable_attrs(fr->pool->pd->device, sgt, fr->dir, 0);
-	if (err)
-		sgt->sgl = NULL;
-	return err ?: sgt->nents;
+	return rdma_fr_dma_map(fr->pool, sgt, sg, count, fr->dir) ?: sgt->nents;
 }
 
 static int rdma_fr_map_sig(struct rdma_fr_mr *fr, const struct rdma_fr_map_attr *attr,
@@ -432,10 +437,10 @@ static int rdma_fr_map_sig(struct rdma_fr_mr *fr, const struct rdma_fr_map_attr 
 {
 	int data, tuples;
 
-	data = rdma_fr_dma_map(fr, &fr->sgt, attr->sg, attr->sg_cnt, attr->flags);
+	data = rdma_fr_dma_map_list(fr, &fr->sgt, attr->sg, attr->sg_cnt, attr->flags);
 	if (data < 0)
 		return data;
-	tuples = rdma_fr_dma_map(fr, &fr->sig_sgt, sig->sg, sig->sg_cnt, attr->flags);
+	tuples = rdma_fr_dma_map_list(fr, &fr->sig_sgt, sig->sg, sig->sg_cnt, attr->flags);
 	if (tuples < 0)
 		return tuples;
 
