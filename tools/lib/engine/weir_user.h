@@ -23,7 +23,7 @@ struct weir_plat;
 #define smp_store_release	virt_store_release
 
 #define __uninitialized
-#define weir_copy_payload	memcpy
+#define weir_copy_payload(...)	({ weir_assert_data_path(); memcpy(__VA_ARGS__); })
 
 static inline bool weir_cmpxchg(u64 *word, u64 *old, u64 new)
 {

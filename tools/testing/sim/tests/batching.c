@@ -58,6 +58,16 @@ TEST(a_reply_carries_the_ack)
 	CHECK_EQ(both_counters(WEIR_CNT_RETRANSMITS), 0);
 }
 
+TEST(a_refused_ending_leaves_replies_their_acks)
+{
+	const struct weir_qp_attr error = { .state = WEIR_QPS_ERR };
+	struct pair p = batching_pair();
+
+	CHECK_EQ(drv_qp_modify(p.b, WEIR_QPA_STATE | WEIR_QPA_MTU, &error), WEIR_CMD_BAD_PARAM);
+	converse(p, 20);
+	CHECK(drv_counter(dev_b, WEIR_CNT_PIGGYBACKED_ACKS));
+}
+
 enum ending { SILENCE, LONG_REPLY, NEXT_MESSAGE, BREAK, FULL_HOST, FAILURE, ERROR, RESET, DESTROY };
 
 static const struct {

@@ -279,6 +279,20 @@ TEST(a_receive_gets_its_status_and_the_peer_a_nak)
 	CHECK_EQ(drv_qp_state(p.b), WEIR_QPS_ERR);
 }
 
+TEST(a_receive_that_waits_for_its_page_is_one_occasion)
+{
+	struct pair p = pair_between(dev_b, dev_a);
+
+	inject(p.b, FAULT(RECV_STATUS, .value = WEIR_WC_LOCAL_LENGTH, .after = 1));
+	post_recv(p.b, buffer_on_demand(dev_a, 8, FULL_ACCESS));
+	post_recv(p.b, NULL);
+	post(p.a, wr_send(buffer_dma(dev_b, 8)));
+	pager_run();
+	expect_send(p.a, WEIR_WC_SUCCESS);
+	expect_recv(p.b, WEIR_WC_SUCCESS);
+	run_wr(p.a, wr_send(NULL), WEIR_WC_REMOTE_INVALID);
+}
+
 TEST(rnr_hides_a_receive_for_so_many_tries)
 {
 	struct pair p;

@@ -63,6 +63,26 @@ TEST(every_type_of_qp_takes_from_one_srq)
 	expect_tag(rc.a, 8, WEIR_WC_SUCCESS);
 }
 
+/* They wait for a page, and then go together. The third overruns the CQ. */
+TEST(datagrams_take_no_receive_after_an_overrun)
+{
+	struct drv_qp *sender = ud_create(dev_b, WEIR_QPT_UD), *ud;
+	struct drv_srq *srq = srq_create(3);
+	struct buffer *to = buffer_on_demand(dev_a, WEIR_GRH_SIZE, FULL_ACCESS);
+
+	config.log_cq_depth = 1;
+	ud = ud_create(dev_a, WEIR_QPT_UD);
+	for (u32 i = 0; i < 6; i++) {
+		srq_post(srq, to, i);
+		run_wr(sender, wr_datagram(NULL, HOST_A, ud->number), WEIR_WC_SUCCESS);
+	}
+	settle();
+	pager_run();
+	CHECK_EQ(drv_qp_state(ud), WEIR_QPS_ERR);
+	CHECK_EQ(drv_ring_dev_index(&srq->ring), 3);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RX_BAD_QP_STATE), 3);
+}
+
 TEST(shared_receives_end_in_any_order)
 {
 	struct drv_srq *srq = srq_create(0);

@@ -40,7 +40,7 @@ static void weir_qp_send(struct weir_qp *qp)
 	}
 }
 
-static void weir_poll_again(struct weir_qp *qp)
+static void weir_sq_poll_again(struct weir_qp *qp)
 {
 	struct weir_sq_poll *poll = qp->poll;
 
@@ -51,7 +51,7 @@ static void weir_poll_again(struct weir_qp *qp)
 	weir_task_schedule_at(&poll->task, poll->due);
 }
 
-static void weir_poll_task(struct weir_task *task)
+static void weir_sq_poll_task(struct weir_task *task)
 {
 	struct weir_sq_poll *poll = container_of(task, struct weir_sq_poll, task);
 	struct weir_qp *qp = poll->qp;
@@ -74,7 +74,7 @@ static void weir_poll_task(struct weir_task *task)
 	}
 
 	if (poll->patience) {
-		weir_poll_again(qp);
+		weir_sq_poll_again(qp);
 	} else {
 		weir_streak_lose(&poll->streak, WEIR_POLL_PRICE);
 		weir_wq_set_polled(&qp->sq, false);
@@ -84,7 +84,7 @@ static void weir_poll_task(struct weir_task *task)
 }
 
 /* The caller goes on to run the send queue, or has its task do so. */
-static void weir_poll_count_doorbell(struct weir_qp *qp)
+static void weir_sq_poll_count_doorbell(struct weir_qp *qp)
 {
 	struct weir_sq_poll *poll = qp->poll;
 
@@ -100,12 +100,12 @@ static void weir_poll_count_doorbell(struct weir_qp *qp)
 	if (weir_streak_is_long(&poll->streak)) {
 		poll->patience = 1;
 		weir_wq_set_polled(&qp->sq, true);
-		weir_poll_again(qp);
+		weir_sq_poll_again(qp);
 	}
 }
 
 /* Posts that answer messages are no stream. */
-void weir_poll_count_request(struct weir_qp *qp)
+void weir_sq_poll_count_request(struct weir_qp *qp)
 {
 	weir_assert_held(&qp->lock);
 
@@ -119,7 +119,7 @@ void weir_qp_doorbell(struct weir_qp *qp)
 	const struct weir_transport *transport = qp->transport;
 
 	weir_lock(&qp->lock);
-	weir_poll_count_doorbell(qp);
+	weir_sq_poll_count_doorbell(qp);
 	if (qp->hca->tuning.batch_sends && qp->state == WEIR_QPS_RTS && transport->is_busy &&
 	    transport->is_busy(qp)) {
 		/*
@@ -148,7 +148,7 @@ static void weir_qp_send_task(struct weir_task *task)
 	weir_lock(&qp->lock);
 	if (READ_ONCE(qp->rung)) {
 		WRITE_ONCE(qp->rung, false);
-		weir_poll_count_doorbell(qp);
+		weir_sq_poll_count_doorbell(qp);
 	}
 	/* The last time-out would flush the QP, which is now the driver's to do. */
 	if (qp->transport->check_timer && weir_qp_is_sending(qp) && !READ_ONCE(qp->hca->failed))
@@ -168,6 +168,6 @@ bool weir_qp_init_tasks(struct weir_qp *qp)
 	if (!qp->poll)
 		return false;
 	qp->poll->qp = qp;
-	weir_task_init_hres(&qp->poll->task, weir_poll_task);
+	weir_task_init_hres(&qp->poll->task, weir_sq_poll_task);
 	return true;
 }

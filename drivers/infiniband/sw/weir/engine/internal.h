@@ -14,7 +14,7 @@ void weir_gids_reset(struct weir_hca *hca);
 
 /* doorbell.c */
 bool weir_qp_init_tasks(struct weir_qp *qp);
-void weir_poll_count_request(struct weir_qp *qp);
+void weir_sq_poll_count_request(struct weir_qp *qp);
 void weir_qp_doorbell(struct weir_qp *qp);
 void weir_qp_doorbell_later(struct weir_qp *qp);
 

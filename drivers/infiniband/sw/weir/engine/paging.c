@@ -55,11 +55,14 @@ enum weir_cmd_status weir_qp_resume(struct weir_hca *hca, u32 number,
 		return WEIR_CMD_NO_OBJECT;
 	wq = flags & WEIR_PAGE_FAULT_RESPONDER ? &qp->rq : &qp->sq;
 
+	/* Datagrams that have waited are placed at once. */
+	weir_engine_enter();
 	weir_lock(&qp->lock);
 	weir_page_fault_query(wq, &pending);
 	if (pending.flags && pending.page == attr->page && pending.key == attr->key &&
 	    le32_to_cpu(pending.flags) == (flags & ~WEIR_PAGE_FAULT_FAILED))
 		weir_page_fault_answer(qp, wq, flags & WEIR_PAGE_FAULT_FAILED);
 	weir_qp_unlock(qp);
+	weir_engine_leave();
 	return WEIR_CMD_OK;
 }

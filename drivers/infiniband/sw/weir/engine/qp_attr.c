@@ -238,6 +238,7 @@ enum weir_cmd_status weir_qp_modify(struct weir_hca *hca, u32 number,
 
 	weir_lock(&qp->lock);
 	status = weir_qp_apply(qp, attr, &resources);
+	qp->closing = false;
 	if (!status && weir_qp_is_reliable(qp) &&
 	    (mask & WEIR_QPA_AV || qp->state == WEIR_QPS_RESET))
 		weir_rc_swap_peer(qp, &peer);

@@ -195,7 +195,7 @@ static void weir_rx_deliver(struct weir_rx *rx, const struct weir_packet *pkt)
 	} else {
 		rx->from_peer = true;
 		if (qp->poll && !(pkt->flags & WEIR_PKT_RESPONSE))
-			weir_poll_count_request(qp);
+			weir_sq_poll_count_request(qp);
 		qp->transport->receive(qp, pkt);
 		if (rx->may_predict)
 			weir_rx_predict(rx, pkt);

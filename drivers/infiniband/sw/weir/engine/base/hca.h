@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What all layers share of an HCA. Each layer defines the objects that it keeps here.
- *
- * A QP's lock owns all work for that QP. Inside it, the engine takes the lock
- * of one MR or one gate, or that of a CQ or SRQ and then an EQ's. That of a line of
- * senders, a set of faults or the delay line is innermost. It only ever tries for a
- * second QP's or MR's.
+ * Documentation/develop/architecture.rst has the order of their locks.
  */
 #ifndef WEIR_ENGINE_BASE_HCA_H
 #define WEIR_ENGINE_BASE_HCA_H

@@ -250,7 +250,7 @@ static enum weir_verdict weir_inbound_flush(struct weir_inbound *in, const struc
 		     (types & WEIR_FLUSH_PERSISTENT ? WEIR_ACCESS_PERSIST : 0);
 	struct weir_sge range = weir_packet_range(pkt);
 	struct weir_cursor cur = weir_qp_cursor(in->qp, &range, 0, access);
-	u64 length;
+	u64 addr, length;
 
 	if (pkt->len || !types || types & ~(WEIR_FLUSH_GLOBAL | WEIR_FLUSH_PERSISTENT))
 		return weir_inbound_invalid(in, WEIR_CAUSE_REQUEST);
@@ -258,9 +258,9 @@ static enum weir_verdict weir_inbound_flush(struct weir_inbound *in, const struc
 	if (!weir_cursor_check(&cur))
 		return weir_inbound_denied(in);
 	if (response && types & WEIR_FLUSH_PERSISTENT) {
-		length = cur.key_only ? cur.mr->map.length : pkt->dma_len;
+		length = weir_cursor_range(&cur, &addr);
 		response->flush = (struct weir_flush) {
-			.addr = cur.key_only ? cur.mr->map.iova : pkt->addr,
+			.addr = addr,
 			.key = pkt->rkey,
 			.pages = min_t(u64, (length + WEIR_PAGE_SIZE - 1) >> WEIR_PAGE_SHIFT, ~0U),
 		};

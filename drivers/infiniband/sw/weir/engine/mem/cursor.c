@@ -14,6 +14,8 @@ static enum weir_cause weir_mr_check(const struct weir_mr *mr, const struct weir
 	const struct weir_sge *sge = cur->sge;
 	bool live = weir_mr_is_live(mr, le32_to_cpu(sge->key));
 
+	weir_assert_read_held(&mr->lock);
+
 	if (unlikely(mr->pd != cur->accessor->pd))
 		return live ? WEIR_CAUSE_LKEY_PD : WEIR_CAUSE_LKEY_UNKNOWN;
 	if (unlikely(!live))
@@ -94,6 +96,15 @@ bool weir_cursor_check(struct weir_cursor *cur)
 	weir_cursor_refuse(cur, cause);
 	weir_cursor_end(cur);
 	return false;
+}
+
+/* The length of what a peer's checked element names, at *@addr. With @key_only, its region. */
+u64 weir_cursor_range(const struct weir_cursor *cur, u64 *addr)
+{
+	weir_assert_read_held(&cur->mr->lock);
+
+	*addr = cur->key_only ? cur->mr->map.iova : le64_to_cpu(cur->sge->addr);
+	return cur->key_only ? cur->mr->map.length : le32_to_cpu(cur->sge->length);
 }
 
 void weir_cursor_end(struct weir_cursor *cur)

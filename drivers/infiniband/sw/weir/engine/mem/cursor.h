@@ -63,6 +63,7 @@ struct weir_cursor {
 bool weir_cursor_check(struct weir_cursor *cur);
 enum weir_mem_status weir_cursor_read(struct weir_cursor *cur, u8 *dst, u32 len, u32 *crc);
 enum weir_mem_status weir_cursor_place(struct weir_cursor *cur, const u8 *src, u32 len);
+u64 weir_cursor_range(const struct weir_cursor *cur, u64 *addr);
 void weir_cursor_end(struct weir_cursor *cur);
 
 /* These take new cursors, and end them. */

@@ -168,8 +168,11 @@ bool weir_qp_take_recv(struct weir_qp *qp, u32 min_len, enum weir_cause *cause)
 		source.accessor.pd = qp->srq->pd;
 	if (!weir_recv_take(&qp->recv, &source, min_len, cause))
 		return false;
-	if (unlikely(qp->faults.selection) && !*cause)
+	/* A message that has had to wait for a page takes its receive again. */
+	if (unlikely(qp->faults.selection) && !*cause && !qp->recv.drawn) {
+		qp->recv.drawn = true;
 		*cause = weir_qp_draw(qp, &qp->rq);
+	}
 	return true;
 }
 

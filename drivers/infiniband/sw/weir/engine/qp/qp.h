@@ -53,7 +53,7 @@ struct weir_sq_poll {
  * @confirm: so many of those have been placed. It does what receiving them would have.
  * @receive_end: Optional. A run of such packets has ended.
  *
- * All but the first three are called with the QP locked.
+ * All but @alloc, @quiesce and @destroy are called with the QP locked.
  */
 struct weir_transport {
 	u32 opcodes;
@@ -104,6 +104,7 @@ struct weir_qp {
 	/* In SQD: sends are in flight, and an event is to mark their end. */
 	bool draining;
 	bool drained_event;
+	bool closing;		/* from quiesce() until its command has run, or been refused */
 	struct weir_qp_attr attr;
 	struct weir_path path;
 	struct weir_wq_parent queues;

@@ -49,6 +49,8 @@ static void weir_cq_notify(struct weir_cq *cq, bool solicited, bool failed)
 {
 	struct weir_record *record = weir_ring_record(cq->hca, &cq->ring);
 
+	weir_assert_held(&cq->lock);
+
 	/* Pairs with the driver's barrier between arming and its last look. */
 	smp_mb();
 	if (READ_ONCE(record->arm_next) == cq->seen_next &&

@@ -46,6 +46,7 @@ void weir_recv_complete(struct weir_recv *recv, struct weir_cqe *cqe, bool solic
 		cqe->src_qp = cpu_to_le32(recv->parent->qp->number);
 	}
 	recv->off_ring = false;
+	recv->drawn = false;
 	weir_wq_report(recv->parent, recv->source.cq, cqe, solicited);
 }
 
@@ -67,6 +68,7 @@ void weir_recv_forget(struct weir_recv *recv, const struct weir_srq *srq)
 	recv->source.srq = NULL;
 	recv->source.cq = NULL;
 	recv->off_ring = false;
+	recv->drawn = false;
 }
 
 /* The driver must get the tag of a shared receive back, whatever becomes of the QP. */
@@ -74,4 +76,5 @@ void weir_recv_flush(struct weir_recv *recv)
 {
 	if (recv->off_ring)
 		weir_recv_fail(recv, WEIR_CAUSE_FLUSHED);
+	recv->drawn = false;
 }

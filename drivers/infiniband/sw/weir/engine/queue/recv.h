@@ -20,6 +20,7 @@ struct weir_recv {
 	struct weir_wq_parent *parent;
 	struct weir_recv_source source;
 	bool off_ring;		/* @wr has left an SRQ, and has not been completed */
+	bool drawn;		/* @wr has had its chance of a fault */
 	struct weir_recv_wr wr;
 };
 

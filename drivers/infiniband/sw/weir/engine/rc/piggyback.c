@@ -31,7 +31,7 @@ static bool weir_piggyback_is_possible(const struct weir_rc *rc)
 	const struct weir_qp *qp = &rc->qp;
 
 	return qp->hca->tuning.batch_sends && qp->hca->tuning.bursts && !qp->path.loopback &&
-	       qp->state == WEIR_QPS_RTS && !qp->queues.broken && !rc->piggyback.closing &&
+	       qp->state == WEIR_QPS_RTS && !qp->queues.broken && !qp->closing &&
 	       resp->ack_due && resp->syndrome == WEIR_AETH_ACK && !resp->nr_pending &&
 	       weir_reorder_is_empty(resp->reorder) && rc->req.snd_una == rc->req.snd_max;
 }

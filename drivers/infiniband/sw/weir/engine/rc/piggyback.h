@@ -9,7 +9,6 @@ struct weir_piggyback {
 	u64 since;		/* when the last lone message came, until it has a reply; or 0 */
 	struct weir_streak replies;
 	bool held;		/* its ACK has not gone, and is not due */
-	bool closing;		/* a command is about to end the connection */
 
 	/* In this run of packets */
 	bool had_request;

@@ -65,7 +65,7 @@ static void weir_rc_quiesce(struct weir_qp *qp)
 {
 	weir_engine_enter();
 	weir_lock(&qp->lock);
-	to_weir_rc(qp)->piggyback.closing = true;
+	qp->closing = true;
 	weir_piggyback_flush(to_weir_rc(qp));
 	weir_unlock(&qp->lock);
 	weir_engine_leave();
@@ -112,6 +112,8 @@ void weir_rc_swap_peer(struct weir_qp *qp, struct weir_peer **peer)
 {
 	struct weir_rc *rc = to_weir_rc(qp);
 	struct weir_peer *old = rc->window.peer;
+
+	weir_assert_held(&qp->lock);
 
 	weir_window_release(rc);
 	rc->window = (struct weir_window) { .peer = *peer };
@@ -290,7 +292,7 @@ static void weir_rc_marked(struct weir_rc *rc)
 
 	/* We bound the READ data in the network. A responder of ours need not as well. */
 	weir_window_marked(rc, WEIR_FROM_PEER);
-	if (rc->req.recovery != WEIR_RECOVERY_SELECTIVE && weir_req_poll(rc))
+	if (rc->req.recovery != WEIR_RECOVERY_SELECTIVE && weir_req_ask_for_sack(rc))
 		rc->req.polls++;
 }
 

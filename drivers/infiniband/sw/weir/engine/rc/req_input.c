@@ -229,7 +229,7 @@ static void weir_req_tell_rtt(struct weir_rc *rc, u32 told)
 	u32 rtt = weir_window_rtt(rc);
 	u64 now = weir_now();
 
-	if (abs_diff(rtt, told) > told / 4 && now >= rc->req.poll_end && weir_req_poll(rc))
+	if (abs_diff(rtt, told) > told / 4 && now >= rc->req.poll_end && weir_req_ask_for_sack(rc))
 		rc->req.poll_end = now + rtt;
 }
 

@@ -101,7 +101,7 @@ void weir_req_end_tx(struct weir_rc *rc, struct weir_tx *tx);
 
 /* retransmit.c */
 bool weir_req_may_poll(const struct weir_rc *rc);
-bool weir_req_poll(struct weir_rc *rc);
+bool weir_req_ask_for_sack(struct weir_rc *rc);
 void weir_req_probe(struct weir_rc *rc, bool resend, const char *cause);
 void weir_req_go_back(struct weir_rc *rc, enum weir_direction dir);
 void weir_req_resend_ranges(struct weir_rc *rc, const __be32 *ranges, u32 count);

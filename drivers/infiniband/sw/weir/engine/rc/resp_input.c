@@ -307,6 +307,8 @@ void weir_resp_predict(struct weir_rc *rc, const struct weir_packet *pkt,
 
 void weir_resp_confirm(struct weir_rc *rc, u32 packets)
 {
+	weir_assert_held(&rc->qp.lock);
+
 	weir_inbound_skip(&rc->in, packets);
 	rc->resp.rcv_nxt += packets;
 }

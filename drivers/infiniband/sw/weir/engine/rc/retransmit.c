@@ -34,7 +34,7 @@ bool weir_req_may_poll(const struct weir_rc *rc)
 }
 
 /* Ask the responder for a SACK. Returns false if that is of no use. */
-bool weir_req_poll(struct weir_rc *rc)
+bool weir_req_ask_for_sack(struct weir_rc *rc)
 {
 	struct weir_requester *req = &rc->req;
 	struct weir_tx tx = weir_qp_tx(&rc->qp, NULL);
@@ -168,7 +168,7 @@ void weir_req_probe(struct weir_rc *rc, bool resend, const char *cause)
 
 	/* Every SACK so far may have been lost. */
 	req->polls = min_t(u8, req->polls, WEIR_MAX_POLLS - 1);
-	weir_req_poll(rc);
+	weir_req_ask_for_sack(rc);
 	if (!resend)
 		return;
 
@@ -186,7 +186,7 @@ void weir_req_go_back(struct weir_rc *rc, enum weir_direction dir)
 	weir_window_lost(rc, dir, rc->req.snd_una, 1);
 	weir_req_rewind(rc, "gap");
 	if (rc->req.recovery == WEIR_RECOVERY_GO_BACK)
-		weir_req_poll(rc);
+		weir_req_ask_for_sack(rc);
 }
 
 /* Send the @count ranges of a SACK. What cannot go now will be asked for again. */
@@ -216,7 +216,7 @@ static u64 weir_req_await_sack(struct weir_rc *rc)
 	u64 now = weir_now(), due = weir_reorder_deadline(req->reorder, true);
 
 	if (now >= due && !req->poll_end && req->recovery == WEIR_RECOVERY_UNKNOWN &&
-	    weir_req_poll(rc))
+	    weir_req_ask_for_sack(rc))
 		req->poll_end = now + weir_window_probe_time(rc);
 	due = max(due, req->poll_end);
 	if (now < due)

@@ -202,6 +202,8 @@ static bool weir_ud_deliver(struct weir_qp *qp, const struct weir_packet *pkt)
 	enum weir_mem_status placed;
 	enum weir_cause cause;
 
+	if (unlikely(qp->queues.broken))
+		return weir_ud_discard(qp, pkt);
 	if (!weir_ud_accepts(qp, pkt, &cause))
 		return true;
 

@@ -62,6 +62,8 @@ static bool weir_txq_has_room(struct weir_txq *txq, u32 pending)
 {
 	u32 queued = weir_plat_queued(txq->plat, txq->index);
 
+	weir_assert_held(&txq->turns.lock);
+
 	if (txq->stuck_at && queued >= txq->stuck_at)
 		return true;
 	WRITE_ONCE(txq->stuck_at, 0);
