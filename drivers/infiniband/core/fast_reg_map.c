@@ -423,7 +423,6 @@ int rdma_fr_ctx_init_phys(struct rdma_fr_ctx *ctx, struct rdma_fr_pool *pool,
 EXPORT_SYMBOL_GPL(rdma_fr_ctx_init_phys);
 
 /* Returns the count for the provider. @sgt stays empty if there is nothing to unmap. */
-/* Returns how many entries the device has. */
 static int rdma_fr_dma_map_list(struct rdma_fr_mr *fr, struct sg_table *sgt, struct scatterlist *sg,
 				u32 count, u32 flags)
 {

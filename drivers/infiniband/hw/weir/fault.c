@@ -186,6 +186,8 @@ static int weir_ib_fault_check(struct weir_ib_dev *dev, const struct weir_ib_fau
 	unsigned long handle = 0;
 	u32 selection;
 
+	lockdep_assert_held(&dev->fault_lock);
+
 	if (fault->comm[sizeof(fault->comm) - 1] || fault->reserved ||
 	    (fault->type == WEIR_FAULT_NO_MEMORY && fault->value >= WEIR_IB_NR_VERBS))
 		return weir_ib_refuse_user(ibdev, -EINVAL,

@@ -37,6 +37,8 @@ static bool weir_ib_wq_flush_one(struct weir_ib_wq *wq, struct weir_ib_slot *don
 {
 	bool found;
 
+	lockdep_assert_held(&wq->cq->lock);
+
 	spin_lock(&wq->lock);
 	if (wq->counted)
 		weir_ib_wq_reclaim(wq);

@@ -54,8 +54,8 @@ struct ib_mr *weir_ib_alloc_mr_integrity(struct ib_pd *pd, u32 max_data, u32 max
 }
 
 /* Returns the bytes of the list, or an error. It takes all of them or none. */
-static s64 weir_ib_sg_to_pi_extents(struct weir_pi_extent *extent, struct scatterlist *sgl,
-				    int count, unsigned int *sg_offset)
+static s64 weir_ib_sg_to_pi_extents(struct ib_device *ibdev, struct weir_pi_extent *extent,
+				    struct scatterlist *sgl, int count, unsigned int *sg_offset)
 {
 	unsigned int offset = sg_offset ? *sg_offset : 0;
 	struct scatterlist *sg;
@@ -63,7 +63,9 @@ static s64 weir_ib_sg_to_pi_extents(struct weir_pi_extent *extent, struct scatte
 	int i;
 
 	if (count && offset > sg_dma_len(sgl))
-		return -EINVAL;
+		return weir_ib_refuse(ibdev, -EINVAL,
+				      "map MR: offset %u is beyond the first entry's %u bytes",
+				      offset, sg_dma_len(sgl));
 	for_each_sg(sgl, sg, count, i) {
 		u64 addr = sg_dma_address(sg) + offset;
 
@@ -77,7 +79,10 @@ static s64 weir_ib_sg_to_pi_extents(struct weir_pi_extent *extent, struct scatte
 	}
 	if (sg_offset)
 		*sg_offset = 0;
-	return end > S32_MAX ? -EINVAL : end;
+	if (end > S32_MAX)
+		return weir_ib_refuse(ibdev, -EINVAL, "map MR: %llu bytes is above the limit of %d",
+				      end, S32_MAX);
+	return end;
 }
 
 /* The MR's length is that of both lists, as consumers expect. */
@@ -100,12 +105,12 @@ int weir_ib_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data_sg, int nr
 		return err;
 
 	extents = (void *)mr->list->pages;
-	data = weir_ib_sg_to_pi_extents(extents, data_sg, nr_data, data_offset);
-	meta = weir_ib_sg_to_pi_extents(extents + nr_data, meta_sg, nr_meta, meta_offset);
+	data = weir_ib_sg_to_pi_extents(ibmr->device, extents, data_sg, nr_data, data_offset);
+	meta = weir_ib_sg_to_pi_extents(ibmr->device, extents + nr_data, meta_sg, nr_meta,
+					meta_offset);
 	weir_ib_mr_end_map(mr, data >= 0 && meta >= 0);
 	if (!mr->mapped)
-		return weir_ib_refuse(ibmr->device, -EINVAL,
-				      "map MR: a list has 2 GiB or more, or its offset is beyond its first entry");
+		return -EINVAL;
 
 	mr->pi->nr_data = nr_data;
 	mr->pi->nr_tuples = nr_meta;
@@ -147,10 +152,20 @@ int weir_ib_pi_encode(struct weir_desc_pi *desc, const struct weir_ib_mr *mr, u3
 	int mem = weir_ib_pi_domain_encode(&desc->mem, &attrs->mem);
 	int wire = weir_ib_pi_domain_encode(&desc->wire, &attrs->wire);
 
-	if (mem < 0 || wire < 0 || (mem && wire && mem != wire) || !(mem | wire))
+	if (mem < 0 || wire < 0) {
+		const struct ib_sig_domain *bad = mem < 0 ? &attrs->mem : &attrs->wire;
+
 		return weir_ib_refuse(mr->ibmr.device, -EINVAL,
-				      "REG_MR_INTEGRITY needs T10-DIF in one domain or both, at one interval of 2^%u to 2^%u bytes",
-				      WEIR_PI_MIN_LOG_INTERVAL, WEIR_PI_MAX_LOG_INTERVAL);
+				      "REG_MR_INTEGRITY: type %d, guard type %d and interval %u are not T10-DIF at a power of two from %lu",
+				      bad->sig_type, bad->sig.dif.bg_type, bad->sig.dif.pi_interval,
+				      BIT(WEIR_PI_MIN_LOG_INTERVAL));
+	}
+	if (mem && wire && mem != wire)
+		return weir_ib_refuse(mr->ibmr.device, -EINVAL,
+				      "REG_MR_INTEGRITY: the intervals %d and %d differ", mem, wire);
+	if (!mem && !wire)
+		return weir_ib_refuse(mr->ibmr.device, -EINVAL,
+				      "REG_MR_INTEGRITY needs T10-DIF in one domain or both");
 	if (mem && !mr->pi->nr_tuples)
 		return weir_ib_refuse(mr->ibmr.device, -EINVAL,
 				      "REG_MR_INTEGRITY needs a list of their own for the tuples in memory");

@@ -22,7 +22,7 @@ struct weir_ib_table {
 
 	/* The last level. Its entries change under the umem_mutex. */
 	struct ib_umem_odp *odp;
-	struct mutex fault_lock;	/* a fault uses the lists of @odp with no other */
+	struct mutex fill_lock;	/* a fault uses the lists of @odp with no other */
 	void *charge;			/* for those lists */
 };
 
@@ -122,7 +122,7 @@ static int weir_ib_table_mirror(struct weir_ib_table *table, u64 page)
 	if (IS_ERR(odp))
 		return PTR_ERR(odp);
 
-	mutex_init(&table->fault_lock);
+	mutex_init(&table->fill_lock);
 	table->odp = odp;
 	weir_ib_table_set_private(odp, table);
 	return 0;
@@ -160,6 +160,8 @@ static struct weir_ib_table *weir_ib_table_add(struct weir_ib_table *parent, u32
 	struct weir_ib_paging *paging = parent->paging;
 	struct weir_ib_table *table = weir_ib_table_alloc(paging);
 	int err;
+
+	lockdep_assert_held(&paging->lock);
 
 	if (!table)
 		return ERR_PTR(-ENOMEM);
@@ -288,7 +290,7 @@ static int weir_ib_table_fill(struct weir_ib_table *table, u32 first, u32 count,
 	u32 size = count * WEIR_PAGE_SIZE, i;
 	int ret;
 
-	guard(mutex)(&table->fault_lock);
+	guard(mutex)(&table->fill_lock);
 
 	ret = ib_umem_odp_map_dma_and_lock(table->odp, start, size,
 					   want == WEIR_IB_WANT_WRITE ? WEIR_ODP_WRITE :

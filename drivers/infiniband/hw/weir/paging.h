@@ -3,7 +3,7 @@
  * On-demand paging. A paged region has page tables, which grow as its pages are needed. Each
  * table of the last level mirrors its part of the process's memory through an ib_umem_odp.
  *
- * Lock order: the region's lock or a table's fault_lock; the process's mmap_lock; a
+ * Lock order: the region's lock or a table's fill_lock; the process's mmap_lock; a
  * umem_mutex. Reclaim takes the last, so under that nothing allocates and no command runs.
  */
 #ifndef WEIR_IB_PAGING_H

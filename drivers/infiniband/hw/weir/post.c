@@ -365,7 +365,8 @@ static int weir_ib_put_send(struct weir_ib_qp *qp, const struct ib_send_wr *wr,
 	int err;
 
 	if (READ_ONCE(qp->state) < IB_QPS_RTS)
-		return weir_ib_bad_wr(qp, "cannot post a send in state %d, before RTS", qp->state);
+		return weir_ib_bad_wr(qp, "cannot post a send in %s, before RTS",
+				      weir_ib_qp_state_name(qp->state));
 	if (!op)
 		return weir_ib_bad_wr(qp, "opcode %d is not supported on QP type %d",
 				      wr->opcode, qp->ibqp.qp_type);
@@ -493,7 +494,7 @@ int weir_ib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	posted = weir_ib_wq_publish(&qp->rq, head);
 	spin_unlock_irqrestore(&qp->rq.lock, flags);
 
-	/* The device asks for this only when it has receives to flush. */
+	/* The device asks for this when it has receives to flush, or a peer that waits for one. */
 	if (posted)
 		weir_ib_wq_kick(qp, &qp->rq);
 	return err;

@@ -175,8 +175,9 @@ static int weir_ib_qp_check_move(struct ib_qp *ibqp,
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
 	if (to > IB_QPS_ERR || !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask))
 		return weir_ib_refuse_as(user, ibdev, -EINVAL,
-					 "QP %u cannot go from state %d to %d with attributes %#x",
-					 ibqp->qp_num, from, to, mask);
+					 "QP %u cannot go from %s to %s with attribute mask %#x",
+					 ibqp->qp_num, weir_ib_qp_state_name(from),
+					 weir_ib_qp_state_name(to), mask);
 	return 0;
 }
 

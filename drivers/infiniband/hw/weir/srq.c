@@ -128,6 +128,8 @@ static int weir_ib_srq_resize(struct weir_ib_dev *dev, struct weir_ib_srq *srq,
 	struct weir_ib_ring ring = {};
 	int err;
 
+	lockdep_assert_held(&srq->mutex);
+
 	if (!udata)
 		return weir_ib_refuse(&dev->ibdev, -EOPNOTSUPP,
 				      "modify SRQ: a kernel SRQ cannot be resized");

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * weir_ib: the driver of the Weir HCA, whichever bus it is on.
- *
- * Lock order: the mutex of a QP, CQ or SRQ, or the fault_lock; then the command queue's.
- * Among spinlocks: an xarray's, a CQ's, a work queue's, and then that of any marks.
- * None is held while a doorbell is rung or a kernel consumer's handler runs.
- * paging.h has the locks of on-demand paging.
+ * Documentation/develop/architecture.rst has the order of its locks.
  */
 #ifndef WEIR_IB_H
 #define WEIR_IB_H
@@ -373,6 +369,17 @@ static inline void weir_ib_count(struct ib_device *ibdev, enum weir_ib_counter i
 
 #define weir_ib_refuse(...)		weir_ib_refuse_as(false, __VA_ARGS__)
 #define weir_ib_refuse_user(...)	weir_ib_refuse_as(true, __VA_ARGS__)
+
+static inline const char *weir_ib_qp_state_name(enum ib_qp_state state)
+{
+	static const char * const names[] = {
+		[IB_QPS_RESET] = "RESET", [IB_QPS_INIT] = "INIT", [IB_QPS_RTR] = "RTR",
+		[IB_QPS_RTS] = "RTS", [IB_QPS_SQD] = "SQD", [IB_QPS_SQE] = "SQE",
+		[IB_QPS_ERR] = "ERR",
+	};
+
+	return state < ARRAY_SIZE(names) ? names[state] : "an unknown state";
+}
 
 /* An XRC target is a process's too, although it belongs to no context. */
 static inline bool weir_ib_qp_is_user(const struct weir_ib_qp *qp)
