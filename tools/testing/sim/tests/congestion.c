@@ -129,6 +129,26 @@ TEST(cnps_cut_the_window_once_a_round_trip)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_RETRANSMITS), 0);
 }
 
+TEST(a_loss_soon_after_a_cnp_cuts_no_more)
+{
+	struct drv_qp *qp = connect_with(true);
+	u32 window;
+
+	post(qp, wr_send(NULL));
+	peer_expect(SEND_ONLY, 0);
+	sim_run(100 * USEC);
+	peer_complete(qp, 0);
+	post(qp, wr_send(NULL));
+	peer_expect(SEND_ONLY, 1);
+	notify(qp);
+	sim_run(20 * USEC);
+	window = le32_to_cpu(drv_qp_transport(qp).send.window);
+	CHECK(window < FIRST_WINDOW);
+	peer_reply(qp, NAK_SEQUENCE, 1);
+	peer_expect(SEND_ONLY, 1);
+	CHECK_EQ(le32_to_cpu(drv_qp_transport(qp).send.window), window);
+}
+
 TEST(marked_read_data_slows_only_the_reads)
 {
 	struct drv_qp *qp = connect_with(true);

@@ -256,6 +256,7 @@ PATH_TEST(marks_keep_a_queue_from_overflowing)
 	CHECK(percent_of_link(stream_kbit_per_s(row->opcode, 10 * MSEC, 200 * MSEC)) >= 85);
 	CHECK(both_counters(WEIR_CNT_CNPS_RECEIVED));
 	CHECK_EQ(sim_net.overflows, 0);
+	CHECK_EQ(both_counters(WEIR_CNT_RETRANSMITS), 0);
 }
 
 /* A window of one packet would keep 16 in a queue of 4. */

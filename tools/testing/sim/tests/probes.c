@@ -83,6 +83,23 @@ TEST(the_window_does_not_slide_by_single_packets)
 	}
 }
 
+TEST(the_adaptive_window_does_not_slide_by_single_packets)
+{
+	struct drv_qp *qp = connect_with(true);
+	u32 psn = 0, end, bursts = 0, sent = 0, packets;
+
+	post_packets(qp, 3000);
+	for (; (packets = peer_discard()) < FIXED_WINDOW; psn += packets)
+		peer_reply(qp, ACK, psn + packets - 1);
+	for (end = psn + packets; psn < end; psn++) {
+		peer_reply(qp, ACK, psn);
+		packets = peer_discard();
+		bursts += !!packets;
+		sent += packets;
+	}
+	CHECK(sent >= FIXED_WINDOW && sent >= 32 * bursts);
+}
+
 TEST(a_fixed_window_has_no_early_retry)
 {
 	struct drv_qp *qp = connect_with(false);
@@ -208,15 +225,54 @@ TEST(no_poll_shortly_before_the_last_psn)
 TEST(a_burst_that_the_host_loses)
 {
 	struct drv_qp *qp = sending_after_loss(0);
+	u32 window;
 
 	peer_complete(qp, 2);
+	sim_run(10 * MSEC);
+	window = window_of(qp);
 	sim_net.refuse = true;
 	post_packets(qp, 1);
 	sim_run(10 * USEC);
 	sim_net.refuse = false;
+	CHECK(window_of(qp) < window);
 	CHECK(time_until(SEND_ONLY, 3) < 2 * MSEC);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_TX_ERRORS), 1);
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_ACK_TIMEOUTS), 0);
+}
+
+/* Send a window at a time, until it has grown to @window. Returns how often. */
+static u32 grow_window(struct drv_qp *qp, u32 *psn, u32 window)
+{
+	u32 trips, packets, i;
+
+	for (trips = 0; (packets = window_of(qp)) < window; trips++) {
+		post_packets(qp, packets);
+		for (i = 1; i < packets; i++)
+			if (peer_expect(i == 1 ? SEND_FIRST : SEND_MIDDLE, ++*psn).ack_req)
+				peer_reply(qp, ACK, *psn);
+		peer_expect(SEND_LAST, ++*psn);
+		peer_complete(qp, *psn);
+		CHECK(trips < 200);
+	}
+	return trips;
+}
+
+/* The first loss has ended slow start. */
+TEST(a_loss_cuts_the_window_and_it_grows_again)
+{
+	struct drv_qp *qp = sending_after_loss(0);
+	u32 psn = 2, window;
+
+	peer_complete(qp, psn);
+	grow_window(qp, &psn, 40);
+	window = window_of(qp);
+	post_packets(qp, 1);
+	peer_expect(SEND_ONLY, ++psn);
+	peer_reply(qp, NAK_SEQUENCE, psn);
+	peer_expect(SEND_ONLY, psn);
+	CHECK(abs_diff(window_of(qp), window * 7 / 10) <= 1);
+	peer_complete(qp, psn);
+	CHECK(grow_window(qp, &psn, window) < 20);
 }
 
 /* The first probe is only a poll. */
