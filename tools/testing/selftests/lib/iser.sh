@@ -83,8 +83,15 @@ iser_login()
 	iscsiadm -m node -T "$ISER_IQN" --login >/dev/null
 }
 
+# Linux removes a SCSI target from a workqueue for reclaim, and warns if that has to wait for
+# runtime power management. A target that is kept on has no such work.
 iser_logout()
 {
+	local control
+
+	for control in /sys/class/iscsi_session/*/device/target*/power/control; do
+		[[ ! -e $control ]] || echo on >"$control"
+	done
 	iscsiadm -m node -T "$ISER_IQN" --logout >/dev/null
 }
 
