@@ -290,8 +290,9 @@ static void step_post(void)
 		qp->sq.index++;
 		drv_wq_publish(qp, &qp->sq);
 	}
-	drv_cq_poll(qp->send_cq, &cqe);
-	drv_cq_poll(qp->send_cq, &cqe);
+	/* An entry may be what step_corrupt() has written, and not the device's. */
+	drv_ring_consume(&qp->send_cq->ring, &cqe);
+	drv_ring_consume(&qp->send_cq->ring, &cqe);
 	drv_cq_arm(qp->send_cq, rnd_chance(500));
 	drv_eq_poll(dev_a, rnd_range(0, DRV_COMPLETION_VECTOR), &eqe);
 }

@@ -166,7 +166,7 @@ u32 drv_ring_dev_index(const struct drv_ring *ring)
 	return le32_to_cpu(index);
 }
 
-static bool drv_ring_consume(struct drv_ring *ring, void *entry)
+bool drv_ring_consume(struct drv_ring *ring, void *entry)
 {
 	if (!drv_entry_valid(ring, ring->index))
 		return false;

@@ -80,6 +80,7 @@ void drv_ring_init(struct drv_dev *dev, struct drv_ring *ring, u8 log_depth,
 		   u8 log_stride);
 void *drv_ring_entry(const struct drv_ring *ring, u32 index);
 void drv_ring_publish(struct drv_ring *ring);
+bool drv_ring_consume(struct drv_ring *ring, void *entry);
 u32 drv_ring_dev_index(const struct drv_ring *ring);
 void drv_ring_revoke(struct drv_ring *ring);
 
