@@ -162,7 +162,7 @@ int weir_ib_pi_encode(struct weir_desc_pi *desc, const struct weir_ib_mr *mr, u3
 	}
 	if (mem && wire && mem != wire)
 		return weir_ib_refuse(mr->ibmr.device, -EINVAL,
-				      "REG_MR_INTEGRITY: the intervals %d and %d differ", mem, wire);
+				      "REG_MR_INTEGRITY: intervals %d and %d differ", mem, wire);
 	if (!mem && !wire)
 		return weir_ib_refuse(mr->ibmr.device, -EINVAL,
 				      "REG_MR_INTEGRITY needs T10-DIF in one domain or both");
