@@ -36,7 +36,8 @@ static struct lane *lane_of(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (READ_ONCE(lane->middle->chain.stopping))
 		return NULL;
-	lane->handler_calls++;
+	/* When the chain ends, all that was posted ahead is flushed, which forwards nothing. */
+	lane->handler_calls += wc->status == IB_WC_SUCCESS;
 	/* On iWARP the head's leaving breaks our wait for its records before any event says so. */
 	if (wc->status == IB_WC_GENERAL_ERR && lane->kind == CHAIN_RECORD) {
 		WRITE_ONCE(lane->middle->head_left, true);
