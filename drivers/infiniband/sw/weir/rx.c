@@ -17,7 +17,7 @@ static struct weir_burst *weir_loop_burst(struct sk_buff *skb)
 /* Only a packet that lies across two pieces of its buffer is copied. */
 static noinline const u8 *weir_rx_buf_seek(struct weir_rx_buf *buf, u32 offset, u32 len)
 {
-	u8 *bounce = weir_this_cpu()->bounce;
+	u8 *bounce = weir_this_cpu()->rx_bounce;
 
 	if (offset >= buf->end) {
 		buf->start = offset;

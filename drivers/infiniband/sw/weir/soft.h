@@ -110,7 +110,9 @@ struct weir_cpu {
 	bool in_engine;
 	bool in_fpu;
 	struct page_frag frag;
-	u8 bounce[WEIR_MAX_PACKET];
+	/* For a packet that lies across pages */
+	u8 rx_bounce[WEIR_MAX_PACKET];
+	u8 tx_bounce[WEIR_MAX_PACKET];
 };
 
 extern struct weir_cpu __percpu *weir_cpus;

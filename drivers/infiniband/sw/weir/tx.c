@@ -31,44 +31,84 @@ static bool weir_frag_has_room(struct page_frag *frag, u32 len, gfp_t gfp)
 /* Give the socket buffer the packets that have been committed. */
 static void weir_tx_buf_settle(struct weir_tx_buf *buf)
 {
-	struct page_frag *frag = &weir_this_cpu()->frag;
+	struct weir_cpu *cpu = weir_this_cpu();
+	struct page_frag *frag = &cpu->frag;
 	struct sk_buff *skb = buf->skb;
 	u32 len = buf->pending;
 
-	buf->pending = 0;
-	buf->room = 0;
-	if (buf->linear) {
+	if (buf->place == WEIR_TX_IN_HEAD) {
 		__skb_put(skb, len);
+	} else if (unlikely(buf->place == WEIR_TX_IN_BOUNCE)) {
+		skb_store_bits(skb, 0, cpu->tx_bounce, len);
+		pskb_trim_unique(skb, len);
 	} else if (len) {
 		get_page(frag->page);
 		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, frag->page, frag->offset, len, len);
 		frag->offset += len;
 	}
+	buf->place = WEIR_TX_IN_PAGE;
+	buf->pending = 0;
+	buf->room = 0;
+}
+
+/* The reserves may have only single pages, and a packet may be larger than one. */
+static struct sk_buff *weir_tx_alloc_scattered(u32 len, gfp_t gfp)
+{
+	struct sk_buff *skb;
+	int err;
+
+	skb = alloc_skb_with_frags(WEIR_HEADROOM, len, 0, &err, gfp);
+	if (skb) {
+		skb->len = len;
+		skb->data_len = len;
+	}
+	return skb;
+}
+
+static bool weir_tx_buf_begin(struct weir_tx_buf *buf, u32 len, gfp_t gfp)
+{
+	if (len <= WEIR_LINEAR_PACKET) {
+		buf->place = WEIR_TX_IN_HEAD;
+		buf->skb = alloc_skb(WEIR_HEADROOM + len, gfp);
+	} else if (likely(weir_frag_has_room(&weir_this_cpu()->frag, len, gfp))) {
+		buf->place = WEIR_TX_IN_PAGE;
+		buf->skb = alloc_skb(WEIR_HEADROOM, gfp);
+	} else {
+		buf->place = WEIR_TX_IN_BOUNCE;
+		buf->skb = weir_tx_alloc_scattered(len, gfp);
+	}
+	if (!buf->skb)
+		return false;
+	skb_reserve(buf->skb, WEIR_HEADROOM);
+	buf->memalloc = gfp & __GFP_MEMALLOC;
+	return true;
 }
 
 static noinline u8 *weir_tx_buf_extend(struct weir_tx_buf *buf, u32 len, bool memalloc)
 {
 	gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | (memalloc ? __GFP_MEMALLOC : 0);
-	struct page_frag *frag = &weir_this_cpu()->frag;
+	struct weir_cpu *cpu = weir_this_cpu();
+	struct page_frag *frag = &cpu->frag;
 
 	if (buf->skb) {
 		weir_tx_buf_settle(buf);
 		if (skb_shinfo(buf->skb)->nr_frags == MAX_SKB_FRAGS ||
 		    !weir_frag_has_room(frag, len, gfp))
 			return NULL;
-		buf->linear = false;
-	} else {
-		buf->linear = len <= WEIR_LINEAR_PACKET ||
-			      !weir_frag_has_room(frag, len, gfp);
-		buf->memalloc = memalloc;
-		buf->skb = alloc_skb(WEIR_HEADROOM + (buf->linear ? len : 0), gfp);
-		if (!buf->skb)
-			return NULL;
-		skb_reserve(buf->skb, WEIR_HEADROOM);
+	} else if (!weir_tx_buf_begin(buf, len, gfp)) {
+		return NULL;
 	}
 
-	buf->next = buf->linear ? buf->skb->data : page_address(frag->page) + frag->offset;
-	buf->room = buf->linear ? skb_tailroom(buf->skb) : frag->size - frag->offset;
+	if (buf->place == WEIR_TX_IN_PAGE) {
+		buf->next = page_address(frag->page) + frag->offset;
+		buf->room = frag->size - frag->offset;
+	} else if (buf->place == WEIR_TX_IN_HEAD) {
+		buf->next = buf->skb->data;
+		buf->room = skb_tailroom(buf->skb);
+	} else {
+		buf->next = cpu->tx_bounce;
+		buf->room = len;
+	}
 	return buf->next;
 }
 

@@ -191,12 +191,19 @@ struct weir_route {
 	unsigned long neighbour_seen;	/* in jiffies */
 };
 
+/* Where the engine writes a packet */
+enum weir_tx_place {
+	WEIR_TX_IN_PAGE,
+	WEIR_TX_IN_HEAD,
+	WEIR_TX_IN_BOUNCE,	/* to be copied to the pages that its socket buffer has */
+};
+
 struct weir_tx_buf {
 	struct sk_buff *skb;
 	u8 *next;		/* where the next packet goes */
 	u32 room;
 	u32 pending;		/* bytes before @next that @skb does not have yet */
-	bool linear;		/* they are in the head, not a page */
+	u8 place;		/* of those bytes */
 	bool memalloc;
 };
 

@@ -5,11 +5,13 @@
 #include "consumer.h"
 
 #define RECLAIM_SPINS	1000000
+#define RECLAIM_ANY	((GFP_ATOMIC | __GFP_MEMALLOC | __GFP_NOWARN) & ~__GFP_KSWAPD_RECLAIM)
 
 /* Take every page that an atomic allocation can have. It must not sleep afterwards. */
 static void reclaim_exhaust(struct list_head *pages)
 {
-	gfp_t gfp = (GFP_ATOMIC | __GFP_NOWARN) & ~__GFP_KSWAPD_RECLAIM;
+	/* Atomic ones of a high order would set pages aside, where the reserves cannot reach. */
+	gfp_t gfp = __GFP_NOMEMALLOC | __GFP_NOWARN;
 	struct page *page;
 	int order;
 
@@ -20,7 +22,31 @@ static void reclaim_exhaust(struct list_head *pages)
 	}
 }
 
-static void reclaim_write_with_no_memory(struct kunit *test)
+/* Each of these orders has pages set aside for it, and gets back what packets have used. */
+static void reclaim_take_blocks(struct list_head *pages)
+{
+	struct page *page;
+	int order;
+
+	for (order = PAGE_ALLOC_COSTLY_ORDER; order; order--)
+		while ((page = alloc_pages(RECLAIM_ANY | __GFP_COMP, order)))
+			list_add(&page->lru, pages);
+}
+
+/* Leave no two neighbouring pages in the reserves. */
+static void reclaim_fragment(struct list_head *pages)
+{
+	struct page *page, *next;
+	LIST_HEAD(even);
+
+	while ((page = alloc_page(RECLAIM_ANY)))
+		list_add(&page->lru, page_to_pfn(page) % 2 ? pages : &even);
+	list_for_each_entry_safe(page, next, &even, lru)
+		__free_page(page);
+	reclaim_take_blocks(pages);
+}
+
+static void reclaim_write(struct kunit *test, bool fragmented)
 {
 	struct wt_pair p = { wt_end(test, NULL), wt_end(test, NULL) };
 	struct page *page, *next;
@@ -40,19 +66,35 @@ static void reclaim_write_with_no_memory(struct kunit *test)
 	wt_fill(p.a->buf, SZ_64K, 1);
 
 	reclaim_exhaust(&pages);
+	if (fragmented)
+		reclaim_fragment(&pages);
 	wt_write(p.a, 1, wt_sge(p.a, 0, SZ_64K), mr->iova, mr->rkey);
 	for (i = 0; i < RECLAIM_SPINS && !polled; i++) {
 		/* Deferred work runs at the end of this. */
 		local_bh_disable();
 		polled = ib_poll_cq(p.a->cq, 1, &wc);
 		local_bh_enable();
+		if (fragmented)
+			reclaim_take_blocks(&pages);
 	}
 	list_for_each_entry_safe(page, next, &pages, lru)
 		__free_pages(page, compound_order(page));
 
-	KUNIT_ASSERT_EQ(test, polled, 1);
+	KUNIT_ASSERT_EQ_MSG(test, polled, 1, "tx_no_buffer is %llu",
+			    wt_counter(test, p.a->cq->device, "tx_no_buffer"));
 	KUNIT_EXPECT_EQ(test, wc.status, IB_WC_SUCCESS);
 	KUNIT_EXPECT_MEMEQ(test, p.b->buf, p.a->buf, SZ_64K);
+}
+
+static void reclaim_write_with_no_memory(struct kunit *test)
+{
+	reclaim_write(test, false);
+}
+
+/* Its packets are larger than a page. */
+static void reclaim_write_with_single_pages(struct kunit *test)
+{
+	reclaim_write(test, true);
 }
 
 /* Drivers take receive buffers from the reserves only while some socket asks for it. */
@@ -63,6 +105,7 @@ static void reclaim_link_lets_nics_use_reserves(struct kunit *test)
 
 static struct kunit_case reclaim_cases[] = {
 	KUNIT_CASE_SLOW(reclaim_write_with_no_memory),
+	KUNIT_CASE_SLOW(reclaim_write_with_single_pages),
 	KUNIT_CASE(reclaim_link_lets_nics_use_reserves),
 	{}
 };

@@ -19,7 +19,8 @@ static void tx_replaces_a_short_page(struct kunit *test)
 	if (frag->page)
 		put_page(frag->page);
 	*frag = (struct page_frag) { .page = page, .size = SZ_4K };
-	in_page = weir_tx_buf_reserve(&buf, WEIR_MAX_PACKET, false) && !buf.linear;
+	in_page = weir_tx_buf_reserve(&buf, WEIR_MAX_PACKET, false) &&
+		  buf.place == WEIR_TX_IN_PAGE;
 	weir_tx_buf_discard(&buf);
 	weir_engine_leave();
 
