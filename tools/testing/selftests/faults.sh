@@ -61,6 +61,27 @@ kernel_consumer()
 	sweep_module rdma_example blocks=x "listen=$SERVER_IP" "connect=$SERVER_IP" blocks=1
 }
 
+# mark_caches 0|1 CACHE...: for failslab's cache-filter.
+mark_caches()
+{
+	local cache
+
+	for cache in "${@:2}"; do
+		put "$cache/failslab" "$1"
+	done
+}
+
+# If __ib_open_qp() cannot allocate its struct ib_qp, Linux never frees the XRC domain.
+xrc_target()
+{
+	defer mark_caches 0 /sys/kernel/slab/*
+	mark_caches 1 /sys/kernel/slab/*
+	mark_caches 0 /sys/kernel/slab/kmalloc-{512,1k}
+	put "$DEBUGFS/failslab/cache-filter" Y
+	defer put "$DEBUGFS/failslab/cache-filter" N
+	sweep faults/xrc_target
+}
+
 # fail_often KIND PERCENT: only what cannot wait fails, as packet buffers cannot.
 fail_often()
 {
@@ -110,6 +131,7 @@ prepare add_wire 1500
 prepare join veth0 "$CLIENT_IP6" veth1 "$SERVER_IP6"
 try "adding an address" sweep setup/address
 try "each verb of a process" sweep faults/verb
+try "an XRC target" xrc_target
 try "a connection of a process" sweep faults/connection
 try "a connection in the kernel" kernel_consumer
 try "packet buffers, in traffic" packet_buffers

@@ -372,7 +372,6 @@ static const struct fault_case verbs[] = {
 	{ "dm_mr", reg_dm_mr, dereg_dm_mr, .prepare = dm_pair },
 	{ "xrcd", alloc_xrcd, close_xrcd },
 	{ "xrc_srq", add_xrc_srq, destroy_srq, .prepare = xrc_domain },
-	{ "xrc_target", add_xrc_target, destroy_xrc_target, .prepare = xrc_domain },
 	{ "mw", alloc_mw, dealloc_mw, .prepare = rc_pair },
 	{ "ah", create_ah, destroy_ah, .prepare = ud_pair },
 	{ "modify_qp", move_to_rts, reset_qp, state_stands, rc_pair },
@@ -387,6 +386,14 @@ static const struct fault_case verbs[] = {
 TABLE_TEST(verb, verbs, SCRIPTED)
 {
 	inject_each_fault(row);
+}
+
+/* The script spares one allocation of Linux's. */
+TEST(xrc_target, SCRIPTED)
+{
+	inject_each_fault(&(struct fault_case) {
+		.call = add_xrc_target, .undo = destroy_xrc_target, .prepare = xrc_domain,
+	});
 }
 
 /*
