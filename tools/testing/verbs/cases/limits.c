@@ -249,19 +249,27 @@ TEST(contexts)
 	exchange(new_pair(), 8);
 }
 
-/* The script has filled the near table with IPv4 addresses. */
+/* The script has filled the near table with IPv4 addresses. A path has 8 bits for its source. */
 TEST(gid_table, STAGED)
 {
-	struct end *e = new_pair();
+	struct end *e = new_pair(), *sender = new_pair(.type = IBV_QPT_UD)->peer;
+	struct ibv_ah_attr path;
 	u32 used = 0;
 
 	for (u32 i = 0; i < MOST_GIDS; i++) {
 		CHECK_OK(ibv_query_gid_ex(near.ctx, PORT, i, &near.gid, 0));
 		if (!is_ipv4(&near.gid.gid))
 			continue;
-		exchange(connect_ends(e, e->peer), MTU);
-		exchange(e->peer, MTU);
 		used++;
+		if (i <= UINT8_MAX) {
+			exchange(connect_ends(e, e->peer), MTU);
+			exchange(e->peer, MTU);
+		} else if (i % 64 == 0 || i == MOST_GIDS - 1) {
+			/* Resolving each address can take a second. */
+			path = path_to(&far, &near.gid.gid);
+			sender->ah = CHECK(ibv_create_ah(far.pd, &path));
+			exchange(sender, 8);
+		}
 	}
 	CHECK(used >= MOST_GIDS - 4);
 	CHECK_EQ(ibv_query_gid_ex(near.ctx, PORT, MOST_GIDS, &near.gid, 0), EINVAL);
