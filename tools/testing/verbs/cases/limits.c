@@ -197,6 +197,7 @@ TEST(message_size)
 {
 	struct ibv_sge from[WEIR_MAX_SGE], to[WEIR_MAX_SGE];
 	struct ibv_recv_wr recv = { .sg_list = to, .num_sge = WEIR_MAX_SGE }, *bad;
+	u64 refused = counter(&near, "tx_no_buffer");
 	struct ibv_port_attr port;
 	struct ibv_send_wr *wr;
 	struct ibv_wc wc;
@@ -222,8 +223,11 @@ TEST(message_size)
 	fill(e->buf, piece, 1);
 	CHECK_OK(ibv_post_recv(connect_ends(e, e->peer)->peer->qp, &recv, &bad));
 	post(e, wr);
-	while (!ibv_poll_cq(e->scq, 1, &wc))
+	while (!ibv_poll_cq(e->scq, 1, &wc)) {
 		settle();
+		/* KASAN lets go of freed packets only when an allocation may sleep, as here. */
+		CHECK_EQ(counter(&near, "tx_no_buffer"), refused);
+	}
 	CHECK_EQ(wc.status, IBV_WC_SUCCESS);
 	CHECK_EQ(expect(e->peer->rcq, 0, IBV_WC_SUCCESS).byte_len, port.max_msg_sz);
 	check_filled(e->peer->buf, piece, 1);
