@@ -11,7 +11,7 @@ static u32 weir_mr_rights(enum weir_mr_type type)
 {
 	if (type == WEIR_MR_PI)
 		return WEIR_PI_ACCESS;
-	if (type == WEIR_MR_USER && WEIR_HOST_FEATURES & WEIR_FEATURE_PERSIST)
+	if (WEIR_HOST_FEATURES & WEIR_FEATURE_PERSIST && type == WEIR_MR_USER)
 		return WEIR_ACCESS_ALL;
 	return WEIR_ACCESS_ALL & ~WEIR_ACCESS_PERSIST;
 }
