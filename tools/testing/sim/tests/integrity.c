@@ -298,6 +298,33 @@ PROPERTY_TEST(a_write_may_divide_a_block_but_no_tuple, 100)
 	CHECK_EQ(s.p->error->field, 0);
 }
 
+/* As when readv() names one buffer for all that it wants to skip. */
+PROPERTY_TEST(blocks_may_overwrite_each_other, 50)
+{
+	struct weir_desc_pi attr = random_attr();
+	u32 size = BIT(attr.log_interval), count;
+	struct buffer *shared;
+	struct scene s;
+
+	config.log_mtu = rnd_range(8, 12);
+	s = scene_create(attr, 10);
+	count = s.p->data->nr_pages;
+	shared = buffer_dma(dev_a, (11 - count) * size);
+	for (u32 i = 0; i < count; i++)
+		s.p->extents[i] = (struct weir_pi_extent) {
+			.addr_lo = cpu_to_le32(shared->addr),
+			.addr_hi = cpu_to_le32(shared->addr >> 32),
+			.end = cpu_to_le32((i + 1 < count ? i + 1 : 10) * size),
+		};
+	run_wr(s.pair.a, wr_inv(s.p->wire.key), WEIR_WC_SUCCESS);
+	run_wr(s.pair.a, s.p->reg, WEIR_WC_SUCCESS);
+
+	scene_run(&s, true);
+	CHECK_EQ(s.p->error->field, 0);
+	CHECK(buffer_holds(shared, s.image.data + (count - 1) * size));
+	CHECK(buffer_holds(s.p->tuples, s.image.tuples));
+}
+
 static void expect_refusal(struct drv_wr wr, enum weir_cause cause)
 {
 	struct weir_cqe cqe = run_wr(loop_create(0), wr, WEIR_WC_MEMORY_OP);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A protected region is addressed as the wire has it: each block, and behind it a tuple if
- * the wire has those. A guard is always computed from the block in memory. So nothing is
- * carried from one packet to the next, and any part can be sent again.
+ * the wire has those. A guard is computed from what the packet has of the block, and from
+ * memory for what came before. So nothing is carried from one packet to the next, and any
+ * part can be sent again.
  */
 #include "pi.h"
 
@@ -28,6 +29,8 @@ struct weir_pi_move {
 	const struct weir_pi_format *from, *to;
 	struct weir_pi_list data, tuples;
 	u32 block;
+	const u8 *tail;		/* what the packet has of that block's data */
+	u32 tail_len;
 	bool inbound;
 };
 
@@ -104,24 +107,31 @@ static u16 weir_pi_sum(u16 sum, const u8 *data, u32 len, u32 offset)
 	return more + (more >> 16);
 }
 
+static __always_inline u16 weir_pi_guard_add(const struct weir_pi_format *format, u16 guard,
+					     const u8 *data, u32 len, u32 offset)
+{
+	return format->ip_guard ? weir_pi_sum(guard, data, len, offset) :
+				  weir_crc_t10dif(guard, data, len);
+}
+
 /* Put the guard that @format has for the block into *@tuple. */
 static __always_inline bool weir_pi_guard(struct weir_pi_move *move,
 					  const struct weir_pi_format *format, u64 *tuple)
 {
-	u32 left = move->pi->interval, offset = move->block * left, part;
+	u32 head_len = move->pi->interval - move->tail_len, pos, part;
+	u32 offset = move->block * move->pi->interval;
 	u16 guard = format->seed;
 	const u8 *data;
 
-	do {
-		part = left;
-		data = weir_pi_map(move, &move->data, offset, &part);
+	for (pos = 0; pos < head_len; pos += part) {
+		part = head_len - pos;
+		data = weir_pi_map(move, &move->data, offset + pos, &part);
 		if (!data)
 			return false;
-		guard = format->ip_guard ? weir_pi_sum(guard, data, part, offset) :
-					   weir_crc_t10dif(guard, data, part);
-		offset += part;
-		left -= part;
-	} while (left);
+		guard = weir_pi_guard_add(format, guard, data, part, pos);
+	}
+	if (move->tail_len)
+		guard = weir_pi_guard_add(format, guard, move->tail, move->tail_len, head_len);
 	*tuple |= (u64)(format->ip_guard ? ~guard : guard) << WEIR_PI_GUARD_SHIFT;
 	return true;
 }
@@ -203,22 +213,23 @@ static __always_inline bool weir_pi_convert(struct weir_pi_move *move, u8 *bytes
 	return true;
 }
 
-/* The data of the block has passed. @tuple is the wire's. */
-static __always_inline bool weir_pi_end_block(struct weir_pi_move *move, u8 *tuple, bool inbound)
+/* @tuple is the wire's. */
+static __always_inline bool weir_pi_end_block(struct weir_pi_move *move, u8 *tuple)
 {
-	if (inbound && !weir_pi_convert(move, tuple))
+	if (move->inbound && !weir_pi_convert(move, tuple))
 		return false;
 	if (move->pi->mem.size &&
 	    !weir_pi_copy(move, &move->tuples, move->block * WEIR_PI_SIZE, tuple, WEIR_PI_SIZE))
 		return false;
-	return inbound || weir_pi_convert(move, tuple);
+	return move->inbound || weir_pi_convert(move, tuple);
 }
 
-/* Copy the data among @len bytes, which begin @pos bytes into the present block. */
-static __always_inline bool weir_pi_move_data(struct weir_pi_move *move, u32 pos, u8 *wire, u32 len)
+/* Copy the data among @len bytes, which begin @pos bytes into @block. */
+static __always_inline bool weir_pi_move_data(struct weir_pi_move *move, u32 block, u32 pos,
+					      u8 *wire, u32 len)
 {
 	u32 interval = move->pi->interval, skip = move->pi->wire.size;
-	u32 offset = move->block * interval + min(pos, interval);
+	u32 offset = block * interval + min(pos, interval);
 	u32 part = pos < interval ? interval - pos : 0;
 	u32 next = interval + skip - pos, at = 0;
 
@@ -229,16 +240,20 @@ static __always_inline bool weir_pi_move_data(struct weir_pi_move *move, u32 pos
 }
 
 /* End each block that has its last byte, or any of its tuple, among those bytes. */
-static __always_inline bool weir_pi_move_tuples(struct weir_pi_move *move, u32 pos, u8 *wire,
-						int len, bool inbound)
+static __always_inline bool weir_pi_move_tuples(struct weir_pi_move *move, u32 block, u32 pos,
+						u8 *wire, int len)
 {
 	int size = move->pi->wire.size, stride = move->pi->interval + size, at, i;
 	u8 tuple[WEIR_PI_SIZE] = {};
+	bool inbound = move->inbound;
 
+	move->block = block;
 	for (at = move->pi->interval - pos; at < len + !size; at += stride, move->block++) {
+		move->tail_len = clamp(at, 0, (int)move->pi->interval);
+		move->tail = wire + max(at, 0) - move->tail_len;
 		if (inbound && size)
 			memcpy(tuple, wire + at, WEIR_PI_SIZE);
-		if (!weir_pi_end_block(move, tuple, inbound))
+		if (!weir_pi_end_block(move, tuple))
 			return false;
 		if (inbound || !size)
 			continue;
@@ -253,30 +268,34 @@ static __always_inline bool weir_pi_move_tuples(struct weir_pi_move *move, u32 p
 }
 
 /*
- * All data goes before any tuple, since a host may have to give up the registers that it
- * copies with to compute a guard.
+ * Data and tuples go in a pass each, since a host may have to give up the registers that it
+ * copies with to compute a guard. Inbound data goes last: where extents overlap, it may
+ * overwrite the head of the first block.
  */
 static __always_inline enum weir_cause weir_pi_run(const struct weir_pi *pi, u32 offset, u8 *wire,
 						   u32 len, bool inbound)
 {
-	u32 stride = pi->interval + pi->wire.size, pos = offset % stride;
+	u32 stride = pi->interval + pi->wire.size, block = offset / stride, pos = offset % stride;
 	struct weir_pi_move move = {
 		.pi = pi,
 		.from = inbound ? &pi->wire : &pi->mem,
 		.to = inbound ? &pi->mem : &pi->wire,
 		.data = { pi->extents, pi->nr_data },
 		.tuples = { pi->extents + pi->nr_data, pi->nr_tuples },
-		.block = offset / stride,
 		.inbound = inbound,
 	};
+	bool mapped;
 
 	/* Half a tuple could not be checked. */
 	if (inbound && max(pos, (pos + len) % stride) > pi->interval)
 		return WEIR_CAUSE_LKEY_TUPLE;
-	if (!weir_pi_move_data(&move, pos, wire, len) ||
-	    !weir_pi_move_tuples(&move, pos, wire, len, inbound))
-		return WEIR_CAUSE_LKEY_MEMORY;
-	return WEIR_CAUSE_NONE;
+	if (inbound)
+		mapped = weir_pi_move_tuples(&move, block, pos, wire, len) &&
+			 weir_pi_move_data(&move, block, pos, wire, len);
+	else
+		mapped = weir_pi_move_data(&move, block, pos, wire, len) &&
+			 weir_pi_move_tuples(&move, block, pos, wire, len);
+	return mapped ? WEIR_CAUSE_NONE : WEIR_CAUSE_LKEY_MEMORY;
 }
 
 /* These two name a cause as for a local key. They move up to a page, within the locked region. */
