@@ -28,17 +28,22 @@ static void weir_ib_halt(struct weir_bus *bus)
 }
 
 /* weir_ib_cmdq_stop() undoes this, also after a failure. */
-int weir_ib_cmdq_start(struct weir_ib_dev *dev)
+int weir_ib_cmdq_start(struct weir_ib_dev *dev, const char *name)
 {
 	struct weir_ib_cmdq *cmdq = &dev->cmdq;
 	struct weir_bus *bus = dev->bus;
+	u32 major;
 	int err;
 
 	if (bus->ops->read(bus, WEIR_REG_MAGIC) != WEIR_MAGIC)
 		return -ENODEV;
 	dev->version = bus->ops->read(bus, WEIR_REG_VERSION);
-	if (FIELD_GET(WEIR_VERSION_MAJOR_MASK, dev->version) != WEIR_VERSION_MAJOR)
+	major = FIELD_GET(WEIR_VERSION_MAJOR_MASK, dev->version);
+	if (major != WEIR_VERSION_MAJOR) {
+		pr_err("%s: the device has interface version %u, and this driver needs %u\n",
+		       name, major, WEIR_VERSION_MAJOR);
 		return -EPROTONOSUPPORT;
+	}
 	err = weir_ib_set_enabled(bus, false);
 	if (err)
 		return err;

@@ -178,7 +178,7 @@ static int weir_ib_start(struct weir_ib_dev *dev, const char *name)
 	u32 vectors;
 	int err;
 
-	err = weir_ib_cmdq_start(dev);
+	err = weir_ib_cmdq_start(dev, name);
 	if (!err)
 		err = weir_ib_cmd_number(dev, WEIR_CMD_QUERY_DEVICE, 0, &reply);
 	if (err)
@@ -256,14 +256,10 @@ int weir_ib_add(struct weir_bus *bus, const char *name)
 		list_add_tail(&dev->node, &weir_ib_devices);
 
 	err = weir_ib_start(dev, place);
-	if (err == -EPROTONOSUPPORT)
-		pr_err("%s: the device has interface version %u, and this driver needs %u\n",
-		       place, u32_get_bits(dev->version, WEIR_VERSION_MAJOR_MASK),
-		       WEIR_VERSION_MAJOR);
-	else if (err)
+	if (err) {
 		pr_err("%s: cannot start the device: %pe\n", place, ERR_PTR(err));
-	if (err)
 		goto err_dealloc;
+	}
 
 	err = ib_register_device(&dev->ibdev, name, bus->dma_device);
 	if (!err)

@@ -501,7 +501,7 @@ static inline void weir_ib_ring_kick(struct weir_ib_dev *dev,
 }
 
 /* cmdq.c */
-int weir_ib_cmdq_start(struct weir_ib_dev *dev);
+int weir_ib_cmdq_start(struct weir_ib_dev *dev, const char *name);
 void weir_ib_cmdq_stop(struct weir_ib_dev *dev);
 void weir_ib_cmdq_shut_down(struct weir_ib_dev *dev);
 bool weir_ib_failed(struct weir_ib_dev *dev);
