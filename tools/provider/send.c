@@ -90,7 +90,9 @@ int weir_send_begin(struct weir_qp *qp, u32 opcode, u64 wr_id, u32 flags,
 	u32 index = qp->next, ctrl;
 
 	if (READ_ONCE(ibqp->state) < IBV_QPS_RTS)
-		return weir_bad_wr(qp, "cannot post a send in state %d, before RTS", ibqp->state);
+		return weir_bad_wr(qp, "cannot post a send in %s, before RTS",
+				   ibqp->state == IBV_QPS_RESET ? "RESET" :
+				   ibqp->state == IBV_QPS_INIT ? "INIT" : "RTR");
 	if (!weir_op_allowed(op, to_weir_context(ibqp->context), ibqp->qp_type))
 		return weir_bad_wr(qp, "opcode %u is not supported on QP type %d", opcode,
 				   ibqp->qp_type);
