@@ -24,3 +24,8 @@ void dev_fail(struct drv_dev *dev)
 	sim_faults.stray_dma = false;
 	CHECK(sim_reg_read(dev->host, WEIR_REG_STATUS) & WEIR_STATUS_FAILED);
 }
+
+u32 window_of(struct drv_qp *qp)
+{
+	return le32_to_cpu(drv_qp_transport(qp).send.window);
+}

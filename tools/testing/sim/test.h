@@ -10,6 +10,7 @@
 /* helpers.c */
 void expect_idle(void);
 void dev_fail(struct drv_dev *dev);
+u32 window_of(struct drv_qp *qp);
 
 /* pager.c */
 void pager_begin(void);

@@ -114,7 +114,7 @@ static u32 window_after(bool ecn, u32 cnps)
 		notify(qp);
 		sim_run(100 * USEC);
 	}
-	window = le32_to_cpu(drv_qp_transport(qp).send.window);
+	window = window_of(qp);
 	qp_destroy(qp);
 	return window;
 }
@@ -142,11 +142,11 @@ TEST(a_loss_soon_after_a_cnp_cuts_no_more)
 	peer_expect(SEND_ONLY, 1);
 	notify(qp);
 	sim_run(20 * USEC);
-	window = le32_to_cpu(drv_qp_transport(qp).send.window);
+	window = window_of(qp);
 	CHECK(window < FIRST_WINDOW);
 	peer_reply(qp, NAK_SEQUENCE, 1);
 	peer_expect(SEND_ONLY, 1);
-	CHECK_EQ(le32_to_cpu(drv_qp_transport(qp).send.window), window);
+	CHECK_EQ(window_of(qp), window);
 }
 
 TEST(marked_read_data_slows_only_the_reads)
@@ -158,7 +158,7 @@ TEST(marked_read_data_slows_only_the_reads)
 	peer_send(qp, FRAME(READ_ONLY, .len = 8, .marked = true));
 	expect_cnp();
 	CHECK(le32_to_cpu(drv_qp_transport(qp).read.window) < FIRST_WINDOW);
-	CHECK_EQ(le32_to_cpu(drv_qp_transport(qp).send.window), FIRST_WINDOW);
+	CHECK_EQ(window_of(qp), FIRST_WINDOW);
 }
 
 /* It is in RTR, as a mere responder may be. */

@@ -37,11 +37,6 @@ static u64 time_until(u8 opcode, u32 psn)
 	return now_ns() - start;
 }
 
-static u32 window_of(struct drv_qp *qp)
-{
-	return le32_to_cpu(drv_qp_transport(qp).send.window);
-}
-
 TEST(the_window_starts_small_and_doubles)
 {
 	struct drv_qp *qp = connect_with(true);

@@ -7,30 +7,27 @@
 #define RECLAIM_SPINS	1000000
 #define RECLAIM_ANY	((GFP_ATOMIC | __GFP_MEMALLOC | __GFP_NOWARN) & ~__GFP_KSWAPD_RECLAIM)
 
+static void reclaim_take(struct list_head *pages, gfp_t gfp, int order)
+{
+	struct page *page;
+
+	while ((page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN, order)))
+		list_add(&page->lru, pages);
+}
+
 /* Take every page that an atomic allocation can have. It must not sleep afterwards. */
 static void reclaim_exhaust(struct list_head *pages)
 {
 	/* Atomic ones of a high order would set pages aside, where the reserves cannot reach. */
-	gfp_t gfp = __GFP_NOMEMALLOC | __GFP_NOWARN;
-	struct page *page;
-	int order;
-
-	for (order = MAX_PAGE_ORDER; order >= 0; order--) {
-		while ((page = alloc_pages(order ? gfp | __GFP_COMP : GFP_ATOMIC | __GFP_NOWARN,
-					   order)))
-			list_add(&page->lru, pages);
-	}
+	for (int order = MAX_PAGE_ORDER; order >= 0; order--)
+		reclaim_take(pages, order ? __GFP_NOMEMALLOC : GFP_ATOMIC, order);
 }
 
 /* Each of these orders has pages set aside for it, and gets back what packets have used. */
 static void reclaim_take_blocks(struct list_head *pages)
 {
-	struct page *page;
-	int order;
-
-	for (order = PAGE_ALLOC_COSTLY_ORDER; order; order--)
-		while ((page = alloc_pages(RECLAIM_ANY | __GFP_COMP, order)))
-			list_add(&page->lru, pages);
+	for (int order = PAGE_ALLOC_COSTLY_ORDER; order; order--)
+		reclaim_take(pages, RECLAIM_ANY, order);
 }
 
 /* Leave no two neighbouring pages in the reserves. */
