@@ -73,8 +73,7 @@ static void arrive(struct job *job)
 	wire_burst_free(buf.wire);
 }
 
-static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
-		    const struct weir_burst *burst)
+static void send_to(struct weir_plat *to, struct weir_tx_buf *buf, const struct weir_burst *burst)
 {
 	/* The low byte of the UDP source port. */
 	u32 flow = burst->header[burst->header_len - 7];
@@ -82,7 +81,7 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 
 	if (rnd_chance(fault_rate)) {
 		weir_tx_buf_discard(buf);
-		return true;
+		return;
 	}
 
 	buf->wire = NULL;
@@ -91,7 +90,6 @@ static bool send_to(struct weir_plat *to, struct weir_tx_buf *buf,
 	wire->burst = *burst;
 	wire->burst.header = memcpy(wire->header, burst->header, burst->header_len);
 	cpu_queue((flow + rnd_chance(fault_rate)) % HOST_CPUS, &wire->job);
-	return true;
 }
 
 enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf,
@@ -99,14 +97,16 @@ enum weir_counter weir_plat_send(struct weir_plat *plat, struct weir_tx_buf *buf
 				 struct weir_route *route)
 {
 	route->cached = true;
-	return send_to(plat->other, buf, burst) ? WEIR_CNT_TX_PACKETS : WEIR_CNT_TX_QUEUE_FULL;
+	send_to(plat->other, buf, burst);
+	return WEIR_CNT_TX_PACKETS;
 }
 
 enum weir_counter weir_plat_loop(struct weir_plat *plat, struct weir_tx_buf *buf,
 				 const struct weir_burst *burst, const struct weir_av *av,
 				 struct weir_route *route)
 {
-	return send_to(plat, buf, burst) ? WEIR_CNT_LOOPBACK_PACKETS : WEIR_CNT_TX_QUEUE_FULL;
+	send_to(plat, buf, burst);
+	return WEIR_CNT_LOOPBACK_PACKETS;
 }
 
 bool weir_plat_is_captured(struct weir_plat *plat, u32 gid_index)

@@ -406,11 +406,6 @@ DIRECT_TEST(the_peer_goes_away)
 	}
 }
 
-static bool lose_all(struct sim_packet *pkt)
-{
-	return false;
-}
-
 /* The sender goes back to where the peer no longer is. */
 DIRECT_TEST(the_peer_is_ahead)
 {
@@ -420,9 +415,9 @@ DIRECT_TEST(the_peer_is_ahead)
 	sim_faults.trylock = 1000;
 	start(p, WEIR_OP_SEND, from, to);
 	WAIT_UNTIL(drv_counter(dev_a, WEIR_CNT_LOOPBACK_PACKETS) >= 100);
-	sim_net.filter = lose_all;
+	sim_net.loss = 1000;
 	settle();
-	sim_net.filter = NULL;
+	sim_net.loss = 0;
 	sim_faults.trylock = 0;
 
 	expect_send(p.a, WEIR_WC_SUCCESS);

@@ -12,11 +12,11 @@
 #define Z_99		2.576
 
 /* The most-common-value estimate of NIST SP 800-90B, 6.3.1, on differences. */
-static double min_entropy(u32 (*next)(void))
+static double min_entropy(const char *name, u32 (*next)(void))
 {
 	u32 *seen = calloc(VALUES, sizeof(*seen));
 	u32 last = next(), most = 0, i;
-	double p;
+	double p, bits;
 
 	CHECK(seen);
 	for (i = 0; i < SAMPLES; i++) {
@@ -29,13 +29,7 @@ static double min_entropy(u32 (*next)(void))
 	free(seen);
 
 	p = (double)most / SAMPLES;
-	return log2(1 / fmin(1, p + Z_99 * sqrt(p * (1 - p) / (SAMPLES - 1))));
-}
-
-static double measure(const char *name, u32 (*next)(void))
-{
-	double bits = min_entropy(next);
-
+	bits = log2(1 / fmin(1, p + Z_99 * sqrt(p * (1 - p) / (SAMPLES - 1))));
 	printf("# %s: %.2f bits\n", name, bits);
 	return bits;
 }
@@ -54,8 +48,8 @@ static u32 next_of_15_bits(void)
 
 SEEDED_TEST(the_estimator_sees_through_weak_numbers, 1)
 {
-	CHECK(measure("a counter", next_count) < 0.01);
-	CHECK(measure("15 random bits", next_of_15_bits) < 15);
+	CHECK(min_entropy("a counter", next_count) < 0.01);
+	CHECK(min_entropy("15 random bits", next_of_15_bits) < 15);
 }
 
 static struct weir_cmd create;
@@ -86,7 +80,7 @@ SEEDED_TEST(key_indices_have_16_bits_of_min_entropy, 1)
 {
 	created = 0;
 	create = (struct weir_cmd) { .mr.type = WEIR_MR_WINDOW_2 };
-	CHECK(measure("key indices", next_key_index) >= 16);
+	CHECK(min_entropy("key indices", next_key_index) >= 16);
 }
 
 SEEDED_TEST(qp_numbers_have_16_bits_of_min_entropy, 1)
@@ -96,5 +90,5 @@ SEEDED_TEST(qp_numbers_have_16_bits_of_min_entropy, 1)
 
 	created = 0;
 	create = (struct weir_cmd) { .qp = drv_qp_prepare(dev_a, &qp, 0) };
-	CHECK(measure("QP numbers", next_qp_number) >= 16);
+	CHECK(min_entropy("QP numbers", next_qp_number) >= 16);
 }

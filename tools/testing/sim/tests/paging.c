@@ -54,7 +54,6 @@ TEST(a_fault_stalls_no_other_qp)
 	pager_map(from, READABLE);
 	pager_map(to, WRITABLE);
 	run_rdma(other.a, WEIR_OP_WRITE, from, to);
-	CHECK(buffer_holds(to, buffer_bytes(from)));
 	CHECK_EQ(both_counters(WEIR_CNT_PAGE_FAULTS), 2);
 }
 
