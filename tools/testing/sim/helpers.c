@@ -29,3 +29,10 @@ u32 window_of(struct drv_qp *qp)
 {
 	return le32_to_cpu(drv_qp_transport(qp).send.window);
 }
+
+/* Of dev_a, once all that is under way has happened. */
+u64 settled_counter(enum weir_counter id)
+{
+	settle();
+	return drv_counter(dev_a, id);
+}

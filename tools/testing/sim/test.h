@@ -11,6 +11,7 @@
 void expect_idle(void);
 void dev_fail(struct drv_dev *dev);
 u32 window_of(struct drv_qp *qp);
+u64 settled_counter(enum weir_counter id);
 
 /* pager.c */
 void pager_begin(void);

@@ -174,6 +174,16 @@ u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages)
 	return drv_created(dev, WEIR_CMD_CREATE_MR, &cmd);
 }
 
+/* Have the user MR of @key show @buf, which takes that key. */
+u32 mr_modify(u32 key, struct buffer *buf, u32 access)
+{
+	struct weir_cmd cmd = buffer_mr_cmd(buf, access);
+
+	cmd.number = cpu_to_le32(key);
+	buf->key = key;
+	return drv_cmd(buf->dev, WEIR_CMD_MODIFY_MR, &cmd);
+}
+
 void mr_destroy(struct drv_dev *dev, u32 key)
 {
 	CHECK_EQ(drv_cmd_on(dev, WEIR_CMD_DESTROY_MR, key), WEIR_CMD_OK);

@@ -374,9 +374,14 @@ u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state)
 	return status;
 }
 
+struct weir_qp_attr drv_qp_query(struct drv_qp *qp)
+{
+	return drv_query(qp->dev, WEIR_CMD_QUERY_QP, qp->number)->qp_attr;
+}
+
 enum weir_qp_state drv_qp_state(struct drv_qp *qp)
 {
-	return drv_query(qp->dev, WEIR_CMD_QUERY_QP, qp->number)->qp_attr.state;
+	return drv_qp_query(qp).state;
 }
 
 struct weir_hold_attr drv_qp_hold(struct drv_qp *qp)

@@ -110,6 +110,7 @@ struct weir_qp_init drv_qp_prepare(struct drv_dev *dev, struct drv_qp *qp,
 				   u8 log_depth);
 u32 drv_qp_modify(struct drv_qp *qp, u32 mask, const struct weir_qp_attr *attr);
 u32 drv_qp_move(struct drv_qp *qp, enum weir_qp_state state);
+struct weir_qp_attr drv_qp_query(struct drv_qp *qp);
 enum weir_qp_state drv_qp_state(struct drv_qp *qp);
 struct weir_hold_attr drv_qp_hold(struct drv_qp *qp);
 struct weir_transport_attr drv_qp_transport(struct drv_qp *qp);

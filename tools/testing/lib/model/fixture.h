@@ -146,6 +146,7 @@ bool buffer_holds(const struct buffer *buf, const u8 *data);
 struct weir_sge buffer_sge(const struct buffer *buf);
 struct sim_mem *buffer_list(const struct buffer *buf);
 u32 mr_create(struct drv_dev *dev, enum weir_mr_type type, u32 nr_pages);
+u32 mr_modify(u32 key, struct buffer *buf, u32 access);
 void mr_destroy(struct drv_dev *dev, u32 key);
 u32 dma_mr_create(struct drv_dev *dev);
 u32 fast_mr_create(struct drv_dev *dev, u32 nr_pages);

@@ -62,8 +62,7 @@ static void start(struct pair p, u8 opcode, struct buffer *from, struct buffer *
 
 static u32 psn_expected(struct drv_qp *qp)
 {
-	drv_qp_state(qp);
-	return (le32_to_cpu(dev_a->reply.qp_attr.rq_psn) - config.psn) & 0xffffff;
+	return (le32_to_cpu(drv_qp_query(qp).rq_psn) - config.psn) & 0xffffff;
 }
 
 static void run_to_mid_message(struct pair p)

@@ -188,12 +188,6 @@ TEST(a_user_qp_invalidates_its_kernel_peers_key)
 	run_wr(kernel, wr_inv(buf->key), WEIR_WC_SUCCESS);
 }
 
-static u64 invalidations(void)
-{
-	settle();
-	return drv_counter(dev_a, WEIR_CNT_LOCAL_INVALIDATIONS);
-}
-
 TEST(what_a_local_invalidation_waits_for)
 {
 	struct drv_qp *qp = peer_connect();
@@ -207,18 +201,18 @@ TEST(what_a_local_invalidation_waits_for)
 	post(qp, wr_send(NULL));
 	CHECK(peer_expect(SEND_ONLY, 0).ack_req);
 	CHECK(peer_expect(SEND_ONLY, 1).ack_req);
-	CHECK_EQ(invalidations(), 1);
+	CHECK_EQ(settled_counter(WEIR_CNT_LOCAL_INVALIDATIONS), 1);
 	expect_no_completion(qp);
 
 	/* Going back runs none of them again. */
 	peer_reply(qp, NAK_SEQUENCE, 0);
 	CHECK_EQ(peer_discard(), 2);
-	CHECK_EQ(invalidations(), 1);
+	CHECK_EQ(settled_counter(WEIR_CNT_LOCAL_INVALIDATIONS), 1);
 
 	peer_reply(qp, ACK, 0);
-	CHECK_EQ(invalidations(), 2);
+	CHECK_EQ(settled_counter(WEIR_CNT_LOCAL_INVALIDATIONS), 2);
 	peer_reply(qp, ACK, 1);
-	CHECK_EQ(invalidations(), 3);
+	CHECK_EQ(settled_counter(WEIR_CNT_LOCAL_INVALIDATIONS), 3);
 	peer_expect(SEND_ONLY, 2);
 	expect_sends(qp, 2, 5);
 }

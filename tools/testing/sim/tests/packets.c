@@ -205,13 +205,13 @@ static struct sim_packet *garbage(struct drv_qp *qp, struct buffer *buf)
 {
 	static const u32 lengths[] = { 0, 0, 1, 8, 256, 256, 256, 260, 512 };
 	struct frame f = frame_rdma(rnd_range(0, 0x17), 0, buf, 0);
+	struct weir_qp_attr now = drv_qp_query(qp);
 	struct sim_packet *pkt;
 
-	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_QP, qp->number), WEIR_CMD_OK);
 	if (f.opcode >= READ_FIRST && f.opcode <= ATOMIC_ACKNOWLEDGE)
-		f.psn = le32_to_cpu(dev_a->reply.qp_attr.sq_psn) - rnd_range(0, 6);
+		f.psn = le32_to_cpu(now.sq_psn) - rnd_range(0, 6);
 	else
-		f.psn = le32_to_cpu(dev_a->reply.qp_attr.rq_psn) + 1 - rnd_range(0, 3);
+		f.psn = le32_to_cpu(now.rq_psn) + 1 - rnd_range(0, 3);
 	f.psn -= config.psn;
 	f.len = lengths[rnd_range(0, ARRAY_SIZE(lengths) - 1)];
 	f.dma_len = lengths[rnd_range(0, ARRAY_SIZE(lengths) - 1)];

@@ -119,32 +119,22 @@ RC_AND_UC_TEST(zero_based_regions)
 	}
 }
 
-/* Have the user MR of @key show @buf, which takes that key. */
-static u32 modify(u32 key, struct buffer *buf, u32 access)
-{
-	struct weir_cmd cmd = buffer_mr_cmd(buf, access);
-
-	cmd.number = cpu_to_le32(key);
-	buf->key = key;
-	return drv_cmd(buf->dev, WEIR_CMD_MODIFY_MR, &cmd);
-}
-
 TEST(a_user_mr_changes_under_its_key)
 {
 	struct buffer *old = buffer_mr(dev_b, 100, FULL_ACCESS);
 	struct buffer *new = buffer_paged(dev_b, 20000, 12, rnd_range(0, 4095));
 	struct pair p = pair_create();
 
-	CHECK_EQ(modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
+	CHECK_EQ(mr_modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
 	CHECK(try_access(p, WEIR_OP_WRITE, new, new, 0));
 	CHECK(!try_access(p, WEIR_OP_WRITE, old, old, 0));
 
-	CHECK_EQ(modify(old->key, new, WEIR_ACCESS_REMOTE_READ), WEIR_CMD_OK);
+	CHECK_EQ(mr_modify(old->key, new, WEIR_ACCESS_REMOTE_READ), WEIR_CMD_OK);
 	CHECK(try_access(p, WEIR_OP_READ, new, new, 0));
 	CHECK(!try_access(p, WEIR_OP_WRITE, new, new, 0));
 
 	config.pd++;
-	CHECK_EQ(modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
+	CHECK_EQ(mr_modify(old->key, new, FULL_ACCESS), WEIR_CMD_OK);
 	CHECK(!try_access(p, WEIR_OP_READ, new, new, 0));
 	CHECK(try_access(pair_create(), WEIR_OP_READ, new, new, 0));
 }
@@ -157,7 +147,7 @@ TEST(no_transfer_keeps_the_old_pages_of_a_user_mr)
 
 	post(p.a, wr_rdma(rnd_chance(500) ? WEIR_OP_READ : WEIR_OP_WRITE, local, old));
 	sim_run(12 * USEC);
-	CHECK_EQ(modify(old->key, buffer_paged(dev_b, 8, 12, 0), FULL_ACCESS), WEIR_CMD_OK);
+	CHECK_EQ(mr_modify(old->key, buffer_paged(dev_b, 8, 12, 0), FULL_ACCESS), WEIR_CMD_OK);
 	old->mem->host = NULL;
 	expect_send(p.a, WEIR_WC_REMOTE_ACCESS);
 }
@@ -169,19 +159,19 @@ TEST(a_refused_change_leaves_a_user_mr_alone)
 	struct weir_cmd cmd = buffer_mr_cmd(new, 0);
 	struct pair p = pair_create();
 
-	CHECK_EQ(modify(fast_mr_create(dev_b, 1), new, 0), WEIR_CMD_BAD_PARAM);
-	CHECK_EQ(modify(dma_mr_create(dev_b), new, 0), WEIR_CMD_BAD_PARAM);
-	CHECK_EQ(modify(old->key, new, WEIR_ACCESS_ALL + 1), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(mr_modify(fast_mr_create(dev_b, 1), new, 0), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(mr_modify(dma_mr_create(dev_b), new, 0), WEIR_CMD_BAD_PARAM);
+	CHECK_EQ(mr_modify(old->key, new, WEIR_ACCESS_ALL + 1), WEIR_CMD_BAD_PARAM);
 	cmd.number = cpu_to_le32(old->key);
 	cmd.mr.type = WEIR_MR_DMA;
 	CHECK_EQ(drv_cmd(dev_b, WEIR_CMD_MODIFY_MR, &cmd), WEIR_CMD_BAD_PARAM);
 
 	window = window_bind(p.b, WEIR_MR_WINDOW_2, old, WEIR_ACCESS_REMOTE_READ);
-	CHECK_EQ(modify(old->key, new, 0), WEIR_CMD_IN_USE);
+	CHECK_EQ(mr_modify(old->key, new, 0), WEIR_CMD_IN_USE);
 	CHECK(try_access(p, WEIR_OP_READ, window, old, 0));
 	CHECK(try_access(p, WEIR_OP_WRITE, old, old, 0));
 	CHECK(try_local(p, wr_inv(window->key)));
-	CHECK_EQ(modify(old->key, new, 0), WEIR_CMD_OK);
+	CHECK_EQ(mr_modify(old->key, new, 0), WEIR_CMD_OK);
 }
 
 TEST(a_region_with_no_pages_passes_only_empty_transfers)

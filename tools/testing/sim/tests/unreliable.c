@@ -10,12 +10,6 @@ static struct drv_qp *uc_connect(void)
 	return peer_connect();
 }
 
-static u64 counter(enum weir_counter id)
-{
-	settle();
-	return drv_counter(dev_a, id);
-}
-
 /* A SEND at @psn completes the next receive, @buf. Nothing was ever answered. */
 static void expect_alive(struct drv_qp *qp, u32 psn, struct buffer *buf)
 {
@@ -101,14 +95,14 @@ TEST(uc_loses_a_message_with_any_of_its_packets)
 
 	for (lost = 1; lost < 16; lost++, psn += 8) {
 		struct buffer *buf = receive(qp, 4 * MTU);
-		u64 before = counter(WEIR_CNT_RX_OUT_OF_SEQUENCE);
+		u64 before = settled_counter(WEIR_CNT_RX_OUT_OF_SEQUENCE);
 
 		for (i = 0; i < 4; i++)
 			if (!(lost & BIT(i)))
 				peer_send(qp, FRAME(UC + opcodes[i], .psn = psn + i,
 						    .len = MTU));
 		expect_alive(qp, psn + 4, buf);
-		CHECK_EQ(counter(WEIR_CNT_RX_OUT_OF_SEQUENCE) > before, lost != 15);
+		CHECK_EQ(settled_counter(WEIR_CNT_RX_OUT_OF_SEQUENCE) > before, lost != 15);
 	}
 }
 
@@ -145,7 +139,7 @@ TEST(uc_resynchronises_at_any_psn_but_the_recent_past)
 	buf = receive(qp, 8);
 	peer_send(qp, FRAME(UC + SEND_ONLY, .psn = psn - 1));
 	peer_send(qp, FRAME(UC + SEND_ONLY, .psn = psn - 65536));
-	CHECK_EQ(counter(WEIR_CNT_RX_DUPLICATE), 2);
+	CHECK_EQ(settled_counter(WEIR_CNT_RX_DUPLICATE), 2);
 	expect_alive(qp, psn, buf);
 }
 
@@ -163,7 +157,7 @@ TEST(uc_duplicates_do_not_break_a_message)
 				    .payload = data + order[i] * MTU));
 	expect_recv(qp, WEIR_WC_SUCCESS);
 	CHECK(buffer_holds(buf, data));
-	CHECK_EQ(counter(WEIR_CNT_RX_DUPLICATE), ARRAY_SIZE(order) - 3);
+	CHECK_EQ(settled_counter(WEIR_CNT_RX_DUPLICATE), ARRAY_SIZE(order) - 3);
 	expect_alive(qp, 3, next);
 }
 
@@ -176,8 +170,8 @@ TEST(uc_drops_what_finds_no_receive)
 	peer_send(qp, frame_rdma(UC + WRITE_ONLY_IMM, 0, buf, 8));
 	peer_send(qp, FRAME(UC + SEND_ONLY_INV, .psn = 1, .rkey = key));
 	peer_send(qp, FRAME(UC + SEND_FIRST, .psn = 2, .len = MTU));
-	CHECK_EQ(counter(WEIR_CNT_RX_NO_RECEIVE), 3);
-	CHECK_EQ(counter(WEIR_CNT_REMOTE_INVALIDATIONS), 0);
+	CHECK_EQ(settled_counter(WEIR_CNT_RX_NO_RECEIVE), 3);
+	CHECK_EQ(settled_counter(WEIR_CNT_REMOTE_INVALIDATIONS), 0);
 
 	next = receive(qp, 8);
 	peer_send(qp, FRAME(UC + SEND_LAST, .psn = 3, .len = 8));
@@ -198,7 +192,7 @@ TEST(uc_survives_refused_requests)
 	peer_send(qp, FRAME(UC + SEND_FIRST, .psn = 3, .len = MTU - 4));
 	peer_send(qp, FRAME(UC + SEND_FIRST, .psn = 4, .len = MTU));
 	peer_send(qp, FRAME(UC + WRITE_LAST, .psn = 5, .len = 4));
-	CHECK_EQ(counter(WEIR_CNT_RX_UC_REFUSED), 4);
+	CHECK_EQ(settled_counter(WEIR_CNT_RX_UC_REFUSED), 4);
 	expect_alive(qp, 6, next);
 
 	config.access = 0;
@@ -217,7 +211,7 @@ TEST(uc_keeps_the_receive_of_a_write_whose_key_died)
 	settle();
 	run_wr(qp, wr_inv(buf->key), WEIR_WC_SUCCESS);
 	peer_send(qp, FRAME(UC + WRITE_LAST_IMM, .psn = 1, .len = MTU));
-	CHECK_EQ(counter(WEIR_CNT_RX_UC_REFUSED), 1);
+	CHECK_EQ(settled_counter(WEIR_CNT_RX_UC_REFUSED), 1);
 	expect_alive(qp, 2, next);
 }
 
@@ -256,7 +250,7 @@ TEST(uc_and_rc_do_not_hear_each_other)
 		peer_send(qp, FRAME(foreign[i]));
 	peer_send(rc, FRAME(UC + WRITE_ONLY));
 	peer_send(rc, FRAME(0xc0 + WRITE_ONLY));
-	CHECK_EQ(counter(WEIR_CNT_RX_BAD_OPCODE), i + 2);
+	CHECK_EQ(settled_counter(WEIR_CNT_RX_BAD_OPCODE), i + 2);
 	expect_alive(qp, 0, next);
 }
 

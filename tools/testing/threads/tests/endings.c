@@ -34,14 +34,6 @@ static void open_target(struct target *t, enum ending ending)
 	control_unlock();
 }
 
-static void move_region(const struct buffer *buf)
-{
-	struct weir_cmd cmd = buffer_mr_cmd(buffer_paged(dev_b, 1, 12, 0), 0);
-
-	cmd.number = cpu_to_le32(buf->key);
-	CHECK_OK(WITH_CONTROL(drv_cmd(dev_b, WEIR_CMD_MODIFY_MR, &cmd)));
-}
-
 static void close_target(struct target *t, enum ending ending)
 {
 	switch (ending) {
@@ -54,7 +46,7 @@ static void close_target(struct target *t, enum ending ending)
 		expect_recv(t->aside.b, WEIR_WC_SUCCESS);
 		break;
 	case MODIFY_MR:
-		move_region(t->buf);
+		CHECK_OK(WITH_CONTROL(mr_modify(t->buf->key, buffer_paged(dev_b, 1, 12, 0), 0)));
 		break;
 	case INVALIDATE_WINDOW:
 		/* Only the region's count of windows says when that is done. */
