@@ -21,6 +21,12 @@ static struct pair batching_pair(void)
 	return pair_create();
 }
 
+static struct pair user_pair(void)
+{
+	config.owner = USER_OWNER;
+	return batching_pair();
+}
+
 static void ask(struct pair p)
 {
 	post_recv(p.b, at_b);
@@ -133,16 +139,22 @@ TABLE_TEST(a_held_ack_goes_after, endings)
 	CHECK(now_ns() - start <= row->within + SLACK);
 }
 
+/* The time until the ACK of a message that gets no reply. */
+static u64 ask_in_vain(struct pair p)
+{
+	u64 start = now_ns();
+
+	ask(p);
+	expect_send(p.a, WEIR_WC_SUCCESS);
+	return now_ns() - start;
+}
+
 TEST(a_long_conversation_holds_an_ack_for_longer)
 {
 	struct pair p = batching_pair();
-	u64 start;
 
 	converse(p, 2000);
-	start = now_ns();
-	ask(p);
-	expect_send(p.a, WEIR_WC_SUCCESS);
-	CHECK(now_ns() - start - 5 * ACK_DELAY <= SLACK);
+	CHECK(ask_in_vain(p) - 5 * ACK_DELAY <= SLACK);
 }
 
 /* Every eleventh message has no reply, and its sender waits for the ACK. */
@@ -152,13 +164,8 @@ TEST(acks_are_not_held_for_replies_that_keep_failing)
 	u32 stalls = 0;
 
 	for (u32 i = 0; i < 50; i++) {
-		u64 start;
-
 		converse(p, 10);
-		start = now_ns();
-		ask(p);
-		expect_send(p.a, WEIR_WC_SUCCESS);
-		stalls += now_ns() - start >= ACK_DELAY;
+		stalls += ask_in_vain(p) >= ACK_DELAY;
 	}
 	CHECK_EQ(stalls, 1);
 }
@@ -178,10 +185,8 @@ static void post_lazily(struct drv_qp *qp)
 SEEDED_TEST(a_stream_needs_few_doorbells, 20)
 {
 	u32 count = rnd_range(1, 1000);
-	struct pair p;
+	struct pair p = user_pair();
 
-	config.owner = USER_OWNER;
-	p = batching_pair();
 	for (u32 i = 0; i < count; i++) {
 		post_lazily(p.a);
 		sim_run(rnd_range(USEC, 5 * USEC));
@@ -196,10 +201,8 @@ SEEDED_TEST(a_stream_needs_few_doorbells, 20)
 
 TEST(a_slow_host_polls_a_slow_stream)
 {
-	struct pair p;
+	struct pair p = user_pair();
 
-	config.owner = USER_OWNER;
-	p = batching_pair();
 	sim_net.timer_delay = 100 * USEC;
 	for (u32 i = 0; i < 1000; i++) {
 		post_lazily(p.a);
@@ -210,11 +213,9 @@ TEST(a_slow_host_polls_a_slow_stream)
 
 TEST(single_posts_seldom_wait_for_a_look)
 {
-	struct pair p;
+	struct pair p = user_pair();
 	u32 late = 0;
 
-	config.owner = USER_OWNER;
-	p = batching_pair();
 	for (u32 i = 1; i <= 3000; i++) {
 		post_lazily(p.a);
 		sim_run(SLACK);

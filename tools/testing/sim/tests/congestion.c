@@ -194,11 +194,10 @@ static u64 expect_data(const struct buffer *buf, u32 psn)
 TEST(cnps_pace_read_responses)
 {
 	struct buffer *buf = buffer_mr(dev_a, 128 * MTU, FULL_ACCESS);
-	struct drv_qp *qp;
+	struct drv_qp *qp = congested_responder(true);
 	u32 psn = 129;
 	u64 took, start;
 
-	qp = congested_responder(true);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(WRITE_ONLY, .psn = 128));
 	/* A burst, and the next when that has had its 800 ns a packet */
@@ -236,9 +235,8 @@ TEST(cnps_pace_read_responses)
 TEST(pacing_does_not_put_off_an_error)
 {
 	struct buffer *buf = buffer_mr(dev_a, 128 * MTU, FULL_ACCESS);
-	struct drv_qp *qp;
+	struct drv_qp *qp = congested_responder(true);
 
-	qp = congested_responder(true);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(READ_REQUEST, .psn = 128, .rkey = ~buf->key, .dma_len = 1));
 	CHECK(expect_data(buf, 0) < 10 * USEC);
@@ -248,9 +246,8 @@ TEST(pacing_does_not_put_off_an_error)
 TEST(pacing_does_not_refuse_an_invalidation)
 {
 	struct buffer *buf = buffer_fast(pair_create().a, 128 * MTU);
-	struct drv_qp *qp;
+	struct drv_qp *qp = congested_responder(true);
 
-	qp = congested_responder(true);
 	post_recv(qp, NULL);
 	peer_send(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 	peer_send(qp, FRAME(SEND_ONLY_INV, .psn = 128, .rkey = buf->key));

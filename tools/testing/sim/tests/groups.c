@@ -131,10 +131,9 @@ TEST(group_refusals)
 SEEDED_TEST(as_many_members_as_advertised, 2)
 {
 	struct drv_qp *qps[] = { member(dev_a, 1), member(dev_a, 2) };
-	struct weir_device_attr dev;
+	struct weir_device_attr dev = drv_query(dev_a, WEIR_CMD_QUERY_DEVICE, 0)->device;
 	u32 i;
 
-	dev = drv_query(dev_a, WEIR_CMD_QUERY_DEVICE, 0)->device;
 	for (i = 0; i < le32_to_cpu(dev.max_group_qps); i++)
 		member(dev_a, 0);
 	CHECK_EQ(attach(qps[0], 0), WEIR_CMD_NO_RESOURCES);

@@ -250,27 +250,22 @@ static void stall_read(struct drv_qp *qp, struct buffer *buf)
 	peer_send_unanswered(qp, frame_rdma(READ_REQUEST, 0, buf, 0));
 }
 
-static void kill_key_under_reads(u32 copies)
+/* A duplicate does not turn the first response into a replay that may be dropped. */
+static const struct {
+	const char *name;
+	u32 copies;
+} reads[] = { { "single", 1 }, { "repeated", 2 } };
+
+TABLE_TEST(a_key_that_dies_before_its_read_response, reads)
 {
 	struct drv_qp *qp = peer_connect();
 	struct buffer *buf = buffer_fast(qp, 8);
 
-	while (copies--)
+	for (u32 i = 0; i < row->copies; i++)
 		stall_read(qp, buf);
 	run_wr(qp, wr_inv(buf->key), WEIR_WC_SUCCESS);
 	sim_faults.tx_buffer = 0;
 	expect_refusal(qp, NAK_ACCESS, 0);
-}
-
-TEST(a_key_that_dies_before_its_read_response)
-{
-	kill_key_under_reads(1);
-}
-
-/* A duplicate does not turn the first response into a replay that may be dropped. */
-TEST(a_key_that_dies_under_a_repeated_read)
-{
-	kill_key_under_reads(2);
 }
 
 /* It is held until they have gone, or else the peer must send it again. */

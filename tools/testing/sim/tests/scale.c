@@ -37,8 +37,7 @@ static u64 bursts_for_sends(void)
 		peer_expect(SEND_ONLY, i);
 	CHECK(qp->sq.record->need_kick);
 	peer_reply(qp, ACK, SENDS - 1);
-	for (i = 0; i < SENDS; i++)
-		expect_send(qp, WEIR_WC_SUCCESS);
+	expect_sends(qp, 0, SENDS);
 	return sim_net_bursts() - before;
 }
 

@@ -14,6 +14,20 @@ static void set_path(void)
 	sim_net.delay = RTT / 2;
 }
 
+static struct pair pair_on_path(void)
+{
+	set_path();
+	return pair_create();
+}
+
+/* The scripted peer has no delay but what the test gives it. */
+static struct drv_qp *connect_nearby(void)
+{
+	set_path();
+	sim_net.delay = 0;
+	return peer_connect();
+}
+
 static u64 to_lose[2];
 
 /* Each device loses the packets whose bits are set, counted from the lowest. */
@@ -59,9 +73,8 @@ TABLE_TEST(only_what_was_lost_goes_again, stream_ops)
 	struct drv_dev *receiver = row->opcode == WEIR_OP_READ ? dev_a : dev_b;
 	struct pair p;
 
-	set_path();
 	config.rd_atomic = 1;
-	p = pair_create();
+	p = pair_on_path();
 	transfer_losing(p, row->opcode, 1, 0);
 	transfer_losing(p, row->opcode, 14, rnd_range(1, 0xfff));
 	CHECK_EQ(drv_counter(receiver, WEIR_CNT_RX_DUPLICATE), 0);
@@ -76,10 +89,8 @@ TEST(a_repair_goes_as_soon_as_its_page_is_in)
 {
 	struct buffer *local = buffer_mr(dev_a, 3 * MTU, FULL_ACCESS);
 	struct buffer *remote = buffer_on_demand(dev_b, 3 * MTU, FULL_ACCESS);
-	struct pair p;
+	struct pair p = pair_on_path();
 
-	set_path();
-	p = pair_create();
 	transfer_losing(p, WEIR_OP_READ, 3, BIT(1));
 	sim_run(10 * RTT);
 	pager_map(remote, WEIR_ENTRY_PRESENT);
@@ -102,10 +113,8 @@ TEST(a_new_address_is_a_new_peer)
 {
 	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);
 	struct weir_qp_attr attr;
-	struct pair p;
+	struct pair p = pair_on_path();
 
-	set_path();
-	p = pair_create();
 	transfer_losing(p, WEIR_OP_WRITE, 3, BIT(0));
 	CHECK(drv_qp_transport(p.a).flags);
 
@@ -119,10 +128,8 @@ TEST(a_new_address_is_a_new_peer)
 
 TABLE_TEST(a_lost_tail_costs_a_few_round_trips, stream_ops)
 {
-	struct pair p;
+	struct pair p = pair_on_path();
 
-	set_path();
-	p = pair_create();
 	transfer_losing(p, row->opcode, 1, 0);
 	CHECK(transfer(p, row->opcode, 1, 1, 0) < 6 * RTT);
 	CHECK(transfer(p, row->opcode, 1, 0, 1) < 6 * RTT);
@@ -155,10 +162,8 @@ static bool lose_sacks(struct sim_packet *pkt)
 TEST(lost_sacks_do_not_end_selective_repeat_for_good)
 {
 	struct buffer *to = buffer_mr(dev_b, 1000 * MTU, FULL_ACCESS);
-	struct pair p;
+	struct pair p = pair_on_path();
 
-	set_path();
-	p = pair_create();
 	sim_net.filter = lose_sacks;
 	post(p.a, wr_rdma(WEIR_OP_WRITE, buffer_dma(dev_a, to->len), to));
 	sim_run(60 * SEC);
@@ -191,12 +196,9 @@ static u32 sack_word(const struct frame *sack, u32 i)
 
 TEST(a_sack_on_the_wire)
 {
-	struct drv_qp *qp;
+	struct drv_qp *qp = connect_nearby();
 	struct frame sack;
 
-	set_path();
-	sim_net.delay = 0;
-	qp = peer_connect();
 	poll(qp, 0);
 	CHECK_EQ(peer_expect(SACK, 0xffffff).len, 12);
 
@@ -221,11 +223,8 @@ TEST(nothing_takes_effect_before_its_turn)
 {
 	struct buffer *buf = buffer_mr(dev_a, 8, FULL_ACCESS);
 	const u8 *before = buffer_bytes(buf);
-	struct drv_qp *qp;
+	struct drv_qp *qp = connect_nearby();
 
-	set_path();
-	sim_net.delay = 0;
-	qp = peer_connect();
 	post_recv(qp, NULL);
 	peer_request(qp, frame_rdma(WRITE_ONLY, 1, buf, 8), NAK_SEQUENCE, 0);
 	peer_send_unanswered(qp, FRAME(SEND_ONLY, .psn = 2));
@@ -241,12 +240,9 @@ TEST(nothing_takes_effect_before_its_turn)
 /* Its duplicate shows that a packet was only late. */
 TEST(a_standard_requester_is_spared_naks_for_reordering)
 {
-	struct drv_qp *qp;
+	struct drv_qp *qp = connect_nearby();
 	u32 psn;
 
-	set_path();
-	sim_net.delay = 0;
-	qp = peer_connect();
 	peer_request(qp, FRAME(WRITE_ONLY, .psn = 1), NAK_SEQUENCE, 0);
 	sim_run(600 * USEC);
 	peer_request(qp, FRAME(WRITE_ONLY), ACK, 1);
@@ -333,13 +329,10 @@ TEST(a_responder_is_told_the_round_trip_until_it_has_it)
 {
 	/* An echo, and no round trip */
 	static const u8 words[12] = { [4] = 1 };
-	struct drv_qp *qp;
+	struct drv_qp *qp = connect_nearby();
 	u32 i;
 
-	set_path();
-	sim_net.delay = 0;
 	config.peer_sees_polls = true;
-	qp = peer_connect();
 	post(qp, wr_send(NULL));
 	peer_expect(SEND_ONLY, 0);
 	sim_run(RTT);
