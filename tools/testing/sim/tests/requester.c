@@ -77,31 +77,26 @@ TEST(each_nak_has_its_status)
 	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_QP_ERRORS), i);
 }
 
-TEST(bad_responses)
+static const struct {
+	const char *name;
+	bool reads;
+	struct frame frame;
+} responses[] = {
+	{ "data_for_a_send", false, { .opcode = READ_ONLY, .len = 8 } },
+	{ "result_for_a_send", false, { .opcode = ATOMIC_ACKNOWLEDGE, .len = 12 } },
+	{ "short_data", true, { .opcode = READ_ONLY, .len = 4 } },
+	{ "long_data", true, { .opcode = READ_ONLY, .len = 12 } },
+	{ "first_for_only", true, { .opcode = READ_FIRST, .len = 8 } },
+};
+
+TABLE_TEST(bad_responses, responses)
 {
-	static const struct {
-		bool reads;
-		struct frame frame;
-	} cases[] = {
-		{ false, { .opcode = READ_ONLY, .len = 8 } },
-		{ false, { .opcode = ATOMIC_ACKNOWLEDGE, .len = 12 } },
-		{ true, { .opcode = READ_ONLY, .len = 4 } },
-		{ true, { .opcode = READ_ONLY, .len = 12 } },
-		{ true, { .opcode = READ_FIRST, .len = 8 } },
-	};
-	u32 i;
+	struct drv_qp *qp = peer_connect();
 
-	for (i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct drv_qp *qp = peer_connect();
-
-		if (cases[i].reads)
-			post(qp, wr_read(8));
-		else
-			post(qp, wr_send(buffer_dma(dev_a, 8)));
-		CHECK_EQ(peer_discard(), 1);
-		peer_send(qp, cases[i].frame);
-		expect_send(qp, WEIR_WC_BAD_RESPONSE);
-	}
+	post(qp, row->reads ? wr_read(8) : wr_send(buffer_dma(dev_a, 8)));
+	CHECK_EQ(peer_discard(), 1);
+	peer_send(qp, row->frame);
+	expect_send(qp, WEIR_WC_BAD_RESPONSE);
 }
 
 TEST(retries_run_out)
