@@ -72,6 +72,9 @@ perftest()
 	[[ $1 == atomic_* ]] || program+=(-s "$2")
 	# Each end would else issue as many as the other's device can, and rxe has more.
 	[[ $1 != @(read|atomic)_* ]] || program+=(-o 16)
+	# When this rxe retries just as an ACK comes, it sends an empty message and shifts the PSNs
+	# of the rest. A busy host would make it retry after the usual 67 ms.
+	[[ $CLIENT_DEVICE != rxe* || $(uname -r) != 6.1.* ]] || program+=(-u 20)
 	if [[ ${3:-} == -R ]]; then
 		ready=cm_listens
 		at_client+=(--bind_source_ip "$CLIENT_IP")
