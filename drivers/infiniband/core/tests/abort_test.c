@@ -12,22 +12,12 @@ static struct rig_req *abort_begin(struct rig *rig)
 	return req;
 }
 
-static void abort_await_done(struct rig_req *req)
-{
-	KUNIT_ASSERT_TRUE(req->rig->test, wt_eventually(atomic_read(&req->returns) == req->begun));
-}
-
-static bool abort_opens(struct wt_pair p, struct rig_req *req)
-{
-	return wt_can_write(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
-}
-
 /* The key is also tried one byte on, and the whole buffer must stay as it is. */
 static void abort_expect_dead(struct wt_pair p, struct rig_req *req)
 {
 	u8 *buf = memset(req->rig->p.b->buf, WT_GUARD, WT_BUF_SIZE);
 
-	KUNIT_EXPECT_FALSE(p.a->test, abort_opens(p, req));
+	KUNIT_EXPECT_FALSE(p.a->test, rig_can_write(p, req));
 	KUNIT_EXPECT_FALSE(p.a->test, wt_can_write(p, req->ctx.iova + 1, req->ctx.rkey, NULL));
 	KUNIT_EXPECT_TRUE(p.a->test, wt_untouched(buf, WT_BUF_SIZE));
 }
@@ -68,7 +58,7 @@ static void abort_overtakes_the_registration(struct kunit *test)
 	users = abort_pd_users(rig);
 	wt_post(p.b, abort_reg_wr(req));
 	rig_abort(req);
-	abort_await_done(req);
+	rig_await_done(req);
 	next = abort_begin(rig);
 
 	/* rxe and siw will follow their pointer to the old MR, so it must still exist. */
@@ -83,7 +73,7 @@ static void abort_overtakes_the_registration(struct kunit *test)
 
 	wt_reconnect(p);
 	rig_register(next);
-	KUNIT_EXPECT_TRUE(test, abort_opens(p, next));
+	KUNIT_EXPECT_TRUE(test, rig_can_write(p, next));
 }
 
 /* The REG_MR runs after done, and the key is tried before anything polls the CQ. */
@@ -96,7 +86,7 @@ static void abort_leaves_a_late_registration_nothing(struct kunit *test)
 	rig_stall(rig->p);
 	wt_post(rig->p.b, rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL));
 	rig_abort(req);
-	abort_await_done(req);
+	rig_await_done(req);
 	rig_resume(rig->p);
 	wt_settle();
 	abort_expect_dead(other, req);
@@ -109,9 +99,9 @@ static void abort_before_the_completion_is_polled(struct kunit *test)
 	struct rig_req *req = abort_begin(rig);
 
 	wt_post(rig->p.b, abort_reg_wr(req));
-	KUNIT_ASSERT_TRUE(test, wt_eventually(abort_opens(other, req)));
+	KUNIT_ASSERT_TRUE(test, wt_eventually(rig_can_write(other, req)));
 	rig_abort(req);
-	abort_await_done(req);
+	rig_await_done(req);
 	abort_expect_dead(other, req);
 }
 
@@ -125,7 +115,7 @@ static void abort_after_a_failed_post(struct kunit *test)
 
 	KUNIT_ASSERT_NE(test, ib_post_send(unready->qp, abort_reg_wr(req), NULL), 0);
 	rig_abort(req);
-	abort_await_done(req);
+	rig_await_done(req);
 	KUNIT_EXPECT_EQ(test, req->registered, 0);
 	rig_destroy_pool(rig);
 	KUNIT_EXPECT_EQ(test, abort_pd_users(rig), users - 1);
@@ -144,25 +134,20 @@ static void abort_after_reuse_with_completions_unpolled(struct kunit *test)
 
 		reqs[i] = req;
 		wt_post(rig->p.b, rdma_fr_ctx_reg_wr(&req->ctx, &req->reg_cqe, NULL));
-		KUNIT_ASSERT_TRUE(test, wt_eventually(abort_opens(other, req)));
+		KUNIT_ASSERT_TRUE(test, wt_eventually(rig_can_write(other, req)));
 		if (i < ARRAY_SIZE(reqs) - 1) {
 			wt_invalidate(other, req->ctx.rkey, true, true);
 			KUNIT_ASSERT_NULL(test, rdma_fr_ctx_inv_wr(&req->ctx, &other.b->wc, NULL));
 		} else {
 			rig_abort(req);
 		}
-		abort_await_done(req);
+		rig_await_done(req);
 	}
 	for (i = 0; i < ARRAY_SIZE(reqs); i++) {
 		rig_handle(rig->p.b);
 		KUNIT_EXPECT_EQ(test, reqs[i]->registered, 1);
 		abort_expect_dead(other, reqs[i]);
 	}
-}
-
-static void abort_end_unposted(struct rig_req *req)
-{
-	rig_abort(req);
 }
 
 static void abort_end_live(struct rig_req *req)
@@ -174,8 +159,7 @@ static void abort_end_live(struct rig_req *req)
 static void abort_end_locally(struct rig_req *req)
 {
 	rig_register(req);
-	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
-	rig_complete(req, IB_WC_SUCCESS);
+	rig_invalidate(req, IB_WC_SUCCESS);
 }
 
 static void abort_end_remotely(struct rig_req *req)
@@ -189,8 +173,7 @@ static void abort_end_flushed(struct rig_req *req)
 {
 	rig_register(req);
 	KUNIT_ASSERT_EQ(req->rig->test, wt_move(req->rig->p.b, IB_QPS_ERR), 0);
-	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
-	rig_complete(req, IB_WC_WR_FLUSH_ERR);
+	rig_invalidate(req, IB_WC_WR_FLUSH_ERR);
 }
 
 static void abort_end_refused(struct rig_req *req)
@@ -211,7 +194,7 @@ static const struct abort_ending {
 	const char *name;
 	void (*end)(struct rig_req *req);
 } abort_endings[] = {
-	{ "an abort before the post", abort_end_unposted },
+	{ "an abort before the post", rig_abort },
 	{ "an abort of a live key", abort_end_live },
 	{ "a LOCAL_INV", abort_end_locally },
 	{ "a SEND_WITH_INV", abort_end_remotely },
@@ -242,7 +225,7 @@ static void abort_an_ended_context(struct kunit *test)
 
 	ending->end(req);
 	abort_expect_inert(req);
-	abort_await_done(req);
+	rig_await_done(req);
 	abort_expect_inert(req);
 
 	wt_reconnect(rig->p);
@@ -250,7 +233,7 @@ static void abort_an_ended_context(struct kunit *test)
 	rig_register(next);
 	abort_expect_inert(req);
 	wt_settle();
-	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, next));
+	KUNIT_EXPECT_TRUE(test, rig_can_write(rig->p, next));
 	KUNIT_EXPECT_EQ(test, atomic_read(&req->calls), 1);
 	KUNIT_EXPECT_EQ(test, atomic_read(&next->calls), 0);
 }
@@ -263,10 +246,10 @@ static void abort_with_an_invalidation_queued(struct kunit *test)
 	struct ib_wc late;
 
 	rig_register(req);
-	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	rig_post_inv(req);
 	late = *wt_poll(rig->p.b);
 	rig_abort(req);
-	abort_await_done(req);
+	rig_await_done(req);
 
 	KUNIT_ASSERT_EQ(test, rig_init(req, 0, SZ_4K, ABORT_ROLES), 0);
 	rig_register(req);
@@ -274,7 +257,7 @@ static void abort_with_an_invalidation_queued(struct kunit *test)
 	late.wr_cqe->done(rig->p.b->cq, &late);
 	wt_settle();
 	KUNIT_EXPECT_EQ(test, atomic_read(&req->calls), 1);
-	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, req));
+	KUNIT_EXPECT_TRUE(test, rig_can_write(rig->p, req));
 }
 
 static void abort_requests_are_handed_out_once(struct kunit *test)
@@ -283,7 +266,7 @@ static void abort_requests_are_handed_out_once(struct kunit *test)
 
 	rig_register(req);
 	KUNIT_EXPECT_NULL(test, rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL));
-	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+	rig_post_inv(req);
 	KUNIT_EXPECT_NULL(test, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
 	rig_complete(req, IB_WC_SUCCESS);
 }
@@ -311,7 +294,7 @@ static void abort_expect_all_dead(struct rig_req **reqs)
 	int i;
 
 	for (i = 0; i < ABORT_CHAIN; i++) {
-		abort_await_done(reqs[i]);
+		rig_await_done(reqs[i]);
 		abort_expect_dead(other, reqs[i]);
 	}
 }
@@ -407,7 +390,7 @@ static void abort_all_and_destroy(struct kunit *test)
 
 	abort_chain(rig, reqs);
 	KUNIT_ASSERT_EQ(test, rdma_fr_pool_destroy(rig->pool), -EBUSY);
-	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, reqs[0]));
+	KUNIT_EXPECT_TRUE(test, rig_can_write(rig->p, reqs[0]));
 
 	KUNIT_EXPECT_EQ(test, rdma_fr_pool_drain(rig->pool), 0);
 	abort_expect_ended(unposted);
@@ -431,6 +414,13 @@ static void abort_allow_mrs(void *data)
 	WRITE_ONCE(dev->ops.alloc_mr, abort_real_alloc_mr);
 }
 
+static void abort_deny_mrs(struct kunit *test, struct ib_device *dev)
+{
+	abort_real_alloc_mr = dev->ops.alloc_mr;
+	wt_defer(test, abort_allow_mrs, dev);
+	WRITE_ONCE(dev->ops.alloc_mr, abort_no_mr);
+}
+
 /* No done will tell of the new MR, also if another registration goes on for good. */
 static void abort_without_a_new_mr(struct kunit *test, bool other_is_live)
 {
@@ -442,9 +432,7 @@ static void abort_without_a_new_mr(struct kunit *test, bool other_is_live)
 		rig_register(abort_begin(rig));
 	KUNIT_ASSERT_EQ(test, rig_init(waiter, 0, 1, ABORT_ROLES), -EAGAIN);
 
-	abort_real_alloc_mr = dev->ops.alloc_mr;
-	wt_defer(test, abort_allow_mrs, dev);
-	WRITE_ONCE(dev->ops.alloc_mr, abort_no_mr);
+	abort_deny_mrs(test, dev);
 
 	/* The waiter tries again while done runs, and after it. */
 	req->hold = true;
@@ -452,14 +440,14 @@ static void abort_without_a_new_mr(struct kunit *test, bool other_is_live)
 	KUNIT_ASSERT_TRUE(test, wt_eventually(atomic_read(&req->calls)));
 	KUNIT_EXPECT_EQ(test, rig_init(waiter, 0, 1, ABORT_ROLES), -ENOMEM);
 	WRITE_ONCE(req->hold, false);
-	abort_await_done(req);
+	rig_await_done(req);
 	KUNIT_EXPECT_EQ(test, rig_init(waiter, 0, 1, ABORT_ROLES), -ENOMEM);
 
 	kunit_release_action(test, abort_allow_mrs, dev);
 	KUNIT_ASSERT_TRUE(test, wt_eventually(!rig_init(waiter, 0, SZ_4K, ABORT_ROLES)));
 	KUNIT_EXPECT_EQ(test, rig_init(req, 0, 1, ABORT_ROLES), -EAGAIN);
 	rig_register(waiter);
-	KUNIT_EXPECT_TRUE(test, abort_opens(rig->p, waiter));
+	KUNIT_EXPECT_TRUE(test, rig_can_write(rig->p, waiter));
 }
 
 static void abort_cannot_replace_the_only_mr(struct kunit *test)
@@ -486,9 +474,7 @@ static void abort_growth_waits_for_memory(struct kunit *test)
 	struct ib_device *dev = rig->p.b->dev;
 	int users = abort_pd_users(rig), i;
 
-	abort_real_alloc_mr = dev->ops.alloc_mr;
-	wt_defer(test, abort_allow_mrs, dev);
-	WRITE_ONCE(dev->ops.alloc_mr, abort_no_mr);
+	abort_deny_mrs(test, dev);
 	KUNIT_EXPECT_EQ(test, rig_init(req, 0, 1, ABORT_ROLES), -EAGAIN);
 	wt_settle();
 	KUNIT_EXPECT_EQ(test, atomic_read(ready), 0);

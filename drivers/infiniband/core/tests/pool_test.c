@@ -9,11 +9,6 @@ static int pool_calls(struct rig_req *req)
 	return atomic_read(&req->calls);
 }
 
-static bool pool_can_write(struct wt_pair p, struct rig_req *req)
-{
-	return wt_can_write(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
-}
-
 /* A live key for the start of the buffer. */
 static struct rig_req *pool_live(struct rig *rig, u32 roles)
 {
@@ -21,7 +16,7 @@ static struct rig_req *pool_live(struct rig *rig, u32 roles)
 
 	KUNIT_ASSERT_EQ(rig->test, rig_init(req, 0, SZ_4K, roles), 0);
 	rig_register(req);
-	KUNIT_ASSERT_TRUE(rig->test, pool_can_write(rig->p, req));
+	KUNIT_ASSERT_TRUE(rig->test, rig_can_write(rig->p, req));
 	return req;
 }
 
@@ -35,12 +30,6 @@ static bool pool_empty(struct rig *rig)
 	else
 		rig_abort(req);
 	return err;
-}
-
-static void pool_invalidate(struct rig_req *req)
-{
-	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
-	rig_complete(req, IB_WC_SUCCESS);
 }
 
 static void pool_bad_attributes(struct kunit *test)
@@ -152,12 +141,12 @@ static void pool_steps_keys(struct kunit *test)
 			KUNIT_ASSERT_EQ(test, req->ctx.rkey, ib_inc_rkey(last[i % 2]));
 		rig_register(req);
 		if (i == 2) {
-			KUNIT_EXPECT_TRUE(test, pool_can_write(rig->p, req));
+			KUNIT_EXPECT_TRUE(test, rig_can_write(rig->p, req));
 			KUNIT_EXPECT_FALSE(test,
 					   wt_can_write(rig->p, req->ctx.iova, last[0], NULL));
 		}
 		last[i % 2] = req->ctx.rkey;
-		pool_invalidate(req);
+		rig_invalidate(req, IB_WC_SUCCESS);
 	}
 	KUNIT_EXPECT_NE(test, last[0] >> 8, last[1] >> 8);
 }
@@ -172,7 +161,7 @@ static void pool_accepts_the_peers_invalidation(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 	KUNIT_EXPECT_PTR_EQ(test, rdma_fr_ctx_inv_wr(&req->ctx, &rig->p.b->wc, &chain), &chain);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
-	KUNIT_EXPECT_FALSE(test, pool_can_write(rig->p, req));
+	KUNIT_EXPECT_FALSE(test, rig_can_write(rig->p, req));
 	pool_live(rig, POOL_ROLES);
 }
 
@@ -208,14 +197,14 @@ static void pool_invalidates_after_other_replies(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, wr);
 	KUNIT_EXPECT_FALSE(test, wr->send_flags & IB_SEND_FENCE);
-	KUNIT_EXPECT_TRUE(test, pool_can_write(rig->p, req));
+	KUNIT_EXPECT_TRUE(test, rig_can_write(rig->p, req));
 	wt_post(rig->p.b, wr);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
 
 	rig_complete(req, IB_WC_SUCCESS);
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 1);
-	KUNIT_EXPECT_FALSE(test, pool_can_write(rig->p, req));
+	KUNIT_EXPECT_FALSE(test, rig_can_write(rig->p, req));
 	KUNIT_EXPECT_FALSE(test, pool_empty(rig));
 }
 
@@ -260,8 +249,8 @@ static void pool_revocation(struct kunit *test, bool flush)
 	req->hold = true;
 	KUNIT_ASSERT_EQ(test, wt_move(rig->p.b, IB_QPS_ERR), 0);
 	if (flush)
-		wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
-	KUNIT_EXPECT_TRUE(test, pool_can_write(other, req));
+		rig_post_inv(req);
+	KUNIT_EXPECT_TRUE(test, rig_can_write(other, req));
 	KUNIT_EXPECT_EQ(test, pool_calls(req), 0);
 	if (flush)
 		rig_complete(req, IB_WC_WR_FLUSH_ERR);
@@ -269,7 +258,7 @@ static void pool_revocation(struct kunit *test, bool flush)
 		rig_abort(req);
 
 	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
-	KUNIT_EXPECT_FALSE(test, pool_can_write(other, req));
+	KUNIT_EXPECT_FALSE(test, rig_can_write(other, req));
 	WRITE_ONCE(req->hold, false);
 
 	wt_reconnect(rig->p);
@@ -295,7 +284,7 @@ static void pool_abort_before_posting(struct kunit *test)
 	u32 key = req->ctx.rkey;
 	int i;
 
-	pool_invalidate(req);
+	rig_invalidate(req, IB_WC_SUCCESS);
 	for (i = 2; i <= 256; i++) {
 		KUNIT_ASSERT_EQ(test, rig_init(req, 0, 1, POOL_ROLES), 0);
 		rig_abort(req);
@@ -315,8 +304,7 @@ static void pool_end_under_a_window(struct rig *rig)
 	};
 	u32 key = wt_bind(rig->p.b, mw, info, IB_WC_SUCCESS);
 
-	wt_post(rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
-	rig_complete(req, IB_WC_MW_BIND_ERR);
+	rig_invalidate(req, IB_WC_MW_BIND_ERR);
 	wt_settle();
 	KUNIT_EXPECT_TRUE(test, wt_can_write(other, info.addr, key, rig->p.b->buf));
 	KUNIT_EXPECT_TRUE(test, pool_empty(rig));
@@ -325,7 +313,7 @@ static void pool_end_under_a_window(struct rig *rig)
 	KUNIT_ASSERT_EQ(test, rdma_fr_pool_destroy(rig->pool), -EBUSY);
 	wt_mw_destroy(test, mw);
 	KUNIT_ASSERT_TRUE(test, wt_eventually(pool_calls(req) == 1));
-	KUNIT_EXPECT_FALSE(test, pool_can_write(other, req));
+	KUNIT_EXPECT_FALSE(test, rig_can_write(other, req));
 	KUNIT_EXPECT_FALSE(test, pool_empty(rig));
 }
 
@@ -401,7 +389,7 @@ static void pool_physical(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test,
 			   wt_can_write(p, iova + length, req->ctx.rkey, buf + SZ_16K + 0x801));
 
-	pool_invalidate(req);
+	rig_invalidate(req, IB_WC_SUCCESS);
 	KUNIT_EXPECT_FALSE(test, wt_can_write(p, iova, req->ctx.rkey, buf + SZ_32K + 0x800));
 }
 

@@ -262,5 +262,28 @@ void rig_complete(struct rig_req *req, enum ib_wc_status status)
 	KUNIT_ASSERT_EQ(end->test, end->wc.status, status);
 }
 
+void rig_post_inv(struct rig_req *req)
+{
+	wt_post(req->rig->p.b, rdma_fr_ctx_inv_wr(&req->ctx, NULL, NULL));
+}
+
+/* End @req with a LOCAL_INV, which must complete with @status. */
+void rig_invalidate(struct rig_req *req, enum ib_wc_status status)
+{
+	rig_post_inv(req);
+	rig_complete(req, status);
+}
+
+void rig_await_done(struct rig_req *req)
+{
+	KUNIT_ASSERT_TRUE(req->rig->test, wt_eventually(atomic_read(&req->returns) == req->begun));
+}
+
+/* Whether the key of @req opens the start of the buffer to @p.a. */
+bool rig_can_write(struct wt_pair p, struct rig_req *req)
+{
+	return wt_can_write(p, req->ctx.iova, req->ctx.rkey, req->rig->p.b->buf);
+}
+
 MODULE_DESCRIPTION("KUnit tests of MR roles, memory windows, fast registration and cross-channel");
 MODULE_LICENSE("GPL");

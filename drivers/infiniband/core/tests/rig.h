@@ -75,6 +75,10 @@ int rig_init_phys(struct rig_req *req, const u64 *pages, u32 count, u64 iova,
 void rig_handle(struct wt_end *end);
 void rig_register(struct rig_req *req);
 void rig_complete(struct rig_req *req, enum ib_wc_status status);
+void rig_post_inv(struct rig_req *req);
+void rig_invalidate(struct rig_req *req, enum ib_wc_status status);
 void rig_abort(struct rig_req *req);
+void rig_await_done(struct rig_req *req);
+bool rig_can_write(struct wt_pair p, struct rig_req *req);
 
 #endif /* RDMA_TESTS_RIG_H */

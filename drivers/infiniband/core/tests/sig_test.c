@@ -105,8 +105,7 @@ static void sig_transfer(struct rig_req *req, const struct sig_way *way, enum ib
 	KUNIT_EXPECT_NULL(test, rdma_fr_ctx_sig_err(ctx));
 	KUNIT_ASSERT_EQ(test, wt_execute(p.a, opcode, wt_sge(p.a, 0, ctx->length), ctx->iova,
 					 ctx->rkey), IB_WC_SUCCESS);
-	wt_post(p.b, rdma_fr_ctx_inv_wr(ctx, NULL, NULL));
-	rig_complete(req, IB_WC_SUCCESS);
+	rig_invalidate(req, IB_WC_SUCCESS);
 }
 
 static void sig_both_ways(struct kunit *test)
@@ -176,7 +175,7 @@ static void sig_refusals(struct kunit *test)
 		wt_refused((last ? plain : req)->rig->p.b,
 			   rdma_fr_ctx_reg_wr(&req->ctx, NULL, NULL), -EINVAL);
 		rig_abort(req);
-		KUNIT_ASSERT_TRUE(test, wt_eventually(atomic_read(&req->returns) == req->begun));
+		rig_await_done(req);
 	}
 }
 
