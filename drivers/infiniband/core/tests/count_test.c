@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The counting rule of cross-channel work requests, with no device. */
-#include <kunit/test.h>
 #include <rdma/cross_channel.h>
 #include <rdma/ib_ext.h>
+
+#include "rig.h"
 
 #define LAST		IB_SEND_WAIT_EN_LAST
 #define COUNT_POSTED	10
@@ -150,10 +151,9 @@ static void count_numbers_are_free(struct kunit *test)
 static void count_needs_a_registered_driver(struct kunit *test)
 {
 	static const struct ib_ext_ops ops[] = { {}, { .cross_channel = true } };
-	struct ib_device *dev = kunit_kzalloc(test, sizeof(*dev), GFP_KERNEL);
+	struct ib_device *dev = wt_alloc(test, sizeof(*dev));
 	int i;
 
-	KUNIT_ASSERT_NOT_NULL(test, dev);
 	for (i = 0; i < ARRAY_SIZE(ops); i++) {
 		KUNIT_ASSERT_EQ(test, ib_ext_register_device(dev, &ops[i]), 0);
 		KUNIT_EXPECT_EQ(test, rdma_cap_cross_channel(dev), ops[i].cross_channel);
@@ -170,9 +170,4 @@ static struct kunit_case count_suite_cases[] = {
 	{}
 };
 
-static struct kunit_suite count_suite = {
-	.name = "rdma_cc_count",
-	.test_cases = count_suite_cases,
-};
-
-kunit_test_suite(count_suite);
+kunit_test_suite(WT_SUITE("rdma_cc_count", count_suite_cases));

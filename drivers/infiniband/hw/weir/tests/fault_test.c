@@ -60,15 +60,12 @@ static void fault_no_memory_to_start(struct kunit *test)
 static int fault_try(struct wt_end *end, bool qp)
 {
 	const struct ib_cq_init_attr attr = { .cqe = 512 };
-	struct ib_qp_init_attr init = {
-		.qp_type = IB_QPT_RC,
-		.send_cq = end->cq,
-		.recv_cq = end->cq,
-		.cap = { .max_send_wr = 64, .max_recv_wr = 256 },
-	};
-	void *made = qp ? (void *)ib_create_qp(end->pd, &init) :
-			  (void *)ib_create_cq(end->dev, NULL, NULL, NULL, &attr);
+	struct ib_qp_init_attr init = wt_init_attr(end->cq);
+	void *made;
 
+	init.cap = (struct ib_qp_cap) { .max_send_wr = 64, .max_recv_wr = 256 };
+	made = qp ? (void *)ib_create_qp(end->pd, &init) :
+		    (void *)ib_create_cq(end->dev, NULL, NULL, NULL, &attr);
 	if (IS_ERR(made))
 		return PTR_ERR(made);
 	if (qp)

@@ -255,8 +255,7 @@ static void rc_only_signalled_work_completes(struct kunit *test)
 
 	wt_post(p.a, &wr.wr);
 	wt_empty_write(p.a, U64_MAX);
-	wt_done(p.a, U64_MAX);
-	KUNIT_EXPECT_TRUE(test, wt_idle(p.a));
+	wt_expect_only(p.a, U64_MAX, 1, IB_WC_SUCCESS);
 
 	wt_post(all.a, &wr.wr);
 	wt_done(all.a, 1);

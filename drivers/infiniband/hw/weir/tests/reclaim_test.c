@@ -107,11 +107,4 @@ static struct kunit_case reclaim_cases[] = {
 	{}
 };
 
-static struct kunit_suite reclaim_suite = {
-	.name = "weir_reclaim",
-	.suite_init = wt_link_add,
-	.suite_exit = wt_link_del,
-	.test_cases = reclaim_cases,
-};
-
-kunit_test_suite(reclaim_suite);
+kunit_test_suite(WT_LINK_SUITE("weir_reclaim", reclaim_cases));

@@ -210,7 +210,7 @@ static void ud_short_receive_spares_the_qp(struct kunit *test)
 	/* That was dropped, and the receive is still posted. */
 	ud_send(p, 1, 7, WT_QKEY);
 	wt_done(p.a, 1);
-	KUNIT_EXPECT_EQ(test, wt_expect(p.b, 2, IB_WC_SUCCESS)->byte_len, UD_GRH + 7);
+	KUNIT_EXPECT_EQ(test, wt_done(p.b, 2)->byte_len, UD_GRH + 7);
 	ud_deliver(p, 8, WT_QKEY);
 }
 
