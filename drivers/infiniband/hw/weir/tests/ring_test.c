@@ -5,10 +5,9 @@
 
 #define RING_DEPTH	4
 
-static struct wt_end *ring_small(struct kunit *test, struct ib_cq *cq)
+static struct wt_end *ring_small(struct kunit *test)
 {
 	return fake_end(test->priv, &(struct wt_opts) {
-		.cq = cq,
 		.cap = { .max_send_wr = RING_DEPTH, .max_recv_wr = RING_DEPTH },
 	});
 }
@@ -49,7 +48,7 @@ static void ring_cycle(struct wt_end *end, u32 first, u32 count)
 
 static void ring_phase_flips_each_pass(struct kunit *test)
 {
-	ring_cycle(ring_small(test, NULL), 0, 5 * RING_DEPTH);
+	ring_cycle(ring_small(test), 0, 5 * RING_DEPTH);
 }
 
 /* Make it as if all rings had come this far, an even number of passes. */
@@ -74,7 +73,7 @@ static void ring_indices_wrap(struct kunit *test)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(starts); i++) {
-		struct wt_end *end = ring_small(test, NULL);
+		struct wt_end *end = ring_small(test);
 
 		ring_skip_to(end, starts[i]);
 		ring_cycle(end, starts[i], 40);
@@ -104,7 +103,7 @@ static void ring_spans_a_chain_of_pages(struct kunit *test)
 
 static void ring_send_queue_fills(struct kunit *test)
 {
-	struct wt_end *end = ring_small(test, NULL);
+	struct wt_end *end = ring_small(test);
 	struct ib_send_wr *wr = wt_alloc(test, (RING_DEPTH + 1) * sizeof(*wr));
 	struct fake_ring *sq = &fake_qp(end)->sq;
 	const struct ib_send_wr *bad = &wr[RING_DEPTH];
@@ -130,7 +129,7 @@ static void ring_send_queue_fills(struct kunit *test)
 
 static void ring_receive_queue_fills(struct kunit *test)
 {
-	struct wt_end *end = ring_small(test, NULL);
+	struct wt_end *end = ring_small(test);
 	const struct ib_recv_wr wr = {};
 	int i;
 
@@ -176,7 +175,7 @@ static void ring_doorbell_only_on_request(struct kunit *test)
 
 static void ring_arming_steps_a_counter(struct kunit *test)
 {
-	struct wt_end *end = ring_small(test, NULL);
+	struct wt_end *end = ring_small(test);
 	struct weir_record *record = fake_cq(end)->cq.record;
 
 	ib_req_notify_cq(end->cq, IB_CQ_NEXT_COMP);
@@ -190,7 +189,7 @@ static void ring_event_queue_wraps(struct kunit *test)
 {
 	struct fake *fake = test->priv;
 	struct fake_ring *eq = &fake->eqs[FAKE_COMP_VECTOR];
-	struct wt_end *end = ring_small(test, NULL);
+	struct wt_end *end = ring_small(test);
 	struct fake_object *cq = fake_cq(end);
 	u32 pass, i;
 
@@ -333,7 +332,7 @@ static void ring_finished_lists_are_reused(struct kunit *test)
  */
 static void ring_late_index_spares_a_reused_slot(struct kunit *test)
 {
-	struct wt_end *end = ring_small(test, NULL);
+	struct wt_end *end = ring_small(test);
 	struct ib_mr *mr = wt_mr(end, 1);
 	u32 i;
 
@@ -351,7 +350,7 @@ static void ring_late_index_spares_a_reused_slot(struct kunit *test)
 
 static void ring_reset_gives_lists_back(struct kunit *test)
 {
-	struct wt_end *end = ring_small(test, NULL);
+	struct wt_end *end = ring_small(test);
 	struct ib_mr *mr = wt_mr(end, 1);
 	const __le64 *list;
 
