@@ -25,6 +25,9 @@
 
 /* suite.c */
 
+/* A case begins after boot(""), unless it has this flag. */
+#define NO_BOOT		SUITE_FLAG
+
 void note_counter_raised(enum weir_pci_counter id);
 
 /* world.c */

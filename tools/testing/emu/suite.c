@@ -50,6 +50,8 @@ static void leave_directory(bool passed)
 
 static void run_seed(const struct test_case *c)
 {
+	if (!(c->test->flags & NO_BOOT))
+		boot("");
 	c->test->fn(c->row);
 	emulator_stop();
 	guest_check_guards();

@@ -40,7 +40,6 @@ static struct snapshot inject_fault(const struct sim_mem *mem, enum fault fault)
 /* Each fault up to @last must be counted, and the device must work afterwards. */
 static void with_faults(enum fault last, void (*try)(enum fault fault))
 {
-	boot("");
 	for (enum fault fault = UNMAPPED; fault <= last; fault++) {
 		u64 faults = pci_counter(WEIR_PCI_CNT_DMA_FAULTS);
 
@@ -83,10 +82,9 @@ TEST(dma_command_queue)
 /* At the ends of the address space, and with a slot that runs off its mapping. */
 TEST(dma_command_queue_at_edges)
 {
-	u64 edges[] = { 0, NOWHERE, -(u64)PAGE, -(u64)WEIR_DMA_ALIGN, 0 };
+	u64 page_end = guest_alloc(PAGE)->dma + PAGE;
+	u64 edges[] = { 0, NOWHERE, -(u64)PAGE, -(u64)WEIR_DMA_ALIGN, page_end - WEIR_DMA_ALIGN };
 
-	boot("");
-	edges[4] = guest_alloc(PAGE)->dma + PAGE - WEIR_DMA_ALIGN;
 	for (u32 i = 0; i < ARRAY_SIZE(edges); i++) {
 		region_write(HCA, WEIR_REG_CONTROL, 4, 0);
 		region_write(HCA, WEIR_REG_CMDQ_LO, 8, edges[i]);
@@ -129,12 +127,9 @@ TEST(dma_page_chain)
 	struct weir_cmd cmd = {
 		.mr = { .nr_pages = cpu_to_le32(600), .type = WEIR_MR_USER, .page_shift = 12 },
 	};
-	struct weir_page_chain *link;
-	struct sim_mem *mem;
+	struct sim_mem *mem = guest_alloc(PAGE);
+	struct weir_page_chain *link = (void *)mem->cpu;
 
-	boot("");
-	mem = guest_alloc(PAGE);
-	link = (void *)mem->cpu;
 	link->next = cpu_to_le64(NOWHERE);
 	for (u32 i = 0; i < 3; i++) {
 		/* Its first link, the end of that, and its second */
@@ -215,11 +210,9 @@ TEST(dma_payload)
 /* The next page of the file is a guard. */
 TEST(dma_payload_past_the_end)
 {
-	struct buffer *from, *to;
+	struct buffer *from = buffer_mr(dev_a, 200, FULL_ACCESS);
+	struct buffer *to = buffer_dma(dev_a, 200);
 
-	boot("");
-	from = buffer_mr(dev_a, 200, FULL_ACCESS);
-	to = buffer_dma(dev_a, 200);
 	to->addr = to->mem->dma + PAGE - 199;
 	run_wr(loop_create(0), wr_rdma(WEIR_OP_READ, to, from), WEIR_WC_LOCAL_PROTECTION);
 	to->addr = -100ULL;
@@ -281,7 +274,6 @@ TEST(dma_loopback_outlives_its_gid)
 	struct buffer *buf;
 	struct drv_qp *qp;
 
-	boot("");
 	config.type = WEIR_QPT_UC;
 	buf = buffer_endless();
 	qp = pair_between(dev_a, dev_a).a;
@@ -353,14 +345,10 @@ TEST(dma_ethernet_buffers)
 /* QEMU has given up on it, and the guest has reset it and taken its memory back. */
 TEST(dma_after_a_pause)
 {
-	struct snapshot before;
-	struct buffer *target;
-	struct drv_qp *qp;
+	struct drv_qp *qp = peer_connect();
+	struct buffer *target = buffer_mr(dev_a, 100, FULL_ACCESS);
+	struct snapshot before = snapshot(target->mem);
 
-	boot("");
-	qp = peer_connect();
-	target = buffer_mr(dev_a, 100, FULL_ACCESS);
-	before = snapshot(target->mem);
 	emulator_pause();
 	for (u32 i = 0; i < 200; i++)
 		sim_doorbell(NULL, WEIR_DB_PAGE(0), 0);
@@ -375,7 +363,6 @@ TEST(dma_after_a_pause)
 
 TEST(dma_to_a_private_copy)
 {
-	boot("");
 	region_write(HCA, WEIR_REG_CONTROL, 4, 0);
 	region_write(HCA, WEIR_REG_CMDQ_LO, 8, guest_alloc(PAGE)->dma);
 	region_write(HCA, WEIR_REG_CONTROL, 4, WEIR_CONTROL_ENABLE);
@@ -385,7 +372,7 @@ TEST(dma_to_a_private_copy)
 }
 
 /* As behind an IOMMU: neighbours on the bus are none in memory. */
-TEST(dma_page_by_page)
+TEST(dma_page_by_page, NO_BOOT)
 {
 	const struct ether frame = ether_plain(1000);
 	struct sim_mem *mem;

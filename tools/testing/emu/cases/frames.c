@@ -8,12 +8,6 @@
 
 static struct drv_qp *ud;
 
-static void boot_with_ud(void)
-{
-	boot("");
-	ud = ud_create(dev_a, WEIR_QPT_UD);
-}
-
 static struct ether datagram(u32 family)
 {
 	config.gid_index = family;
@@ -36,7 +30,7 @@ static struct weir_cqe expect_received(const struct ether *frame)
 
 TEST(frames_for_the_engine)
 {
-	boot_with_ud();
+	ud = ud_create(dev_a, WEIR_QPT_UD);
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
 		struct ether frame = datagram(family);
 
@@ -72,7 +66,7 @@ TEST(frames_for_the_guest)
 	};
 	struct ether frame;
 
-	boot_with_ud();
+	ud = ud_create(dev_a, WEIR_QPT_UD);
 	for (u32 i = 0; i < ARRAY_SIZE(changes); i++) {
 		frame = datagram(changes[i].family);
 		frame.data[changes[i].offset] ^= changes[i].flip;
@@ -99,7 +93,7 @@ TEST(frames_for_the_guest)
 
 TEST(frames_on_a_vlan)
 {
-	boot_with_ud();
+	ud = ud_create(dev_a, WEIR_QPT_UD);
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
 		struct ether bare = datagram(family), ours = bare, other = bare;
 		struct drv_wr wr = wr_datagram(NULL, HOST_PEER, PEER_QP);
@@ -126,7 +120,7 @@ TEST(frames_with_bad_headers)
 {
 	struct ether frame;
 
-	boot_with_ud();
+	ud = ud_create(dev_a, WEIR_QPT_UD);
 	frame = datagram(GID_IPV4);
 	frame.data[IP + 11] ^= 1;
 	cable_send(&frame);
@@ -165,7 +159,6 @@ TEST(frames_of_each_size)
 	static const u32 mtus[] = { ETH_DATA_LEN, WEIR_ETH_MAX_MTU };
 	struct ether frame;
 
-	boot("");
 	for (u32 i = 0; i < ARRAY_SIZE(mtus); i++) {
 		region_write(ETH, WEIR_ETH_MTU, 4, mtus[i]);
 		frame = ether_plain(mtus[i] + WEIR_ETH_OVERHEAD);
@@ -199,7 +192,7 @@ TEST(frames_with_nowhere_to_go)
 	struct ether frame = ether_plain(100);
 	struct sim_mem *mem;
 
-	boot_with_ud();
+	ud = ud_create(dev_a, WEIR_QPT_UD);
 	cable_send(&frame);
 	expect_counter(WEIR_PCI_CNT_RX_NO_BUFFER, 1);
 	mem = guest_alloc(PAGE);
@@ -223,7 +216,6 @@ TEST(frames_with_nowhere_to_go)
 
 TEST(frames_in_broken_queues)
 {
-	boot("");
 	eth->tx.record.host_index = cpu_to_le32(WEIR_ETH_DEPTH + 1);
 	region_write(ETH, WEIR_ETH_KICK, 4, 0);
 	expect_counter(WEIR_PCI_CNT_QUEUE_FAILURES, 1);
@@ -240,7 +232,6 @@ TEST(frames_interrupt)
 	const struct ether frame = ether_plain(100);
 	u64 before;
 
-	boot("");
 	expect_asleep(MSEC);
 	before = pci_counter(WEIR_PCI_CNT_INTERRUPTS);
 	for (u32 i = 0; i < 6; i++) {
@@ -265,7 +256,7 @@ TEST(frames_to_a_group)
 		{ 1, 0, 0x5e, 1, 2, 3 }, { 0x33, 0x33, 0x81, 2, 3, 4 },
 	};
 
-	boot_with_ud();
+	ud = ud_create(dev_a, WEIR_QPT_UD);
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
 		struct buffer *buf = buffer_dma(dev_a, 4);
 
@@ -291,7 +282,6 @@ TEST(frames_in_a_burst)
 	struct drv_qp *qp;
 	u8 data[5 * 1024];
 
-	boot("");
 	config.gid_index = GID_IPV6;
 	qp = peer_connect();
 	buf = buffer_dma(dev_a, sizeof(data) - 100);
@@ -310,7 +300,6 @@ TEST(frames_in_a_burst)
 
 TEST(frames_between_two_gids)
 {
-	boot("");
 	memcpy(config.dmac, our_mac, ETH_ALEN);
 	for (u32 family = GID_IPV4; family <= GID_IPV6; family++) {
 		struct weir_gid_attr second = gid_attr(dev_a, family);

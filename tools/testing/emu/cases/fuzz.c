@@ -429,7 +429,7 @@ static void any_reset(void)
 	expect_asleep(20 * MSEC);
 }
 
-SEEDED_TEST(fuzz_guest, 3)
+SEEDED_TEST(fuzz_guest, 3, NO_BOOT)
 {
 	static const char *const reached[] = {
 		"loopback_packets", "tx_packets", "rx_packets", "error_completions",
@@ -470,7 +470,6 @@ SEEDED_TEST(fuzz_client, 2)
 	int file = memfd_create("any", MFD_CLOEXEC);
 
 	CHECK(!ftruncate(file, 8 * PAGE));
-	boot("");
 	make_objects();
 	client_close();
 	expect_asleep(MSEC);

@@ -15,7 +15,7 @@ static void expect_bounded(u64 resident_kib)
 }
 
 /* A chain that leads back to itself lists any number of pages. */
-TEST(limit_huge_regions)
+TEST(limit_huge_regions, NO_BOOT)
 {
 	struct weir_cmd cmd = { .mr = { .type = WEIR_MR_USER, .page_shift = 12 } };
 	struct sim_mem *chain;
@@ -59,7 +59,7 @@ static void create_until_refused(u8 opcode, const struct weir_cmd *cmd)
 }
 
 /* They all share their rings, so they cost the guest nothing. */
-TEST(limit_endless_objects)
+TEST(limit_endless_objects, NO_BOOT)
 {
 	struct drv_qp qp = {};
 	struct drv_ring ring;

@@ -15,7 +15,7 @@ static struct sim_mem *flood(void)
 	return mem;
 }
 
-TEST(link_peer_comes_and_goes)
+TEST(link_peer_comes_and_goes, NO_BOOT)
 {
 	const struct ether frame = ether_plain(100);
 
@@ -44,10 +44,8 @@ TEST(link_peer_comes_and_goes)
 
 TEST(link_slow_peer_loses_nothing)
 {
-	struct sim_mem *mem;
+	struct sim_mem *mem = flood();
 
-	boot("");
-	mem = flood();
 	for (u32 i = 0; i < FLOOD; i++) {
 		WAIT_UNTIL(cable_poll());
 		CHECK(!memcmp(heard.data, mem->cpu + i, ETH_FRAME_LEN));
@@ -67,7 +65,7 @@ static bool has_given_up(u32 *looks, u32 *asleep)
 	return false;
 }
 
-TEST(link_peer_stops_reading)
+TEST(link_peer_stops_reading, NO_BOOT)
 {
 	u64 start = now_ns(), switches, sent = 0;
 	u32 looks = 0, asleep = 0;
@@ -94,7 +92,6 @@ TEST(link_down_sends_nothing)
 {
 	u64 sent;
 
-	boot("");
 	flood();
 	eth_finish(&eth->tx);
 	function_level_reset();
@@ -107,7 +104,6 @@ TEST(link_down_sends_nothing)
 
 TEST(link_stalled_peer_dies)
 {
-	boot("");
 	flood();
 	cable_unplug();
 	WAIT_UNTIL(pci_counter(WEIR_PCI_CNT_TX_DROPPED) + pci_counter(WEIR_PCI_CNT_TX_FRAMES) ==
@@ -123,7 +119,6 @@ TEST(link_paces_an_unreliable_sender)
 	const u32 packets = 3000;
 	struct drv_qp *qp;
 
-	boot("");
 	config.type = WEIR_QPT_UC;
 	config.log_mtu = 8;
 	qp = peer_connect();
@@ -139,7 +134,6 @@ TEST(link_paces_an_unreliable_sender)
 /* A guest's TCP could keep the link's queue full for ever. */
 TEST(link_has_room_for_roce_behind_ethernet_frames)
 {
-	boot("");
 	config.type = WEIR_QPT_UC;
 	flood();
 	run_wr(peer_connect(), wr_send(buffer_dma(dev_a, 4096)), WEIR_WC_SUCCESS);

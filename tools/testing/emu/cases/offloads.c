@@ -35,7 +35,6 @@ SEEDED_TEST(offloaded_checksums, 3)
 	u32 start = rnd_range(1, 511), offset = 2 * rnd_range(0, 31);
 	u8 *field = frame.data + start + offset;
 
-	boot("");
 	CHECK(region_read(ETH, WEIR_ETH_FEATURES, 4) & WEIR_ETH_FEATURE_OFFLOADS);
 	expect_delivered(&frame);
 	CHECK_EQ(le32_to_cpu(eth->rx.descs[0].flags),
@@ -70,7 +69,6 @@ SEEDED_TEST(offloaded_segmentation, 8)
 	u32 tcp = tcp_headers(ip, ipv4, total), payload = tcp + TCP_SIZE;
 	const u8 *got = heard.data;
 
-	boot("");
 	transmit(payload + total, offload(tcp, TCP_CHECK, mss));
 	for (u32 i = 0, done = 0; done < total; i++, done += mss) {
 		u32 part = min(mss, total - done);
@@ -109,7 +107,6 @@ TEST(offloads_that_do_not_fit)
 		{ sizeof(large), offload(tcp, TCP_CHECK, 1400) },
 	};
 
-	boot("");
 	for (u32 i = 0; i < ARRAY_SIZE(bad); i++) {
 		transmit(bad[i].len, bad[i].flags);
 		expect_counter(WEIR_PCI_CNT_BAD_DESCRIPTORS, i + 1);

@@ -42,7 +42,7 @@ static void expect_no_sockets(void)
 	CHECK(access("vfio", F_OK) && access("local", F_OK));
 }
 
-TEST(program_help)
+TEST(program_help, NO_BOOT)
 {
 	static const char *const options[] = {
 		"--socket PATH ", "--mac MAC ", "--link tap:NAME", "--link unix:LOCAL,PEER",
@@ -56,7 +56,7 @@ TEST(program_help)
 	expect_no_sockets();
 }
 
-TEST(program_wrong_options)
+TEST(program_wrong_options, NO_BOOT)
 {
 	/* Each follows the usual options, and so overrides one. */
 	static const char *const wrong[][2] = {
@@ -107,7 +107,7 @@ TEST(program_wrong_options)
 	expect_refusal("--socket vfio --mac 02:00:00:00:00:01", "--link is missing");
 }
 
-TEST(program_upper_case)
+TEST(program_upper_case, NO_BOOT)
 {
 	emulator_start("--link UNIX:other,peer --mac 0A-bC-DE-F0-1-FF");
 	CHECK(!access("other", F_OK));
@@ -115,7 +115,7 @@ TEST(program_upper_case)
 	CHECK_EQ(region_read(ETH, WEIR_ETH_MAC_LO, 8), 0xff01f0debc0a);
 }
 
-TEST(program_sockets_in_use)
+TEST(program_sockets_in_use, NO_BOOT)
 {
 	struct stat st;
 
@@ -130,7 +130,7 @@ TEST(program_sockets_in_use)
 	expect_working();
 }
 
-TEST(program_leaves_files_alone)
+TEST(program_leaves_files_alone, NO_BOOT)
 {
 	CHECK(!system("echo precious >file"));
 	expect_refusal(USUAL_OPTIONS " --socket file", "file exists, and is not a socket");
@@ -138,7 +138,7 @@ TEST(program_leaves_files_alone)
 	CHECK(!strcmp(read_file("file"), "precious\n"));
 }
 
-TEST(program_replaces_stale_sockets)
+TEST(program_replaces_stale_sockets, NO_BOOT)
 {
 	emulator_start("");
 	CHECK_EQ(emulator_signal(SIGKILL), SIGKILL);
@@ -149,7 +149,6 @@ TEST(program_replaces_stale_sockets)
 
 TEST(program_prints_counters)
 {
-	boot("");
 	expect_working();
 	expect_asleep(MSEC);
 	for (u32 i = 0; i < WEIR_PCI_NR_COUNTERS; i++)
@@ -159,7 +158,7 @@ TEST(program_prints_counters)
 	CHECK_EQ(emulator_stat("link_tx_frames"), 1);
 }
 
-TEST(program_ends_on_signals)
+TEST(program_ends_on_signals, NO_BOOT)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -173,7 +172,7 @@ TEST(program_ends_on_signals)
 	CHECK_EQ(emulator_said("\n"), 0);
 }
 
-TEST(program_under_nohup)
+TEST(program_under_nohup, NO_BOOT)
 {
 	emulator_exec("nohup \"$WEIR_EMU\" " USUAL_OPTIONS);
 	CHECK(!kill(emulator_pid(), SIGHUP));
@@ -181,7 +180,7 @@ TEST(program_under_nohup)
 	client_greet();
 }
 
-TEST(program_sleeps)
+TEST(program_sleeps, NO_BOOT)
 {
 	struct drv_qp *qp;
 
@@ -199,7 +198,7 @@ TEST(program_sleeps)
 }
 
 /* In a lab whose root is an ordinary user, there is no other user to become. */
-TEST(program_needs_no_privileges)
+TEST(program_needs_no_privileges, NO_BOOT)
 {
 	/* The build directory may be closed to other users. */
 	CHECK(!system("install -m 755 \"$WEIR_EMU\" weir-emu"));
@@ -214,7 +213,7 @@ TEST(program_needs_no_privileges)
 	expect_working();
 }
 
-TEST(program_capture)
+TEST(program_capture, NO_BOOT)
 {
 	struct ether plain = ether_plain(100);
 	struct drv_qp *qp;
@@ -241,7 +240,7 @@ TEST(program_capture)
 		FAIL("tshark reads:\n%s%s", out, err);
 }
 
-TEST(program_outlives_its_capture)
+TEST(program_outlives_its_capture, NO_BOOT)
 {
 	int reader;
 

@@ -34,7 +34,7 @@ static u32 greet_with(u16 major, const char *json, u32 len)
 	return call(VERSION, body, 4 + len);
 }
 
-TEST(protocol_version)
+TEST(protocol_version, NO_BOOT)
 {
 	static const char *const bad[] = {
 		"", "{", "[]", "7", "null", "{\"capabilities\": 1}", "{\"a\": \"\xff", "{} x",
@@ -65,7 +65,7 @@ TEST(protocol_version)
 	expect_answer();
 }
 
-TEST(protocol_description)
+TEST(protocol_description, NO_BOOT)
 {
 	struct vfio_region_info region = { sizeof(region) };
 	struct vfio_irq_info irq = { sizeof(irq), 0, VFIO_PCI_MSIX_IRQ_INDEX };
@@ -106,7 +106,6 @@ TEST(protocol_refusals)
 	const struct region_access write = { 0, CONFIG, 4 };
 	const u8 zeros[15] = {};
 
-	boot("");
 	for (u32 i = 0; i < ARRAY_SIZE(unknown); i++)
 		CHECK_EQ(call(unknown[i], zeros, sizeof(zeros)), EOPNOTSUPP);
 	for (u32 command = DMA_MAP; command <= REGION_WRITE; command++)
@@ -129,7 +128,7 @@ TEST(protocol_refusals)
 	CHECK_EQ(region_read(ETH, WEIR_ETH_MTU, 4), ETH_DATA_LEN);
 }
 
-TEST(protocol_bad_headers)
+TEST(protocol_bad_headers, NO_BOOT)
 {
 	static const struct header bad[] = {
 		{ 1, DEVICE_RESET, 0 }, { 1, DEVICE_RESET, sizeof(struct header) - 1 },
@@ -151,7 +150,7 @@ TEST(protocol_bad_headers)
 	CHECK_EQ(reply.header.size, sizeof(longest));
 }
 
-TEST(protocol_descriptors)
+TEST(protocol_descriptors, NO_BOOT)
 {
 	struct vfio_irq_set set = {
 		sizeof(set), VFIO_IRQ_SET_ACTION_TRIGGER | VFIO_IRQ_SET_DATA_EVENTFD,
@@ -190,7 +189,7 @@ TEST(protocol_descriptors)
 	CHECK_EQ(emulator_descriptors(), before);
 }
 
-TEST(protocol_mappings)
+TEST(protocol_mappings, NO_BOOT)
 {
 	const struct dma_map map = { sizeof(map), WRITABLE, 0, NOWHERE, PAGE };
 	int fd = open("file", O_RDWR | O_CREAT | O_CLOEXEC, 0600), ends[2];
@@ -234,10 +233,8 @@ TEST(protocol_byte_by_byte)
 		struct header header;
 		struct dma_map map;
 	} msg = { { 7, DMA_MAP, sizeof(msg) }, { sizeof(msg.map), READABLE, 0, NOWHERE, PAGE } };
-	u64 mappings;
+	u64 mappings = emulator_stat("dma_mappings");
 
-	boot("");
-	mappings = emulator_stat("dma_mappings");
 	for (u32 i = 0; i < sizeof(msg); i++) {
 		CHECK_EQ(emulator_stat("dma_mappings"), mappings);
 		client_write((u8 *)&msg + i, 1, ram, !i);
@@ -251,11 +248,9 @@ TEST(protocol_unread_replies)
 {
 	struct message msg = read_magic;
 	const struct ether frame = ether_plain(100);
-	struct sim_mem *mem;
+	struct sim_mem *mem = guest_alloc(PAGE);
 	u32 sent = 0, before;
 
-	boot("");
-	mem = guest_alloc(PAGE);
 	eth_post(&eth->rx, mem->dma, PAGE);
 	msg.access = (struct region_access) { 0, CONFIG, MOST_DATA };
 	do {
@@ -289,10 +284,8 @@ static void expect_turned_away(void)
 
 TEST(protocol_second_client)
 {
-	int first;
+	int first = client;
 
-	boot("");
-	first = client;
 	expect_turned_away();
 	client = first;
 	CHECK_EQ(drv_cmd_on(dev_a, WEIR_CMD_QUERY_PORT, 0), WEIR_CMD_OK);
@@ -300,7 +293,7 @@ TEST(protocol_second_client)
 }
 
 /* The last client's posted writes, and half a message, are unread when the next comes. */
-TEST(protocol_quick_successor)
+TEST(protocol_quick_successor, NO_BOOT)
 {
 	emulator_start("");
 	client_greet();
@@ -341,7 +334,6 @@ TEST(protocol_function_level_reset)
 {
 	u64 mappings;
 
-	boot("");
 	get_busy();
 	mappings = emulator_stat("dma_mappings");
 	function_level_reset();
@@ -351,13 +343,12 @@ TEST(protocol_function_level_reset)
 
 TEST(protocol_device_reset)
 {
-	boot("");
 	get_busy();
 	CHECK_EQ(call(DEVICE_RESET, NULL, 0), 0);
 	expect_reset();
 }
 
-TEST(protocol_disconnect)
+TEST(protocol_disconnect, NO_BOOT)
 {
 	u64 memory, descriptors;
 
@@ -380,7 +371,6 @@ TEST(protocol_disconnect)
 
 TEST(protocol_complaints_are_limited)
 {
-	boot("");
 	for (u32 i = 0; i < 10 * COMPLAINTS; i++) {
 		CHECK_EQ(call(0, NULL, 0), EOPNOTSUPP);
 		eth_post(&eth->tx, NOWHERE, 100);
