@@ -153,10 +153,8 @@ void function_level_reset(void)
 {
 	u32 cap = region_read(CONFIG, PCI_CAPABILITY_LIST, 1);
 
-	while (region_read(CONFIG, cap + PCI_CAP_LIST_ID, 1) != PCI_CAP_ID_EXP) {
-		cap = region_read(CONFIG, cap + PCI_CAP_LIST_NEXT, 1);
-		CHECK(cap);
-	}
+	while (region_read(CONFIG, cap + PCI_CAP_LIST_ID, 1) != PCI_CAP_ID_EXP)
+		cap = CHECK(region_read(CONFIG, cap + PCI_CAP_LIST_NEXT, 1));
 	CHECK(region_read(CONFIG, cap + PCI_EXP_DEVCAP, 4) & PCI_EXP_DEVCAP_FLR);
 	region_write(CONFIG, cap + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_BCR_FLR);
 	CHECK_EQ(region_read(CONFIG, cap + PCI_EXP_DEVCTL, 2), 0);

@@ -24,9 +24,7 @@ u64 emulator_status(const char *field, int base)
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
 	snprintf(key, sizeof(key), "\n%s:\t", field);
 	text = read_file(path);
-	line = strstr(text, key);
-	CHECK(line);
-	line += strlen(key);
+	line = CHECK(strstr(text, key)) + strlen(key);
 	value = base ? strtoull(line, NULL, base) : (u8)*line;
 	free(text);
 	return value;
@@ -145,8 +143,7 @@ u32 emulator_descriptors(void)
 	DIR *dir;
 
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	dir = opendir(path);
-	CHECK(dir);
+	dir = CHECK(opendir(path));
 	while (readdir(dir))
 		count++;
 	closedir(dir);

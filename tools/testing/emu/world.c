@@ -7,10 +7,7 @@
 /* It lasts as long as the case's process. */
 void *sim_zalloc(size_t size)
 {
-	void *mem = calloc(1, size ?: 1);
-
-	CHECK(mem);
-	return mem;
+	return CHECK(calloc(1, size ?: 1));
 }
 
 /* No wait outlasts the emulator. */
@@ -23,11 +20,10 @@ bool time_step(void)
 
 char *read_file(const char *path)
 {
-	FILE *file = fopen(path, "re");
+	FILE *file = CHECK(fopen(path, "re"));
 	char *text = NULL;
 	size_t room;
 
-	CHECK(file);
 	if (getdelim(&text, &room, 0, file) < 0)
 		text = sim_zalloc(1);
 	fclose(file);
