@@ -111,19 +111,19 @@ static struct buffer *target_mr(u32 access)
 	return buf;
 }
 
-/* A QP for registering, which the input cannot name. */
-static struct drv_qp *admin(void)
+/* Register or bind at once, on a QP that the input cannot name. */
+static void run_as_admin(struct drv_wr wr)
 {
 	if (!scene.admin)
 		scene.admin = loop_create(0);
-	return scene.admin;
+	post(scene.admin, unsignalled(wr));
+	sim_doorbell_inline(dev_a->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL), scene.admin->number);
 }
 
 static struct buffer *target_fast(struct buffer *buf, enum weir_mr_type type)
 {
-	post(admin(), unsignalled(wr_reg(buf, mr_create(dev_a, type, buf->nr_pages),
-					 FULL_ACCESS | WEIR_ACCESS_FLUSH)));
-	sim_doorbell_inline(dev_a->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL), admin()->number);
+	run_as_admin(wr_reg(buf, mr_create(dev_a, type, buf->nr_pages),
+			    FULL_ACCESS | WEIR_ACCESS_FLUSH));
 	return buf;
 }
 
@@ -139,10 +139,8 @@ static struct buffer *target_window(enum weir_mr_type type)
 	struct buffer *window = window_range();
 
 	window->key = mr_create(dev_a, type, 0);
-	if (type == WEIR_MR_WINDOW_2)
-		return window;
-	post(admin(), unsignalled(wr_bind(window->key, window_range(), WEIR_ACCESS_REMOTE)));
-	sim_doorbell_inline(dev_a->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL), admin()->number);
+	if (type == WEIR_MR_WINDOW_1)
+		run_as_admin(wr_bind(window->key, window_range(), WEIR_ACCESS_REMOTE));
 	return window;
 }
 
@@ -164,8 +162,7 @@ static struct buffer *target_protected(void)
 
 	guarded(p->data);
 	guarded(p->tuples);
-	post(admin(), unsignalled(p->reg));
-	sim_doorbell_inline(dev_a->host, WEIR_DB_PAGE(WEIR_OWNER_KERNEL), admin()->number);
+	run_as_admin(p->reg);
 	return &p->wire;
 }
 
