@@ -312,11 +312,40 @@ struct ibv_wc run(struct end *e, struct ibv_send_wr *wr, enum ibv_wc_status stat
 	return finished(e, wr, status);
 }
 
+/* These two go around a request that only a chain can post. */
+void start_one(struct end *e)
+{
+	ibv_wr_start(e->qpx);
+	e->qpx->wr_id = 1;
+	e->qpx->wr_flags = IBV_SEND_SIGNALED;
+}
+
+void complete_one(struct end *e, enum ibv_wc_opcode opcode, enum ibv_wc_status status)
+{
+	struct ibv_wc wc;
+
+	CHECK_OK(ibv_wr_complete(e->qpx));
+	wc = expect(e->scq, 1, status);
+	if (status == IBV_WC_SUCCESS)
+		CHECK_EQ(wc.opcode, opcode);
+}
+
 /* A SEND into the peer's receive at @offset, whose completion stays in its CQ. */
 void send_to_peer(struct end *e, u32 offset, u32 length)
 {
 	receive(e->peer, offset, length);
 	run(e, work(e, IBV_WR_SEND, 0, length), IBV_WC_SUCCESS);
+}
+
+/* Run a WRITE or READ of one SGE on fresh data, and compare. We see its remote bytes at @view. */
+void check_rdma(struct end *e, struct ibv_send_wr *wr, void *view, u32 seed)
+{
+	void *local = (void *)(uintptr_t)wr->sg_list->addr;
+	bool reads = wr->opcode == IBV_WR_RDMA_READ;
+
+	fill(reads ? view : local, wr->sg_list->length, seed);
+	run(e, wr, IBV_WC_SUCCESS);
+	check_filled(reads ? local : view, wr->sg_list->length, seed);
 }
 
 /*

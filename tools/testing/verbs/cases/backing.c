@@ -62,19 +62,16 @@ TEST(dmabuf)
 	u8 *view;
 	int fd = open_dmabuf(4 * PAGE, &view, 0);
 	struct ibv_mr *mr = CHECK(ibv_reg_dmabuf_mr(far.pd, PAGE + 8, 2 * PAGE, 8, fd, RIGHTS));
+	u8 *region = view + PAGE + 8;
 	struct end *e = new_pair();
 
 	CHECK_REFUSED(ibv_reg_dmabuf_mr(far.pd, PAGE, 3 * PAGE + 1, 0, fd, RIGHTS), EINVAL);
 	CHECK_REFUSED(ibv_reg_dmabuf_mr(far.pd, 0, PAGE, 0, STDERR_FILENO, RIGHTS), EINVAL);
 	CHECK_OK(close(fd));
 
-	fill(e->buf, 2 * PAGE, 1);
-	run(e, work_on(e, IBV_WR_RDMA_WRITE, (void *)8, mr->rkey, 2 * PAGE), IBV_WC_SUCCESS);
+	check_rdma(e, work_on(e, IBV_WR_RDMA_WRITE, (void *)8, mr->rkey, 2 * PAGE), region, 1);
 	check_zero(view, PAGE + 8);
-	check_filled(view + PAGE + 8, 2 * PAGE, 1);
-	fill(view + PAGE + 8, 2 * PAGE, 2);
-	run(e, work_on(e, IBV_WR_RDMA_READ, (void *)8, mr->rkey, 2 * PAGE), IBV_WC_SUCCESS);
-	check_filled(e->buf, 2 * PAGE, 2);
+	check_rdma(e, work_on(e, IBV_WR_RDMA_READ, (void *)8, mr->rkey, 2 * PAGE), region, 2);
 	run(e, work_on(e, IBV_WR_RDMA_WRITE, (void *)9, mr->rkey, 2 * PAGE), IBV_WC_REM_ACCESS_ERR);
 }
 
@@ -130,11 +127,9 @@ static void flush(struct end *e, const struct ibv_mr *mr, size_t length, u8 leve
 {
 	u64 before = counter(&far, "persisted_bytes");
 
-	ibv_wr_start(e->qpx);
-	e->qpx->wr_flags = IBV_SEND_SIGNALED;
+	start_one(e);
 	ibv_wr_flush(e->qpx, mr->rkey, (uintptr_t)mr->addr, length, IBV_FLUSH_PERSISTENT, level);
-	CHECK_OK(ibv_wr_complete(e->qpx));
-	expect_successes(e->scq, 1);
+	complete_one(e, IBV_WC_FLUSH, IBV_WC_SUCCESS);
 	CHECK_EQ(counter(&far, "persisted_bytes") - before, bytes);
 }
 

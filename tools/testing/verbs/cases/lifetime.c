@@ -82,9 +82,7 @@ TEST(bystander, STAGED)
 		u64 start = now_ns();
 
 		exchange(e, 4 * PAGE);
-		fill(e->peer->buf, 4 * PAGE, ++rounds);
-		run(e, work(e, IBV_WR_RDMA_READ, 0, 4 * PAGE), IBV_WC_SUCCESS);
-		check_filled(e->buf, 4 * PAGE, rounds);
+		check_rdma(e, work(e, IBV_WR_RDMA_READ, 0, 4 * PAGE), e->peer->buf, ++rounds);
 		longest = max(longest, now_ns() - start);
 	} while (!readable(STDIN_FILENO, 10));
 	fprintf(stderr, "%u rounds, the longest of %llu ms\n", rounds, longest / MSEC);

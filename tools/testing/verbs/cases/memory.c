@@ -90,13 +90,11 @@ TEST(refused_rereg_changes_nothing)
 TEST(iova)
 {
 	struct end *e = new_pair();
-	u8 *pages = map_pages(2 * PAGE);
-	struct ibv_mr *mr = CHECK(ibv_reg_mr_iova(far.pd, pages + 5, PAGE, 7 * PAGE + 5, WRITABLE));
+	u8 *view = map_pages(2 * PAGE) + 5;
+	uintptr_t iova = 7 * PAGE + 5;
+	struct ibv_mr *mr = CHECK(ibv_reg_mr_iova(far.pd, view, PAGE, iova, WRITABLE));
 
-	fill(e->buf, PAGE, 1);
-	run(e, work_on(e, IBV_WR_RDMA_WRITE, (void *)(7 * PAGE + 5), mr->rkey, PAGE),
-	    IBV_WC_SUCCESS);
-	check_filled(pages + 5, PAGE, 1);
+	check_rdma(e, work_on(e, IBV_WR_RDMA_WRITE, (void *)iova, mr->rkey, PAGE), view, 1);
 }
 
 TEST(empty_region)

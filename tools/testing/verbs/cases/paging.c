@@ -52,14 +52,10 @@ static void check_one_sided(struct end *e)
 	struct ibv_send_wr *add = work(e, IBV_WR_ATOMIC_FETCH_AND_ADD, PAGE, 8);
 
 	drop_pages(e, BUF_SIZE);
-	fill(e->buf + 100, 9 * PAGE, 2);
-	run(e, work(e, IBV_WR_RDMA_WRITE, 100, 9 * PAGE), IBV_WC_SUCCESS);
-	check_filled(e->peer->buf + 100, 9 * PAGE, 2);
+	check_rdma(e, work(e, IBV_WR_RDMA_WRITE, 100, 9 * PAGE), e->peer->buf + 100, 2);
 
 	drop_pages(e, BUF_SIZE);
-	fill(e->peer->buf + 100, 9 * PAGE, 3);
-	run(e, work(e, IBV_WR_RDMA_READ, 100, 9 * PAGE), IBV_WC_SUCCESS);
-	check_filled(e->buf + 100, 9 * PAGE, 3);
+	check_rdma(e, work(e, IBV_WR_RDMA_READ, 100, 9 * PAGE), e->peer->buf + 100, 3);
 
 	drop_pages(e, BUF_SIZE);
 	*(u64 *)(e->peer->buf + PAGE) = 40;
@@ -69,11 +65,9 @@ static void check_one_sided(struct end *e)
 	CHECK_EQ(*(u64 *)(e->peer->buf + PAGE), 42);
 
 	drop_pages(e, BUF_SIZE);
-	ibv_wr_start(e->qpx);
-	e->qpx->wr_flags = IBV_SEND_SIGNALED;
+	start_one(e);
 	ibv_wr_atomic_write(e->qpx, e->peer->mr->rkey, (uintptr_t)e->peer->buf, "8 bytes");
-	CHECK_OK(ibv_wr_complete(e->qpx));
-	expect_successes(e->scq, 1);
+	complete_one(e, IBV_WC_ATOMIC_WRITE, IBV_WC_SUCCESS);
 	CHECK_OK(strcmp((char *)e->peer->buf, "8 bytes"));
 }
 
@@ -338,12 +332,9 @@ TEST(under_reclaim_and_fork)
 	churned = paged_pair(MIB);
 	thread_start(&thread, churn, 0);
 	for (u32 i = 0; i < (options.long_run ? 200 : 12); i++) {
-		struct end *from = i & 1 ? churned->peer : churned;
+		enum ibv_wr_opcode opcode = i & 1 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE;
 
-		fill(from->buf, MIB, i);
-		run(churned, work(churned, i & 1 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, 0, MIB),
-		    IBV_WC_SUCCESS);
-		check_filled(from->peer->buf, MIB, i);
+		check_rdma(churned, work(churned, opcode, 0, MIB), churned->peer->buf, i);
 	}
 	WAIT_UNTIL(counter(&far, "pages_invalidated") > taken);
 	__atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
@@ -370,10 +361,8 @@ TABLE_TEST(huge_pages, huge_kinds, SCRIPTED)
 	mr = CHECK(ibv_reg_mr(far.pd, mem, 6 * MIB, ON_DEMAND | row->access));
 	for (u32 i = 0; i < 2; i++) {
 		CHECK_OK(madvise(mem, 6 * MIB, MADV_DONTNEED));
-		fill(e->buf, 6 * MIB - 100, i);
-		run(e, work_on(e, IBV_WR_RDMA_WRITE, mem + 100, mr->rkey, 6 * MIB - 100),
-		    IBV_WC_SUCCESS);
-		check_filled(mem + 100, 6 * MIB - 100, i);
+		check_rdma(e, work_on(e, IBV_WR_RDMA_WRITE, mem + 100, mr->rkey, 6 * MIB - 100),
+			   mem + 100, i);
 	}
 	CHECK(read_number("/proc/self/smaps_rollup",
 			  row->map_flags ? "Private_Hugetlb:" : "AnonHugePages:") >= 4096);
@@ -392,9 +381,7 @@ TEST(huge_dmabuf, SCRIPTED)
 		CHECK_EQ(errno, EOPNOTSUPP);
 		return;
 	}
-	fill(e->buf, BUF_SIZE, 1);
-	run(e, work_on(e, IBV_WR_RDMA_WRITE, NULL, mr->rkey, BUF_SIZE), IBV_WC_SUCCESS);
-	check_filled(view + PAGE, BUF_SIZE, 1);
+	check_rdma(e, work_on(e, IBV_WR_RDMA_WRITE, NULL, mr->rkey, BUF_SIZE), view + PAGE, 1);
 }
 
 static const struct {

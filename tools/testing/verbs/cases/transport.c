@@ -82,23 +82,6 @@ TEST(atomics, BOTH_WAYS)
 	CHECK_EQ(*word, 7ULL << 60);
 }
 
-static void start_one(struct end *e)
-{
-	ibv_wr_start(e->qpx);
-	e->qpx->wr_id = 1;
-	e->qpx->wr_flags = IBV_SEND_SIGNALED;
-}
-
-static void complete_one(struct end *e, enum ibv_wc_opcode opcode, enum ibv_wc_status status)
-{
-	struct ibv_wc wc;
-
-	CHECK_OK(ibv_wr_complete(e->qpx));
-	wc = expect(e->scq, 1, status);
-	if (status == IBV_WC_SUCCESS)
-		CHECK_EQ(wc.opcode, opcode);
-}
-
 static const struct {
 	const char *name;
 	int access;

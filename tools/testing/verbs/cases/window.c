@@ -64,11 +64,10 @@ TEST(type_2, BOTH_WAYS)
 		run(e, work_on(e, IBV_WR_LOCAL_INV, NULL, mw->rkey, 0), IBV_WC_SUCCESS);
 	peer_writes(e, START, 1, mw->rkey, IBV_WC_REM_ACCESS_ERR);
 
-	fill(e->buf + PAGE, 8, 1);
 	run(e, bind_work(e, mw, PAGE, 8, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_ZERO_BASED),
 	    IBV_WC_SUCCESS);
-	run(e->peer, work_on(e->peer, IBV_WR_RDMA_READ, NULL, mw->rkey, 8), IBV_WC_SUCCESS);
-	check_filled(e->peer->buf, 8, 1);
+	check_rdma(e->peer, work_on(e->peer, IBV_WR_RDMA_READ, NULL, mw->rkey, 8),
+		   e->buf + PAGE, 1);
 	run(e->peer, work_on(e->peer, IBV_WR_RDMA_WRITE, NULL, mw->rkey, 8), IBV_WC_REM_ACCESS_ERR);
 
 	CHECK_OK(ibv_destroy_qp(e->qp));
