@@ -19,6 +19,7 @@
 
 struct host near, far;
 const struct service connected[] = { { "rc", IBV_QPT_RC }, { "uc", IBV_QPT_UC } };
+const struct memory memories[] = { { "pinned" }, { "paged", IBV_ACCESS_ON_DEMAND } };
 
 bool is_ipv4(const union ibv_gid *gid)
 {
@@ -129,6 +130,13 @@ struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access)
 struct ibv_mr *new_paged_mr(struct host *host, void *addr, size_t length)
 {
 	return CHECK(ibv_reg_mr(host->pd, addr, length, FULL_ACCESS | IBV_ACCESS_ON_DEMAND));
+}
+
+int advise(const struct ibv_mr *mr, enum ibv_advise_mr_advice advice, u32 flags, u32 length)
+{
+	struct ibv_sge sge = sge_of(mr, 0, length);
+
+	return ibv_advise_mr(mr->pd, advice, flags, &sge, 1);
 }
 
 struct ibv_srq *new_srq(struct host *host, u32 depth)

@@ -10,7 +10,7 @@
 
 #include "test.h"
 
-static void *map(size_t length, int flags)
+void *map_anonymous(size_t length, int flags)
 {
 	void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
 
@@ -20,12 +20,12 @@ static void *map(size_t length, int flags)
 
 void *map_pages(size_t length)
 {
-	return map(length, MAP_PRIVATE);
+	return map_anonymous(length, MAP_PRIVATE);
 }
 
 void *map_shared(size_t length)
 {
-	return map(length, MAP_SHARED);
+	return map_anonymous(length, MAP_SHARED);
 }
 
 /* A dma-buf of zeros, which the process sees at *@view. */

@@ -32,6 +32,7 @@ void check_zero(const void *buf, size_t length);
 
 #define PAGE		4096
 
+void *map_anonymous(size_t length, int flags);
 void *map_pages(size_t length);
 void *map_shared(size_t length);
 int open_dmabuf(size_t length, u8 **view, int memfd_flags);
@@ -156,6 +157,7 @@ struct ibv_ah_attr path_to(const struct host *host, const union ibv_gid *gid);
 struct ibv_cq *new_cq(struct host *host, int entries);
 struct ibv_mr *new_mr(struct ibv_pd *pd, size_t length, int access);
 struct ibv_mr *new_paged_mr(struct host *host, void *addr, size_t length);
+int advise(const struct ibv_mr *mr, enum ibv_advise_mr_advice advice, u32 flags, u32 length);
 struct ibv_srq *new_srq(struct host *host, u32 depth);
 struct ibv_xrcd *open_xrcd(struct host *host, int fd);
 struct ibv_srq *create_xrc_srq(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq);
@@ -178,6 +180,12 @@ extern const struct service {
 	const char *name;
 	enum ibv_qp_type type;
 } connected[2];
+
+/* A table of both ways to register memory. */
+extern const struct memory {
+	const char *name;
+	int access;
+} memories[2];
 
 /* work.c */
 

@@ -16,10 +16,8 @@ static void traced(void *unused)
 	struct ibv_wc wcs[BATCH];
 	pid_t self = getpid();
 
-	for (u32 i = 0; i < BATCH; i++) {
-		receive(e->peer, 0, 8);
-		run(e, work(e, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
-	}
+	for (u32 i = 0; i < BATCH; i++)
+		send_to_peer(e, 0, 8);
 	WAIT_UNTIL(READ_ONCE(ring_record(&e->rings.sq)->need_kick));
 	CHECK_OK(ptrace(PTRACE_TRACEME, 0, NULL, NULL));
 	kill(self, SIGSTOP);

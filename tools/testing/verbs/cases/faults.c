@@ -158,10 +158,8 @@ static void paged_pair(void)
 
 static int prefetch(void)
 {
-	struct ibv_sge sge = sge_of(e->mr, 0, BUF_SIZE);
-
-	return ibv_advise_mr(near.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE,
-			     IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1);
+	return advise(e->mr, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, IBV_ADVISE_MR_FLAG_FLUSH,
+		      BUF_SIZE);
 }
 
 /* A new region has no tables. */

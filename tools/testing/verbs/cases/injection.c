@@ -30,9 +30,7 @@ TABLE_TEST(packets, impairments)
 	u64 before = counter(&near, row->counter), faults = counter(&near, "injected_faults");
 	struct end *e = local_pair();
 
-	CHECK_OK(weirdv_inject(near.ctx, &(struct weirdv_fault) {
-		.type = row->type, .qp = e->qp, .after = 1, .count = 1
-	}));
+	CHECK_OK(weirdv_inject(near.ctx, TYPE(row->type, .qp = e->qp, .after = 1, .count = 1)));
 	exchange(e, BUF_SIZE);
 	WAIT_UNTIL(counter(&near, row->counter) > before);
 	WAIT_UNTIL(counter(&near, "injected_faults") == faults + 1);

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "test.h"
 
@@ -96,13 +95,12 @@ TEST(needs_no_locked_memory)
 {
 	struct end *e = paged_pair(PAGE);
 	size_t size = 1UL << 30;
-	u8 *huge = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	u8 *huge = map_anonymous(size, MAP_PRIVATE | MAP_NORESERVE);
 	u64 pinned = pinned_bytes();
 	struct ibv_mr *mr;
 
 	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) { pinned, pinned }));
-	mr = CHECK(ibv_reg_mr(far.pd, huge, size, ON_DEMAND));
+	mr = new_paged_mr(&far, huge, size);
 	check_write(e, huge + size - PAGE, mr->rkey, PAGE, IBV_WC_SUCCESS);
 	CHECK_EQ(pinned_bytes(), pinned);
 }
@@ -167,7 +165,7 @@ TEST(fork_parts_the_pages)
 TEST(outlives_its_process)
 {
 	struct end *e = new_pair();
-	u32 *rkey = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	u32 *rkey = map_shared(PAGE);
 	pid_t child = fork();
 
 	if (!child) {
@@ -198,13 +196,6 @@ TEST(window)
 
 	check_write(e, e->peer->buf + PAGE + 8, mw->rkey, 2 * PAGE, IBV_WC_SUCCESS);
 	check_write(e, e->peer->buf + PAGE + 9, mw->rkey, 2 * PAGE, IBV_WC_REM_ACCESS_ERR);
-}
-
-static int advise(const struct ibv_mr *mr, enum ibv_advise_mr_advice advice, u32 flags, u32 length)
-{
-	struct ibv_sge sge = sge_of(mr, 0, length);
-
-	return ibv_advise_mr(mr->pd, advice, flags, &sge, 1);
 }
 
 static const struct {
@@ -352,13 +343,10 @@ static const struct {
 /* The script has reserved the pages, and turned the transparent ones on. */
 TABLE_TEST(huge_pages, huge_kinds, SCRIPTED)
 {
-	u8 *mem = mmap(NULL, 6 * MIB, PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS | row->map_flags, -1, 0);
+	u8 *mem = map_anonymous(6 * MIB, MAP_PRIVATE | row->map_flags);
 	struct end *e = new_pair(.size = 6 * MIB);
-	struct ibv_mr *mr;
+	struct ibv_mr *mr = CHECK(ibv_reg_mr(far.pd, mem, 6 * MIB, ON_DEMAND | row->access));
 
-	CHECK(mem != MAP_FAILED);
-	mr = CHECK(ibv_reg_mr(far.pd, mem, 6 * MIB, ON_DEMAND | row->access));
 	for (u32 i = 0; i < 2; i++) {
 		CHECK_OK(madvise(mem, 6 * MIB, MADV_DONTNEED));
 		check_rdma(e, work_on(e, IBV_WR_RDMA_WRITE, mem + 100, mr->rkey, 6 * MIB - 100),
@@ -384,13 +372,8 @@ TEST(huge_dmabuf, SCRIPTED)
 	check_rdma(e, work_on(e, IBV_WR_RDMA_WRITE, NULL, mr->rkey, BUF_SIZE), view + PAGE, 1);
 }
 
-static const struct {
-	const char *name;
-	int access;
-} speeds[] = { { "pinned" }, { "paged", IBV_ACCESS_ON_DEMAND } };
-
 /* These two are rows of "make bench". */
-TABLE_TEST(bandwidth, speeds, SCRIPTED)
+TABLE_TEST(bandwidth, memories, SCRIPTED)
 {
 	struct end *e = new_pair(.size = 65536, .access = row->access);
 	u64 start, done = 0;
@@ -412,8 +395,7 @@ static const struct {
 
 TABLE_TEST(registration, sizes, SCRIPTED)
 {
-	void *mem = mmap(NULL, row->size, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *mem = map_anonymous(row->size, MAP_PRIVATE | MAP_NORESERVE);
 	u64 start = now_ns();
 
 	for (u32 i = 0; i < 2000; i++)

@@ -50,11 +50,6 @@ TEST(module, SCRIPTED | NO_HOSTS)
 	});
 }
 
-static bool link_exists(void)
-{
-	return !access("/sys/class/infiniband/" LINK, F_OK);
-}
-
 static void open_netlink(void)
 {
 	fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA);
@@ -105,7 +100,7 @@ static void delete_link(void)
 
 static void no_link(void)
 {
-	CHECK(!link_exists());
+	CHECK(access("/sys/class/infiniband/" LINK, F_OK));
 }
 
 /* Weir's own allocations come first. Most of the rest are for files in sysfs. */

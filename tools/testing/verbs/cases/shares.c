@@ -133,8 +133,7 @@ TEST(prefetched_tables, SCRIPTED)
 TEST(large_region, STAGED)
 {
 	size_t size = 320 << 20;
-	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	void *mem = map_anonymous(size, MAP_PRIVATE | MAP_POPULATE);
 
 	await_script();
 	CHECK(ibv_reg_mr(near.pd, mem, size, 0));

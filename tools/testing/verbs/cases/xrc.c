@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* XRC: one connection from the near host, to the SRQs of processes at the far one. */
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "test.h"
@@ -67,11 +66,6 @@ static void check_delivery(struct end *e, const struct inbox *in, u32 seed)
 	CHECK_EQ(wc.qp_num, e->peer->qp->qp_num);
 	check_filled(in->mr->addr, 3 * MTU, seed);
 }
-
-static const struct {
-	const char *name;
-	int access;
-} memories[] = { { "pinned" }, { "paged", IBV_ACCESS_ON_DEMAND } };
 
 TABLE_TEST(each_operation, memories, BOTH_WAYS)
 {
