@@ -6,7 +6,8 @@
 # shellcheck source=tools/testing/selftests/lib/pressure.sh
 . "$SELFTESTS/lib/pressure.sh"
 build_verbs_test
-in_guest --timeout 900
+# Before Linux 6.5, secret memory is off unless asked for.
+in_guest --timeout 900 --append secretmem.enable=1
 
 add_swap()
 {
