@@ -185,6 +185,7 @@ TEST(a_peer_that_asks_again_and_again_starves_nobody)
 /* It stops in the middle of its credit, and loses the rest of that for a late answer. */
 TEST(a_sender_that_has_asked_for_no_ack_needs_no_room_to_ask)
 {
+	const struct drv_wr first = wr_send(buffer_dma(dev_a, 300));
 	struct drv_qp *qp;
 	u32 sent, i;
 
@@ -197,7 +198,8 @@ TEST(a_sender_that_has_asked_for_no_ack_needs_no_room_to_ask)
 	peer_complete(qp, 0);
 
 	dev_a->host->queued[0] = 32000;
-	post(qp, wr_send(buffer_dma(dev_a, 300)));
+	/* Apart, the second would begin with new credit, and stop just at its end. */
+	drv_write_send(qp, &first);
 	post(qp, wr_send(buffer_dma(dev_a, 100000)));
 	sent = peer_discard();
 	/* What fills the queue now is others' data. */
