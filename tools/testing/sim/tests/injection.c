@@ -111,12 +111,13 @@ SEEDED_TEST(each_fault_of_packets_does_what_it_says, 8)
 {
 	expect_datagrams(FAULT(DROP, .after = 2, .count = 3), "abfghijkl");
 	expect_datagrams(FAULT(DUPLICATE, .after = 11), "abcdefghijkll");
+	expect_datagrams(FAULT(DUPLICATE, .after = 1, .count = 1), "abbcdefghijkl");
 	expect_datagrams(FAULT(REORDER, .count = 1), "bcdefghijkla");
 	expect_datagrams(FAULT(REORDER), "bdfhjlacegik");
 	expect_datagrams(FAULT(DELAY, .value = SEC, .count = 4), "efghijklabcd");
 	expect_datagrams(FAULT(CORRUPT, .after = 1, .seed = rnd_range(0, ~0U)), "a");
 	CHECK_EQ(both_counters(WEIR_CNT_RX_BAD_ICRC), 11);
-	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_FAULTS), 3 + 1 + 1 + 6 + 4 + 11);
+	CHECK_EQ(drv_counter(dev_a, WEIR_CNT_FAULTS), 3 + 1 + 1 + 1 + 6 + 4 + 11);
 }
 
 TEST(a_seed_makes_a_run_repeat)

@@ -4,7 +4,7 @@
 
 #define WEIR_MAX_DELAYED	8192
 #define WEIR_MAX_USER_DELAYED	1024
-/* For a packet that is to be overtaken, and for a duplicate */
+/* For a packet that is to be overtaken */
 #define WEIR_LATE_NS		1000000
 
 struct weir_delayed {
@@ -43,6 +43,17 @@ static void weir_delayed_lose(struct weir_hca *hca, enum weir_counter cause)
 	weir_count(hca, cause);
 }
 
+/* Add @delayed to @tx, unless the host has no buffer. */
+static void weir_delayed_commit(struct weir_tx *tx, const struct weir_delayed *delayed)
+{
+	u8 *room = weir_tx_begin(tx, &delayed->pkt);
+
+	if (!room)
+		return;
+	tx->crc = weir_copy_crc(tx->crc, room, delayed->payload, delayed->pkt.len);
+	weir_impair_commit(tx, room, delayed->pkt.len, &delayed->hits);
+}
+
 /*
  * A delayed packet gets a new IPv4 ID, and so a new ICRC. Meanwhile its GID entry may have
  * gone to another address, and its destination to another peer.
@@ -58,8 +69,6 @@ static void weir_delayed_send(struct weir_delay_line *line, const struct weir_de
 			    line->has_other_peer(line->hca, delayed->dest_qp, delayed->qpn),
 	};
 	const struct weir_gid_attr *source = weir_av_source(tx.hca, &delayed->av);
-	u32 len = delayed->pkt.len;
-	u8 *room;
 
 	if (!weir_gid_attr_same(source, &delayed->source) ||
 	    !weir_path_init(tx.hca, tx.path, &delayed->av)) {
@@ -69,11 +78,7 @@ static void weir_delayed_send(struct weir_delay_line *line, const struct weir_de
 	tx.path->loopback = delayed->loopback;
 	tx.txq = weir_path_txq(tx.hca, tx.path);
 
-	room = weir_tx_begin(&tx, &delayed->pkt);
-	if (room) {
-		tx.crc = weir_copy_crc(tx.crc, room, delayed->payload, len);
-		weir_impair_commit(&tx, room, len, &delayed->hits);
-	}
+	weir_delayed_commit(&tx, delayed);
 	weir_tx_end(&tx);
 	weir_route_release(&tx.path->route);
 }
@@ -148,7 +153,7 @@ static struct weir_delay_share *weir_delay_user_share(struct weir_delay_line *li
 }
 
 static bool weir_delay_line_add(struct weir_delay_line *line, struct weir_delayed *delayed,
-				u32 user, u64 ns)
+				u32 user)
 {
 	u32 limit = delayed->hits.by_process ? WEIR_MAX_USER_DELAYED : WEIR_MAX_DELAYED;
 	bool fits;
@@ -161,7 +166,7 @@ static bool weir_delay_line_add(struct weir_delay_line *line, struct weir_delaye
 		delayed->share->packets++;
 		/* No two are added at one time, so equal delays keep the order. */
 		line->last_added = max(weir_now(), line->last_added + 1);
-		delayed->node.key = line->last_added + ns;
+		delayed->node.key = line->last_added + delayed->hits.delay;
 		weir_heap_add(&line->packets, &delayed->node);
 		weir_task_schedule_at(&line->task, line->packets->key);
 	}
@@ -169,28 +174,39 @@ static bool weir_delay_line_add(struct weir_delay_line *line, struct weir_delaye
 	return fits;
 }
 
-/* Have a copy of the packet go after @ns. */
-static void weir_delay(struct weir_tx *tx, const struct weir_packet *pkt, const u8 *payload,
-		       const struct weir_hits *hits, u64 ns)
+static struct weir_delayed *weir_delayed_copy(struct weir_tx *tx, const struct weir_packet *pkt,
+					      const u8 *payload, const struct weir_hits *hits)
 {
 	struct weir_delayed *delayed = weir_alloc_atomic(sizeof(*delayed) + pkt->len);
 
-	if (delayed) {
-		*delayed = (struct weir_delayed) {
-			.hits = *hits,
-			.av = tx->path->av,
-			.source = *weir_av_source(tx->hca, &tx->path->av),
-			.qpn = tx->qpn,
-			.dest_qp = tx->dest_qp,
-			.loopback = tx->path->loopback,
-			.pkt = *pkt,
-		};
-		memcpy(delayed->payload, payload, pkt->len);
-		if (weir_delay_line_add(tx->hca->delay_line, delayed, tx->faults->user, ns))
-			return;
+	if (!delayed)
+		return NULL;
+	*delayed = (struct weir_delayed) {
+		.hits = *hits,
+		.av = tx->path->av,
+		.source = *weir_av_source(tx->hca, &tx->path->av),
+		.qpn = tx->qpn,
+		.dest_qp = tx->dest_qp,
+		.loopback = tx->path->loopback,
+		.pkt = *pkt,
+	};
+	memcpy(delayed->payload, payload, pkt->len);
+	return delayed;
+}
+
+/* Send a @copy after its delay, or next in @tx if it has none. NULL counts as one that is lost. */
+static void weir_impair_send(struct weir_tx *tx, struct weir_delayed *copy)
+{
+	if (copy && !copy->hits.delay) {
+		/* Its sender does not know of it, and so cannot wait for room. */
+		tx->room = max(tx->room, 1);
+		weir_delayed_commit(tx, copy);
+	} else if (copy && weir_delay_line_add(tx->hca->delay_line, copy, tx->faults->user)) {
+		return;
+	} else {
+		weir_delayed_lose(tx->hca, WEIR_CNT_TX_QUEUE_FULL);
 	}
-	weir_free_atomic(delayed);
-	weir_delayed_lose(tx->hca, WEIR_CNT_TX_QUEUE_FULL);
+	weir_free_atomic(copy);
 }
 
 /* In place of weir_tx_commit(), for a QP that has faults. */
@@ -198,6 +214,7 @@ void weir_tx_commit_impaired(struct weir_tx *tx, const struct weir_packet *pkt, 
 {
 	/* A packet that is held back needs the next one to overtake it. */
 	u32 spared = tx->faults->overtakes ? BIT(WEIR_FAULT_REORDER) : 0;
+	struct weir_delayed *duplicate = NULL;
 	struct weir_hits hits = {};
 
 	if (!tx->rejected)
@@ -212,11 +229,14 @@ void weir_tx_commit_impaired(struct weir_tx *tx, const struct weir_packet *pkt, 
 	}
 	/* First, since a copy of what has been corrupted would get a right ICRC. */
 	if (hits.types & BIT(WEIR_FAULT_DUPLICATE))
-		weir_delay(tx, pkt, payload, &hits, hits.delay + WEIR_LATE_NS);
+		duplicate = weir_delayed_copy(tx, pkt, payload, &hits);
 	if (hits.delay) {
-		weir_delay(tx, pkt, payload, &hits, hits.delay);
+		weir_impair_send(tx, weir_delayed_copy(tx, pkt, payload, &hits));
 		tx->budget--;
 	} else {
 		weir_impair_commit(tx, payload, pkt->len, &hits);
 	}
+	/* It goes the same way. By any other it could overtake, and pass for a gap. */
+	if (hits.types & BIT(WEIR_FAULT_DUPLICATE))
+		weir_impair_send(tx, duplicate);
 }
