@@ -84,6 +84,8 @@ unload()
 	not grep "$PROVIDER" /proc/slabinfo /proc/interrupts /proc/vmallocinfo
 	can_count_slab || return 0
 	grep -q . /sys/kernel/debug/slab/kmalloc-64/alloc_traces
+	# It holds an object from its init code, which has no name either.
+	[[ ! -d /sys/module/nvme_fabrics ]] || rmmod nvme_rdma nvme_fabrics
 	# What is freed after a grace period needs a moment.
 	for _ in 1 2 3 4 5; do
 		orphans=$(orphaned_objects) || return 0
