@@ -4,6 +4,8 @@
  * that knows nothing of packets: a list of operations for each send queue, each
  * with the bytes that it must move.
  */
+#include <weir_plat.h>
+
 #include "engine/base/limits.h"
 #include "test.h"
 
@@ -477,18 +479,29 @@ static void check_keys_dead(struct stream *s)
 	}
 }
 
+/*
+ * A packet needs all of its pages at once. Unless both ends cut RNR waits short, the highest
+ * rates take a page within one such wait. So then the rate halves with each @second.
+ */
+static u32 eviction_rate(u32 second)
+{
+	u32 off = dev_a->host->paths_off | dev_b->host->paths_off;
+
+	return off & FAST_ADAPTIVE ? max(evictions >> second, 1U) : evictions;
+}
+
 static void run_streams(void)
 {
-	u64 deadline = now_ns() + 30 * SEC;
+	u64 start = now_ns();
 	u32 done, i;
 
 	do {
-		CHECK(now_ns() < deadline);
+		CHECK(now_ns() - start < 30 * SEC);
 		for (done = 0, i = 0; i < nr_streams; i++)
 			done += take_turn(&streams[i]);
 		sim_run(rnd_range(0, rnd_chance(700) ? 20 * USEC : MSEC));
 		if (evictions) {
-			pager_evict(evictions);
+			pager_evict(eviction_rate((now_ns() - start) / SEC));
 			pager_serve();
 		}
 	} while (done < nr_streams);
