@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A protected region is addressed as the wire has it: each block, and behind it a tuple if
- * the wire has those. A guard is computed from what the packet has of the block, and from
- * memory for what came before. So nothing is carried from one packet to the next, and any
- * part can be sent again.
+ * the wire has those. A guard is computed from memory, unless the packet has the whole block.
+ * So nothing is carried from one packet to the next, and any part can be sent again.
  */
 #include "pi.h"
 
@@ -29,8 +28,7 @@ struct weir_pi_move {
 	const struct weir_pi_format *from, *to;
 	struct weir_pi_list data, tuples;
 	u32 block;
-	const u8 *tail;		/* what the packet has of that block's data */
-	u32 tail_len;
+	const u8 *whole;	/* that block in the packet, or NULL if it began before */
 	bool inbound;
 };
 
@@ -107,31 +105,24 @@ static u16 weir_pi_sum(u16 sum, const u8 *data, u32 len, u32 offset)
 	return more + (more >> 16);
 }
 
-static __always_inline u16 weir_pi_guard_add(const struct weir_pi_format *format, u16 guard,
-					     const u8 *data, u32 len, u32 offset)
-{
-	return format->ip_guard ? weir_pi_sum(guard, data, len, offset) :
-				  weir_crc_t10dif(guard, data, len);
-}
-
 /* Put the guard that @format has for the block into *@tuple. */
 static __always_inline bool weir_pi_guard(struct weir_pi_move *move,
 					  const struct weir_pi_format *format, u64 *tuple)
 {
-	u32 head_len = move->pi->interval - move->tail_len, pos, part;
-	u32 offset = move->block * move->pi->interval;
+	u32 left = move->pi->interval, offset = move->block * left, part;
 	u16 guard = format->seed;
 	const u8 *data;
 
-	for (pos = 0; pos < head_len; pos += part) {
-		part = head_len - pos;
-		data = weir_pi_map(move, &move->data, offset + pos, &part);
+	do {
+		part = left;
+		data = move->whole ?: weir_pi_map(move, &move->data, offset, &part);
 		if (!data)
 			return false;
-		guard = weir_pi_guard_add(format, guard, data, part, pos);
-	}
-	if (move->tail_len)
-		guard = weir_pi_guard_add(format, guard, move->tail, move->tail_len, head_len);
+		guard = format->ip_guard ? weir_pi_sum(guard, data, part, offset) :
+					   weir_crc_t10dif(guard, data, part);
+		offset += part;
+		left -= part;
+	} while (left);
 	*tuple |= (u64)(format->ip_guard ? ~guard : guard) << WEIR_PI_GUARD_SHIFT;
 	return true;
 }
@@ -243,14 +234,13 @@ static __always_inline bool weir_pi_move_data(struct weir_pi_move *move, u32 blo
 static __always_inline bool weir_pi_move_tuples(struct weir_pi_move *move, u32 block, u32 pos,
 						u8 *wire, int len)
 {
-	int size = move->pi->wire.size, stride = move->pi->interval + size, at, i;
+	int size = move->pi->wire.size, interval = move->pi->interval, at, i;
 	u8 tuple[WEIR_PI_SIZE] = {};
 	bool inbound = move->inbound;
 
 	move->block = block;
-	for (at = move->pi->interval - pos; at < len + !size; at += stride, move->block++) {
-		move->tail_len = clamp(at, 0, (int)move->pi->interval);
-		move->tail = wire + max(at, 0) - move->tail_len;
+	for (at = interval - pos; at < len + !size; at += interval + size, move->block++) {
+		move->whole = at >= interval ? wire + at - interval : NULL;
 		if (inbound && size)
 			memcpy(tuple, wire + at, WEIR_PI_SIZE);
 		if (!weir_pi_end_block(move, tuple))
@@ -269,8 +259,8 @@ static __always_inline bool weir_pi_move_tuples(struct weir_pi_move *move, u32 b
 
 /*
  * Data and tuples go in a pass each, since a host may have to give up the registers that it
- * copies with to compute a guard. Inbound data goes last: where extents overlap, it may
- * overwrite the head of the first block.
+ * copies with to compute a guard. But where extents overlap, inbound data may overwrite the
+ * block that an earlier packet began. So only the rest of that block goes before the tuples.
  */
 static __always_inline enum weir_cause weir_pi_run(const struct weir_pi *pi, u32 offset, u8 *wire,
 						   u32 len, bool inbound)
@@ -284,18 +274,18 @@ static __always_inline enum weir_cause weir_pi_run(const struct weir_pi *pi, u32
 		.tuples = { pi->extents + pi->nr_data, pi->nr_tuples },
 		.inbound = inbound,
 	};
-	bool mapped;
+	u32 first = len;
 
 	/* Half a tuple could not be checked. */
 	if (inbound && max(pos, (pos + len) % stride) > pi->interval)
 		return WEIR_CAUSE_LKEY_TUPLE;
 	if (inbound)
-		mapped = weir_pi_move_tuples(&move, block, pos, wire, len) &&
-			 weir_pi_move_data(&move, block, pos, wire, len);
-	else
-		mapped = weir_pi_move_data(&move, block, pos, wire, len) &&
-			 weir_pi_move_tuples(&move, block, pos, wire, len);
-	return mapped ? WEIR_CAUSE_NONE : WEIR_CAUSE_LKEY_MEMORY;
+		first = pos ? min(len, pi->interval - pos) : 0;
+	if (!weir_pi_move_data(&move, block, pos, wire, first) ||
+	    !weir_pi_move_tuples(&move, block, pos, wire, len) ||
+	    !weir_pi_move_data(&move, block, pos + first, wire + first, len - first))
+		return WEIR_CAUSE_LKEY_MEMORY;
+	return WEIR_CAUSE_NONE;
 }
 
 /* These two name a cause as for a local key. They move up to a page, within the locked region. */
