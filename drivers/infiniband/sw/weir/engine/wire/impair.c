@@ -201,12 +201,11 @@ static void weir_impair_send(struct weir_tx *tx, struct weir_delayed *copy)
 		/* Its sender does not know of it, and so cannot wait for room. */
 		tx->room = max(tx->room, 1);
 		weir_delayed_commit(tx, copy);
-	} else if (copy && weir_delay_line_add(tx->hca->delay_line, copy, tx->faults->user)) {
-		return;
-	} else {
+		weir_free_atomic(copy);
+	} else if (!copy || !weir_delay_line_add(tx->hca->delay_line, copy, tx->faults->user)) {
+		weir_free_atomic(copy);
 		weir_delayed_lose(tx->hca, WEIR_CNT_TX_QUEUE_FULL);
 	}
-	weir_free_atomic(copy);
 }
 
 /* In place of weir_tx_commit(), for a QP that has faults. */
