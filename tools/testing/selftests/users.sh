@@ -11,25 +11,28 @@ FAIL_PAGES=/sys/kernel/debug/fail_page_alloc
 # Of verbs/fixture.c
 PSN=$((0xfffff8))
 
-scene()
-{
-	verbs_test "shares/$1" >/run/output || fail "$(</run/output)"
-	sed -n 's/^#   //p' /run/output
-}
-
 add_cgroup()
 {
 	mkdir /run/cgroup
 	mount -t cgroup2 none /run/cgroup
 	put /run/cgroup/cgroup.subtree_control +memory
-	mkdir /run/cgroup/user
 }
 
-in_cgroup()
+# Each of the cases that match $1 gets a new cgroup.
+in_cgroups()
 {
+	local names name
+
 	needs_soft
-	put /run/cgroup/user/cgroup.procs "$BASHPID"
-	"$@"
+	names=$(verbs_test -l "shares/$1")
+	for name in $names; do
+		mkdir -p /run/cgroup/user
+		(
+			put /run/cgroup/user/cgroup.procs "$BASHPID"
+			verbs_cases "$name"
+		)
+		eventually rmdir /run/cgroup/user
+	done
 }
 
 # watch_throttling SECOND: until then, log where the case's process sleeps for its cgroup.
@@ -96,9 +99,9 @@ prepare load_provider weir
 prepare add_wire 1500
 prepare add_cgroup
 check "only its owner and root see the PSNs of a QP" staged shares/connection who_sees_psns
-check "a process's mistakes stay out of the kernel log" quietly scene mistakes
-check "each kind of object is charged to its cgroup" in_cgroup scene charged
-check "so are the page tables that a prefetch fills" in_cgroup scene prefetched_tables
+check "a process's mistakes stay out of the kernel log" quietly verbs_cases shares/mistakes
+check "each kind of object is charged to its cgroup" in_cgroups charged
+check "so are the page tables that a prefetch fills" in_cgroups prefetched_tables
 check "a user with all address handles leaves a reserve" \
 	staged shares/all_address_handles others_have_room
 ! is_long_run || check "a user with all windows leaves a reserve" \

@@ -95,20 +95,20 @@ static const struct {
 	{ "qp", add_qp, 2048 },
 };
 
-/* The script has put this process alone in a cgroup. */
-static u64 slab_charged(void)
+/* The script has put this process in a new cgroup, where no earlier case's memory is freed. */
+static s64 slab_charged(void)
 {
 	return read_number("/run/cgroup/user/memory.stat", "slab_unreclaimable ");
 }
 
 TABLE_TEST(charged, kinds, SCRIPTED)
 {
-	u64 before = slab_charged(), each;
+	s64 before = slab_charged(), each;
 
 	for (u32 i = 0; i < CHARGED_OBJECTS; i++)
 		CHECK(row->add());
 	each = (slab_charged() - before) / CHARGED_OBJECTS;
-	fprintf(stderr, "%llu bytes each\n", each);
+	fprintf(stderr, "%s: %lld bytes each\n", row->name, each);
 	/* The kernel reports the figure in batches, so it lags a little. */
 	CHECK(each >= row->least_bytes * 3 / 4);
 }
