@@ -37,8 +37,14 @@ swaps()
 huge_pages()
 {
 	put /proc/sys/vm/nr_hugepages 3
+	verbs_cases paging/huge_pages/hugetlb paging/huge_dmabuf
+}
+
+transparent_huge_pages()
+{
+	! on_realtime_kernel || skip "a real-time kernel has none"
 	put /sys/kernel/mm/transparent_hugepage/enabled always
-	verbs_cases paging/huge_pages/{transparent,hugetlb} paging/huge_dmabuf
+	verbs_cases paging/huge_pages/transparent
 }
 
 slow_page()
@@ -64,6 +70,7 @@ check "the right bytes arrive under reclaim, swap, migration and fork" swaps
 check "munmap and mremap take pages from a transfer" \
 	verbs_cases paging/{nothing_lands_after_munmap,follows_the_address_space}
 check "huge pages" huge_pages
+check "transparent huge pages" transparent_huge_pages
 check "a slow page, and advice to fetch it, hold up no other QP" slow_page
 check "secret memory is refused" verbs_cases paging/secret_memory
 check "nothing is left" holdings_return_to "$idle"

@@ -25,6 +25,7 @@ add_dax_device()
 flushes()
 {
 	on_debian_kernel || skip "the debug kernel has no NVDIMMs"
+	! on_realtime_kernel || skip "a real-time kernel has no DAX devices"
 	[[ $(uname -r) != 6.1.* ]] || skip "this kernel has no right to flush"
 	add_dax_device
 	verbs_cases backing/persistent_memory

@@ -54,7 +54,7 @@ on_this_cpu()
 {
 	local FAST=$FAST
 
-	[[ $(uname -v) != *PREEMPT_RT* ]] || FAST=N
+	! on_realtime_kernel || FAST=N
 	add_wire 1500
 	is_taken "doorbells that ran inline" "$(calls weir_soft:weir_qp_doorbell)"
 	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"

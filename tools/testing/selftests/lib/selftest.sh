@@ -70,6 +70,11 @@ is_long_run()
 	[[ ${WEIR_LONG:-} ]]
 }
 
+on_realtime_kernel()
+{
+	[[ $(uname -v) == *PREEMPT_RT* ]]
+}
+
 # short_or_long A B: print the one for this run.
 short_or_long()
 {
