@@ -262,9 +262,12 @@ int weir_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	int err;
 
 	err = weir_ib_qp_read(ibqp, &reply);
-	if (err && !READ_ONCE(to_weir_dev(ibqp->device)->cmdq.dead))
+	/*
+	 * An error would end all of "rdma resource", which queries with no mask. It must work
+	 * when the device is dead, and older kernels let it meet a QP that is being destroyed.
+	 */
+	if (err && !READ_ONCE(to_weir_dev(ibqp->device)->cmdq.dead) && (mask || err != -ENOENT))
 		return err;
-	/* An error would end "rdma resource" just when it is needed. */
 	if (err)
 		reply.qp_attr = (struct weir_qp_attr) {
 			.state = READ_ONCE(qp->state) == IB_QPS_RESET ? WEIR_QPS_RESET :

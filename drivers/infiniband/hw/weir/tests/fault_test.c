@@ -162,6 +162,21 @@ static void fault_unknown_qp_state(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, wt_move(end, IB_QPS_RTS), -EIO);
 }
 
+/* Older kernels list a QP until its destruction has returned. The list's query has no mask. */
+static void fault_listing_meets_a_destroyed_qp(struct kunit *test)
+{
+	struct fake *fake = fake_start(test);
+	struct wt_end *end = fake_end(fake, NULL);
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr;
+
+	fake->refused_opcode = WEIR_CMD_QUERY_QP;
+	fake->refusal = WEIR_CMD_NO_OBJECT;
+	KUNIT_ASSERT_EQ(test, ib_query_qp(end->qp, &attr, 0, &init), 0);
+	KUNIT_EXPECT_EQ(test, attr.qp_state, IB_QPS_ERR);
+	KUNIT_EXPECT_EQ(test, ib_query_qp(end->qp, &attr, IB_QP_STATE, &init), -ENOENT);
+}
+
 static const struct fault_stray {
 	const char *name;
 	u32 ctrl;
@@ -340,6 +355,7 @@ static struct kunit_case fault_cases[] = {
 	KUNIT_CASE(fault_command_statuses),
 	KUNIT_CASE(fault_objects_of_another_device),
 	KUNIT_CASE(fault_unknown_qp_state),
+	KUNIT_CASE(fault_listing_meets_a_destroyed_qp),
 	KUNIT_CASE_PARAM(fault_stray_completion, fault_strays_gen_params),
 	KUNIT_CASE_PARAM(fault_stray_events, fault_events_gen_params),
 	KUNIT_CASE(fault_event_on_another_vector),
