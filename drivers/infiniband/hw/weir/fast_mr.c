@@ -2,7 +2,7 @@
 /* MRs for fast registration. post.c registers them. */
 #include "weir_ib.h"
 
-int weir_ib_mr_alloc_lists(struct ib_device *ibdev, struct weir_ib_mr *mr, size_t size)
+static int weir_ib_mr_alloc_lists(struct ib_device *ibdev, struct weir_ib_mr *mr, size_t size)
 {
 	u32 words = DIV_ROUND_UP(size, sizeof(*mr->list->pages));
 
@@ -53,7 +53,7 @@ static int weir_ib_mr_unshare(struct weir_ib_mr *mr)
 	if (refcount_read(&mr->list->refs) == 1)
 		return 0;
 
-	if (refcount_read(&mr->spare->refs) > 1) {
+	if (!mr->spare || refcount_read(&mr->spare->refs) > 1) {
 		list = weir_ib_page_list_alloc(mr->ibmr.device, mr->list->capacity,
 					       GFP_ATOMIC | __GFP_MEMALLOC | __GFP_NOWARN);
 		if (!list)

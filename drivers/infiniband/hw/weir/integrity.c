@@ -13,6 +13,7 @@ static void weir_ib_pi_release(void *backing)
 
 static int weir_ib_pi_alloc(struct weir_ib_dev *dev, struct weir_ib_mr *mr, u32 max_extents)
 {
+	u32 words = DIV_ROUND_UP(max_extents * sizeof(struct weir_pi_extent), sizeof(__le64));
 	struct weir_ib_pi *pi = kzalloc(sizeof(*pi), GFP_KERNEL);
 
 	if (!pi)
@@ -21,8 +22,12 @@ static int weir_ib_pi_alloc(struct weir_ib_dev *dev, struct weir_ib_mr *mr, u32 
 	pi->max_extents = max_extents;
 	mr->pi = pi;
 	mr->release = weir_ib_pi_release;
-	return weir_ib_buf_alloc(dev, &pi->error, sizeof(struct weir_pi_error)) ?:
-	       weir_ib_mr_alloc_lists(&dev->ibdev, mr, max_extents * sizeof(struct weir_pi_extent));
+
+	/* It starts with no spare: consumers make these by the hundred, and most go unused. */
+	mr->list = weir_ib_page_list_alloc(&dev->ibdev, words, GFP_KERNEL);
+	if (!mr->list)
+		return -ENOMEM;
+	return weir_ib_buf_alloc(dev, &pi->error, sizeof(struct weir_pi_error));
 }
 
 struct ib_mr *weir_ib_alloc_mr_integrity(struct ib_pd *pd, u32 max_data, u32 max_meta)

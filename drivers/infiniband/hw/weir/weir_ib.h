@@ -217,7 +217,7 @@ struct weir_ib_page_list {
 	u32 count;		/* of pages or extents */
 	u64 dma;
 	struct ib_device *ibdev;
-	__le64 pages[] __aligned(ARCH_DMA_MINALIGN);
+	__le64 *pages;		/* apart, since consumers ask for a power of two */
 };
 
 /* The rest of an IB_MR_TYPE_INTEGRITY, whose lists hold struct weir_pi_extent. */
@@ -239,7 +239,7 @@ struct weir_ib_mr {
 		struct weir_ib_pi *pi;
 	};
 	void (*release)(void *backing);
-	/* Fast registration only: the present mapping, and a spare. */
+	/* Fast registration only: the present mapping, and a spare or NULL. */
 	struct weir_ib_page_list *list;
 	struct weir_ib_page_list *spare;
 	bool mapped;
@@ -716,7 +716,7 @@ void weir_ib_page_list_put(struct weir_ib_page_list *list);
 
 static inline size_t weir_ib_page_list_size(const struct weir_ib_page_list *list)
 {
-	return flex_array_size(list, pages, list->capacity);
+	return list->capacity * sizeof(*list->pages);
 }
 
 /* mr.c */
@@ -770,7 +770,6 @@ int weir_ib_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, 
 		      struct ib_sge *list, u32 count, struct uverbs_attr_bundle *attrs);
 
 /* fast_mr.c */
-int weir_ib_mr_alloc_lists(struct ib_device *ibdev, struct weir_ib_mr *mr, size_t size);
 int weir_ib_mr_begin_map(struct weir_ib_mr *mr);
 void weir_ib_mr_end_map(struct weir_ib_mr *mr, bool mapped);
 struct ib_mr *weir_ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,

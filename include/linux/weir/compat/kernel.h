@@ -87,10 +87,6 @@ static inline void memalloc_flags_restore(unsigned int added)
 }
 #endif
 
-#ifndef ARCH_DMA_MINALIGN
-#define ARCH_DMA_MINALIGN	ARCH_KMALLOC_MINALIGN
-#endif
-
 #ifndef __counted_by
 #define __counted_by(...)
 #endif

@@ -4,6 +4,7 @@
 #include <linux/uaccess.h>
 #include <rdma/weir-hw.h>
 
+#include "../weir_ib.h"
 #include "consumer.h"
 
 #define MR_ROUNDS	24
@@ -84,6 +85,59 @@ static void mr_pipeline(struct kunit *test)
 	/* Going back for the stalled SEND has run none of them again. */
 	KUNIT_EXPECT_EQ(test, wt_counter(test, p.a->dev, "fast_registrations") - count,
 			MR_ROUNDS);
+}
+
+static struct ib_mr *mr_integrity(struct wt_end *end, u32 entries)
+{
+	return wt_mr_keep(end->test, ib_alloc_mr_integrity(end->pd, entries, entries));
+}
+
+/* All three mappings wait behind a SEND, so each needs a list of its own. */
+static void mr_integrity_pipeline(struct kunit *test)
+{
+	struct wt_opts opts = { .create_flags = IB_QP_CREATE_INTEGRITY_EN };
+	struct wt_pair p = wt_pair(test, &opts);
+	struct ib_mr *sink = wt_region(p.b, 0, SZ_16K, WT_ACCESS), *mr = mr_integrity(p.a, 1);
+	struct ib_reg_wr reg = { wt_wr(1, IB_WR_REG_MR_INTEGRITY, NULL, 0), mr };
+	struct scatterlist *sg;
+	int i;
+
+	mr->sig_attrs->wire.sig_type = IB_SIG_TYPE_T10_DIF;
+	mr->sig_attrs->wire.sig.dif.pi_interval = 512;
+	wt_fill(p.a->buf, SZ_16K, 1);
+	wt_send(p.a, 1, wt_sge(p.a, 0, 0), 0);
+	for (i = 0; i < 3; i++) {
+		sg = wt_sg(test, p.a->buf, &(struct wt_extent) { i * SZ_4K, 512 }, 1);
+		KUNIT_ASSERT_EQ(test, ib_map_mr_sg_pi(mr, sg, 1, NULL, NULL, 0, NULL, SZ_4K), 0);
+		wt_inc_key(mr);
+		reg.key = mr->rkey;
+		wt_post(p.a, &reg.wr);
+		wt_write(p.a, 1, (struct ib_sge) { 0, 520, mr->lkey }, sink->iova + i * SZ_4K,
+			 sink->rkey);
+		wt_inv(p.a, 1, mr->lkey, 0);
+	}
+
+	wt_recv(p.b, 0, wt_sge(p.b, 0, 0));
+	for (i = 0; i < 1 + 3 * 3; i++)
+		wt_done(p.a, 1);
+	for (i = 0; i < 3; i++)
+		KUNIT_EXPECT_MEMEQ(test, p.b->buf + i * SZ_4K, p.a->buf + i * SZ_4K, 512);
+}
+
+static size_t mr_list_bytes(struct ib_mr *ibmr)
+{
+	struct weir_ib_mr *mr = to_weir_mr(ibmr);
+
+	return ksize(mr->list->pages) + (mr->spare ? ksize(mr->spare->pages) : 0);
+}
+
+/* The iSER target makes 512 of each for a connection, also while memory is short. */
+static void mr_lists_are_small(struct kunit *test)
+{
+	struct wt_end *end = wt_pair(test, NULL).a;
+
+	KUNIT_EXPECT_LE(test, mr_list_bytes(wt_mr(end, 256)), SZ_4K);
+	KUNIT_EXPECT_LE(test, mr_list_bytes(mr_integrity(end, 256)), SZ_8K);
 }
 
 static void mr_one_mapping_many_keys(struct kunit *test)
@@ -476,6 +530,8 @@ static void mr_qp_numbers_are_unpredictable(struct kunit *test)
 
 static struct kunit_case mr_cases[] = {
 	KUNIT_CASE_PARAM(mr_pipeline, mr_fences_gen_params),
+	KUNIT_CASE(mr_integrity_pipeline),
+	KUNIT_CASE(mr_lists_are_small),
 	KUNIT_CASE(mr_one_mapping_many_keys),
 	KUNIT_CASE(mr_is_free_until_registered),
 	KUNIT_CASE(mr_registering_twice_fails),
