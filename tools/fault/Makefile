@@ -9,13 +9,21 @@ endif
 
 TOP := ../..
 
+PKG_CONFIG ?= pkg-config
 prefix ?= /usr
 sbindir ?= $(prefix)/sbin
 mandir ?= $(prefix)/share/man
 
+ifneq ($(MAKECMDGOALS),uninstall)
+ifneq ($(shell $(PKG_CONFIG) --exists libnl-3.0 && echo found),found)
+$(error weir-fault needs libnl (Debian, Ubuntu: libnl-3-dev pkgconf))
+endif
+endif
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wmissing-prototypes $(WERROR)
-FAULT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/include/uapi
+FAULT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(TOP)/include/uapi \
+	$(shell $(PKG_CONFIG) --cflags libnl-3.0)
 SOURCES := $(wildcard *.c)
 
 .PHONY: all install uninstall check
@@ -24,7 +32,8 @@ all: $(O)/weir-fault
 
 $(O)/weir-fault: $(SOURCES) $(wildcard *.h $(TOP)/include/uapi/rdma/*.h) Makefile
 	@mkdir -p $(@D)
-	$(CC) $(FAULT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(SOURCES)
+	$(CC) $(FAULT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(SOURCES) \
+		$(shell $(PKG_CONFIG) --libs libnl-3.0)
 
 install: all
 	install -D -t "$(DESTDIR)$(sbindir)" $(O)/weir-fault

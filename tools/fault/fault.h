@@ -9,6 +9,9 @@
 
 #define EXIT_USAGE	2
 
+/* find.c */
+char *find_device_file(const char *name);
+
 /* link.c */
 int link_open(const char *name);
 int link_call(int fd, enum weir_ib_fault_methods method, struct weir_ib_fault *faults);

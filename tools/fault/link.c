@@ -2,13 +2,9 @@
 /* The driver's methods, called directly, so that no provider need be installed. */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <libgen.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -57,39 +53,15 @@ int link_call(int fd, enum weir_ib_fault_methods method, struct weir_ib_fault *f
 	return call(fd, WEIR_IB_OBJECT_FAULT, method, attrs, faults ? 2 : 1);
 }
 
-/* Whether @file has the link's name, which "rdma link show" follows with its port. */
-static bool file_names(const char *file, const char *link)
-{
-	FILE *in = fopen(file, "r");
-	char name[64];
-	bool found;
-
-	if (!in)
-		return false;
-	found = fscanf(in, "%63[^\n]", name) == 1 && !strncmp(link, name, strlen(name)) &&
-		(!link[strlen(name)] || !strcmp(link + strlen(name), "/1"));
-	fclose(in);
-	return found;
-}
-
 int link_open(const char *name)
 {
-	char path[64] = "";
-	glob_t files = {};
+	char *path = find_device_file(name);
 	int fd, error;
-
-	glob("/sys/class/infiniband_verbs/uverbs*/ibdev", 0, NULL, &files);
-	for (size_t i = 0; i < files.gl_pathc && !*path; i++)
-		if (file_names(files.gl_pathv[i], name))
-			snprintf(path, sizeof(path), "/dev/infiniband/%s",
-				 basename(dirname(files.gl_pathv[i])));
-	globfree(&files);
-	if (!*path)
-		errx(EXIT_FAILURE, "there is no link '%s'; \"rdma link show\" lists them", name);
 
 	fd = open(path, O_RDWR);
 	if (fd < 0)
 		err(EXIT_FAILURE, "%s: cannot open %s", name, path);
+	free(path);
 	/* The kernel refuses a call that names another driver. */
 	error = call(fd, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, NULL, 0);
 	if (error == EINVAL)

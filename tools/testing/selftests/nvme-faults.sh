@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # NVMe-oF recovers from each of weir-fault's faults, and loses no write.
+# No program here uses libibverbs, so weir-fault must get ib_uverbs loaded by itself.
 # shellcheck source=tools/testing/selftests/lib/selftest.sh
 . "$(dirname "$0")/lib/selftest.sh"
 # shellcheck source=tools/testing/selftests/lib/workload.sh
