@@ -182,6 +182,15 @@ static int conn_create_counter(struct conn *conn, struct ib_cq **result)
 	return 0;
 }
 
+/* Most drivers leave IB_POLL_SOFTIRQ to irq_poll, which crashes some real-time kernels. */
+static enum ib_poll_context conn_poll_ctx(enum ib_poll_context wanted)
+{
+	if (!WEIR_AVOID_IRQ_POLL || wanted != IB_POLL_SOFTIRQ)
+		return wanted;
+	pr_info_once(KBUILD_MODNAME ": polling on a workqueue, since irq_poll is unsafe here\n");
+	return IB_POLL_WORKQUEUE;
+}
+
 /* On failure, conn_free() undoes whatever was done. */
 static int conn_create_qp(struct conn *conn, const struct conn_attr *attr)
 {
@@ -195,6 +204,7 @@ static int conn_create_qp(struct conn *conn, const struct conn_attr *attr)
 		.qp_type = IB_QPT_RC,
 		.create_flags = attr->create_flags,
 	};
+	enum ib_poll_context poll_ctx = conn_poll_ctx(attr->poll_ctx);
 	int nr_cqe = init.cap.max_send_wr + init.cap.max_recv_wr, err = 0;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
@@ -205,9 +215,9 @@ static int conn_create_qp(struct conn *conn, const struct conn_attr *attr)
 	conn->pd = pd;
 
 	if (attr->create_flags || attr->count_sends || attr->count_recvs)
-		cq = rdma_cc_alloc_cq(pd->device, conn, nr_cqe, attr->poll_ctx);
+		cq = rdma_cc_alloc_cq(pd->device, conn, nr_cqe, poll_ctx);
 	else
-		cq = ib_alloc_cq_any(pd->device, conn, nr_cqe, attr->poll_ctx);
+		cq = ib_alloc_cq_any(pd->device, conn, nr_cqe, poll_ctx);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	conn->cq = cq;

@@ -15,6 +15,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/timer.h>
+#include <linux/version.h>
 
 #ifdef WEIR_HAVE_UNALIGNED_H
 #include <linux/unaligned.h>
@@ -111,6 +112,17 @@ static inline void kthread_stop_put(struct task_struct *task)
 #define weir_assign_str(field, source)	__assign_str(field, source)
 #else
 #define weir_assign_str(field, ...)	__assign_str(field)
+#endif
+
+/*
+ * From Linux 6.18, softirqs of one CPU may preempt each other on PREEMPT_RT, and irq_poll then
+ * corrupts its list. No header shows that change.
+ */
+#if defined(CONFIG_PREEMPT_RT) && !defined(CONFIG_PREEMPT_RT_NEEDS_BH_LOCK) && \
+	LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL >= 618
+#define WEIR_AVOID_IRQ_POLL	true
+#else
+#define WEIR_AVOID_IRQ_POLL	false
 #endif
 
 #endif /* _LINUX_WEIR_COMPAT_KERNEL_H */

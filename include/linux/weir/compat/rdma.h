@@ -3,7 +3,6 @@
 #ifndef _LINUX_WEIR_COMPAT_RDMA_H
 #define _LINUX_WEIR_COMPAT_RDMA_H
 
-#include <linux/version.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
@@ -117,17 +116,6 @@ static inline struct ib_udata *weir_cq_udata(struct uverbs_attr_bundle *attrs)
 	.post_destroy_cq	= weir_ib_post_destroy_cq,
 #else
 #define WEIR_TWO_STEP_DESTROY_CQ
-#endif
-
-/*
- * From Linux 6.18, softirqs of one CPU may preempt each other on PREEMPT_RT, and irq_poll then
- * corrupts its list. No header shows that change.
- */
-#if defined(CONFIG_PREEMPT_RT) && !defined(CONFIG_PREEMPT_RT_NEEDS_BH_LOCK) && \
-	LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL >= 618
-#define WEIR_AVOID_IRQ_POLL	true
-#else
-#define WEIR_AVOID_IRQ_POLL	false
 #endif
 
 #ifdef WEIR_HAVE_REPORT_PORT_EVENT
