@@ -38,10 +38,10 @@ iser_serve()
 
 iser_stop()
 {
-	local tries=$((25 * SLOWER))
+	local limit=$((SECONDS + 5 * SLOWER))
 
 	# LIO frees the group under a thread that is still closing a session after its logout.
-	while ((tries--)) && grep -qsx iscsi_trx /proc/[0-9]*/comm; do
+	while ((SECONDS <= limit)) && grep -qsx iscsi_trx /proc/[0-9]*/comm; do
 		sleep 0.2
 	done
 	put "$LIO_GROUP/enable" 0
@@ -95,6 +95,13 @@ iser_logout()
 	iscsiadm -m node -T "$ISER_IQN" --logout >/dev/null
 }
 
+# iser_command_timeout [SECONDS]: by default Linux's own, on a guest of the usual speed.
+# Its initiator crashes if a connection ends while it aborts a command.
+iser_command_timeout()
+{
+	put "$(compgen -G "$ISER_DISK/device/timeout")" "${1:-$((30 * SLOWER))}"
+}
+
 # iser_connect ADDRESS [SETTING=VALUE...]
 iser_connect()
 {
@@ -102,6 +109,7 @@ iser_connect()
 	iser_login
 	grep -qx iscsi_iser /sys/class/scsi_host/*/proc_name
 	eventually use_disk "$ISER_DISK"
+	iser_command_timeout
 }
 
 iser_disconnect()
