@@ -31,7 +31,14 @@ symbol iscsi_eh_abort, iscsi_eh_device_reset, iscsi_eh_recover_target;
 + .eh_target_reset_handler = iser_eh_recover_target,
   };
 
-@protection depends on handlers@
+@stop depends on handlers@
+expression cls_conn, flag, conn;
+@@
+  iser_conn_terminate(conn);
+  iscsi_conn_stop(cls_conn, flag);
++ iser_eh_flush(cls_conn);
+
+@protection depends on stop@
 identifier transport, f;
 @@
   struct iscsi_transport transport = {

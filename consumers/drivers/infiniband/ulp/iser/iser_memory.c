@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <scsi/scsi_cmnd.h>
 #include <scsi/scsi_device.h>
+#include <scsi/scsi_host.h>
 
 #include "iser_memory.h"
 
@@ -210,4 +211,16 @@ int iser_eh_device_reset(struct scsi_cmnd *sc)
 int iser_eh_recover_target(struct scsi_cmnd *sc)
 {
 	return iser_eh_result(sc, iscsi_eh_recover_target(sc));
+}
+
+/*
+ * An abort holds its task while it waits for the target, and freeing a task takes the task's
+ * iser_conn. So the aborts of a stopped connection must end before that goes.
+ */
+void iser_eh_flush(struct iscsi_cls_conn *cls_conn)
+{
+	struct iscsi_conn *conn = cls_conn->dd_data;
+
+	wake_up(&conn->session->ehwait);
+	flush_workqueue(conn->session->host->tmf_work_q);
 }

@@ -11,5 +11,6 @@ int iser_reg_response(struct iser_conn *iser_conn, struct ib_wc *wc, struct iscs
 int iser_eh_abort(struct scsi_cmnd *sc);
 int iser_eh_device_reset(struct scsi_cmnd *sc);
 int iser_eh_recover_target(struct scsi_cmnd *sc);
+void iser_eh_flush(struct iscsi_cls_conn *cls_conn);
 
 #endif /* ISER_MEMORY_H */
