@@ -119,16 +119,14 @@ reordering()
 	bites rx_held 10 suffer reorder 2%
 }
 
-# The server's end goes down, and the client's loses its carrier.
-link_down()
-{
-	ip link set veth1 down
-	every 0.1 port_is "$CLIENT_LINK" DOWN
-}
-
-link_up()
+# while_down CMD...: the server's end goes down, and the client's loses its carrier. One
+# ip(8) does both, since on a slow guest starting another takes longer than a QP retries.
+while_down()
 {
 	{
+		echo "link set veth1 down"
+		every 0.1 port_is "$CLIENT_LINK" DOWN
+		"$@" >&2
 		echo "link set veth1 up"
 		routes
 	} | ip -batch -
@@ -140,24 +138,20 @@ blink()
 {
 	local neighbours
 
-	link_down
 	nap 0.8
 	neighbours=$(</proc/net/arp)
-	link_up
 	[[ $PROVIDER != weir || ! $neighbours =~ $SERVER_IP\ +0x1\ +0x0 ]] ||
 		fail "ARP with no carrier: $neighbours"
 }
 
 short_flap()
 {
-	bites retransmits 3 blink
+	bites retransmits 3 while_down blink
 }
 
 long_flap()
 {
-	link_down
-	await_breakage
-	link_up
+	while_down await_breakage
 }
 
 # path_mtu_is BYTES: each protocol's connection has it, by the packets that a read takes.
