@@ -21,9 +21,13 @@ memory()
 # tighten_memory KIB: with so small a reserve, atomic allocations can fail.
 tighten_memory()
 {
+	local reserve=$1
+
+	# KASAN's quarantine keeps MiBs of freed packets, until an allocation that may sleep.
+	[[ $(guest_kernel) != debug ]] || reserve=16384
 	[[ ! -e /sys/kernel/mm/transparent_hugepage ]] ||
 		put /sys/kernel/mm/transparent_hugepage/enabled never
-	put /proc/sys/vm/min_free_kbytes "$1"
+	put /proc/sys/vm/min_free_kbytes "$reserve"
 	# A ratio would take a minute to follow the ballast down.
 	put /proc/sys/vm/dirty_bytes $((FREE_MIB * MIB / 4))
 	mkdir "$BALLAST"
