@@ -97,6 +97,7 @@ iser_logout()
 
 # iser_command_timeout [SECONDS]: by default Linux's own, on a guest of the usual speed.
 # Its initiator crashes if a connection ends while it aborts a command.
+# shellcheck disable=SC2120 # the consumers' tests pass one
 iser_command_timeout()
 {
 	put "$(compgen -G "$ISER_DISK/device/timeout")" "${1:-$((30 * SLOWER))}"
