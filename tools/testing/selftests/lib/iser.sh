@@ -44,8 +44,12 @@ iser_stop()
 	while ((SECONDS <= limit)) && grep -qsx iscsi_trx /proc/[0-9]*/comm; do
 		sleep 0.2
 	done
+	# ib_isert leaks the CM ID of a request that comes while its portal goes, and
+	# crashes on that when the link goes. So an initiator in this guest waits.
+	pkill -STOP -x iscsid || true
 	put "$LIO_GROUP/enable" 0
 	rmdir "$LIO_GROUP"/np/*
+	pkill -CONT -x iscsid || true
 	lio_remove_lun "$LIO_GROUP"
 }
 
