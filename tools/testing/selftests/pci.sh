@@ -79,7 +79,8 @@ follows_mtu()
 	not ip link set veth0 mtu 9001 2>/dev/null
 
 	ip link set veth1 mtu 1500
-	not ping -c 1 -w 1 -M "do" -s 8972 "$SERVER_IP" >/dev/null
+	# With -w, ping would send again until its deadline.
+	not ping -c 1 -W 1 -M "do" -s 8972 "$SERVER_IP" >/dev/null
 	expect "frames too long" "$(function_counter veth1 link_rx_bad_length)" -eq 1
 }
 
