@@ -31,10 +31,11 @@ int chain_alloc_log(struct chain *chain)
 void chain_stop(struct chain *chain)
 {
 	WRITE_ONCE(chain->stopping, true);
-	if (chain->up)
-		conn_drain(chain->up);
+	/* Down goes first, or the flush of up would break its wait as if the head had left. */
 	if (chain->down)
 		conn_drain(chain->down);
+	if (chain->up)
+		conn_drain(chain->up);
 }
 
 void chain_free(struct chain *chain)

@@ -34,16 +34,16 @@ static struct lane *lane_of(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct lane *lane = container_of(wc->wr_cqe, struct lane, cqe);
 
+	/* On iWARP the head's leaving breaks our wait for its records, and so the way down. */
+	if (wc->status == IB_WC_GENERAL_ERR && lane->kind == CHAIN_RECORD) {
+		lane->middle->head_left = true;
+		conn_fail(lane->middle->chain.up, -ECONNRESET);
+		return NULL;
+	}
 	if (READ_ONCE(lane->middle->chain.stopping))
 		return NULL;
 	/* When the chain ends, all that was posted ahead is flushed, which forwards nothing. */
 	lane->handler_calls += wc->status == IB_WC_SUCCESS;
-	/* On iWARP the head's leaving breaks our wait for its records before any event says so. */
-	if (wc->status == IB_WC_GENERAL_ERR && lane->kind == CHAIN_RECORD) {
-		WRITE_ONCE(lane->middle->head_left, true);
-		conn_fail(lane->middle->chain.up, -ECONNRESET);
-		return NULL;
-	}
 	return conn_succeeded(cq->cq_context, wc) ? lane : NULL;
 }
 
@@ -198,7 +198,7 @@ static int middle_forward(struct middle *m)
 	if (err != -ECONNRESET)
 		return err;
 	/* Only the head may end a chain. */
-	return READ_ONCE(m->chain.down->error) && !READ_ONCE(m->head_left) ? -EPIPE : 0;
+	return READ_ONCE(m->chain.down->error) ? -EPIPE : 0;
 }
 
 int middle_run(const struct cross_node *node)
@@ -207,6 +207,9 @@ int middle_run(const struct cross_node *node)
 	int err = middle_connect(&m, node) ?: middle_forward(&m);
 
 	chain_stop(&m.chain);
+	/* The event of a connection may come before the completion that says why it ended. */
+	if (err == -EPIPE && m.head_left)
+		err = 0;
 	err = err ?: middle_report(&m);
 	chain_free(&m.chain);
 	return err;
