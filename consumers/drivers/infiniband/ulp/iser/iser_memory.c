@@ -7,7 +7,6 @@
 #include <linux/delay.h>
 #include <scsi/scsi_cmnd.h>
 #include <scsi/scsi_device.h>
-#include <scsi/scsi_host.h>
 
 #include "iser_memory.h"
 
@@ -214,13 +213,17 @@ int iser_eh_recover_target(struct scsi_cmnd *sc)
 }
 
 /*
- * An abort holds its task while it waits for the target, and freeing a task takes the task's
- * iser_conn. So the aborts of a stopped connection must end before that goes.
+ * An abort holds its task while it waits for the target, and so does the handler of a timeout
+ * for a moment. Freeing a task takes its iser_conn, so a stopped connection waits for them.
  */
 void iser_eh_flush(struct iscsi_cls_conn *cls_conn)
 {
 	struct iscsi_conn *conn = cls_conn->dd_data;
+	struct iscsi_session *session = conn->session;
+	int i;
 
-	wake_up(&conn->session->ehwait);
-	flush_workqueue(conn->session->host->tmf_work_q);
+	wake_up(&session->ehwait);
+	for (i = 0; i < session->cmds_max; i++)
+		while (iser_ended_state(session, session->cmds[i]) != ISCSI_TASK_FREE)
+			iser_await_task(session, session->cmds[i]);
 }
