@@ -64,7 +64,8 @@ if [[ $PROVIDER != weir ]]; then
 	finish
 fi
 prepare add_wire 1500
-prepare attach_apart nvme "$SERVER_IP" --keep-alive-tmo=10 --reconnect-delay=1 --ctrl-loss-tmo=-1
+prepare attach_apart nvme "$SERVER_IP" --keep-alive-tmo=$((10 * SLOWER)) --reconnect-delay=1 \
+	--ctrl-loss-tmo=-1
 host=$CLIENT_LINK target=$SERVER_LINK
 failed="of nvme_rdma, to QP"
 

@@ -13,6 +13,9 @@ else
 	ROUNDS=2000
 	in_guest --no-debug --timeout 900
 fi
+STRETCH=1
+# There a packet takes milliseconds, and a key must outlive several for a READ to get through.
+[[ $(guest_kernel) != debug ]] || ROUNDS=400 STRETCH=250
 
 # Only requests are duplicated, so a response that comes twice is a replay.
 impair_wire()
@@ -38,7 +41,7 @@ race()
 
 	needs_weir
 	unload_race
-	modprobe weir_race initiator=veth0 target=veth1 rounds="$rounds" "${@:2}"
+	modprobe weir_race initiator=veth0 target=veth1 rounds="$rounds" stretch="$STRETCH" "${@:2}"
 	defer unload_race
 	echo "$(xargs </sys/module/weir_race/parameters/results), in $((SECONDS - start)) s"
 

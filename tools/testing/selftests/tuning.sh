@@ -12,6 +12,13 @@ is_taken()
 	expect "$1" "$2" "$([[ $FAST == Y ]] && echo -gt || echo -eq)" 0
 }
 
+# A burst holds what one millisecond carries, and ib_core's moderation compares whole completions
+# per millisecond. The emulated debug kernel manages less than one packet in that time.
+is_too_slow()
+{
+	[[ $FAST == Y && $(guest_kernel) == debug ]]
+}
+
 # traces EVENT CMD...: how often it comes.
 traces()
 {
@@ -29,7 +36,7 @@ shares_buffers()
 	run_bench "$@"
 	packets=$(($(counter weir0 tx_packets) - packets))
 	buffers=$(($(netdev_counter veth0 tx_packets) - buffers))
-	is_taken "four packets or more a buffer" $((packets / buffers / 4))
+	is_too_slow || is_taken "four packets or more a buffer" $((packets / buffers / 4))
 }
 
 on_wire()
@@ -39,6 +46,7 @@ on_wire()
 	is_taken "predicted packets" "$(counter weir1 predicted_packets)"
 	shares_buffers send 64 64
 	undamaged weir0 weir1
+	! is_too_slow || skip "the data is right, but the debug kernel is too slow for bursts"
 }
 
 # calls PROBE: how often a short run passes that kprobe.
@@ -114,6 +122,7 @@ moderation()
 	for msecs in 1000 4000 16000; do
 		changes=$(traces rdma_core/cq_modify run_bench send 64 16 "$msecs")
 		[[ $FAST == Y && $changes == 0 ]] || break
+		! is_too_slow || skip "the debug kernel is too slow for ib_core to see a rate"
 	done
 	is_taken "changes of moderation" "$changes"
 }

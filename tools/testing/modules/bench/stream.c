@@ -92,7 +92,7 @@ static void stream_advance(struct stream *s, u64 *count)
 
 	spin_lock_bh(&s->lock);
 	if (count)
-		++*count;
+		WRITE_ONCE(*count, *count + 1);
 	if (!READ_ONCE(s->clock->stopped)) {
 		s->in_time = stream_ended(s);
 		room = s->depth - (s->posted - s->in_time);
@@ -237,6 +237,19 @@ static const void *stream_data(const struct stream_end *end)
 	return end->buf.data;
 }
 
+/* On a slow machine, the last requests of many streams outlast one wait. */
+static int stream_wait_idle(struct stream *s)
+{
+	u64 completed;
+	int err;
+
+	do {
+		completed = READ_ONCE(s->completed);
+		err = conn_wait(s->client.conn, &s->idle);
+	} while (err == -ETIMEDOUT && READ_ONCE(s->completed) != completed);
+	return err;
+}
+
 /* What is still in flight when the time is up does not count. */
 static int stream_measure(struct bench *b, struct stream *streams, struct stream_clock *clock)
 {
@@ -256,7 +269,7 @@ static int stream_measure(struct bench *b, struct stream *streams, struct stream
 
 	b->least = U64_MAX;
 	for (s = streams; !err && s < end; s++) {
-		err = conn_wait(s->client.conn, &s->idle);
+		err = stream_wait_idle(s);
 		b->ops += s->in_time;
 		b->least = min(b->least, s->in_time);
 		b->most = max(b->most, s->in_time);

@@ -34,6 +34,10 @@ static bool gaps;
 module_param(gaps, bool, 0444);
 MODULE_PARM_DESC(gaps, "Register many small extents, in place of pages");
 
+static unsigned char stretch = 1;
+module_param(stretch, byte, 0444);
+MODULE_PARM_DESC(stretch, "Let a key live so many times as long, on a slow machine");
+
 static const char * const race_methods[] = {
 	[RACE_LOCAL_INV] = "local_inv",
 	[RACE_SEND_INV] = "send_inv",
@@ -104,6 +108,7 @@ static int race_set_up(struct race *race)
 	race->method = i;
 	race->uc = uc;
 	race->gaps = gaps;
+	race->stretch = stretch;
 	race->results = &results;
 	init_completion(&race->start);
 	init_completion(&race->done);

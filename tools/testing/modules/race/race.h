@@ -51,6 +51,7 @@ struct race {
 	enum race_method method;
 	bool uc;
 	bool gaps;
+	u8 stretch;
 	struct race_results *results;
 
 	struct race_host initiator;

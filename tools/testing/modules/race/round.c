@@ -143,8 +143,9 @@ static int race_kill_and_poison(struct race *race)
 }
 
 /*
- * Wait for a WRITE to begin, and then for up to half a millisecond. Each power
- * of two is as likely a limit, so that the delay suits a machine of any speed.
+ * Wait for a WRITE to begin, and then for up to half a millisecond, times the
+ * stretch. Each power of two is as likely a limit, so that the delay suits
+ * machines of many speeds.
  * Once the stream has begun, the wait is short: on a busy host its CPU may be
  * stopped at any point, which is as good a moment as another.
  */
@@ -153,11 +154,13 @@ static void race_random_delay(struct race *race)
 	u32 delay = get_random_u32_below(BIT(get_random_u32_inclusive(8, 19)));
 	u8 before = READ_ONCE(race->buffer[0]);
 	u64 limit = ktime_get_ns() + NSEC_PER_MSEC / 2;
+	int i;
 
 	while (READ_ONCE(race->buffer[0]) == before && !READ_ONCE(race->stream_ended) &&
 	       (!before || ktime_get_ns() < limit))
 		cond_resched();
-	ndelay(delay);
+	for (i = 0; i < race->stretch; i++)
+		ndelay(delay);
 	race->under_stream = !READ_ONCE(race->stream_ended);
 }
 

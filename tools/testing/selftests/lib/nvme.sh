@@ -43,7 +43,7 @@ nvme_connect()
 {
 	modprobe "nvme_$TRANSPORT"
 	nvme connect --transport="$TRANSPORT" --trsvcid=4420 --nqn="$NVME_NQN" \
-		--traddr="$1" "${@:2}" >/dev/null
+		--traddr="$1" --keep-alive-tmo=$((5 * SLOWER)) "${@:2}" >/dev/null
 	eventually use_disk "$NVME_DISK"
 }
 
