@@ -41,7 +41,7 @@ unreliable()
 
 	add_wire 1500
 	use_ends here "$CLIENT_IP" here "$SERVER_IP"
-	slow_down veth0 5mbit
+	slow_down veth0 $((5000 / SLOWER))kbit
 	perftest "$1" "$2" -c "$3"
 	nothing_was_dropped veth0
 	eventually has_received weir1 2048
