@@ -124,6 +124,7 @@ static int race_connect(struct race_host *host, struct race_host *peer,
 int race_connect_stream(struct race *race)
 {
 	race->psn += RACE_PSN_STEP;
+	WRITE_ONCE(race->tap_psn, race->psn);
 	return race_connect(&race->target, &race->initiator, true, race->psn) ?:
 	       race_connect(&race->initiator, &race->target, true, race->psn);
 }

@@ -74,7 +74,7 @@ struct race {
 	int error;
 
 	struct packet_type tap;
-	u32 tap_psn;
+	u32 tap_psn;			/* a response before this one is a replay */
 };
 
 int race_host_open(struct race_host *host, const char *netdev, bool uc);

@@ -47,15 +47,17 @@ static bool race_skb_has_poison(struct sk_buff *skb)
 /* Only the first packet of a burst is looked at, so this counts too few. */
 static void race_count_replay(struct race *race, const struct race_headers *h)
 {
-	/* Shifted so that it wraps where a PSN does. */
-	u32 psn = be32_to_cpu(h->psn) << 8;
+	u32 psn = be32_to_cpu(h->psn);
 
-	if (h->opcode != IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST)
+	/* With a small window, the requester asks for each packet of a READ on its own. */
+	if (h->opcode != IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST &&
+	    h->opcode != IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY)
 		return;
-	if ((s32)(psn - READ_ONCE(race->tap_psn)) <= 0)
+	/* Shifted so that it wraps where a PSN does. */
+	if ((s32)((psn - READ_ONCE(race->tap_psn)) << 8) < 0)
 		atomic_inc(&race->results->replays);
 	else
-		WRITE_ONCE(race->tap_psn, psn);
+		WRITE_ONCE(race->tap_psn, psn + 1);
 }
 
 static int race_tap(struct sk_buff *skb, struct net_device *dev,
