@@ -62,6 +62,9 @@ iser_start_initiator()
 	local -A values=(["node.conn[0].timeo.login_timeout"]=$((15 * SLOWER))
 		["node.conn[0].timeo.noop_out_timeout"]=$((5 * SLOWER)))
 
+	# LIO starts and stops this timer when a login replaces a session. At open-iscsi's 0 s
+	# it may fire in between, and lockdep then reports LIO's tpg_state_lock.
+	values["node.session.iscsi.DefaultTime2Retain"]=20
 	modprobe -a ib_iser sd_mod
 	echo "InitiatorName=$ISER_IQN-initiator" >/etc/iscsi/initiatorname.iscsi
 	daemon iscsid iscsid --foreground
