@@ -60,7 +60,8 @@ iser_start_initiator()
 	local setting update=()
 	# open-iscsi's own, on a guest of the usual speed
 	local -A values=(["node.conn[0].timeo.login_timeout"]=$((15 * SLOWER))
-		["node.conn[0].timeo.noop_out_timeout"]=$((5 * SLOWER)))
+		["node.conn[0].timeo.noop_out_timeout"]=$((5 * SLOWER))
+		["node.session.timeo.replacement_timeout"]=$((120 * SLOWER)))
 
 	# LIO starts and stops this timer when a login replaces a session. At open-iscsi's 0 s
 	# it may fire in between, and lockdep then reports LIO's tpg_state_lock.
