@@ -25,7 +25,8 @@ every()
 	done
 }
 
-# attach_impatiently PROTOCOL: it notices a dead peer in seconds, and never gives up.
+# attach_impatiently PROTOCOL: it notices a dead peer in seconds. NFS and NVMe-oF never
+# give up, and iSER does at the replacement_timeout of iser_start_initiator.
 # An iSCSI login gets time, though. If it is abandoned before LIO has started the
 # connection's threads, iscsit_cause_connection_reinstatement() has none to signal,
 # never tries again, and the portal hangs.
