@@ -8,7 +8,7 @@
 in_guest --no-debug --timeout 1800 --peer "$SELFTESTS/lib/peer"
 
 SWAP_MIB=512
-USED_MIB=$((4 * FREE_MIB))
+USED_MIB=192
 
 add_swap()
 {

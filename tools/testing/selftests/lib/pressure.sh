@@ -18,13 +18,36 @@ memory()
 	echo "$sum"
 }
 
+# KASAN's quarantine keeps each freed packet, and only an allocation that may sleep trims
+# it. Write-back makes none, so this program does, and must itself never wait for a disk.
+trim_quarantine()
+{
+	daemon trimmer python3 -uc "$(cat <<-'EOF'
+	import ctypes, os, time
+
+	MCL_CURRENT_AND_FUTURE, PR_SET_IO_FLUSHER = 3, 57
+	libc = ctypes.CDLL(None)
+	assert libc.mlockall(MCL_CURRENT_AND_FUTURE) == 0
+	assert libc.prctl(PR_SET_IO_FLUSHER, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
+	print("trimming")
+	while True:
+	    os.close(os.eventfd(0))
+	    time.sleep(0.2)
+	EOF
+	)"
+	defer stop_daemon trimmer
+	eventually grep -qsx trimming "/run/logs/$HOSTNAME.trimmer"
+}
+
 # tighten_memory KIB: with so small a reserve, atomic allocations can fail.
 tighten_memory()
 {
 	local reserve=$1
 
-	# KASAN's quarantine keeps MiBs of freed packets, until an allocation that may sleep.
-	[[ $(guest_kernel) != debug ]] || reserve=16384
+	if [[ $(guest_kernel) == debug ]]; then
+		reserve=16384
+		trim_quarantine
+	fi
 	[[ ! -e /sys/kernel/mm/transparent_hugepage ]] ||
 		put /sys/kernel/mm/transparent_hugepage/enabled never
 	put /proc/sys/vm/min_free_kbytes "$reserve"
